@@ -1,8 +1,8 @@
 #include "cli/actions.h"
 
 #include "cli/output.h"
-#include "worker/store/db.h"
-#include "worker/store/migrate.h"
+#include "store/db.h"
+#include "store/migrate.h"
 
 static const struct td_action *find_action(const GPtrArray *operands,
                                            const struct td_actions *command)

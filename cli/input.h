@@ -2,8 +2,8 @@
 #ifndef TD_INPUT_H
 #define TD_INPUT_H
 
+#include "base/spool.h"
 #include "cli/commands.h"
-#include "codec/base/spool.h"
 #include "gate/policy/policy.h"
 
 /* Maps a file; "-" and pipes are first copied to an unlinked spool file. Fails with TD_E_USAGE

@@ -1,7 +1,7 @@
 #include "cli/kafka.h"
 
 #include "cli/secrets.h"
-#include "worker/s3/transfer.h"
+#include "transport/s3/transfer.h"
 
 enum {
     MAX_PARTITIONS = 10000,

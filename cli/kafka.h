@@ -3,7 +3,7 @@
 #define TD_CLI_KAFKA_H
 
 #include "cli/settings.h"
-#include "worker/kafka/config.h"
+#include "transport/kafka/config.h"
 
 /* Reads the files of properties and secrets. Whatever the result, the caller clears the
  * configuration. */

@@ -3,7 +3,7 @@
 #define TD_OUTPUT_H
 
 #include "cli/commands.h"
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 /* One line, flushed. */
 void td_print_json(const cJSON *json);

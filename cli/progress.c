@@ -1,6 +1,6 @@
 #include "cli/progress.h"
 
-#include "worker/log.h"
+#include "base/log.h"
 
 #include <glib.h>
 #include <stdio.h>

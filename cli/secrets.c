@@ -1,7 +1,7 @@
 #include "cli/secrets.h"
 
+#include "store/db.h"
 #include "worker/job/child.h"
-#include "worker/store/db.h"
 
 #include <errno.h>
 #include <stdio.h>

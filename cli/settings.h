@@ -3,9 +3,9 @@
 #ifndef TD_SETTINGS_H
 #define TD_SETTINGS_H
 
+#include "base/log.h"
 #include "codec/decode.h"
-#include "worker/log.h"
-#include "worker/store/labels.h"
+#include "store/labels.h"
 
 #include <glib.h>
 

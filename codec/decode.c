@@ -1,15 +1,15 @@
 #include "codec/decode.h"
 
-#include "codec/container/htrace.h"
-#include "codec/container/unwrap.h"
-#include "codec/ftrace/raw/raw.h"
-#include "codec/ftrace/text/text.h"
+#include "codec/core/tasks.h"
+#include "codec/formats/ftrace/raw/raw.h"
+#include "codec/formats/ftrace/text/text.h"
+#include "codec/formats/htrace/htrace.h"
+#include "codec/formats/perf/perf.h"
+#include "codec/formats/wrappers/unwrap.h"
 #include "codec/metrics/by_slice.h"
 #include "codec/metrics/by_task.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/profile.h"
-#include "codec/perf/perf.h"
-#include "codec/tasks.h"
 
 #include <glib.h>
 #include <inttypes.h>

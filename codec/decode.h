@@ -4,10 +4,10 @@
 #ifndef TD_DECODE_H
 #define TD_DECODE_H
 
-#include "codec/base/sha256.h"
-#include "codec/symbols/lookup.h"
-#include "codec/tables/quality.h"
-#include "codec/tables/table.h"
+#include "base/sha256.h"
+#include "codec/core/quality.h"
+#include "codec/core/symbol_source.h"
+#include "codec/core/table.h"
 
 /* Stored with each trace. Raise it when a fix changes the rows that a file gives. */
 #define TD_DECODER_VERSION 1

@@ -5,8 +5,8 @@
 #ifndef TD_EXPORT_CALLS_H
 #define TD_EXPORT_CALLS_H
 
-#include "codec/base/dict.h"
-#include "codec/base/map.h"
+#include "base/dict.h"
+#include "base/map.h"
 
 #include <glib.h>
 

@@ -1,6 +1,6 @@
 #include "export/page.h"
 
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #include <inttypes.h>
 

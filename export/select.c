@@ -1,6 +1,6 @@
 #include "export/select.h"
 
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 /* A file that expired and was sent again has two traces; the newer has the detail. */
 static const char trace_sql[] =

@@ -2,8 +2,8 @@
 #ifndef TD_EXPORT_SELECT_H
 #define TD_EXPORT_SELECT_H
 
-#include "worker/store/db.h"
-#include "worker/store/labels.h"
+#include "store/db.h"
+#include "store/labels.h"
 
 struct td_run_trace {
     int64_t run_id, trace_id;

@@ -1,7 +1,7 @@
 #include "export/stacks.h"
 
 #include "codec/metrics/names.h"
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #ifndef TD_EXPORT_TIMELINE_H
 #define TD_EXPORT_TIMELINE_H
 
-#include "worker/store/db.h"
+#include "store/db.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "gate/csv.h"
 
-#include "codec/base/user_file.h"
+#include "base/user_file.h"
 
 #include <csv.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #ifndef TD_GATE_CSV_H
 #define TD_GATE_CSV_H
 
-#include "codec/base/bytes.h"
-#include "codec/base/error.h"
+#include "base/bytes.h"
+#include "base/error.h"
 #include "gate/measurements.h"
 
 /* Every run is history. The nth rows of the metrics of one build, scenario, model and device are

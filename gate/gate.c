@@ -2,8 +2,8 @@
 
 #include "gate/judge/calibrate.h"
 #include "gate/store/explain.h"
-#include "worker/store/migrate.h"
-#include "worker/store/outcome.h"
+#include "store/migrate.h"
+#include "store/outcome.h"
 
 #include <inttypes.h>
 

@@ -3,8 +3,8 @@
 #ifndef TD_RECIPE_CHECK_H
 #define TD_RECIPE_CHECK_H
 
-#include "codec/base/error.h"
-#include "codec/options/options.h"
+#include "base/error.h"
+#include "codec/formats/perf/options/options.h"
 
 #include <glib.h>
 

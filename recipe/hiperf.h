@@ -1,4 +1,5 @@
-/* A recipe's "hiperf" object, by the table in codec/options/hiperf.c. The caller frees results. */
+/* A recipe's "hiperf" object, by the table in codec/formats/perf/options/hiperf.c. The caller frees
+ * results. */
 #ifndef TD_RECIPE_HIPERF_H
 #define TD_RECIPE_HIPERF_H
 

@@ -1,6 +1,6 @@
 #include "recipe/hiprofiler.h"
 
-#include "codec/plugins/config.h"
+#include "codec/formats/htrace/plugins/config.h"
 #include "recipe/hiperf.h"
 #include "recipe/message.h"
 

@@ -1,6 +1,6 @@
 #include "recipe/recipe.h"
 
-#include "codec/base/user_file.h"
+#include "base/user_file.h"
 #include "recipe/hiperf.h"
 #include "recipe/hiprofiler.h"
 

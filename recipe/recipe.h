@@ -2,8 +2,8 @@
 #ifndef TD_RECIPE_H
 #define TD_RECIPE_H
 
-#include "codec/base/bytes.h"
-#include "codec/base/error.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 /* `recorder` is "hiprofiler" or "hiperf"; all of the recipe is checked for either.
  * Gives text that the caller frees, or NULL. */

@@ -1,7 +1,7 @@
 #include "cli/kafka.h"
 #include "cli/output.h"
+#include "store/repair.h"
 #include "worker/job/archive.h"
-#include "worker/store/repair.h"
 
 struct dlq {
     const struct td_settings *settings;

@@ -4,7 +4,7 @@
 #include "export/stacks.h"
 #include "export/timeline.h"
 #include "export/writers.h"
-#include "worker/store/migrate.h"
+#include "store/migrate.h"
 
 #include <errno.h>
 #include <inttypes.h>

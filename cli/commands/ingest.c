@@ -1,7 +1,7 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "worker/store/store.h"
+#include "store/store.h"
 
 static enum td_exit ingest_file(const struct td_settings *settings, const char *path, void *store)
 {

@@ -1,7 +1,7 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "codec/base/pipeline.h"
+#include "codec/core/pipeline.h"
 
 enum {
     MAX_DETAILS_SHOWN = 20,

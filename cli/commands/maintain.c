@@ -1,4 +1,4 @@
-#include "worker/store/maintain.h"
+#include "store/maintain.h"
 
 #include "cli/output.h"
 

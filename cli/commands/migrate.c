@@ -1,4 +1,4 @@
-#include "worker/store/migrate.h"
+#include "store/migrate.h"
 
 #include "cli/output.h"
 

@@ -2,8 +2,8 @@
 #include "cli/kafka.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "store/repair.h"
 #include "worker/job/archive.h"
-#include "worker/store/repair.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "cli/input.h"
 #include "cli/output.h"
-#include "worker/store/store.h"
+#include "store/store.h"
 
 static void print_upload(const cJSON *upload)
 {

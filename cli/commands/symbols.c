@@ -1,8 +1,8 @@
-#include "worker/store/symbols.h"
+#include "store/symbols.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "worker/store/migrate.h"
-#include "worker/store/resolve.h"
+#include "store/migrate.h"
+#include "store/resolve.h"
 
 #include <errno.h>
 #include <fts.h>

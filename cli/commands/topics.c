@@ -1,7 +1,7 @@
-#include "worker/kafka/topics.h"
+#include "transport/kafka/topics.h"
 #include "cli/kafka.h"
 #include "cli/output.h"
-#include "worker/kafka/producer.h"
+#include "transport/kafka/producer.h"
 
 static void print_topic(const struct td_settings *settings, const char *name,
                         const struct td_topic_state *state)

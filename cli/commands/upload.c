@@ -2,8 +2,8 @@
 #include "cli/kafka.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "worker/kafka/uploader.h"
-#include "worker/s3/transfer.h"
+#include "transport/kafka/uploader.h"
+#include "transport/s3/transfer.h"
 
 #include <inttypes.h>
 

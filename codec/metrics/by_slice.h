@@ -2,7 +2,7 @@
 #ifndef TD_BY_SLICE_H
 #define TD_BY_SLICE_H
 
-#include "codec/trace.h"
+#include "codec/core/trace.h"
 
 enum {
     TD_MAX_SLICE_NAMES = 20000, /* slices of further names count under [other] */

@@ -1,6 +1,6 @@
 #include "codec/metrics/by_task.h"
 
-#include "codec/base/map.h"
+#include "base/map.h"
 #include "codec/metrics/durations.h"
 #include "codec/metrics/names.h"
 

@@ -3,7 +3,7 @@
 #ifndef TD_BY_TASK_H
 #define TD_BY_TASK_H
 
-#include "codec/tasks.h"
+#include "codec/core/tasks.h"
 
 /* In the order of their families in metrics.h. */
 enum td_time_kind {

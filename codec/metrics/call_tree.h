@@ -4,8 +4,8 @@
 #ifndef TD_CALL_TREE_H
 #define TD_CALL_TREE_H
 
-#include "codec/base/map.h"
-#include "codec/trace.h"
+#include "base/map.h"
+#include "codec/core/trace.h"
 
 enum {
     TD_MAX_TREE_NODES = 2000, /* stored per event, besides the roots */

@@ -6,7 +6,7 @@
 #ifndef TD_METRICS_H
 #define TD_METRICS_H
 
-#include "codec/trace.h"
+#include "codec/core/trace.h"
 
 enum {
     TD_MAX_METRICS = 500,     /* in table `metric` */

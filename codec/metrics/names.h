@@ -4,7 +4,7 @@
 #ifndef TD_NAMES_H
 #define TD_NAMES_H
 
-#include "codec/base/arena.h"
+#include "base/arena.h"
 
 /* Stands for a missing or empty name. */
 #define TD_UNKNOWN_NAME "[unknown]"

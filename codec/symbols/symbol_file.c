@@ -1,7 +1,7 @@
 #include "codec/symbols/symbol_file.h"
 
-#include "codec/base/reader.h"
-#include "codec/tables/table.h"
+#include "base/reader.h"
+#include "codec/core/table.h"
 
 #include <elf.h>
 #include <glib.h>

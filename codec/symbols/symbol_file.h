@@ -4,8 +4,8 @@
 #ifndef TD_SYMBOL_FILE_H
 #define TD_SYMBOL_FILE_H
 
-#include "codec/base/arena.h"
-#include "codec/base/error.h"
+#include "base/arena.h"
+#include "base/error.h"
 
 struct td_symbol {
     int64_t vaddr; /* as two's complement, and sorted as such */

@@ -2,8 +2,8 @@
 
 #include "gate/detect/devices.h"
 #include "gate/detect/store.h"
-#include "worker/store/migrate.h"
-#include "worker/store/outcome.h"
+#include "store/migrate.h"
+#include "store/outcome.h"
 
 #include <math.h>
 

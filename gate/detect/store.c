@@ -3,7 +3,7 @@
 #include "gate/detect/history.h"
 #include "gate/detect/samples.h"
 #include "gate/store/runs.h"
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #include <inttypes.h>
 

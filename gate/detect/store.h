@@ -3,7 +3,7 @@
 #define TD_DETECT_STORE_H
 
 #include "gate/detect/detect.h"
-#include "worker/store/db.h"
+#include "store/db.h"
 
 /* The runs that make one history. A label that was not given is "". */
 struct td_track {

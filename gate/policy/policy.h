@@ -3,8 +3,8 @@
 #ifndef TD_POLICY_H
 #define TD_POLICY_H
 
-#include "codec/base/bytes.h"
-#include "codec/base/error.h"
+#include "base/bytes.h"
+#include "base/error.h"
 #include "gate/measurements.h"
 
 #include <cJSON.h>

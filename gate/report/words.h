@@ -6,7 +6,7 @@
 #ifndef TD_GATE_WORDS_H
 #define TD_GATE_WORDS_H
 
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #include <cJSON.h>
 #include <glib.h>

@@ -2,7 +2,7 @@
 
 #include "export/page.h"
 #include "export/stacks.h"
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #include <math.h>
 

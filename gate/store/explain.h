@@ -3,7 +3,7 @@
 #define TD_GATE_EXPLAIN_H
 
 #include "gate/judge/judge.h"
-#include "worker/store/db.h"
+#include "store/db.h"
 
 /* Appends an explanation for each scenario with a gated regression, the largest first. Unless
  * `flame_graphs` is NULL it gets, in the same order, HTML that the array frees, or NULL where the

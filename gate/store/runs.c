@@ -2,7 +2,7 @@
 
 #include "gate/judge/judge.h"
 #include "gate/store/configs.h"
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #define TD_GATE_RUNS_H
 
 #include "gate/policy/policy.h"
-#include "worker/store/db.h"
+#include "store/db.h"
 
 /* What is NULL does not narrow. */
 struct td_gate_query {

@@ -1,5 +1,5 @@
 -- store.declare_table: from one list of columns, a table's storage, its view, its window function
--- and their comments. It is the SQL twin of TD_TABLE in codec/tables/table.h.
+-- and their comments. It is the SQL twin of TD_TABLE in codec/core/table.h.
 
 CREATE TABLE store.relation (
     name text PRIMARY KEY,

@@ -1,4 +1,4 @@
--- Symbols by build id, and what ties them to traces. worker/store/symbols.h has the protocol.
+-- Symbols by build id, and what ties them to traces. store/symbols.h has the protocol.
 
 -- Recorders pad a shorter build id to 20 bytes with zeros, and cut a longer one.
 CREATE FUNCTION store.build_key(build_id text) RETURNS text

@@ -3,9 +3,9 @@
 #include "gate/csv.h"
 #include "gate/judge/judge.h"
 #include "recipe/recipe.h"
+#include "store/labels.h"
 #include "tests/fuzz/targets.h"
-#include "worker/kafka/manifest.h"
-#include "worker/store/labels.h"
+#include "transport/kafka/manifest.h"
 
 void fuzz_symbols(struct td_bytes input)
 {

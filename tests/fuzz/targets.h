@@ -2,7 +2,7 @@
 #ifndef TD_FUZZ_TARGETS_H
 #define TD_FUZZ_TARGETS_H
 
-#include "codec/base/bytes.h"
+#include "base/bytes.h"
 
 typedef void fuzz_target(struct td_bytes input);
 

@@ -1,6 +1,6 @@
 /* Each target puts its input behind the magic number, or a sound header with the right digest, so
  * that mutations reach the parser rather than the checks before it. */
-#include "codec/base/reader.h"
+#include "base/reader.h"
 #include "codec/decode.h"
 #include "tests/fuzz/targets.h"
 

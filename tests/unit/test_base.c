@@ -1,8 +1,8 @@
 /* The containers and the reader that every decoder stands on. */
-#include "codec/base/dict.h"
-#include "codec/base/map.h"
-#include "codec/base/pipeline.h"
-#include "codec/base/reader.h"
+#include "base/dict.h"
+#include "base/map.h"
+#include "base/reader.h"
+#include "codec/core/pipeline.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Blocks against bytes worked out from the "Binary Format" section of PostgreSQL's COPY page. */
-#include "worker/store/copy.h"
+#include "store/copy.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Every kind of field in a tracefs format, read from an event that was laid out by hand. */
-#include "codec/ftrace/format.h"
+#include "codec/formats/ftrace/format.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

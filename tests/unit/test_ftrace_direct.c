@@ -1,7 +1,7 @@
 /* The direct reader against protobuf-c, on random events and on damaged copies of them. */
-#include "codec/container/wire.h"
-#include "codec/plugins/ftrace/direct.h"
-#include "codec/plugins/ftrace/event.h"
+#include "base/wire.h"
+#include "codec/formats/htrace/plugins/ftrace/direct.h"
+#include "codec/formats/htrace/plugins/ftrace/event.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

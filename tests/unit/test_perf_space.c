@@ -1,5 +1,5 @@
 /* Random maps and copies, checked against a plain array with one entry per address. */
-#include "codec/perf/maps.h"
+#include "codec/formats/perf/maps.h"
 
 #include <glib.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 #include "worker/job/archive.h"
 
-#include "codec/base/spool.h"
-#include "worker/kafka/blob.h"
+#include "base/spool.h"
+#include "transport/kafka/blob.h"
 
 #include <inttypes.h>
 #include <unistd.h>

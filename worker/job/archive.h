@@ -5,10 +5,10 @@
 #ifndef TD_JOB_ARCHIVE_H
 #define TD_JOB_ARCHIVE_H
 
-#include "worker/kafka/cursor.h"
-#include "worker/kafka/message.h"
-#include "worker/kafka/producer.h"
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
+#include "transport/kafka/cursor.h"
+#include "transport/kafka/message.h"
+#include "transport/kafka/producer.h"
 
 struct td_archive {
     const struct td_kafka_config *kafka;

@@ -1,6 +1,6 @@
 #include "worker/job/child.h"
 
-#include "codec/base/spool.h"
+#include "base/spool.h"
 #include "worker/job/channel.h"
 
 #include <errno.h>

@@ -8,8 +8,8 @@
 #ifndef TD_CHILD_H
 #define TD_CHILD_H
 
-#include "worker/store/attempt.h"
-#include "worker/store/store.h"
+#include "store/attempt.h"
+#include "store/store.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>

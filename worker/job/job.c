@@ -1,9 +1,9 @@
 #include "worker/job/job.h"
 
-#include "codec/base/spool.h"
-#include "worker/kafka/blob.h"
-#include "worker/kafka/events.h"
-#include "worker/kafka/topics.h"
+#include "base/spool.h"
+#include "transport/kafka/blob.h"
+#include "transport/kafka/events.h"
+#include "transport/kafka/topics.h"
 
 #include <inttypes.h>
 #include <unistd.h>

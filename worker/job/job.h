@@ -5,9 +5,9 @@
 #ifndef TD_JOB_H
 #define TD_JOB_H
 
+#include "transport/kafka/cursor.h"
+#include "transport/kafka/producer.h"
 #include "worker/job/child.h"
-#include "worker/kafka/cursor.h"
-#include "worker/kafka/producer.h"
 #include "worker/monitor/stats.h"
 
 /* What jobs are done with. None of it remembers an upload. */

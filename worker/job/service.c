@@ -1,7 +1,7 @@
 #include "worker/job/service.h"
 
+#include "transport/kafka/consumer.h"
 #include "worker/job/job.h"
-#include "worker/kafka/consumer.h"
 #include "worker/monitor/monitor.h"
 
 #include <pthread.h>

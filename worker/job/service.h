@@ -6,7 +6,7 @@
 #define TD_SERVICE_H
 
 #include "codec/decode.h"
-#include "worker/kafka/config.h"
+#include "transport/kafka/config.h"
 
 struct td_service_config {
     struct td_kafka_config kafka;

@@ -1,6 +1,6 @@
 #include "worker/monitor/backlog.h"
 
-#include "worker/kafka/cursor.h"
+#include "transport/kafka/cursor.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t,
                               rd_kafka_topic_partition_list_destroy)

@@ -6,7 +6,7 @@
 #ifndef TD_MONITOR_BACKLOG_H
 #define TD_MONITOR_BACKLOG_H
 
-#include "worker/kafka/config.h"
+#include "transport/kafka/config.h"
 
 /* One partition's uploads that the group has not marked as done. */
 struct td_waiting {

@@ -2,7 +2,7 @@
 #ifndef TD_MONITOR_HTTP_H
 #define TD_MONITOR_HTTP_H
 
-#include "codec/base/error.h"
+#include "base/error.h"
 
 struct td_http_reply {
     unsigned status;

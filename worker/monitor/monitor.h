@@ -3,7 +3,7 @@
 #ifndef TD_MONITOR_H
 #define TD_MONITOR_H
 
-#include "worker/kafka/config.h"
+#include "transport/kafka/config.h"
 #include "worker/monitor/stats.h"
 
 struct td_monitor;

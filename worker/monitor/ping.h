@@ -3,7 +3,7 @@
 #ifndef TD_MONITOR_PING_H
 #define TD_MONITOR_PING_H
 
-#include "worker/store/db.h"
+#include "store/db.h"
 
 #include <stdatomic.h>
 

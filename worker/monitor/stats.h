@@ -4,7 +4,7 @@
 #ifndef TD_MONITOR_STATS_H
 #define TD_MONITOR_STATS_H
 
-#include "worker/store/outcome.h"
+#include "store/outcome.h"
 
 #define TD_STAGES(X)               \
     X(TD_STAGE_QUEUE, "queue")     \

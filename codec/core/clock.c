@@ -1,0 +1,60 @@
+#include "codec/core/clock.h"
+
+#include <glib.h>
+
+static const struct {
+    const char *name;
+    int64_t linux_id;
+} known[TD_CLOCK_COUNT] = {
+    [TD_CLOCK_BOOTTIME] = {"boot", 7},
+    [TD_CLOCK_REALTIME] = {"realtime", 0},
+    [TD_CLOCK_REALTIME_COARSE] = {"realtime_coarse", 5},
+    [TD_CLOCK_MONOTONIC] = {"mono", 1},
+    [TD_CLOCK_MONOTONIC_COARSE] = {"mono_coarse", 6},
+    [TD_CLOCK_MONOTONIC_RAW] = {"mono_raw", 4},
+};
+
+enum td_clock td_clock_from_plugin_id(int64_t id)
+{
+    return id > 0 && id < TD_CLOCK_COUNT ? (enum td_clock)id : TD_CLOCK_UNKNOWN;
+}
+
+enum td_clock td_clock_from_linux_id(int64_t id)
+{
+    for (enum td_clock clock = TD_CLOCK_BOOTTIME; clock < TD_CLOCK_COUNT; clock++)
+        if (known[clock].linux_id == id)
+            return clock;
+    return TD_CLOCK_UNKNOWN;
+}
+
+enum td_clock td_clock_from_name(struct td_bytes name, enum td_clock otherwise)
+{
+    for (enum td_clock clock = TD_CLOCK_BOOTTIME; clock < TD_CLOCK_COUNT; clock++)
+        if (td_bytes_is(name, known[clock].name))
+            return clock;
+    return otherwise;
+}
+
+bool td_clocks_know(const struct td_clocks *clocks, enum td_clock clock)
+{
+    return clock == TD_CLOCK_BOOTTIME ||
+           (clocks->snapshot[clock] && clocks->snapshot[TD_CLOCK_BOOTTIME]);
+}
+
+int64_t td_clocks_convert(const struct td_clocks *clocks, enum td_clock clock, uint64_t ns)
+{
+    int64_t time = td_time_clamp(ns);
+    if (td_clocks_know(clocks, clock))
+        time += td_time_clamp(clocks->snapshot[TD_CLOCK_BOOTTIME]) -
+                td_time_clamp(clocks->snapshot[clock]);
+    return CLAMP(time, 0, TD_MAX_TIME);
+}
+
+uint64_t td_nanoseconds(uint64_t seconds, uint64_t nanoseconds)
+{
+    uint64_t total = 0;
+    if (__builtin_mul_overflow(seconds, 1000000000, &total) ||
+        __builtin_add_overflow(total, nanoseconds, &total))
+        return UINT64_MAX;
+    return total;
+}

@@ -1,0 +1,256 @@
+#include "codec/core/merge.h"
+
+#include "codec/core/pipeline.h"
+
+#include <glib.h>
+
+enum {
+    CACHE_LINE = 64,
+    PREFETCH_DISTANCE = 8, /* events */
+};
+
+/* An event's place in the order: by time, then by rank, then by where the file has it. */
+struct place {
+    int64_t time;
+    uint64_t position;
+    void *event;
+};
+
+struct td_batch {
+    struct td_scratch scratch;
+    size_t event_size;
+    TD_VEC(struct place) places, spare;
+    uint64_t next_position;
+    size_t applied;
+};
+
+struct merger {
+    struct td_trace *trace;
+    const struct td_merge *merge;
+    const td_chunks *chunks;
+    TD_VEC(size_t) task_starts;        /* in chunks, and one past the last */
+    TD_VEC(struct td_batch *) waiting; /* a binary heap, by each one's next event */
+    TD_VEC(struct td_batch *) reusable;
+    int64_t now;
+};
+
+static bool precedes(const struct place *a, const struct place *b)
+{
+    return a->time < b->time || (a->time == b->time && a->position < b->position);
+}
+
+static struct place place_of(const struct td_chunk *chunk)
+{
+    enum {
+        ADDRESS_BITS = 51
+    };
+    uint64_t position = (uint64_t)chunk->rank << ADDRESS_BITS | (uintptr_t)chunk->bytes.data;
+    return (struct place){chunk->first_time, position, NULL};
+}
+
+static int compare_chunks(const void *a, const void *b)
+{
+    struct place first = place_of(a), second = place_of(b);
+    return precedes(&second, &first) - precedes(&first, &second);
+}
+
+struct td_scratch *td_batch_scratch(struct td_batch *batch)
+{
+    return &batch->scratch;
+}
+
+void *td_batch_add(struct td_batch *batch)
+{
+    struct td_arena *arena = &batch->scratch.arena;
+    void *event = memset(td_arena_alloc(arena, batch->event_size), 0, batch->event_size);
+    TD_VEC_PUSH(arena->heap, &batch->places) = (struct place){0, batch->next_position++, event};
+    return event;
+}
+
+static size_t run_end(const struct place *places, size_t start, size_t count)
+{
+    size_t end = MIN(start + 1, count);
+    while (end < count && precedes(&places[end - 1], &places[end]))
+        end++;
+    return end;
+}
+
+/* Merges each pair of neighbouring sorted runs. Returns how many runs are left. */
+static size_t merge_runs(const struct place *from, struct place *to, size_t count)
+{
+    size_t runs = 0;
+    for (size_t start = 0; start < count; runs++) {
+        size_t middle = run_end(from, start, count), end = run_end(from, middle, count);
+        for (size_t left = start, right = middle; start < end; start++) {
+            bool take_left = right == end || (left < middle && precedes(&from[left], &from[right]));
+            to[start] = from[take_left ? left++ : right++];
+        }
+    }
+    return runs;
+}
+
+/* Not qsort: a batch is a few runs that are sorted already. */
+static void sort_batch(struct td_batch *batch)
+{
+    size_t count = batch->places.count;
+    TD_VEC_RESERVE(batch->scratch.arena.heap, &batch->spare, count);
+    for (size_t runs = count; runs > 1;) {
+        runs = merge_runs(batch->places.items, batch->spare.items, count);
+        __typeof__(batch->places) sorted = batch->spare;
+        batch->spare = batch->places;
+        batch->places = sorted;
+        batch->places.count = count;
+    }
+}
+
+static struct td_batch *new_batch(const struct merger *merger)
+{
+    struct td_batch *batch = td_heap_zeroed(merger->trace->heap, sizeof *batch);
+    batch->scratch = td_scratch_make(merger->trace);
+    batch->event_size = merger->merge->event_size;
+    return batch;
+}
+
+static void free_batch(void *context, void *result)
+{
+    struct td_heap *heap = ((struct merger *)context)->trace->heap;
+    struct td_batch *batch = *(struct td_batch **)result;
+    if (!batch)
+        return;
+    td_arena_free(&batch->scratch.arena);
+    td_heap_release(heap, batch->places.items);
+    td_heap_release(heap, batch->spare.items);
+    td_heap_release(heap, batch);
+}
+
+static bool decode_batch(void *context, size_t task, void *result, struct td_error *err)
+{
+    const struct merger *merger = context;
+    struct td_batch **slot = result;
+    struct td_batch *batch = *slot = *slot ? *slot : new_batch(merger);
+    td_arena_reset(&batch->scratch.arena);
+    batch->places.count = batch->applied = 0;
+
+    for (size_t i = merger->task_starts.items[task]; i < merger->task_starts.items[task + 1]; i++) {
+        const struct td_chunk *chunk = &merger->chunks->items[i];
+        batch->next_position = place_of(chunk).position;
+        if (!merger->merge->decode(merger->merge->source, chunk, batch, err))
+            return false;
+    }
+    TD_VEC_EACH(place, &batch->places)
+        place->time = *(int64_t *)place->event;
+    sort_batch(batch);
+    return true;
+}
+
+static const struct place *next_of(const struct td_batch *batch)
+{
+    return &batch->places.items[batch->applied];
+}
+
+static void sift_up(struct td_batch **heap, size_t at)
+{
+    struct td_batch *moving = heap[at];
+    for (; at && precedes(next_of(moving), next_of(heap[(at - 1) / 2])); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = moving;
+}
+
+static void sift_down(struct td_batch **heap, size_t count)
+{
+    struct td_batch *moving = heap[0];
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && precedes(next_of(heap[child + 1]), next_of(heap[child]));
+        if (!precedes(next_of(heap[child]), next_of(moving)))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+/* Another core has decoded the batch, so neither its events nor their text are in our cache. */
+static void prefetch(const void *start, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)start + offset, 0, 2);
+}
+
+static void apply_until(struct merger *merger, struct place horizon)
+{
+    struct td_batch **heap = merger->waiting.items;
+    while (merger->waiting.count && precedes(next_of(heap[0]), &horizon)) {
+        struct td_batch *batch = heap[0];
+        const struct place *place = &batch->places.items[batch->applied++];
+        if (batch->applied + PREFETCH_DISTANCE < batch->places.count)
+            prefetch(place[PREFETCH_DISTANCE].event, batch->event_size);
+        /* Only an event that lied to the first pass can be late. */
+        merger->now = *(int64_t *)place->event = MAX(place->time, merger->now);
+        merger->merge->apply(merger->merge->target, place->event);
+
+        if (batch->applied == batch->places.count) {
+            TD_VEC_PUSH(merger->trace->heap, &merger->reusable) = batch;
+            heap[0] = heap[--merger->waiting.count];
+        }
+        sift_down(heap, merger->waiting.count);
+    }
+}
+
+static bool take_batch(void *context, size_t task, void *result, struct td_error *err)
+{
+    struct merger *merger = context;
+    struct td_trace *trace = merger->trace;
+    struct td_batch **slot = result, *batch = *slot;
+    td_tally_move(&trace->tally, &batch->scratch.tally);
+    if (batch->places.count) {
+        TD_VEC_PUSH(trace->heap, &merger->waiting) = batch;
+        sift_up(merger->waiting.items, merger->waiting.count - 1);
+        *slot = merger->reusable.count ? merger->reusable.items[--merger->reusable.count] : NULL;
+    }
+
+    size_t next = merger->task_starts.items[task + 1];
+    uint64_t bytes = 0;
+    for (size_t i = merger->task_starts.items[task]; i < next; i++) {
+        struct td_bytes chunk = merger->chunks->items[i].bytes;
+        prefetch(chunk.data, chunk.size);
+        bytes += chunk.size;
+    }
+    apply_until(merger, next < merger->chunks->count ? place_of(&merger->chunks->items[next])
+                                                     : (struct place){INT64_MAX, UINT64_MAX, NULL});
+    return td_trace_check(trace, bytes, err);
+}
+
+static void plan_tasks(struct merger *merger)
+{
+    size_t bytes = TD_TASK_BYTES;
+    for (size_t i = 0; i < merger->chunks->count; i++) {
+        if (bytes >= TD_TASK_BYTES) {
+            TD_VEC_PUSH(merger->trace->heap, &merger->task_starts) = i;
+            bytes = 0;
+        }
+        bytes += merger->chunks->items[i].bytes.size;
+    }
+    TD_VEC_PUSH(merger->trace->heap, &merger->task_starts) = merger->chunks->count;
+}
+
+bool td_merge_run(struct td_trace *trace, const struct td_merge *merge, td_chunks *chunks,
+                  struct td_error *err)
+{
+    struct merger merger = {.trace = trace, .merge = merge, .chunks = chunks, .now = INT64_MIN};
+    TD_VEC_SORT(chunks, compare_chunks);
+    plan_tasks(&merger);
+
+    struct td_pipeline pipeline = {.task_count = merger.task_starts.count - 1,
+                                   .result_size = sizeof(struct td_batch *),
+                                   .context = &merger,
+                                   .produce = decode_batch,
+                                   .consume = take_batch,
+                                   .release = free_batch};
+    bool ok = td_pipeline_run(&pipeline, trace->options->threads, err);
+
+    TD_VEC_EACH(batch, &merger.reusable)
+        free_batch(&merger, batch);
+    td_heap_release(trace->heap, chunks->items);
+    *chunks = (td_chunks){0};
+    return ok;
+}

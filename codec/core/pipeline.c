@@ -1,0 +1,142 @@
+#include "codec/core/pipeline.h"
+
+#include <glib.h>
+#include <pthread.h>
+
+enum {
+    SLOTS_PER_THREAD = 4,
+};
+
+struct slot {
+    void *result;
+    bool ready, ok;
+    struct td_error err;
+};
+
+struct run {
+    const struct td_pipeline *pipeline;
+    struct slot *slots; /* task n uses slot n % slot_count */
+    size_t slot_count;
+
+    pthread_mutex_t lock; /* guards what follows, and each slot's `ready` */
+    pthread_cond_t slot_free, slot_ready;
+    size_t started, consumed;
+    bool stopping;
+};
+
+/* Produces the next task if its slot is free. Called, and returns, with the lock held. */
+static bool produce_next(struct run *run)
+{
+    const struct td_pipeline *pipeline = run->pipeline;
+    if (run->started == pipeline->task_count || run->started == run->consumed + run->slot_count)
+        return false;
+    size_t task = run->started++;
+    struct slot *slot = &run->slots[task % run->slot_count];
+
+    pthread_mutex_unlock(&run->lock);
+    slot->ok = pipeline->produce(pipeline->context, task, slot->result, &slot->err);
+    pthread_mutex_lock(&run->lock);
+
+    slot->ready = true;
+    pthread_cond_signal(&run->slot_ready);
+    return true;
+}
+
+static void *help(void *argument)
+{
+    struct run *run = argument;
+    pthread_mutex_lock(&run->lock);
+    while (!run->stopping)
+        if (!produce_next(run))
+            pthread_cond_wait(&run->slot_free, &run->lock);
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+static bool consume_all(struct run *run, struct td_error *err)
+{
+    const struct td_pipeline *pipeline = run->pipeline;
+    bool ok = true;
+    pthread_mutex_lock(&run->lock);
+    while (ok && run->consumed < pipeline->task_count) {
+        size_t task = run->consumed;
+        struct slot *slot = &run->slots[task % run->slot_count];
+        while (!slot->ready)
+            if (!produce_next(run))
+                pthread_cond_wait(&run->slot_ready, &run->lock);
+
+        pthread_mutex_unlock(&run->lock);
+        if (!slot->ok)
+            *err = slot->err;
+        ok = slot->ok && pipeline->consume(pipeline->context, task, slot->result, err);
+        pthread_mutex_lock(&run->lock);
+
+        slot->ready = false;
+        run->consumed++;
+        pthread_cond_signal(&run->slot_free);
+    }
+    run->stopping = true;
+    pthread_cond_broadcast(&run->slot_free);
+    pthread_mutex_unlock(&run->lock);
+    return ok;
+}
+
+bool td_pipeline_run(const struct td_pipeline *pipeline, unsigned threads, struct td_error *err)
+{
+    size_t thread_count = MAX(1, MIN(threads, pipeline->task_count));
+    struct run run = {.pipeline = pipeline,
+                      .slot_count = thread_count == 1 ? 1 : thread_count * SLOTS_PER_THREAD,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .slot_free = PTHREAD_COND_INITIALIZER,
+                      .slot_ready = PTHREAD_COND_INITIALIZER};
+    run.slots = g_new0(struct slot, run.slot_count);
+    for (size_t i = 0; i < run.slot_count; i++)
+        run.slots[i].result = g_malloc0(pipeline->result_size);
+
+    /* If the system refuses a thread, the ones we have do its share. */
+    pthread_t *helpers = g_new(pthread_t, thread_count);
+    size_t helper_count = 0;
+    while (helper_count + 1 < thread_count &&
+           pthread_create(&helpers[helper_count], NULL, help, &run) == 0)
+        helper_count++;
+
+    bool ok = consume_all(&run, err);
+
+    for (size_t i = 0; i < helper_count; i++)
+        pthread_join(helpers[i], NULL);
+    for (size_t i = 0; i < run.slot_count; i++) {
+        if (pipeline->release)
+            pipeline->release(pipeline->context, run.slots[i].result);
+        g_free(run.slots[i].result);
+    }
+    g_free(helpers);
+    g_free(run.slots);
+    return ok;
+}
+
+struct aside {
+    struct td_step step;
+    bool ok;
+    struct td_error err;
+};
+
+static void *run_aside(void *argument)
+{
+    struct aside *aside = argument;
+    aside->ok = aside->step.run(aside->step.context, &aside->err);
+    return NULL;
+}
+
+bool td_check_beside(struct td_step check, struct td_step work, unsigned threads,
+                     struct td_error *err)
+{
+    struct aside aside = {.step = check};
+    pthread_t thread;
+    if (threads < 2 || pthread_create(&thread, NULL, run_aside, &aside) != 0)
+        return check.run(check.context, err) && work.run(work.context, err);
+    bool ok = work.run(work.context, err);
+    pthread_join(thread, NULL);
+    if (!aside.ok)
+        *err = aside.err;
+    return aside.ok && ok;
+}

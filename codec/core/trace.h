@@ -1,0 +1,68 @@
+/* One trace while it is being decoded: what every decoder shares.
+ *
+ * It belongs to the thread that called td_decode. Parallel tasks may use `heap` and read
+ * `options` and `clocks`, and nothing else. */
+#ifndef TD_TRACE_H
+#define TD_TRACE_H
+
+#include "codec/core/clock.h"
+#include "codec/core/writer.h"
+#include "codec/decode.h"
+
+struct td_trace {
+    const struct td_decode_options *options;
+    struct td_summary *summary;
+    struct td_heap *heap;
+    struct td_arena arena; /* for what lives as long as the trace */
+    struct td_tally tally;
+    struct td_writer writer;
+    struct td_clocks clocks;
+    struct td_tasks *tasks;
+    struct td_profile *profile; /* NULL until a profiler has a sample */
+
+    /* Each is NULL until it has something to count. */
+    struct td_metrics *metrics;
+    struct td_by_task *by_task;
+    struct td_by_slice *by_slice;
+
+    struct td_stacks *stacks; /* NULL until a plugin has one */
+    struct td_napi *napi;     /* NULL until there is asynchronous N-API work */
+
+    struct td_bytes file; /* what offsets in messages count from */
+    uint64_t bytes_done;  /* of the file, for progress */
+};
+
+#define TD_ADD_ROW(trace, name, ...) \
+    td_writer_add(&(trace)->writer, name##_table(), &(struct name##_row){__VA_ARGS__})
+
+static inline void td_trace_count(struct td_trace *trace, enum td_quality quality,
+                                  const char *subject, uint64_t count)
+{
+    td_tally_add(&trace->tally, quality, td_str(subject), count);
+}
+
+/* A size or count for an I64 column: NULL, and counted, if it is beyond a bigint. */
+int64_t td_trace_quantity(struct td_trace *trace, const char *subject, uint64_t value);
+
+/* Where `inside`, a pointer into the file, is in it. */
+static inline uint64_t td_trace_offset(const struct td_trace *trace, const uint8_t *inside)
+{
+    return (uint64_t)(inside - trace->file.data);
+}
+
+/* The checkpoint. Call it after each batch of input, with the number of bytes done since the last
+ * call. Fails if the memory budget is spent, the sink has failed or the caller has cancelled. */
+bool td_trace_check(struct td_trace *trace, uint64_t bytes_done, struct td_error *err);
+
+/* The budget's part of that, safe on any thread; `more` is about to be allocated. */
+bool td_trace_check_memory(const struct td_trace *trace, size_t more, struct td_error *err);
+
+/* Fails with too_large if `compressed` bytes have grown to more than the limits allow. Call it as
+ * the output comes, so that a bomb is refused early. Safe on any thread. */
+bool td_trace_check_expansion(const struct td_trace *trace, uint64_t compressed, uint64_t expanded,
+                              struct td_error *err);
+
+/* Fails with too_large if a call stack has more frames than the limit. Safe on any thread. */
+bool td_trace_check_depth(const struct td_trace *trace, uint64_t frames, struct td_error *err);
+
+#endif

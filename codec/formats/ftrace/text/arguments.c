@@ -1,0 +1,236 @@
+#include "codec/formats/ftrace/text/arguments.h"
+
+#include <glib.h>
+
+/* Values of prev_state. */
+enum {
+    IDLE_OR_KILLABLE = 0x80,
+    PREEMPTED = 0x100,
+    UNKNOWN = 1 << 20,
+};
+
+static struct td_bytes up_to(struct td_bytes text, char mark)
+{
+    const uint8_t *end = text.size ? memchr(text.data, mark, text.size) : NULL;
+    return end ? td_bytes_head(text, (size_t)(end - text.data)) : text;
+}
+
+static bool parse_number(struct td_bytes text, int64_t *out)
+{
+    return td_bytes_starts(text, "0x") ? td_parse_hex(text, (uint64_t *)out)
+                                       : td_parse_int(text, out);
+}
+
+/* "S", "D|K", "R+", back to the bits of prev_state. */
+static bool parse_state(struct td_bytes letters, int64_t *out)
+{
+    static const int64_t bits[UINT8_MAX + 1] = {
+        ['S'] = 0x01, ['D'] = 0x02, ['T'] = 0x04, ['t'] = 0x08, ['X'] = 0x10,  ['x'] = 0x10,
+        ['Z'] = 0x20, ['P'] = 0x40, ['I'] = 0x80, ['K'] = 0x80, ['N'] = 0x400,
+    };
+    *out = 0;
+    for (size_t i = 0; i < letters.size; i++)
+        *out |= bits[letters.data[i]];
+    if (!*out && !td_bytes_is(letters, "R"))
+        *out = td_bytes_is(letters, "R+") ? PREEMPTED : UNKNOWN;
+    return letters.size;
+}
+
+/* "0xffffffc0081a2b3c" or "name+0x10/0x40[module]". */
+static void set_function(struct td_event *event, const struct td_event_field *field,
+                         struct td_bytes text)
+{
+    int64_t address = 0;
+    if (parse_number(text, &address))
+        td_event_set_number(event, field, address);
+    else
+        td_event_set_text(event, &(struct td_event_field){.offset = field->offset + sizeof address},
+                          up_to(text, '+'));
+}
+
+/* Not up_to: values are too short for memchr to pay. */
+static struct td_bytes first_word(struct td_bytes text)
+{
+    size_t size = 0;
+    while (size < text.size && text.data[size] != ' ')
+        size++;
+    return td_bytes_head(text, size);
+}
+
+/* A number ends at a blank; a text is all of `value`. */
+static bool set_field(struct td_event *event, const struct td_event_field *field,
+                      struct td_bytes value)
+{
+    int64_t number = 0;
+    bool ok = true;
+    switch (field->form) {
+    case TD_FORM_TEXT: /* the kernel prints "<...>" for a name that it has forgotten */
+        td_event_set_text(event, field,
+                          td_bytes_head(value, td_bytes_is(value, "<...>") ? 0 : value.size));
+        return true;
+    case TD_FORM_FUNCTION:
+        set_function(event, field, first_word(value));
+        return true;
+    case TD_FORM_NUMBER:
+        ok = parse_number(first_word(value), &number);
+        break;
+    case TD_FORM_HEX:
+        ok = td_parse_hex(first_word(value), (uint64_t *)&number);
+        break;
+    case TD_FORM_STATE:
+        ok = parse_state(first_word(value), &number);
+        break;
+    }
+    td_event_set_number(event, field, number);
+    return ok;
+}
+
+/* The size of the name by which the last word of `text` calls the field, or 0. */
+static size_t name_at_end(const struct td_event_field *field, struct td_bytes text)
+{
+    for (size_t i = 0; field->names[i]; i++) {
+        size_t size = field->name_sizes[i];
+        if (size > text.size)
+            continue;
+        const uint8_t *word = text.data + text.size - size;
+        if ((size == text.size || word[-1] == ' ') &&
+            word[size - 1] == (uint8_t)field->names[i][size - 1] &&
+            memcmp(word, field->names[i], size) == 0)
+            return size;
+    }
+    return 0;
+}
+
+/* Moves `text` past the next "key=" that names a field. `before` is what was passed over.
+ * The search for the name begins at `likely`, since fields come in the table's order. */
+static const struct td_event_field *next_field(const struct td_event_type *type,
+                                               const struct td_event_field *likely,
+                                               struct td_bytes *text, struct td_bytes *before)
+{
+    for (size_t at = 0; (at += up_to(td_bytes_skip(*text, at), '=').size) < text->size; at++) {
+        if (!at || !g_ascii_isalpha(text->data[at - 1])) /* the arrow in a switch */
+            continue;
+        const struct td_event_field *field = likely;
+        do {
+            size_t size = name_at_end(field, td_bytes_head(*text, at));
+            if (size) {
+                *before = td_bytes_head(*text, at > size ? at - size - 1 : 0);
+                *text = td_bytes_skip(*text, at + 1);
+                return field;
+            }
+            field = field->names[0] ? field + 1 : type->fields;
+        } while (field != likely);
+    }
+    *before = *text;
+    return NULL;
+}
+
+/* "key=value key=value". Names hold blanks, so a value runs to the next key that we know. */
+static bool parse_pairs(const struct td_event_type *type, struct td_bytes text,
+                        struct td_event *event)
+{
+    unsigned seen = 0;
+    struct td_bytes value;
+    for (const struct td_event_field *field = next_field(type, type->fields, &text, &value),
+                                     *next = NULL;
+         field; field = next) {
+        next = next_field(type, field + 1, &text, &value);
+        if (set_field(event, field, value))
+            seen |= 1U << (field - type->fields);
+    }
+    for (unsigned i = 0; type->fields[i].names[0]; i++)
+        if (!(seen >> i & 1) && type->fields[i].form != TD_FORM_TEXT)
+            return false;
+    return true;
+}
+
+/* Under the name "print", the writing function or its address can come first. */
+static struct td_bytes marker_text(struct td_bytes text)
+{
+    struct td_bytes writer;
+    if (td_bytes_starts(text, "0x") || td_bytes_starts(text, "tracing_mark_write"))
+        td_bytes_split(text, ": ", &writer, &text);
+    return text;
+}
+
+/* "name state=5 cpu_id=0", or from the clk_ events "name 5" and "name". */
+static bool parse_clock(const struct td_event_type *type, struct td_bytes text,
+                        struct td_event *event)
+{
+    struct td_bytes value;
+    event->power.name = text;
+    bool has_value = td_bytes_split(text, " state=", &event->power.name, &value) ||
+                     (type->kind == TD_EV_CLOCK_RATE &&
+                      td_bytes_split_last(text, ' ', &event->power.name, &value));
+    return type->kind != TD_EV_CLOCK_RATE ||
+           (has_value && parse_number(first_word(value), &event->power.value));
+}
+
+/* How trace-cmd prints a task: "name:tid [priority]". `rest` is what follows. */
+static bool parse_short_task(struct td_bytes text, struct td_bytes *comm, int64_t *tid,
+                             int64_t *priority, struct td_bytes *rest)
+{
+    struct td_bytes task, tid_text, priority_text;
+    return td_bytes_split_last(text, '[', &task, rest) &&
+           td_bytes_split(*rest, "]", &priority_text, rest) &&
+           td_bytes_split_last(td_bytes_trim_end(task), ':', comm, &tid_text) &&
+           td_parse_int(tid_text, tid) && td_parse_int(priority_text, priority);
+}
+
+/* "name:1 [120] S ==> name:2 [120]" */
+static bool parse_short_switch(struct td_bytes text, struct td_event *event)
+{
+    struct td_bytes prev, next, letters, rest;
+    int64_t prev_priority = 0, *state = &event->context_switch.prev_state;
+    if (!td_bytes_split(text, " ==> ", &prev, &next) ||
+        !parse_short_task(prev, &event->context_switch.prev_comm, &event->context_switch.prev_tid,
+                          &prev_priority, &letters) ||
+        !parse_short_task(next, &event->context_switch.next_comm, &event->context_switch.next_tid,
+                          &event->context_switch.next_priority, &rest) ||
+        !parse_state(td_bytes_trim(letters), state))
+        return false;
+    if (td_bytes_contains(letters, "W")) /* older releases' letter for the kernel's I or K */
+        *state = (*state & ~UNKNOWN) | IDLE_OR_KILLABLE;
+    return true;
+}
+
+/* "name:1 [120] CPU:003" */
+static bool parse_short_wakeup(struct td_bytes text, struct td_event *event)
+{
+    struct td_bytes rest;
+    int64_t priority = 0;
+    return parse_short_task(text, &event->task.comm, &event->task.tid, &priority, &rest);
+}
+
+bool td_text_arguments_parse(const struct td_event_type *type, struct td_bytes text,
+                             struct td_event *event)
+{
+    struct td_bytes before, after;
+    switch (type->kind) {
+    case TD_EV_MARKER:
+        event->text = marker_text(text);
+        return true;
+    case TD_EV_SWITCH:
+        return parse_pairs(type, text, event) || parse_short_switch(text, event);
+    case TD_EV_WAKEUP:
+    case TD_EV_WAKEUP_NEW:
+        return parse_pairs(type, text, event) || parse_short_wakeup(text, event);
+    case TD_EV_CLOCK_RATE:
+    case TD_EV_CLOCK_ENABLE:
+    case TD_EV_CLOCK_DISABLE:
+        return parse_clock(type, text, event);
+    case TD_EV_IPI_ENTRY:
+    case TD_EV_IPI_EXIT: /* "(reason)" */
+        event->irq.name = td_bytes_head(td_bytes_skip(text, 1), text.size - 2);
+        return td_bytes_starts(text, "(") && td_bytes_ends(text, ")");
+    case TD_EV_WORK_START: /* "work struct 0x1: function name" */
+        return td_bytes_split(text, ": function ", &before, &after) &&
+               set_field(event, type->fields, after);
+    case TD_EV_RENAME: /* the pid can be absent, and a key that we don't know ends the name */
+        td_bytes_split(text, " oom_score_adj=", &text, &after);
+        parse_pairs(type, text, event);
+        return event->task.comm.data;
+    default:
+        return parse_pairs(type, text, event);
+    }
+}

@@ -1,0 +1,192 @@
+#include "codec/formats/ftrace/text/line.h"
+
+#include "codec/model/timeline.h"
+
+#include <glib.h>
+
+enum {
+    LONGEST_COLUMNS = 512, /* up to the arguments; it bounds the search in a hostile line */
+    NS_DIGITS = 9,
+    SAFE_DIGITS = 18, /* always fit an int64_t */
+};
+
+static bool is_digit(uint8_t c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_blank(uint8_t c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static bool is_word(uint8_t c)
+{
+    return !is_blank(c) && c != ':';
+}
+
+/* An unknown tgid is all dashes. */
+static bool is_filler(uint8_t c)
+{
+    return is_blank(c) || c == '-';
+}
+
+/* These take the run of such characters from the start, or from the end, of `text`. */
+static inline struct td_bytes take(struct td_bytes *text, bool (*belongs)(uint8_t))
+{
+    size_t size = 0;
+    while (size < text->size && belongs(text->data[size]))
+        size++;
+    struct td_bytes run = td_bytes_head(*text, size);
+    *text = td_bytes_skip(*text, size);
+    return run;
+}
+
+static inline struct td_bytes take_last(struct td_bytes *text, bool (*belongs)(uint8_t))
+{
+    struct td_bytes all = *text;
+    while (text->size && belongs(text->data[text->size - 1]))
+        text->size--;
+    return td_bytes_skip(all, text->size);
+}
+
+static bool skip(struct td_bytes *text, uint8_t mark)
+{
+    bool found = text->size && text->data[0] == mark;
+    *text = td_bytes_skip(*text, found);
+    return found;
+}
+
+static bool skip_last(struct td_bytes *text, uint8_t mark)
+{
+    bool found = text->size && text->data[text->size - 1] == mark;
+    text->size -= found;
+    return found;
+}
+
+/* The digits at the start, if there are any and they fit. One pass: every line has several. */
+static inline bool take_number(struct td_bytes *text, int64_t *out)
+{
+    size_t size = 0;
+    uint64_t value = 0;
+    for (; size < text->size && is_digit(text->data[size]); size++)
+        value = value * 10 + text->data[size] - '0';
+    struct td_bytes digits = td_bytes_head(*text, size);
+    *text = td_bytes_skip(*text, size);
+    *out = (int64_t)value;
+    return size > SAFE_DIGITS ? td_parse_int(digits, out) : size > 0;
+}
+
+static inline bool parse_id(struct td_bytes digits, int32_t *out)
+{
+    int64_t id = 0;
+    bool ok = take_number(&digits, &id) && !digits.size && id <= INT32_MAX;
+    *out = ok ? (int32_t)id : 0;
+    return ok;
+}
+
+/* What stands before the CPU, read backwards. */
+static bool parse_task(struct td_bytes text, struct td_text_line *out)
+{
+    out->tgid = 0;
+    take_last(&text, is_blank);
+    if (skip_last(&text, ')')) {
+        take_last(&text, is_blank);
+        parse_id(take_last(&text, is_digit), &out->tgid);
+        if (skip_last(&text, '-')) /* dashes, or a negative number: unknown */
+            out->tgid = 0;
+        take_last(&text, is_filler);
+        if (!skip_last(&text, '('))
+            return false;
+        take_last(&text, is_blank);
+    }
+    if (!parse_id(take_last(&text, is_digit), &out->tid) || !skip_last(&text, '-'))
+        return false;
+    out->comm = td_bytes_is(text, "<...>") ? TD_NO_BYTES : text;
+    return true;
+}
+
+/* In integers: a double would lose nanoseconds. Moves `from` only past a whole time. */
+static inline bool take_time(struct td_bytes *from, int64_t *out)
+{
+    static const int64_t scale[] = {1000000000, 100000000, 10000000, 1000000, 100000,
+                                    10000,      1000,      100,      10,      1};
+    struct td_bytes text = *from;
+    int64_t seconds = 0, fraction = 0;
+    take(&text, is_blank);
+    if (!take_number(&text, &seconds) || !skip(&text, '.'))
+        return false;
+    struct td_bytes digits = td_bytes_head(text, NS_DIGITS);
+    if (!take_number(&digits, &fraction))
+        return false;
+    size_t count = (size_t)(digits.data - text.data);
+    text = td_bytes_skip(text, count);
+    take(&text, is_digit); /* finer than a nanosecond */
+    if (!skip(&text, ':'))
+        return false;
+    *out = td_time_clamp(td_nanoseconds((uint64_t)seconds, (uint64_t)(fraction * scale[count])));
+    *from = text;
+    return true;
+}
+
+/* What follows the bracket, up to the event's name. */
+static bool take_cpu_and_time(struct td_bytes *text, struct td_text_line *out)
+{
+    int64_t cpu = 0;
+    if (!take_number(text, &cpu) || cpu >= TD_MAX_CPUS || !skip(text, ']'))
+        return false;
+    out->cpu = (uint32_t)cpu;
+    if (take_time(text, &out->ts))
+        return true;
+    take(text, is_blank);
+    take(text, is_word); /* the flags, however many */
+    return take_time(text, &out->ts);
+}
+
+static bool take_event(struct td_bytes *text, struct td_text_line *out)
+{
+    take(text, is_blank);
+    out->event = take(text, is_word);
+    /* System calls are printed as "sys_read(fd: 3)" and "sys_read -> 0x1". */
+    if (!td_bytes_starts(out->event, "sys_"))
+        return skip(text, ':');
+    out->event = td_str("system call");
+    return true;
+}
+
+/* Finds the next "[cpu] flags time:", which a thread's name could hold too. Moves `search` past
+ * its bracket, and sets `rest` to what follows it. */
+static bool find_time(struct td_bytes *search, struct td_bytes *rest, struct td_text_line *out)
+{
+    const uint8_t *bracket = NULL;
+    while (search->size && (bracket = memchr(search->data, '[', search->size))) {
+        *rest = *search = td_bytes_skip(*search, (size_t)(bracket - search->data) + 1);
+        if (take_cpu_and_time(rest, out))
+            return true;
+    }
+    return false;
+}
+
+bool td_text_line_parse(struct td_bytes text, struct td_text_line *out)
+{
+    struct td_bytes head = td_bytes_head(text, LONGEST_COLUMNS), search = head, rest;
+    while (find_time(&search, &rest, out)) {
+        struct td_bytes task = td_bytes_head(head, head.size - search.size - 1);
+        if (take_event(&rest, out) && parse_task(task, out)) {
+            out->arguments = td_bytes_skip(text, head.size - rest.size);
+            take(&out->arguments, is_blank);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool td_text_line_may_precede(struct td_bytes text, int64_t ts)
+{
+    struct td_text_line line;
+    for (struct td_bytes search = td_bytes_head(text, LONGEST_COLUMNS), rest;
+         find_time(&search, &rest, &line);)
+        if (line.ts < ts)
+            return true;
+    return false;
+}

@@ -1,0 +1,58 @@
+/* nativehook's timed messages, of every release, as one struct. Safe on any thread. */
+#ifndef TD_HOOK_EVENT_H
+#define TD_HOOK_EVENT_H
+
+#include "codec/formats/htrace/plugins/unpack.h"
+
+#include <nativehook.pb-c.h>
+
+/* Stored as these numbers; store.allocation_kind() has the names in the same order.
+ * From TD_ALLOCATION_FD on it is the order of the recorder's TraceType. */
+enum td_allocation_kind {
+    TD_ALLOCATION_MALLOC = 1,
+    TD_ALLOCATION_MMAP,
+    TD_ALLOCATION_FD,
+    TD_ALLOCATION_THREAD,
+    TD_ALLOCATION_GPU_VK,
+    TD_ALLOCATION_GPU_GLES,
+    TD_ALLOCATION_GPU_CL,
+    TD_ALLOCATION_OTHER,
+    TD_ALLOCATION_ARKTS_HEAP,
+    TD_ALLOCATION_JS_HEAP,
+    TD_ALLOCATION_KMP_HEAP,
+    TD_ALLOCATION_RN_HEAP,
+    TD_ALLOCATION_ASHMEM,
+    TD_ALLOCATION_DMA,
+    TD_ALLOCATION_SO,
+    TD_ALLOCATION_ARK_GLOBAL_HANDLE,
+    TD_ALLOCATION_KIND_END,
+};
+
+enum td_hook_action {
+    TD_HOOK_NOTHING,
+    TD_HOOK_ALLOCATE,
+    TD_HOOK_RELEASE,
+    TD_HOOK_RELEASE_REGION, /* everything that starts in a range */
+    TD_HOOK_MOVE,
+    TD_HOOK_TAG,
+    TD_HOOK_STATISTIC,
+};
+
+struct td_hook_event {
+    int64_t time;
+    enum td_hook_action action;
+    enum td_allocation_kind kind;
+    int32_t pid, tid; /* 0 if the message has none */
+    uint32_t thread_name_id, stack_id;
+    uint64_t address, size, new_address;
+    struct td_bytes tag;
+    Pb__Frame **frames; /* innermost first */
+    size_t frame_count;
+    const Pb__RecordStatisticsEvent *statistic;
+};
+
+/* Reads one NativeHookData into the scratch arena. */
+bool td_hook_event_read(struct td_scratch *scratch, struct td_bytes message,
+                        struct td_hook_event *event, struct td_error *err);
+
+#endif

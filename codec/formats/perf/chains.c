@@ -1,0 +1,138 @@
+#include "codec/formats/perf/chains.h"
+
+#define CHAIN_COLUMNS(X) \
+    X(I32, callchain_id) \
+    X(I64, first_row)    \
+    X(I32_LIST, frame_ids)
+TD_TABLE(perf_chain, TD_ROWS, CHAIN_COLUMNS);
+
+/* Entries from FIRST_MARKER up are no addresses: they say whose addresses follow. */
+#define FIRST_MARKER ((uint64_t)-4095)
+#define USER_MARKER ((uint64_t)-512)
+#define KERNEL_MARKER ((uint64_t)-128)
+
+/* The process in whose maps a part of a chain lies. */
+struct owner {
+    const struct td_perf_space *process;
+    bool is_service;
+};
+
+bool td_perf_chains_init(struct td_perf_chains *chains, struct td_trace *trace,
+                         const struct td_perf_header *header, struct td_perf_maps *maps,
+                         struct td_error *err)
+{
+    *chains = (struct td_perf_chains){.trace = trace,
+                                      .maps = maps,
+                                      .frames = td_perf_frames_make(trace, maps),
+                                      .distinct = td_dict_make(trace->heap, 0)};
+    return td_perf_dedup_read(trace, header, &chains->dedup, err);
+}
+
+static enum td_perf_context context_after(uint64_t marker, enum td_perf_context unmarked)
+{
+    switch (marker) {
+    case USER_MARKER:
+        return TD_PERF_USER;
+    case KERNEL_MARKER:
+        return TD_PERF_KERNEL;
+    case FIRST_MARKER:
+        return unmarked;
+    default:
+        return TD_PERF_FOREIGN;
+    }
+}
+
+/* On HongMeng a call can pass into other processes, and a sample names one for each part of its
+ * chain. Takes the next from `server_pids`; without one, the part is the sampled process's. */
+static struct owner next_owner(struct td_perf_maps *maps, struct td_reader *server_pids,
+                               int32_t pid)
+{
+    if (server_pids->left)
+        pid = (int32_t)td_read_u64(server_pids);
+    return (struct owner){td_perf_maps_process(maps, pid),
+                          td_hiperf_is_service(maps->services, pid)};
+}
+
+static int32_t frame_id(struct td_perf_chains *chains, struct owner owner,
+                        enum td_perf_context context, uint64_t ip)
+{
+    if (owner.is_service && td_perf_space_find(owner.process, ip))
+        context = TD_PERF_SERVICE;
+    return td_perf_frame_at(&chains->frames, owner.process, context, ip)->id;
+}
+
+/* Adds the origin of each branch before `first`, and returns the new start. */
+static int32_t *add_callers(struct td_perf_chains *chains, struct owner owner,
+                            struct td_reader branches, int32_t *first)
+{
+    while (branches.left) {
+        uint64_t from = td_read_u64(&branches);
+        td_read_bytes(&branches, 2 * sizeof from); /* target and flags */
+        if (from)
+            *--first = frame_id(chains, owner, TD_PERF_USER, from);
+    }
+    return first;
+}
+
+/* The file has the leaf first and we want it last, so this fills backwards from `end`. Returns
+ * the number of frames. */
+static size_t resolve(struct td_perf_chains *chains, const struct td_perf_sample *sample,
+                      struct td_reader chain, enum td_perf_context unmarked, int32_t *end)
+{
+    struct td_reader server_pids = sample->server_pids;
+    struct owner leaf_owner = next_owner(chains->maps, &server_pids, sample->pid),
+                 owner = leaf_owner;
+    enum td_perf_context context = unmarked;
+    int32_t *first = end;
+    for (bool at_start = true; chain.left; at_start = false) {
+        uint64_t ip = td_read_u64(&chain);
+        if (ip >= FIRST_MARKER) {
+            context = context_after(ip, unmarked);
+            if (!at_start && sample->server_pids.left)
+                owner = next_owner(chains->maps, &server_pids, sample->pid);
+        } else if (ip > 1) { /* unwinders leave 0 or 1 where they find no caller */
+            *--first = frame_id(chains, owner, context, ip);
+            /* The rest follows frame pointers, which programs that are recorded this way lack. */
+            if (context == TD_PERF_USER && td_perf_branches_are_calls(sample->event))
+                return (size_t)(end - add_callers(chains, owner, sample->branches, first));
+        }
+    }
+    if (first == end && td_perf_has(sample->event, TD_PERF_IP))
+        *--first = frame_id(chains, leaf_owner, unmarked, sample->ip);
+    return (size_t)(end - first);
+}
+
+static void write_chain(struct td_perf_chains *chains, int64_t id, const int32_t *frame_ids,
+                        size_t depth)
+{
+    TD_ADD_ROW(chains->trace, perf_chain, .callchain_id = id, .first_row = chains->row_count,
+               .frame_ids = td_bytes(frame_ids, depth * sizeof *frame_ids));
+    chains->row_count += (int64_t)depth;
+    for (size_t i = 0; i < depth; i++)
+        td_perf_frame_by_id(&chains->frames, frame_ids[i])->uses++;
+}
+
+bool td_perf_chain_of(struct td_perf_chains *chains, const struct td_perf_sample *sample,
+                      enum td_perf_context unmarked, int64_t *id, struct td_error *err)
+{
+    struct td_reader chain = sample->chain;
+    if (sample->stack_id && !td_perf_dedup_expand(&chains->dedup, sample, &chain, err))
+        return false;
+    size_t most_frames = (chain.left + sample->branches.left) / sizeof(uint64_t) + 1;
+    TD_VEC_RESERVE(chains->trace->heap, &chains->scratch, most_frames + 1);
+    int32_t *end = chains->scratch.items + most_frames;
+    size_t depth = resolve(chains, sample, chain, unmarked, end);
+    *id = TD_NULL;
+    if (!depth)
+        return true;
+    if (!td_trace_check_depth(chains->trace, depth, err))
+        return false;
+
+    *end = sample->pid;
+    struct td_bytes key = td_bytes(end - depth, (depth + 1) * sizeof *end);
+    bool added = false;
+    *id = (int64_t)td_dict_id(td_dict_put(&chains->distinct, key, &added)) + 1;
+    if (added)
+        write_chain(chains, *id, end - depth, depth);
+    return true;
+}

@@ -1,0 +1,40 @@
+/* The names of a recording's events, and table perf_event.
+ *
+ * Names borrow from the file or live on the trace's arena. One thread. */
+#ifndef TD_PERF_EVENTS_H
+#define TD_PERF_EVENTS_H
+
+#include "codec/formats/perf/header.h"
+
+/* An attr's type. */
+enum {
+    TD_PERF_TYPE_HARDWARE,
+    TD_PERF_TYPE_SOFTWARE,
+    TD_PERF_TYPE_TRACEPOINT,
+    TD_PERF_TYPE_CACHE,
+    TD_PERF_TYPE_RAW,
+};
+
+/* Bits of an attr's flag word. */
+enum {
+    TD_PERF_EXCLUDE_USER = 1 << 4,
+    TD_PERF_EXCLUDE_KERNEL = 1 << 5,
+    TD_PERF_BY_FREQUENCY = 1 << 10,
+    TD_PERF_OWN_CLOCK = 1 << 25,
+};
+
+/* Gives every event a name and a canonical name, and writes perf_event.
+ * `pmu_names` maps an attr type to a td_bytes. */
+bool td_perf_events_name(struct td_trace *trace, struct td_perf_header *header,
+                         const struct td_map *pmu_names, struct td_error *err);
+
+/* "none", "fp", "dwarf" or "lbr". */
+const char *td_perf_call_stack_mode(const struct td_perf_event *event);
+
+/* Whether its periods are nanoseconds. */
+bool td_perf_is_clock(const struct td_perf_event *event);
+
+/* Whether it only carries maps and names, and never samples. */
+bool td_perf_is_dummy(const struct td_perf_event *event);
+
+#endif

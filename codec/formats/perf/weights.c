@@ -1,0 +1,205 @@
+#include "codec/formats/perf/weights.h"
+
+#include "codec/formats/perf/events.h"
+#include "codec/metrics/metrics.h"
+#include "codec/metrics/names.h"
+#include "codec/metrics/profile.h"
+
+#include <glib.h>
+
+#define WEIGHT_COLUMNS(X) \
+    X(TEXT, event)        \
+    X(TEXT, process)      \
+    X(TEXT, thread)       \
+    X(I32, callchain_id)  \
+    X(I64, period)        \
+    X(I64, samples)
+TD_TABLE(perf_weight, TD_BLOCKS, WEIGHT_COLUMNS);
+
+struct key {
+    int32_t event, life;
+    int32_t callchain_id; /* 0 for none */
+};
+
+/* Sums lie all over the heap. Added in batches, their cache misses overlap. */
+enum {
+    MAX_PENDING = 1024,
+};
+
+struct td_perf_pending_weight {
+    struct key key;
+    int64_t period;
+};
+
+/* Most stacks are seen in one thread and event, so remembering that sum saves a look-up. */
+struct td_perf_last_sum {
+    int32_t event, life;
+    struct td_weight *sum;
+};
+
+struct names {
+    struct td_bytes process, thread;
+};
+
+struct event {
+    struct td_bytes name, canonical_name;
+    bool is_time;
+};
+
+/* The sums on their way into a profile. */
+struct rollup {
+    const struct td_perf_weights *weights;
+    struct td_trace *trace;
+    struct td_profile *profile;
+    struct td_map names; /* by life */
+    TD_VEC(struct event) events;
+    TD_VEC(const struct td_profile_function *) of_frame, stack;
+};
+
+struct td_perf_weights td_perf_weights_make(const struct td_perf_header *header,
+                                            const struct td_perf_chains *chains,
+                                            struct td_perf_threads *threads)
+{
+    return (struct td_perf_weights){
+        .header = header,
+        .chains = chains,
+        .threads = threads,
+        .sums = td_dict_make(chains->trace->heap, sizeof(struct td_weight))};
+}
+
+static struct td_weight *sum_of(struct td_perf_weights *weights, struct key key)
+{
+    struct td_perf_last_sum *last =
+        &TD_VEC_AT(weights->chains->trace->heap, &weights->last_sums, (size_t)key.callchain_id);
+    if (last->sum && last->event == key.event && last->life == key.life)
+        return last->sum;
+    struct td_weight *sum = td_dict_put(&weights->sums, td_bytes(&key, sizeof key), NULL);
+    *last = (struct td_perf_last_sum){key.event, key.life, sum};
+    return sum;
+}
+
+static void sum_pending(struct td_perf_weights *weights)
+{
+    TD_VEC_EACH(pending, &weights->pending)
+        td_weight_add(sum_of(weights, pending->key), (struct td_weight){pending->period, 1});
+    weights->pending.count = 0;
+}
+
+static void add(struct td_perf_weights *weights, size_t event, int32_t life, int64_t callchain_id,
+                int64_t period)
+{
+    TD_VEC_PUSH(weights->chains->trace->heap, &weights->pending) = (struct td_perf_pending_weight){
+        {(int32_t)event, life, (int32_t)MAX(callchain_id, 0)}, MAX(period, 0)};
+    if (weights->pending.count == MAX_PENDING)
+        sum_pending(weights);
+}
+
+void td_perf_weights_add(struct td_perf_weights *weights, const struct td_perf_event *event,
+                         int32_t pid, int32_t tid, int64_t callchain_id, int64_t period)
+{
+    add(weights, (size_t)(event - weights->header->events.items),
+        td_perf_life_id(weights->threads, pid, tid), callchain_id, period);
+}
+
+/* Its event follows the header's. */
+void td_perf_weights_add_wait(struct td_perf_weights *weights, int32_t life, int64_t callchain_id,
+                              int64_t ns)
+{
+    add(weights, weights->header->events.count, life, callchain_id, ns);
+}
+
+/* No two events may share a name, or their periods would be added together. */
+static struct td_bytes unique(struct td_arena *arena, struct td_dict *uses, struct td_bytes name)
+{
+    size_t use = ++*(size_t *)td_dict_put(uses, name, NULL);
+    return use == 1 ? name : td_arena_printf(arena, "%.*s (%zu)", TD_BYTES_ARG(name), use);
+}
+
+static void name_events(struct rollup *rollup)
+{
+    struct td_trace *trace = rollup->trace;
+    TD_VEC_EACH(event, &rollup->weights->header->events)
+        TD_VEC_PUSH(trace->heap, &rollup->events) =
+            (struct event){event->name.size ? event->name : td_str(TD_UNKNOWN_NAME),
+                           event->canonical_name, td_perf_is_clock(event)};
+    TD_VEC_PUSH(trace->heap, &rollup->events) =
+        (struct event){td_str("off-cpu"), td_str("off-cpu"), true};
+
+    struct td_dict names = td_dict_make(trace->heap, sizeof(size_t));
+    struct td_dict canonical_names = td_dict_make(trace->heap, sizeof(size_t));
+    TD_VEC_EACH(event, &rollup->events) {
+        event->name = unique(&trace->arena, &names, event->name);
+        event->canonical_name = unique(&trace->arena, &canonical_names, event->canonical_name);
+    }
+}
+
+static void name_frames(struct rollup *rollup)
+{
+    const struct td_perf_frames *frames = &rollup->weights->chains->frames;
+    for (size_t i = 0; i < td_dict_count(&frames->distinct); i++) {
+        const struct td_perf_frame *frame = td_perf_frame_by_id(frames, (int32_t)i);
+        const struct td_perf_binary *binary = frame->mapping.binary;
+        TD_VEC_PUSH(rollup->trace->heap, &rollup->of_frame) =
+            td_profile_function(rollup->profile, binary ? binary->path : TD_NO_BYTES, frame->name);
+    }
+}
+
+static struct names names_of(struct rollup *rollup, int32_t life_id)
+{
+    struct names *names = td_map_put(&rollup->names, (uint32_t)life_id, 0);
+    if (!names->process.data) {
+        const struct td_perf_life *lives = rollup->weights->threads->lives.items;
+        const struct td_perf_life *life = &lives[life_id];
+        struct td_arena *arena = &rollup->trace->arena;
+        names->process = td_stable_name(arena, lives[life->process].name, life->pid, life->pid);
+        names->thread = td_stable_name(arena, life->name, life->pid, life->tid);
+    }
+    return *names;
+}
+
+static void find_functions(struct rollup *rollup, int32_t callchain_id)
+{
+    size_t depth = 0;
+    const int32_t *frame_ids =
+        callchain_id ? td_perf_chain_frames(rollup->weights->chains, callchain_id, &depth) : NULL;
+    rollup->stack.count = 0;
+    for (size_t i = 0; i < depth; i++)
+        TD_VEC_PUSH(rollup->trace->heap, &rollup->stack) = rollup->of_frame.items[frame_ids[i]];
+}
+
+static void add_sum(struct rollup *rollup, const struct td_weight *sum)
+{
+    const struct key *key = (const struct key *)td_dict_key(sum).data;
+    struct names names = names_of(rollup, key->life);
+    const struct event *event = &rollup->events.items[key->event];
+    td_metrics_add_period(rollup->trace, event->canonical_name, event->is_time, names.process,
+                          sum->period, sum->samples);
+    TD_ADD_ROW(rollup->trace, perf_weight, .event = event->name, .process = names.process,
+               .thread = names.thread,
+               .callchain_id = key->callchain_id ? key->callchain_id : TD_NULL,
+               .period = sum->period, .samples = sum->samples);
+    find_functions(rollup, key->callchain_id);
+    td_profile_add(rollup->profile,
+                   &(struct td_profile_stack){event->name, names.process, names.thread,
+                                              rollup->stack.items, rollup->stack.count, *sum});
+}
+
+bool td_perf_weights_write(struct td_perf_weights *weights, struct td_error *err)
+{
+    struct td_trace *trace = weights->chains->trace;
+    struct rollup rollup = {.weights = weights,
+                            .trace = trace,
+                            .profile = td_trace_profile(trace),
+                            .names = td_map_make(trace->heap, sizeof(struct names))};
+    sum_pending(weights);
+    if (!td_perf_frames_write(&weights->chains->frames, err))
+        return false;
+    name_events(&rollup);
+    name_frames(&rollup);
+    for (size_t i = 0; i < td_dict_count(&weights->sums); i++) {
+        add_sum(&rollup, td_dict_at(&weights->sums, i));
+        if (i % TD_BLOCK_ROWS == 0 && !td_trace_check(trace, 0, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,32 @@
+/* What a trace can be packed or encoded in, and where its content goes. */
+#ifndef TD_WRAPPER_H
+#define TD_WRAPPER_H
+
+#include "codec/core/trace.h"
+
+enum {
+    TD_EXPANSION_STEP = 256 * 1024,
+};
+
+struct td_expansion {
+    struct td_trace *trace;
+    int fd;
+    uint64_t size;
+    uint64_t outer_size; /* of the file as given: layers must not multiply their allowances */
+    uint8_t *buffer;     /* of TD_EXPANSION_STEP bytes */
+};
+
+/* Takes `size` bytes from the buffer; all so far came from `consumed` bytes of input. */
+bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
+                      struct td_error *err);
+
+struct td_wrapper {
+    const char *name;
+    bool (*recognise)(struct td_bytes file);
+    bool (*expand)(struct td_bytes file, struct td_expansion *out, struct td_error *err);
+};
+
+extern const struct td_wrapper td_gzip_wrapper, td_zlib_wrapper, td_console_zlib_wrapper,
+    td_zstd_wrapper, td_zip_wrapper, td_tar_wrapper, td_utf16_wrapper;
+
+#endif

@@ -1,0 +1,18 @@
+/* Table `frame`: what applications drew and the render service composed, and whether in time. */
+#ifndef TD_FRAMES_H
+#define TD_FRAMES_H
+
+#include "codec/model/app/startups.h"
+
+/* `clock` is that of the markers' events. Application frames are also passed to `startups`. */
+struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock,
+                                struct td_startups *startups);
+
+/* These take every marker that has just begun. The first returns whether it was a frame's. */
+bool td_frames_begin(struct td_frames *frames, struct td_slice *slice);
+void td_frames_begin_async(struct td_frames *frames, struct td_slice *slice);
+
+/* Writes the frames that are still held. Call it after td_slices_finish. */
+void td_frames_finish(struct td_frames *frames);
+
+#endif

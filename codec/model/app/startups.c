@@ -1,0 +1,237 @@
+/* A start-up passes through several processes, and its markers say more as it goes. The first three
+ * name no application, so each continues the latest one before it. The fourth names the bundle,
+ * and the fifth comes from the bundle's own process. */
+#include "codec/model/app/startups.h"
+
+#include "codec/metrics/metrics.h"
+#include "codec/metrics/names.h"
+
+#include <glib.h>
+
+#define APP_STARTUP_COLUMNS(X) \
+    X(I64, ts)                 \
+    X(I64, dur)                \
+    X(I64, itid)               \
+    X(I64, ipid)               \
+    X(TEXT, bundle)            \
+    X(I16, step)               \
+    X(BOOL, cold)
+TD_TABLE(app_startup, TD_BLOCKS, APP_STARTUP_COLUMNS);
+
+/* Stored as these numbers; the view has the names in the same order. */
+enum phase {
+    NO_PHASE,
+    TOUCH,
+    START_REQUEST,
+    PROCESS_CREATION,
+    APPLICATION_LAUNCH,
+    ABILITY_LAUNCH,
+    FOREGROUND,
+    FIRST_FRAME,
+    FIRST_RENDER,
+    PHASE_COUNT,
+};
+
+/* Most touches, and requests for a running application, start no process. Without a limit they
+ * would become the first phases of whichever starts next. */
+#define MAX_WAIT_NS INT64_C(10000000000)
+
+struct startup {
+    struct td_span phases[PHASE_COUNT];
+    struct td_bytes bundle;
+};
+
+struct td_startups {
+    struct td_trace *trace;
+    struct startup unnamed[APPLICATION_LAUNCH]; /* by phase: the latest to have got that far */
+    struct td_dict attached;           /* bundle -> struct startup that awaits its launch */
+    TD_VEC(struct startup *) launched; /* by the index of the process's main thread */
+};
+
+struct td_startups *td_startups_new(struct td_trace *trace)
+{
+    struct td_startups *startups = TD_ARENA_NEW(&trace->arena, struct td_startups);
+    startups->trace = trace;
+    startups->attached = td_dict_make(trace->heap, sizeof(struct startup));
+    return startups;
+}
+
+/* Markers are C++ signatures. Return types and parameters change between releases, so only the
+ * function's own name is compared. */
+static enum phase phase_of(struct td_bytes name)
+{
+    static const char *const functions[] = {
+        [START_REQUEST] = "AbilityManagerClient::StartUIAbilityBySCB",
+        [PROCESS_CREATION] = "AppMgrServiceInner::LoadAbility",
+        [APPLICATION_LAUNCH] = "AppMgrServiceInner::AttachApplication",
+        [ABILITY_LAUNCH] = "MainThread::HandleLaunchAbility",
+        [FOREGROUND] = "AbilityThread::HandleAbilityTransaction",
+    };
+    if (td_bytes_starts(name, "H:client dispatch touchId:"))
+        return TOUCH;
+    struct td_bytes function = name, rest;
+    if (!td_bytes_split(name, "(", &function, &rest))
+        td_bytes_split(name, "#", &function, &rest);
+    for (enum phase phase = START_REQUEST; phase <= FOREGROUND; phase++)
+        if (td_bytes_ends(function, functions[phase]))
+            return td_bytes_contains(name, ")::") ? NO_PHASE : phase; /* a lambda inside it */
+    return NO_PHASE;
+}
+
+/* What follows "##", up to the next one. */
+static struct td_bytes bundle_of(struct td_bytes name)
+{
+    struct td_bytes rest, bundle = TD_NO_BYTES;
+    if (td_bytes_split(name, "##", &rest, &bundle))
+        td_bytes_split(bundle, "##", &bundle, &rest);
+    return bundle;
+}
+
+/* The start-up that has got furthest without a name, continued by `phase`. */
+static struct startup continue_unnamed(const struct td_startups *startups, enum phase phase,
+                                       struct td_span span)
+{
+    struct startup startup = {0};
+    for (enum phase earlier = TOUCH; earlier < phase; earlier++) {
+        const struct td_span *last = &startups->unnamed[earlier].phases[earlier];
+        if (last->thread && (earlier == PROCESS_CREATION || span.ts - last->ts <= MAX_WAIT_NS))
+            startup = startups->unnamed[earlier];
+    }
+    startup.phases[phase] = span;
+    return startup;
+}
+
+static void on_attach(struct td_startups *startups, struct td_bytes bundle, struct td_span span)
+{
+    if (!bundle.size)
+        return;
+    *(struct startup *)td_dict_put(&startups->attached, bundle, NULL) =
+        continue_unnamed(startups, APPLICATION_LAUNCH, span);
+    memset(startups->unnamed, 0, sizeof startups->unnamed);
+}
+
+static struct startup *launch_of(const struct td_startups *startups,
+                                 const struct td_process *process)
+{
+    bool is_known = process && process->main->index < startups->launched.count;
+    return is_known ? startups->launched.items[process->main->index] : NULL;
+}
+
+/* A process launches further abilities as it runs; only the first is its start-up. */
+static void on_launch(struct td_startups *startups, struct td_bytes bundle, struct td_span span)
+{
+    struct td_trace *trace = startups->trace;
+    const struct td_process *process = span.thread->process;
+    if (!process || launch_of(startups, process))
+        return;
+    struct startup *startup = TD_ARENA_NEW(&trace->arena, struct startup);
+    struct startup *attached = td_dict_find(&startups->attached, bundle);
+    if (attached) {
+        *startup = *attached;
+        *attached = (struct startup){0};
+    }
+    startup->bundle = td_arena_copy(&trace->arena, bundle);
+    startup->phases[ABILITY_LAUNCH] = span;
+    TD_VEC_AT(trace->heap, &startups->launched, process->main->index) = startup;
+}
+
+static void on_foreground(struct td_startups *startups, struct td_span span)
+{
+    struct startup *startup = launch_of(startups, span.thread->process);
+    if (startup && !startup->phases[FOREGROUND].thread)
+        startup->phases[FOREGROUND] = span;
+}
+
+void td_startups_begin(struct td_startups *startups, const struct td_slice *slice)
+{
+    enum phase phase = phase_of(slice->name);
+    struct td_span span = {slice->thread, slice->ts, TD_NULL};
+    if (phase == FOREGROUND)
+        on_foreground(startups, span);
+    else if (phase == ABILITY_LAUNCH)
+        on_launch(startups, bundle_of(slice->name), span);
+    else if (phase == APPLICATION_LAUNCH)
+        on_attach(startups, bundle_of(slice->name), span);
+    else if (phase != NO_PHASE)
+        startups->unnamed[phase] = continue_unnamed(startups, phase, span);
+}
+
+void td_startups_add_frame(struct td_startups *startups, const struct td_process *process,
+                           struct td_span app, struct td_span render)
+{
+    struct startup *startup = launch_of(startups, process);
+    if (!startup || app.ts < startup->phases[ABILITY_LAUNCH].ts)
+        return;
+    if (!startup->phases[FIRST_FRAME].thread || app.ts < startup->phases[FIRST_FRAME].ts) {
+        startup->phases[FIRST_FRAME] = app;
+        startup->phases[FIRST_RENDER] = render;
+    }
+}
+
+/* A phase that is not a frame lasts until the next one begins. */
+static int64_t end_of(const struct startup *startup, enum phase phase)
+{
+    if (phase >= FIRST_FRAME)
+        return startup->phases[phase].end_ts;
+    const struct td_span *next = &startup->phases[phase + 1];
+    return next->thread && next->ts >= startup->phases[phase].ts ? next->ts : TD_NULL;
+}
+
+static void add_metric(struct td_trace *trace, const struct startup *startup, const char *phase,
+                       int64_t dur)
+{
+    struct td_bytes bundle = startup->bundle.size ? startup->bundle : td_str(TD_UNKNOWN_NAME);
+    if (dur != TD_NULL)
+        td_metrics_add(trace, (struct td_metric){.family = TD_M_STARTUP,
+                                                 .of = bundle,
+                                                 .part = td_str(phase),
+                                                 .value = (double)dur,
+                                                 .weight = 1,
+                                                 .importance = (double)dur});
+}
+
+/* The whole ends with the first frame. Without one it is unknown, rather than short. */
+static void add_metrics(struct td_trace *trace, const struct startup *startup)
+{
+    static const char *const names[PHASE_COUNT] = {NULL,
+                                                   "touch",
+                                                   "start_request",
+                                                   "process_creation",
+                                                   "application_launch",
+                                                   "ability_launch",
+                                                   "foreground",
+                                                   "first_frame",
+                                                   "first_render"};
+    int64_t start_ts = INT64_MAX, end_ts = TD_NULL;
+    for (enum phase phase = TOUCH; phase < PHASE_COUNT; phase++) {
+        const struct td_span *span = &startup->phases[phase];
+        if (!span->thread)
+            continue;
+        add_metric(trace, startup, names[phase], td_duration(span->ts, end_of(startup, phase)));
+        start_ts = MIN(start_ts, span->ts);
+        if (phase >= FIRST_FRAME)
+            end_ts = span->end_ts == TD_NULL ? TD_NULL : MAX(end_ts, span->end_ts);
+    }
+    add_metric(trace, startup, NULL, td_duration(start_ts, end_ts));
+}
+
+static void write_startup(struct td_trace *trace, const struct startup *startup, int64_t ipid)
+{
+    for (enum phase phase = TOUCH; phase < PHASE_COUNT; phase++) {
+        const struct td_span *span = &startup->phases[phase];
+        if (span->thread)
+            TD_ADD_ROW(trace, app_startup, .ts = span->ts,
+                       .dur = td_duration(span->ts, end_of(startup, phase)),
+                       .itid = span->thread->itid, .ipid = ipid, .bundle = startup->bundle,
+                       .step = phase, .cold = startup->phases[APPLICATION_LAUNCH].thread != NULL);
+    }
+    add_metrics(trace, startup);
+}
+
+void td_startups_finish(struct td_startups *startups)
+{
+    for (size_t i = 0; i < startups->launched.count; i++)
+        if (startups->launched.items[i])
+            write_startup(startups->trace, startups->launched.items[i],
+                          td_tasks_by_index(startups->trace->tasks, i)->itid);
+}

@@ -1,0 +1,24 @@
+/* Table `app_startup`: the phases from a touch to an application's first frame on the screen. */
+#ifndef TD_STARTUPS_H
+#define TD_STARTUPS_H
+
+#include "codec/model/slices.h"
+
+struct td_span {
+    const struct td_thread *thread; /* NULL if there is no such span */
+    int64_t ts, end_ts;             /* the end may be TD_NULL */
+};
+
+struct td_startups *td_startups_new(struct td_trace *trace);
+
+/* Takes every marker that has just begun. */
+void td_startups_begin(struct td_startups *startups, const struct td_slice *slice);
+
+/* Takes every application frame, in any order, with the render frame that consumed it. */
+void td_startups_add_frame(struct td_startups *startups, const struct td_process *process,
+                           struct td_span app, struct td_span render);
+
+/* Writes all rows. Call it after the last frame. */
+void td_startups_finish(struct td_startups *startups);
+
+#endif

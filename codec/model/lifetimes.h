@@ -1,0 +1,12 @@
+/* Births, renames and deaths of threads, from the kernel's task events, in time order. */
+#ifndef TD_LIFETIMES_H
+#define TD_LIFETIMES_H
+
+#include "codec/core/tasks.h"
+#include "codec/model/event.h"
+
+/* Takes TD_EV_NEW_TASK, TD_EV_FORK, TD_EV_RENAME, TD_EV_EXIT and TD_EV_FREE. */
+void td_lifetimes_apply(struct td_tasks *tasks, const struct td_event *event,
+                        struct td_thread *emitter);
+
+#endif

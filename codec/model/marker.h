@@ -1,0 +1,34 @@
+/* The text that programs write to trace_marker, in OpenHarmony's older and newer grammar and in
+ * Android's. Safe on any thread. */
+#ifndef TD_MARKER_H
+#define TD_MARKER_H
+
+#include "base/bytes.h"
+
+enum td_marker_kind {
+    TD_MARKER_UNREADABLE,
+    TD_MARKER_CLOCK_SYNC,
+    TD_MARKER_BEGIN,
+    TD_MARKER_END,
+    TD_MARKER_ASYNC_BEGIN,
+    TD_MARKER_ASYNC_END,
+    TD_MARKER_INSTANT,
+    TD_MARKER_COUNTER,
+};
+
+/* Borrows from the text. */
+struct td_marker {
+    enum td_marker_kind kind;
+    int32_t pid;    /* 0 if not given */
+    int64_t number; /* an async slice's cookie, or a counter's value */
+
+    /* The name is `prefix` ("H:" or nothing) and `name` together. They are apart only where a
+     * call-chain id, which differs in every call, was cut out between them. */
+    struct td_bytes prefix, name;
+    struct td_bytes track; /* Android's named track; such slices pair by it, not by name */
+    struct td_bytes args;  /* what follows the level and tags */
+};
+
+struct td_marker td_marker_parse(struct td_bytes text);
+
+#endif

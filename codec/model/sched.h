@@ -1,0 +1,25 @@
+/* The scheduler: tables sched_slice, thread_state and wakeup. Calls come in time order. */
+#ifndef TD_SCHED_H
+#define TD_SCHED_H
+
+#include "codec/core/tasks.h"
+#include "codec/model/event.h"
+
+struct td_sched *td_sched_new(struct td_trace *trace);
+
+void td_sched_switch(struct td_sched *sched, const struct td_event *event, struct td_thread *prev,
+                     struct td_thread *next);
+void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
+                     const struct td_thread *waker, const struct td_thread *woken);
+
+/* Says why the thread's latest uninterruptible sleep happened. `function` must outlive `sched`. */
+void td_sched_blocked(struct td_sched *sched, const struct td_thread *owner, bool io_wait,
+                      struct td_bytes function);
+
+/* Events were lost on this CPU, so we don't know how long its thread ran. */
+void td_sched_loss(struct td_sched *sched, uint32_t cpu);
+
+/* Writes what is still open. */
+void td_sched_finish(struct td_sched *sched);
+
+#endif

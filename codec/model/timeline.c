@@ -1,0 +1,340 @@
+#include "codec/model/timeline.h"
+
+#include "codec/model/app/frames.h"
+#include "codec/model/app/libraries.h"
+#include "codec/model/binder.h"
+#include "codec/model/counters.h"
+#include "codec/model/irq.h"
+#include "codec/model/lifetimes.h"
+#include "codec/model/sched.h"
+
+#include <glib.h>
+
+/* The threads last seen on a CPU: if it loses events, theirs are the ones that are gone. */
+struct sighting {
+    struct td_thread *thread;
+    uint32_t cpu;
+    GList link; /* in that CPU's queue */
+};
+
+struct timeline {
+    struct td_trace *trace;
+    struct td_tasks *tasks;
+    const struct td_event_source *source;
+    struct td_sched *sched;
+    struct td_slices *slices;
+    struct td_binder *binder;
+    struct td_irqs *irqs;
+    struct td_counters *counters;
+    struct td_frames *frames;
+    struct td_startups *startups;
+    struct td_libraries *libraries;
+    TD_VEC(struct sighting *) sightings; /* by thread index */
+    TD_VEC(GQueue) seen_on;              /* by CPU */
+    TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
+};
+
+static void see(struct timeline *timeline, struct td_thread *thread, uint32_t cpu)
+{
+    struct td_heap *heap = timeline->trace->heap;
+    struct sighting **slot = &TD_VEC_AT(heap, &timeline->sightings, thread->index);
+    if (!*slot)
+        *slot = TD_ARENA_NEW(&timeline->trace->arena, struct sighting);
+    struct sighting *sighting = *slot;
+    if (sighting->thread && sighting->cpu == cpu)
+        return;
+    if (sighting->thread)
+        g_queue_unlink(&timeline->seen_on.items[sighting->cpu], &sighting->link);
+    *sighting = (struct sighting){thread, cpu, {.data = sighting}};
+    g_queue_push_tail_link(&TD_VEC_AT(heap, &timeline->seen_on, cpu), &sighting->link);
+}
+
+static void on_loss(struct timeline *timeline, const struct td_event *event)
+{
+    GQueue *seen = &TD_VEC_AT(timeline->trace->heap, &timeline->seen_on, event->cpu);
+    for (GList *link = NULL; (link = g_queue_pop_head_link(seen));) {
+        struct sighting *sighting = link->data;
+        td_slices_abandon(timeline->slices, sighting->thread);
+        sighting->thread = NULL;
+    }
+    td_sched_loss(timeline->sched, event->cpu);
+    td_irqs_abandon(timeline->irqs, event->cpu);
+    td_slices_note_loss(timeline->slices);
+    TD_VEC_AT(timeline->trace->heap, &timeline->resuming, event->cpu) = true;
+}
+
+/* The thread that is on a CPU after a loss ran there during it, wherever it was last seen. */
+static void on_resume(struct timeline *timeline, const struct td_event *event)
+{
+    int64_t tid = event->kind == TD_EV_SWITCH ? event->context_switch.prev_tid : event->tid;
+    const struct td_thread *thread = td_tasks_latest(timeline->tasks, (int32_t)tid);
+    if (thread)
+        td_slices_abandon(timeline->slices, thread);
+    timeline->resuming.items[event->cpu] = false;
+}
+
+/* A thread that an event names. Idle has one tid but a name per CPU, so it keeps its own. */
+static struct td_thread *named_thread(struct timeline *timeline, int64_t tid, struct td_bytes comm,
+                                      enum td_source source, int64_t ts)
+{
+    struct td_thread *thread = td_tasks_thread(timeline->tasks, (int32_t)tid, ts);
+    if (thread->tid)
+        td_tasks_name_thread(timeline->tasks, thread, comm, source, ts);
+    return thread;
+}
+
+static void on_switch(struct timeline *timeline, const struct td_event *event)
+{
+    struct td_thread *prev =
+        named_thread(timeline, event->context_switch.prev_tid, event->context_switch.prev_comm,
+                     TD_FROM_KERNEL, event->ts);
+    struct td_thread *next =
+        named_thread(timeline, event->context_switch.next_tid, event->context_switch.next_comm,
+                     TD_FROM_KERNEL, event->ts);
+    td_sched_switch(timeline->sched, event, prev, next);
+    if (next->tid)
+        see(timeline, next, event->cpu);
+}
+
+static void on_blocked_reason(struct timeline *timeline, const struct td_event *event)
+{
+    const struct td_thread *thread = td_tasks_latest(timeline->tasks, (int32_t)event->blocked.tid);
+    if (thread)
+        td_sched_blocked(timeline->sched, thread, event->blocked.io_wait,
+                         td_kernel_function(timeline->source->symbols,
+                                            (uint64_t)event->blocked.caller,
+                                            event->blocked.caller_name));
+}
+
+static void on_power(struct timeline *timeline, const struct td_event *event)
+{
+    struct td_counter_track track = {.kind = TD_COUNTER_CPU, .cpu = event->power.cpu};
+    int64_t value = event->power.value;
+    switch (event->kind) {
+    case TD_EV_CPU_FREQUENCY:
+        track.name = td_str("cpu_frequency");
+        break;
+    case TD_EV_CPU_FREQUENCY_LIMITS:
+        track.name = td_str("cpu_frequency_limits_max");
+        td_counters_set(timeline->counters, track, event->ts, event->power.max);
+        track.name = td_str("cpu_frequency_limits_min");
+        break;
+    case TD_EV_CPU_IDLE: /* 2^32-1 means leaving idle, and so becomes 0 */
+        track.name = td_str("cpu_idle");
+        value = (uint32_t)((uint32_t)value + 1);
+        break;
+    case TD_EV_CLOCK_RATE:
+        track = (struct td_counter_track){.kind = TD_COUNTER_CLOCK_RATE, .name = event->power.name};
+        break;
+    default:
+        track =
+            (struct td_counter_track){.kind = TD_COUNTER_CLOCK_STATE, .name = event->power.name};
+        value = event->kind == TD_EV_CLOCK_ENABLE;
+    }
+    td_counters_set(timeline->counters, track, event->ts, value);
+}
+
+static void on_work_start(struct timeline *timeline, const struct td_event *event,
+                          const struct td_thread *worker)
+{
+    struct td_bytes function = td_kernel_function(
+        timeline->source->symbols, (uint64_t)event->work.function, event->work.function_name);
+    td_slices_begin(timeline->slices, (struct td_slice){.ts = event->ts,
+                                                        .category = TD_SLICE_WORKQUEUE,
+                                                        .thread = worker,
+                                                        .name = function});
+}
+
+/* Async slices and counters belong to the process that the marker names, whoever wrote it. */
+static void on_process_marker(struct timeline *timeline, const struct td_event *event)
+{
+    const struct td_marker *marker = &event->marker;
+    struct td_process *process = td_tasks_process_at(timeline->tasks, marker->pid, event->ts);
+    if (marker->kind == TD_MARKER_COUNTER) {
+        struct td_counter_track track = {
+            .kind = TD_COUNTER_MARKER, .name = marker->name, .process = process};
+        td_counters_set(timeline->counters, track, event->ts, marker->number);
+        return;
+    }
+    struct td_bytes name = td_slices_name(timeline->slices, marker->prefix, marker->name);
+    struct td_bytes key = marker->track.data ? marker->track : name;
+    if (marker->kind == TD_MARKER_ASYNC_END) {
+        td_slices_end_async(timeline->slices, process->main, key, marker->number, event->ts);
+        return;
+    }
+    struct td_slice slice = {.ts = event->ts,
+                             .category = TD_SLICE_ASYNC,
+                             .thread = process->main,
+                             .name = name,
+                             .args = marker->track.data ? marker->track : marker->args,
+                             .cookie = marker->number};
+    struct td_slice *open = td_slices_begin_async(timeline->slices, slice, key);
+    if (open)
+        td_frames_begin_async(timeline->frames, open);
+}
+
+static struct td_slice *begin_marker(struct timeline *timeline, const struct td_event *event,
+                                     struct td_thread *thread, enum td_category category)
+{
+    const struct td_marker *marker = &event->marker;
+    td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_MARKER, event->ts);
+    struct td_slice slice = {.ts = event->ts,
+                             .category = category,
+                             .thread = thread,
+                             .name = td_slices_name(timeline->slices, marker->prefix, marker->name),
+                             .args = marker->args};
+    return td_slices_begin(timeline->slices, slice);
+}
+
+static void on_begin(struct timeline *timeline, const struct td_event *event,
+                     struct td_thread *thread)
+{
+    struct td_slice *slice = begin_marker(timeline, event, thread, TD_SLICE_MARKER);
+    if (!td_frames_begin(timeline->frames, slice) &&
+        !td_libraries_begin(timeline->libraries, slice))
+        td_startups_begin(timeline->startups, slice);
+}
+
+static void on_marker(struct timeline *timeline, const struct td_event *event,
+                      struct td_thread *thread)
+{
+    const struct td_marker *marker = &event->marker;
+    switch (marker->kind) {
+    case TD_MARKER_UNREADABLE:
+        td_trace_count(timeline->trace, TD_Q_SKIPPED_EVENTS, "unreadable marker", 1);
+        break;
+    case TD_MARKER_CLOCK_SYNC:
+        td_trace_count(timeline->trace, TD_Q_SKIPPED_EVENTS, "trace_event_clock_sync", 1);
+        break;
+    case TD_MARKER_BEGIN:
+        on_begin(timeline, event, thread);
+        break;
+    case TD_MARKER_INSTANT:
+        begin_marker(timeline, event, thread, TD_SLICE_INSTANT);
+        td_slices_end(timeline->slices, thread, TD_SLICE_INSTANT, event->ts);
+        break;
+    case TD_MARKER_END:
+        td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_LOOKUP, event->ts);
+        td_slices_end(timeline->slices, thread, TD_SLICE_MARKER, event->ts);
+        break;
+    default:
+        on_process_marker(timeline, event);
+    }
+}
+
+static void route(struct timeline *timeline, const struct td_event *event,
+                  struct td_thread *emitter)
+{
+    static const enum td_category irq_categories[TD_EV_COUNT] = {
+        [TD_EV_IRQ_ENTRY] = TD_SLICE_IRQ,         [TD_EV_IRQ_EXIT] = TD_SLICE_IRQ,
+        [TD_EV_SOFTIRQ_ENTRY] = TD_SLICE_SOFTIRQ, [TD_EV_SOFTIRQ_EXIT] = TD_SLICE_SOFTIRQ,
+        [TD_EV_IPI_ENTRY] = TD_SLICE_IPI,         [TD_EV_IPI_EXIT] = TD_SLICE_IPI,
+    };
+    /* clang-format off */
+    switch (event->kind) {
+    case TD_EV_MARKER:
+        on_marker(timeline, event, emitter);
+        break;
+    case TD_EV_SWITCH:
+        on_switch(timeline, event);
+        break;
+    case TD_EV_WAKEUP: case TD_EV_WAKEUP_NEW: case TD_EV_WAKING:
+        td_sched_wakeup(timeline->sched, event, emitter,
+            named_thread(timeline, event->task.tid, event->task.comm, TD_FROM_KERNEL, event->ts));
+        break;
+    case TD_EV_BLOCKED_REASON:
+        on_blocked_reason(timeline, event);
+        break;
+    case TD_EV_NEW_TASK: case TD_EV_FORK: case TD_EV_RENAME: case TD_EV_EXIT: case TD_EV_FREE:
+        td_lifetimes_apply(timeline->tasks, event, emitter);
+        break;
+    case TD_EV_CPU_FREQUENCY: case TD_EV_CPU_FREQUENCY_LIMITS: case TD_EV_CPU_IDLE:
+    case TD_EV_CLOCK_RATE: case TD_EV_CLOCK_ENABLE: case TD_EV_CLOCK_DISABLE:
+        on_power(timeline, event);
+        break;
+    case TD_EV_IRQ_ENTRY: case TD_EV_SOFTIRQ_ENTRY: case TD_EV_IPI_ENTRY:
+        td_irqs_enter(timeline->irqs, irq_categories[event->kind], event);
+        break;
+    case TD_EV_IRQ_EXIT: case TD_EV_SOFTIRQ_EXIT: case TD_EV_IPI_EXIT:
+        td_irqs_exit(timeline->irqs, irq_categories[event->kind], event);
+        break;
+    case TD_EV_BINDER_SEND:
+        td_binder_send(timeline->binder, event, emitter);
+        break;
+    case TD_EV_BINDER_RECEIVE:
+        td_binder_receive(timeline->binder, event, emitter);
+        break;
+    case TD_EV_WORK_START:
+        on_work_start(timeline, event, emitter);
+        break;
+    case TD_EV_WORK_END:
+        td_slices_end(timeline->slices, emitter, TD_SLICE_WORKQUEUE, event->ts);
+        break;
+    case TD_EV_SKIPPED: case TD_EV_LOSS: case TD_EV_COUNT:
+        break;
+    }
+    /* clang-format on */
+}
+
+static void apply(void *target, void *item)
+{
+    struct timeline *timeline = target;
+    struct td_trace *trace = timeline->trace;
+    struct td_event *event = item;
+    event->ts = td_clocks_convert(&trace->clocks, timeline->source->clock, (uint64_t)event->ts);
+    if (event->kind == TD_EV_LOSS) {
+        on_loss(timeline, event);
+        return;
+    }
+    trace->summary->events++;
+    td_writer_cover(&trace->writer, event->ts, event->ts);
+    if (event->cpu < timeline->resuming.count && timeline->resuming.items[event->cpu])
+        on_resume(timeline, event);
+
+    struct td_thread *emitter =
+        named_thread(timeline, event->tid, event->comm, TD_FROM_LOOKUP, event->ts);
+    td_tasks_join(timeline->tasks, emitter, event->tgid, TD_FROM_LOOKUP, event->ts);
+    if (emitter->tid)
+        see(timeline, emitter, event->cpu);
+    route(timeline, event, emitter);
+}
+
+void td_batch_add_loss(struct td_batch *batch, uint32_t cpu, int64_t ts, uint64_t count)
+{
+    g_autofree char *subject = g_strdup_printf("ftrace cpu %u", cpu);
+    td_tally_add(&td_batch_scratch(batch)->tally, TD_Q_LOST_EVENTS, td_str(subject), count);
+    *(struct td_event *)td_batch_add(batch) =
+        (struct td_event){.ts = ts, .kind = TD_EV_LOSS, .cpu = cpu};
+}
+
+bool td_timeline_run(struct td_trace *trace, const struct td_event_source *source,
+                     struct td_error *err)
+{
+    struct td_slices *slices = td_slices_new(trace);
+    struct td_startups *startups = td_startups_new(trace);
+    struct timeline timeline = {.trace = trace,
+                                .tasks = trace->tasks,
+                                .source = source,
+                                .sched = td_sched_new(trace),
+                                .slices = slices,
+                                .binder = td_binder_new(trace, slices),
+                                .irqs = td_irqs_new(trace, slices),
+                                .counters = td_counters_new(trace),
+                                .frames = td_frames_new(trace, source->clock, startups),
+                                .startups = startups,
+                                .libraries = td_libraries_new(trace)};
+    struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
+    td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
+
+    struct td_merge merge = {sizeof(struct td_event), source->decode, source->context, apply,
+                             &timeline};
+    if (!td_merge_run(trace, &merge, source->chunks, err))
+        return false;
+    td_sched_finish(timeline.sched);
+    td_irqs_finish(timeline.irqs);
+    td_slices_finish(slices);
+    td_frames_finish(timeline.frames);
+    td_startups_finish(startups);
+    td_counters_finish(timeline.counters);
+    return true;
+}

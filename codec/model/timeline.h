@@ -1,0 +1,32 @@
+/* Turns kernel events into tables: it routes each one to the state machine that it concerns.
+ * Every form of ftrace data ends here. The decoding thread only. */
+#ifndef TD_TIMELINE_H
+#define TD_TIMELINE_H
+
+#include "codec/core/merge.h"
+#include "codec/model/event.h"
+#include "codec/model/kernel_symbols.h"
+
+/* Higher CPU numbers are damage, and must not be passed in: state is kept per CPU. */
+enum {
+    TD_MAX_CPUS = 8192,
+};
+
+/* Where events come from: chunks, and a function that adds a chunk's td_events to a batch. */
+struct td_event_source {
+    td_chunks *chunks;
+    bool (*decode)(const void *context, const struct td_chunk *chunk, struct td_batch *batch,
+                   struct td_error *err);
+    const void *context;
+    enum td_clock clock; /* of the events' times */
+    struct td_kernel_symbols *symbols;
+};
+
+/* Counts `count` lost events, and tells the timeline that the CPU has a gap before `ts`. */
+void td_batch_add_loss(struct td_batch *batch, uint32_t cpu, int64_t ts, uint64_t count);
+
+/* Merges the events, applies them, and writes what is still open at the end. */
+bool td_timeline_run(struct td_trace *trace, const struct td_event_source *source,
+                     struct td_error *err);
+
+#endif

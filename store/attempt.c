@@ -1,0 +1,186 @@
+#include "store/attempt.h"
+
+#include "store/db.h"
+#include "store/store.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    TICKS_PER_SWEEP = 10,
+};
+
+struct td_attempts {
+    char *worker;   /* a random id */
+    char *lifetime; /* as an SQL interval */
+    int64_t heartbeat_ms;
+    pthread_t thread;
+    atomic_bool lost;
+    _Atomic int64_t clock_ms;
+
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t closing;
+    bool closed;
+    struct td_store *store;
+    char *upload_id; /* NULL if none is held */
+    char holder[sizeof((struct td_attempt){0}).holder];
+    uint32_t serial;
+    int64_t counted_until_us;
+};
+
+static void beat(struct td_attempts *attempts)
+{
+    struct td_error ignored; /* the job meets the same outage, and reports it */
+    g_autofree char *state = td_store_ask(
+        attempts->store, "SELECT store.renew_attempt($1, $2, $3)",
+        TD_PARAMS(attempts->upload_id, attempts->holder, attempts->lifetime), &ignored);
+
+    int64_t now = g_get_monotonic_time();
+    int64_t elapsed_ms = (now - attempts->counted_until_us) / G_TIME_SPAN_MILLISECOND;
+    attempts->counted_until_us = now;
+    /* A late heartbeat means that one side stalled, which is not the blob's doing. */
+    if (g_strcmp0(state, "working") == 0)
+        attempts->clock_ms += MIN(elapsed_ms, 2 * attempts->heartbeat_ms);
+    if (g_strcmp0(state, "lost") == 0)
+        attempts->lost = true;
+}
+
+static void sweep(struct td_attempts *attempts)
+{
+    struct td_error ignored;
+    g_free(td_store_ask(attempts->store, "SELECT store.sweep_attempts()", 0, NULL, &ignored));
+}
+
+static void *keep_beating(void *argument)
+{
+    struct td_attempts *attempts = argument;
+    pthread_mutex_lock(&attempts->mutex);
+    for (uint64_t tick = 1; !attempts->closed; tick++) {
+        int64_t due = g_get_monotonic_time() + attempts->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
+        struct timespec until = {due / G_USEC_PER_SEC, due % G_USEC_PER_SEC * 1000};
+        pthread_cond_timedwait(&attempts->closing, &attempts->mutex, &until);
+        if (attempts->upload_id)
+            beat(attempts);
+        else if (tick % TICKS_PER_SWEEP == 0 && !attempts->closed)
+            sweep(attempts);
+    }
+    pthread_mutex_unlock(&attempts->mutex);
+    return NULL;
+}
+
+static void free_attempts(struct td_attempts *attempts)
+{
+    pthread_cond_destroy(&attempts->closing);
+    td_store_free(attempts->store);
+    g_free(attempts->lifetime);
+    g_free(attempts->worker);
+    g_free(attempts);
+}
+
+struct td_attempts *td_attempts_open(const char *url, int64_t lifetime_ms, int64_t heartbeat_ms,
+                                     struct td_error *err)
+{
+    struct td_attempts *attempts = g_new(struct td_attempts, 1);
+    *attempts = (struct td_attempts){.worker = g_uuid_string_random(),
+                                     .lifetime = g_strdup_printf("%" PRId64 " ms", lifetime_ms),
+                                     .heartbeat_ms = heartbeat_ms,
+                                     .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                     .store = td_store_new(url)};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&attempts->closing, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+
+    int failure = pthread_create(&attempts->thread, NULL, keep_beating, attempts);
+    if (!failure)
+        return attempts;
+    free_attempts(attempts);
+    td_fail(err, TD_E_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+    return NULL;
+}
+
+void td_attempts_close(struct td_attempts *attempts)
+{
+    if (!attempts)
+        return;
+    td_attempt_release(attempts, false);
+    pthread_mutex_lock(&attempts->mutex);
+    attempts->closed = true;
+    pthread_cond_signal(&attempts->closing);
+    pthread_mutex_unlock(&attempts->mutex);
+    pthread_join(attempts->thread, NULL);
+    free_attempts(attempts);
+}
+
+static bool take_hold(struct td_attempts *attempts, const char *upload_id,
+                      struct td_attempt *attempt, struct td_error *err)
+{
+    g_snprintf(attempts->holder, sizeof attempts->holder, "tracedock/%s/%" PRIu32, attempts->worker,
+               ++attempts->serial);
+    g_autofree char *text =
+        td_store_ask(attempts->store, "SELECT store.begin_attempt($1, $2, $3)",
+                     TD_PARAMS(upload_id, attempts->holder, attempts->lifetime), err);
+    if (!text)
+        return false;
+    if (!*text)
+        return td_fail(err, TD_E_UPLOAD_BUSY, "another worker holds this upload");
+
+    g_autoptr(cJSON) counts = cJSON_Parse(text);
+    attempt->failures = cJSON_GetObjectItemCaseSensitive(counts, "failures")->valueint;
+    attempt->takeovers = cJSON_GetObjectItemCaseSensitive(counts, "takeovers")->valueint;
+    g_strlcpy(attempt->holder, attempts->holder, sizeof attempt->holder);
+    attempts->upload_id = g_strdup(upload_id);
+    attempts->lost = false;
+    return true;
+}
+
+bool td_attempt_begin(struct td_attempts *attempts, const char *upload_id,
+                      struct td_attempt *attempt, struct td_error *err)
+{
+    pthread_mutex_lock(&attempts->mutex);
+    bool ok = take_hold(attempts, upload_id, attempt, err);
+    pthread_mutex_unlock(&attempts->mutex);
+    return ok;
+}
+
+void td_attempt_release(struct td_attempts *attempts, bool blame_blob)
+{
+    pthread_mutex_lock(&attempts->mutex);
+    g_autofree char *upload_id = g_steal_pointer(&attempts->upload_id);
+    struct td_error ignored;
+    if (upload_id)
+        g_free(td_store_ask(attempts->store, "SELECT store.release_attempt($1, $2, $3)",
+                            TD_PARAMS(upload_id, attempts->holder, blame_blob ? "true" : "false"),
+                            &ignored));
+    pthread_mutex_unlock(&attempts->mutex);
+}
+
+bool td_attempt_finish(struct td_attempts *attempts, const char *upload_id, struct td_error *err)
+{
+    pthread_mutex_lock(&attempts->mutex);
+    g_clear_pointer(&attempts->upload_id, g_free);
+    g_autofree char *done = td_store_ask(attempts->store, "SELECT store.finish_attempt($1, $2)",
+                                         TD_PARAMS(upload_id, attempts->holder), err);
+    pthread_mutex_unlock(&attempts->mutex);
+    return done != NULL;
+}
+
+bool td_attempt_is_lost(const struct td_attempts *attempts)
+{
+    return attempts->lost;
+}
+
+void td_attempt_reset_clock(struct td_attempts *attempts)
+{
+    pthread_mutex_lock(&attempts->mutex);
+    attempts->clock_ms = 0;
+    attempts->counted_until_us = g_get_monotonic_time();
+    pthread_mutex_unlock(&attempts->mutex);
+}
+
+int64_t td_attempt_clock_ms(const struct td_attempts *attempts)
+{
+    return attempts->clock_ms;
+}

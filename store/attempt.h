@@ -1,0 +1,46 @@
+/* A worker's hold on the upload that it is working on: a row in store.attempt, which a thread
+ * keeps alive over a connection of its own. The row counts failures across restarts, and once it
+ * expires, other workers take the upload over and end its transaction.
+ *
+ * A hold only saves work and bounds waits. What keeps a trace from loading twice is its claim.
+ *
+ * One attempt at a time, and all calls from one thread. */
+#ifndef TD_ATTEMPT_H
+#define TD_ATTEMPT_H
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct td_attempts;
+
+struct td_attempt {
+    char holder[64]; /* names the load's transaction; see td_upload */
+    int failures;    /* earlier tries that the blob is blamed for */
+    int takeovers;   /* earlier tries whose whole worker died or froze */
+};
+
+/* A hold expires `lifetime_ms` after its last heartbeat. It connects on first use. */
+struct td_attempts *td_attempts_open(const char *url, int64_t lifetime_ms, int64_t heartbeat_ms,
+                                     struct td_error *err);
+void td_attempts_close(struct td_attempts *attempts);
+
+/* Fails with TD_E_UPLOAD_BUSY while another worker holds the upload. */
+bool td_attempt_begin(struct td_attempts *attempts, const char *upload_id,
+                      struct td_attempt *attempt, struct td_error *err);
+
+/* Lets go, if anything is held. Should the database not hear of it, the hold expires. */
+void td_attempt_release(struct td_attempts *attempts, bool blame_blob);
+
+/* Forgets an upload that has its outcome, whoever held it. */
+bool td_attempt_finish(struct td_attempts *attempts, const char *upload_id, struct td_error *err);
+
+/* True once a heartbeat has found that the upload is no longer ours. */
+bool td_attempt_is_lost(const struct td_attempts *attempts);
+
+/* A clock that a deadline can fairly use. It advances with each answered heartbeat, so it stands
+ * still while the database is away, the worker is frozen, or the server holds the load up. */
+void td_attempt_reset_clock(struct td_attempts *attempts);
+int64_t td_attempt_clock_ms(const struct td_attempts *attempts);
+
+#endif

@@ -1,0 +1,20 @@
+/* Blocks in PostgreSQL's binary COPY format. No state, and no connection.
+ *
+ * A TD_ROWS block gives one tuple per row: trace_id, then the columns. A TD_BLOCKS block gives a
+ * single tuple: trace_id, first_row, row_count, min_ts, max_end, then one array per column. */
+#ifndef TD_COPY_H
+#define TD_COPY_H
+
+#include "codec/core/table.h"
+
+#include <glib.h>
+
+/* Appends the COPY statement that takes this table's tuples, and a semicolon. */
+void td_copy_statement(GString *sql, const struct td_table *table);
+
+/* A stream is a header, any number of one table's blocks, and a trailer. */
+void td_copy_header(GString *stream);
+void td_copy_block(GString *stream, int64_t trace_id, const struct td_block *block);
+void td_copy_trailer(GString *stream);
+
+#endif

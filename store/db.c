@@ -1,0 +1,189 @@
+#include "store/db.h"
+
+#include <string.h>
+
+/* By SQLSTATE or its class; the first match decides. All else is an outage. */
+static const struct {
+    const char *prefix;
+    enum td_code code;
+} sqlstates[] = {
+    {"23514", TD_E_DB_MISCONFIGURED}, /* no partition for the row */
+    {"22", TD_E_DB_REFUSED},          /* data exception */
+    {"23", TD_E_DB_REFUSED},          /* constraint violation */
+    {"54", TD_E_DB_REFUSED},          /* a limit of PostgreSQL's */
+    {"42501", TD_E_DB_MISCONFIGURED}, /* no permission */
+    {"42", TD_E_SCHEMA_MISMATCH},     /* no such table, column or function */
+    {"3F", TD_E_SCHEMA_MISMATCH},     /* no such schema */
+    {"0A", TD_E_DB_MISCONFIGURED},    /* not supported, such as lz4 */
+};
+
+static enum td_code classify(const char *sqlstate)
+{
+    for (size_t i = 0; sqlstate && i < G_N_ELEMENTS(sqlstates); i++)
+        if (g_str_has_prefix(sqlstate, sqlstates[i].prefix))
+            return sqlstates[i].code;
+    return TD_E_DB_UNAVAILABLE;
+}
+
+bool td_db_fail(PGconn *db, const PGresult *result, struct td_error *err)
+{
+    const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (sqlstate)
+        return td_fail(err, classify(sqlstate), "PostgreSQL: %s (SQLSTATE %s)",
+                       PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), sqlstate);
+    const char *message = PQerrorMessage(db);
+    return td_fail(err, TD_E_DB_UNAVAILABLE, "PostgreSQL: %.*s", (int)strcspn(message, "\n"),
+                   message);
+}
+
+/* libpq's own complaints quote the URL. And an unescaped @ or / in a password moves part of it
+ * into the host, port or database, which connection errors quote. */
+static bool check_url(const char *url, struct td_error *err)
+{
+    static const char *const quoted[] = {"host", "port", "dbname", NULL};
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    bool valid = options != NULL;
+    for (const PQconninfoOption *option = options; valid && option->keyword; option++)
+        valid =
+            !(option->val && g_strv_contains(quoted, option->keyword) && strchr(option->val, '@'));
+    PQconninfoFree(options);
+    return valid || td_fail(err, TD_E_USAGE,
+                            "--database-url is not like postgresql://user:password@host:port/name; "
+                            "in a password, write @ as %%40, / as %%2F and %% as %%25");
+}
+
+static void append_option(GString *options, const char *keyword, const char *value)
+{
+    g_autoptr(GString) escaped = g_string_new(value);
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "'", "\\'", 0);
+    g_string_append_printf(options, "%s='%s' ", keyword, escaped->str);
+}
+
+char *td_db_url_with_password(const char *url, const char *password, struct td_error *err)
+{
+    if (!check_url(url, err))
+        return NULL;
+    GString *result = g_string_new(NULL);
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    for (const PQconninfoOption *option = options; option->keyword; option++)
+        if (option->val)
+            append_option(result, option->keyword, option->val);
+    PQconninfoFree(options);
+    append_option(result, "password", password); /* the last of a keyword counts */
+    return g_string_free(result, false);
+}
+
+static void ignore_notice(void *context G_GNUC_UNUSED, const char *message G_GNUC_UNUSED)
+{
+}
+
+PGconn *td_db_connect(const char *url, struct td_error *err)
+{
+    /* What comes before the URL is a default that it can override. */
+    const char *const settings[][2] = {
+        {"connect_timeout", "10"},
+        {"tcp_user_timeout", "120000"},
+        {"keepalives_idle", "30"},
+        {"keepalives_interval", "10"},
+        {"fallback_application_name", "tracedock"},
+        {"dbname", url},
+        {"client_encoding", "UTF8"},
+    };
+    const char *keys[G_N_ELEMENTS(settings) + 1] = {0}, *values[G_N_ELEMENTS(settings) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        keys[i] = settings[i][0];
+        values[i] = settings[i][1];
+    }
+    if (!check_url(url, err))
+        return NULL;
+
+    g_autoptr(PGconn) db = PQconnectdbParams(keys, values, true);
+    if (PQstatus(db) != CONNECTION_OK) {
+        td_db_fail(db, NULL, err);
+        return NULL;
+    }
+    PQsetNoticeProcessor(db, ignore_notice, NULL);
+    return g_steal_pointer(&db);
+}
+
+static bool check_result(PGconn *db, const PGresult *result, struct td_error *err)
+{
+    ExecStatusType status = PQresultStatus(result);
+    return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || td_db_fail(db, result, err);
+}
+
+bool td_db_run(PGconn *db, const char *sql, struct td_error *err)
+{
+    g_autoptr(PGresult) result = PQexec(db, sql);
+    return check_result(db, result, err);
+}
+
+PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const *params,
+                      struct td_error *err)
+{
+    g_autoptr(PGresult) result = PQexecParams(db, sql, count, NULL, params, NULL, NULL, 0);
+    return check_result(db, result, err) ? g_steal_pointer(&result) : NULL;
+}
+
+bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
+                   struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
+    return result != NULL;
+}
+
+bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *params,
+                    void (*use)(void *context, const PGresult *row), void *context,
+                    struct td_error *err)
+{
+    if (!PQsendQueryParams(db, sql, count, NULL, params, NULL, NULL, 0))
+        return td_db_fail(db, NULL, err);
+    PQsetSingleRowMode(db);
+    bool ok = true;
+    for (PGresult *row; (row = PQgetResult(db)); PQclear(row))
+        if (PQresultStatus(row) == PGRES_SINGLE_TUPLE)
+            use(context, row);
+        else if (ok && PQresultStatus(row) != PGRES_TUPLES_OK)
+            ok = td_db_fail(db, row, err);
+    return ok;
+}
+
+int64_t td_db_int(const PGresult *result, int row, int column)
+{
+    return g_ascii_strtoll(PQgetvalue(result, row, column), NULL, 10);
+}
+
+struct td_bytes td_db_bytes(const PGresult *result, int row, int column)
+{
+    return PQgetisnull(result, row, column) ? TD_NO_BYTES : td_str(PQgetvalue(result, row, column));
+}
+
+bool td_db_begin(PGconn *db, struct td_error *err)
+{
+    return td_db_run(db, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s'",
+                     err);
+}
+
+bool td_db_begin_reading(PGconn *db, struct td_error *err)
+{
+    /* Compiling our queries, as their estimates invite, would take longer than running them. */
+    return td_db_run(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off",
+                     err);
+}
+
+bool td_db_commit(PGconn *db, struct td_error *err)
+{
+    g_autoptr(PGresult) result = PQexec(db, "COMMIT");
+    if (!check_result(db, result, err))
+        return false;
+    /* Committing a failed transaction succeeds too; only the tag tells. */
+    return strcmp(PQcmdStatus(result), "COMMIT") == 0 ||
+           td_fail(err, TD_E_DB_UNAVAILABLE, "PostgreSQL rolled the transaction back");
+}
+
+void td_db_rollback(PGconn *db)
+{
+    if (PQstatus(db) == CONNECTION_OK && PQtransactionStatus(db) != PQTRANS_IDLE)
+        PQclear(PQexec(db, "ROLLBACK"));
+}

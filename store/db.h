@@ -1,0 +1,57 @@
+/* A thin layer over libpq: connecting, and turning failures into classified errors that hold no
+ * password. One thread at a time per connection. */
+#ifndef TD_DB_H
+#define TD_DB_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <glib.h>
+#include <libpq-fe.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
+
+/* For td_db_query: TD_PARAMS(a, b). A NULL is SQL's NULL. */
+#define TD_PARAMS(...) \
+    (int)G_N_ELEMENTS(((const char *[]){__VA_ARGS__})), ((const char *[]){__VA_ARGS__})
+
+/* The same connection with this password in place of its own. The caller frees the text. */
+char *td_db_url_with_password(const char *url, const char *password, struct td_error *err);
+
+PGconn *td_db_connect(const char *url, struct td_error *err);
+
+/* Runs any number of statements that take no parameters. */
+bool td_db_run(PGconn *db, const char *sql, struct td_error *err);
+
+/* Runs one statement, unnamed. The caller clears the result. */
+PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const *params,
+                      struct td_error *err);
+
+/* The same where no rows are wanted. */
+bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
+                   struct td_error *err);
+
+/* The same with one row in memory at a time: `use` gets each as a result of its own. */
+bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *params,
+                    void (*use)(void *context, const PGresult *row), void *context,
+                    struct td_error *err);
+
+/* A cell of a result. NULL gives 0, or no value. */
+int64_t td_db_int(const PGresult *result, int row, int column);
+struct td_bytes td_db_bytes(const PGresult *result, int row, int column);
+
+/* Starts a transaction that sees what others commit meanwhile, and bounds its waits for locks. */
+bool td_db_begin(PGconn *db, struct td_error *err);
+bool td_db_commit(PGconn *db, struct td_error *err);
+
+/* Starts one that reads one snapshot. Its locks keep retention from dropping what it has read. */
+bool td_db_begin_reading(PGconn *db, struct td_error *err);
+
+/* Ends the transaction, if one is open. */
+void td_db_rollback(PGconn *db);
+
+/* Fills err from a failed result, or without one from the connection, and returns false. */
+bool td_db_fail(PGconn *db, const PGresult *result, struct td_error *err);
+
+#endif

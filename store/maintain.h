@@ -1,0 +1,25 @@
+/* Retention and upkeep: runs the chores of 075_retention.sql, each in short transactions.
+ *
+ * It keeps no state, so it can be stopped anywhere, and several may run at once. */
+#ifndef TD_MAINTAIN_H
+#define TD_MAINTAIN_H
+
+#include "store/db.h"
+
+struct td_retention {
+    uint64_t detail_days, rollup_days;
+    int64_t lock_wait_ms; /* for the whole run */
+    bool dry_run;
+};
+
+struct td_chore_result {
+    const char *name;  /* such as "traces_expired" */
+    int64_t done;      /* in a dry run, due */
+    int64_t postponed; /* in use, and left to the next run */
+};
+
+/* Appends a td_chore_result to `results` for each chore. */
+bool td_maintain(const char *url, const struct td_retention *retention, GArray *results,
+                 struct td_error *err);
+
+#endif

@@ -1,0 +1,154 @@
+/* td_symbols_find. Only the symbols that frames hit leave the server, however big the file. */
+#include "base/dict.h"
+#include "store/array.h"
+#include "store/symbols.h"
+
+#include <inttypes.h>
+
+enum {
+    BATCH_LOOKUPS = 20000,
+    MAX_BUILD_ID_DIGITS = 128,
+};
+
+/* The columns of the two queries. */
+enum {
+    FILE_POSITION,
+    FILE_ID,
+    TEXT_ADDRESS,
+    STEXT_ADDRESS,
+    SEGMENTS
+};
+enum {
+    LOOKUP_INDEX,
+    ADDRESS,
+    VADDR,
+    SIZE,
+    NAME
+};
+
+struct stored_file {
+    int64_t file_id; /* 0 if the build id has no symbols */
+    uint64_t anchors[TD_FROM_STEXT + 1];
+    TD_VEC(struct td_code_segment) segments;
+};
+
+static bool is_build_id(struct td_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!g_ascii_isxdigit(text.data[i]))
+            return false;
+    return text.size && text.size <= MAX_BUILD_ID_DIGITS;
+}
+
+static void read_file(const PGresult *result, int row, struct td_heap *heap,
+                      struct stored_file *file)
+{
+    file->file_id = td_db_int(result, row, FILE_ID);
+    file->anchors[TD_FROM_TEXT] = (uint64_t)td_db_int(result, row, TEXT_ADDRESS);
+    file->anchors[TD_FROM_STEXT] = (uint64_t)td_db_int(result, row, STEXT_ADDRESS);
+    int64_t offset = 0, size = 0, vaddr = 0;
+    for (const char *text = PQgetvalue(result, row, SEGMENTS); td_array_next_int(&text, &offset) &&
+                                                               td_array_next_int(&text, &size) &&
+                                                               td_array_next_int(&text, &vaddr);)
+        TD_VEC_PUSH(heap, &file->segments) =
+            (struct td_code_segment){(uint64_t)offset, (uint64_t)size, (uint64_t)vaddr};
+}
+
+/* The delete takes the lock that td_symbols_await_loads looks for, before any symbol is read. */
+static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *files,
+                        struct td_heap *heap, struct td_error *err)
+{
+    g_autofree char *trace = g_strdup_printf("%" PRId64, trace_id);
+    g_autoptr(GString) build_ids = td_array_new();
+    for (size_t i = 0; i < td_dict_count(files); i++)
+        td_array_add_text(build_ids, td_dict_key(td_dict_at(files, i)));
+    if (!td_db_execute(db, "DELETE FROM store.symbol_use WHERE trace_id = $1", TD_PARAMS(trace),
+                       err))
+        return false;
+
+    g_autoptr(PGresult) result = td_db_query(
+        db,
+        "WITH file AS ("
+        "    SELECT wanted.id, wanted.n, symbol_file.* "
+        "    FROM unnest($2::text[]) WITH ORDINALITY AS wanted (id, n) "
+        "    LEFT JOIN store.symbol_file ON store.build_key(build_id) = store.build_key(id)), "
+        "used AS (INSERT INTO store.symbol_use SELECT $1, id, coalesce(version, 0) FROM file) "
+        "SELECT n - 1, file_id, text_address, stext_address, segments FROM file "
+        "WHERE file_id IS NOT NULL",
+        TD_PARAMS(trace, build_ids->str), err);
+    for (int row = 0; row < PQntuples(result); row++)
+        read_file(result, row, heap,
+                  td_dict_at(files, (size_t)td_db_int(result, row, FILE_POSITION)));
+    return result != NULL;
+}
+
+/* False if the address is in none of the file's code. */
+static bool find_vaddr(const struct stored_file *file, const struct td_lookup *lookup,
+                       uint64_t *vaddr)
+{
+    if (lookup->anchor != TD_FROM_FILE_START) {
+        *vaddr = file->anchors[lookup->anchor] + lookup->offset;
+        return file->anchors[lookup->anchor] != 0;
+    }
+    TD_VEC_EACH(segment, &file->segments) {
+        *vaddr = lookup->offset - segment->offset + segment->vaddr;
+        if (lookup->offset - segment->offset < segment->size)
+            return true;
+    }
+    return false;
+}
+
+static void take_answer(const PGresult *result, int row, struct td_lookup *lookups,
+                        struct td_arena *arena)
+{
+    uint64_t vaddr = (uint64_t)td_db_int(result, row, VADDR);
+    uint64_t distance = (uint64_t)td_db_int(result, row, ADDRESS) - vaddr;
+    if (distance >= (uint64_t)td_db_int(result, row, SIZE))
+        return;
+    struct td_lookup *lookup = &lookups[td_db_int(result, row, LOOKUP_INDEX)];
+    lookup->name = td_arena_copy(arena, td_db_bytes(result, row, NAME));
+    lookup->vaddr = vaddr;
+    lookup->distance = distance;
+}
+
+static bool find_batch(PGconn *db, const struct td_dict *files, struct td_lookup *lookups,
+                       size_t count, struct td_arena *arena, struct td_error *err)
+{
+    g_autoptr(GString) indexes = td_array_new(), ids = td_array_new(), vaddrs = td_array_new();
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct stored_file *file = td_dict_find(files, lookups[i].build_id);
+        uint64_t vaddr = 0;
+        if (!file || !find_vaddr(file, &lookups[i], &vaddr))
+            continue;
+        td_array_add_int(indexes, (int64_t)i);
+        td_array_add_int(ids, file->file_id);
+        td_array_add_int(vaddrs, (int64_t)vaddr);
+        any = true;
+    }
+    if (!any)
+        return true;
+    g_autoptr(PGresult) result = td_db_query(
+        db,
+        "SELECT n, address, symbol.* "
+        "FROM unnest($1::integer[], $2::integer[], $3::bigint[]) AS wanted (n, file_id, address) "
+        "CROSS JOIN LATERAL store.symbol_before(file_id, address) AS symbol",
+        TD_PARAMS(indexes->str, ids->str, vaddrs->str), err);
+    for (int row = 0; row < PQntuples(result); row++)
+        take_answer(result, row, lookups, arena);
+    return result != NULL;
+}
+
+bool td_symbols_find(PGconn *db, int64_t trace_id, struct td_lookup *lookups, size_t count,
+                     struct td_arena *arena, struct td_error *err)
+{
+    struct td_dict files = td_dict_make(arena->heap, sizeof(struct stored_file));
+    for (size_t i = 0; i < count; i++)
+        if (is_build_id(lookups[i].build_id))
+            td_dict_put(&files, lookups[i].build_id, NULL);
+    bool ok = td_db_run(db, "SET LOCAL jit = off", err) &&
+              claim_files(db, trace_id, &files, arena->heap, err);
+    for (size_t done = 0; ok && done < count; done += BATCH_LOOKUPS)
+        ok = find_batch(db, &files, lookups + done, MIN(count - done, BATCH_LOOKUPS), arena, err);
+    return ok;
+}

@@ -1,0 +1,39 @@
+/* Symbols by build id: storing them, and answering the codec's lookups.
+ *
+ * A load and an addition can run at once, and the load may look its frames up just too early.
+ * So a load records which version of each build id answered it, and holds a lock from its lookup
+ * to its commit that blocks nobody. After an addition, td_symbols_await_loads waits for those who
+ * hold that lock; then td_traces_out_of_date (resolve.h) finds every trace that needs the new
+ * symbols, even if an earlier addition was interrupted.
+ *
+ * One thread at a time per connection. */
+#ifndef TD_STORE_SYMBOLS_H
+#define TD_STORE_SYMBOLS_H
+
+#include "codec/core/symbol_source.h"
+#include "codec/symbols/symbol_file.h"
+#include "store/db.h"
+
+#include <cJSON.h>
+
+enum td_addition {
+    TD_SYMBOLS_ADDED,
+    TD_SYMBOLS_IMPROVED,
+    TD_SYMBOLS_UNCHANGED,
+};
+
+/* In a transaction of its own. Of what is stored under the same build id, it replaces the
+ * functions if it has more, and the layout if it knows it better. */
+bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *file,
+                    enum td_addition *result, struct td_error *err);
+
+bool td_symbols_await_loads(PGconn *db, struct td_error *err);
+
+/* Answers all of a trace's lookups, inside the transaction that writes its frames. */
+bool td_symbols_find(PGconn *db, int64_t trace_id, struct td_lookup *lookups, size_t count,
+                     struct td_arena *arena, struct td_error *err);
+
+/* The rows of the view symbol_file, as a JSON array that the caller deletes. */
+cJSON *td_symbols_list(PGconn *db, struct td_error *err);
+
+#endif

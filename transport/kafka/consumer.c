@@ -1,0 +1,247 @@
+#include "transport/kafka/consumer.h"
+
+#include "transport/kafka/bookmarks.h"
+
+#include <inttypes.h>
+
+enum {
+    IDLE_TICKS_PER_CHECK = 50,
+    RETRY_MS = 1000,
+};
+
+struct td_consumer {
+    struct td_client client; /* first, so that a callback's opaque pointer is the consumer too */
+    rd_kafka_queue_t *uploads;
+    atomic_bool reassigned; /* since `bookmarks` were loaded */
+
+    /* The taking thread's own. */
+    struct td_client *asker;
+    td_bookmarks *bookmarks;
+    rd_kafka_message_t *unchecked; /* taken from the queue, but not yet handed out */
+    unsigned idle_ticks;
+};
+
+static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event,
+                         rd_kafka_topic_partition_list_t *partitions, void *opaque)
+{
+    struct td_consumer *consumer = opaque;
+    if (event != RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+        rd_kafka_assign(handle, NULL); /* which also voids the uploads in the queue */
+        return;
+    }
+
+    consumer->reassigned = true; /* before an upload can arrive, and again once it can be seen */
+    g_autoptr(GString) numbers = g_string_new(NULL);
+    for (int i = 0; i < partitions->cnt; i++) {
+        const rd_kafka_topic_partition_t *assigned = &partitions->elems[i];
+        /* Before the assignment starts fetching, so that no upload reaches the polling thread. */
+        rd_kafka_queue_t *fetched =
+            rd_kafka_queue_get_partition(handle, assigned->topic, assigned->partition);
+        rd_kafka_queue_forward(fetched, consumer->uploads);
+        rd_kafka_queue_destroy(fetched);
+        g_string_append_printf(numbers, " %d", assigned->partition);
+    }
+    rd_kafka_assign(handle, partitions);
+    consumer->reassigned = true;
+    td_log(&consumer->client.config->log, TD_LOG_INFO, "assigned %d partitions:%s", partitions->cnt,
+           numbers->str);
+}
+
+static void on_commit(G_GNUC_UNUSED rd_kafka_t *handle, rd_kafka_resp_err_t code,
+                      rd_kafka_topic_partition_list_t *offsets, void *opaque)
+{
+    const struct td_consumer *consumer = opaque;
+    for (int i = 0; offsets && i < offsets->cnt; i++) {
+        const rd_kafka_topic_partition_t *next = &offsets->elems[i];
+        rd_kafka_resp_err_t failure = code ? code : next->err;
+        if (failure && failure != RD_KAFKA_RESP_ERR__NO_OFFSET)
+            td_log(&consumer->client.config->log, TD_LOG_WARNING,
+                   "the offset of %s/%d/%" PRId64 " was not committed, so it may come again: %s",
+                   next->topic, next->partition, next->offset - 1, rd_kafka_err2str(failure));
+    }
+}
+
+static void set_callbacks(rd_kafka_conf_t *conf)
+{
+    rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+    rd_kafka_conf_set_offset_commit_cb(conf, on_commit);
+}
+
+static const struct td_kafka_role role = {
+    .type = RD_KAFKA_CONSUMER,
+    .joins_group = true,
+    .defaults =
+        (const char *const[]){
+            "session.timeout.ms=10000", /* how long a killed worker keeps its partitions */
+            "heartbeat.interval.ms=1000",
+            "fetch.wait.max.ms=100",
+            "fetch.error.backoff.ms=100",
+            "queued.max.messages.kbytes=32768",
+            "topic.metadata.refresh.interval.ms=30000",
+            NULL,
+        },
+    .required =
+        (const char *const[]){
+            "enable.auto.commit=false",
+            "enable.auto.offset.store=false",
+            "enable.partition.eof=false",
+            "auto.offset.reset=earliest",
+            /* Eager: the cooperative protocol loses assignments before librdkafka 2.10. */
+            "partition.assignment.strategy=range,roundrobin",
+            NULL,
+        },
+    .set_callbacks = set_callbacks,
+};
+
+struct td_consumer *td_consumer_open(const struct td_kafka_config *config, struct td_client *asker,
+                                     struct td_error *err)
+{
+    struct td_consumer *consumer = g_new0(struct td_consumer, 1);
+    consumer->asker = asker;
+    if (!td_client_open(&consumer->client, config, &role, err)) {
+        td_consumer_close(consumer);
+        return NULL;
+    }
+    rd_kafka_poll_set_consumer(consumer->client.handle);
+    consumer->uploads = rd_kafka_queue_new(consumer->client.handle);
+    return consumer;
+}
+
+void td_consumer_close(struct td_consumer *consumer)
+{
+    if (!consumer)
+        return;
+    g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy);
+    g_clear_pointer(&consumer->bookmarks, rd_kafka_topic_partition_list_destroy);
+    if (consumer->uploads) {
+        rd_kafka_consumer_close(consumer->client.handle);
+        rd_kafka_queue_destroy(consumer->uploads);
+    }
+    td_client_close(&consumer->client);
+    g_free(consumer);
+}
+
+bool td_consumer_join(struct td_consumer *consumer, struct td_error *err)
+{
+    struct td_client *client = &consumer->client;
+    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(topics, client->topic_names[TD_TOPIC_UPLOADS],
+                                      RD_KAFKA_PARTITION_UA);
+    rd_kafka_resp_err_t code = rd_kafka_subscribe(client->handle, topics);
+    rd_kafka_topic_partition_list_destroy(topics);
+    return !code || td_client_fail(client, code, "subscribe to", TD_TOPIC_UPLOADS, err);
+}
+
+int64_t td_consumer_session_ms(const struct td_consumer *consumer)
+{
+    char text[32] = "";
+    size_t size = sizeof text - 1;
+    rd_kafka_conf_get(rd_kafka_conf(consumer->client.handle), "session.timeout.ms", text, &size);
+    return g_ascii_strtoll(text, NULL, 10);
+}
+
+/* librdkafka recovers from these by itself. */
+static void log_and_free(const struct td_consumer *consumer, rd_kafka_message_t *failure)
+{
+    td_log(&consumer->client.config->log, TD_LOG_WARNING, "kafka: %s",
+           rd_kafka_message_errstr(failure));
+    rd_kafka_message_destroy(failure);
+}
+
+bool td_consumer_poll(struct td_consumer *consumer, struct td_error *err)
+{
+    rd_kafka_message_t *failure = rd_kafka_consumer_poll(consumer->client.handle, TD_KAFKA_TICK_MS);
+    if (failure) {
+        g_assert(failure->err); /* an upload here would be lost */
+        log_and_free(consumer, failure);
+    }
+    return td_client_usable(&consumer->client, err) || err->code == TD_E_CANCELLED;
+}
+
+static rd_kafka_message_t *take(struct td_consumer *consumer)
+{
+    rd_kafka_message_t *upload = rd_kafka_consume_queue(consumer->uploads, TD_KAFKA_TICK_MS);
+    if (!upload || !upload->err)
+        return upload;
+    log_and_free(consumer, upload);
+    return NULL;
+}
+
+static bool is_assigned(rd_kafka_t *handle, const rd_kafka_message_t *upload)
+{
+    g_autoptr(td_bookmarks) assigned = NULL;
+    return !rd_kafka_assignment(handle, &assigned) &&
+           rd_kafka_topic_partition_list_find(assigned, rd_kafka_topic_name(upload->rkt),
+                                              upload->partition);
+}
+
+/* Other workers may have moved them while the partitions were not ours. */
+static bool refresh_bookmarks(struct td_consumer *consumer, struct td_error *err)
+{
+    if (atomic_exchange(&consumer->reassigned, false))
+        g_clear_pointer(&consumer->bookmarks, rd_kafka_topic_partition_list_destroy);
+    if (!consumer->bookmarks)
+        consumer->bookmarks = td_bookmarks_load(&consumer->client, err);
+    return consumer->bookmarks;
+}
+
+static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partition_t *unread,
+                      struct td_error *err)
+{
+    struct td_client *client = &consumer->client;
+    rd_kafka_resp_err_t code =
+        rd_kafka_seek(td_client_topic(client, TD_TOPIC_UPLOADS), unread->partition, unread->offset,
+                      client->config->timeout_ms);
+    if (code)
+        return td_client_fail(client, code, "rewind", TD_TOPIC_UPLOADS, err);
+    td_log(&client->config->log, TD_LOG_WARNING,
+           "partition %d has unread uploads from offset %" PRId64
+           ", as after recreating the topic; going back there",
+           unread->partition, unread->offset);
+    rd_kafka_topic_partition_list_del(consumer->bookmarks, unread->topic, unread->partition);
+    g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy); /* it will come again */
+    return true;
+}
+
+/* For the partition of the upload in hand, or without one for all. */
+static bool check_position(struct td_consumer *consumer, struct td_error *err)
+{
+    if (!refresh_bookmarks(consumer, err))
+        return false;
+    g_autoptr(td_bookmarks) unread =
+        td_bookmarks_find_unread(consumer->bookmarks, consumer->asker, consumer->unchecked, err);
+    bool ok = unread;
+    for (int i = 0; ok && i < unread->cnt; i++)
+        ok = rewind_to(consumer, &unread->elems[i], err);
+    return ok;
+}
+
+rd_kafka_message_t *td_consumer_next(struct td_consumer *consumer)
+{
+    if (!consumer->unchecked)
+        consumer->unchecked = take(consumer);
+    /* A new topic that is exactly as long as the old one delivers nothing, so idleness is checked
+     * too. */
+    if (!consumer->unchecked && ++consumer->idle_ticks % IDLE_TICKS_PER_CHECK)
+        return NULL;
+
+    struct td_error err;
+    if (check_position(consumer, &err))
+        return g_steal_pointer(&consumer->unchecked);
+    if (consumer->unchecked) {
+        td_log(&consumer->client.config->log, TD_LOG_WARNING, "%s: %s; will retry",
+               td_error_name(err.code), err.message);
+        g_usleep(RETRY_MS * G_TIME_SPAN_MILLISECOND);
+        if (!is_assigned(consumer->client.handle, consumer->unchecked))
+            g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy);
+    }
+    return NULL;
+}
+
+void td_consumer_commit(struct td_consumer *consumer, const rd_kafka_message_t *upload)
+{
+    g_autoptr(td_bookmarks) commit = td_bookmarks_advance(consumer->bookmarks, upload);
+    /* Brokers do not check who owns a partition, and a late commit would rewind its new owner. */
+    if (is_assigned(consumer->client.handle, upload))
+        rd_kafka_commit(consumer->client.handle, commit, true);
+}

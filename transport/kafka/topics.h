@@ -1,0 +1,21 @@
+/* Creates the topics that are missing, with the settings that our use of them needs. */
+#ifndef TD_KAFKA_TOPICS_H
+#define TD_KAFKA_TOPICS_H
+
+#include "transport/kafka/client.h"
+
+#define TD_TOPIC_BIT(topic) (1U << (topic))
+#define TD_ALL_TOPICS (TD_TOPIC_BIT(TD_TOPIC_COUNT) - 1)
+
+struct td_topic_state {
+    int partitions;
+    bool created; /* by this call */
+};
+
+/* Makes sure that the topics whose bits are in `wanted` exist, and fills their states. Where the
+ * cluster refuses, the error says what an administrator has to create. Existing topics are left
+ * as they are, and several processes may do this at once. */
+bool td_topics_ensure(struct td_client *client, unsigned wanted,
+                      struct td_topic_state states[TD_TOPIC_COUNT], struct td_error *err);
+
+#endif
