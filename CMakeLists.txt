@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(tracedock VERSION 0.1.0 LANGUAGES C)
+project(tracedock VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRACEDOCK_WERROR "Treat compiler warnings as errors" OFF)
 set(TRACEDOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -7,13 +7,15 @@ set(TRACEDOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as addres
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17) # for gate/stats/student.cpp
+set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 
 add_compile_definitions(_GNU_SOURCE TD_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wvla)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 if(TRACEDOCK_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -9,13 +9,13 @@ declare -A groups=(
         build-essential cmake file ninja-build pkg-config
         protobuf-c-compiler protobuf-compiler
         libarchive-dev
+        libboost-dev
         libcjson-dev
         libcmocka-dev
         libcsv-dev
         libcurl4-openssl-dev
         libelf-dev
         libglib2.0-dev
-        libgsl-dev
         libiberty-dev
         libmicrohttpd-dev
         libpq-dev

@@ -20,7 +20,7 @@ c=() c_units=() shell=() python=() typed=()
 for file in "${files[@]}"; do
     [[ -f $file ]] || continue
     case $file in
-    *.c) c+=("$file") c_units+=("$file") ;;
+    *.c | *.cpp) c+=("$file") c_units+=("$file") ;;
     *.h) c+=("$file") ;;
     *.sh | .ci/run) shell+=("$file") ;;
     */test_*.py) python+=("$file") ;;

@@ -1,9 +1,8 @@
 #include "gate/detect/devices.h"
 
 #include "gate/detect/samples.h"
+#include "gate/stats/student.h"
 
-#include <gsl/gsl_cdf.h>
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 #define FALSE_ALARM_RATE 0.01 /* of a model */
@@ -136,9 +135,9 @@ static gboolean add_rank(void *name, void *value, void *ranks)
     struct rank rank = {name, count, device->peers, td_median_of((struct td_group){runs, count}),
                         1};
     if (count >= FEWEST_RUNS) {
-        double error = gsl_stats_sd(runs, 1, count) / sqrt((double)count);
-        double mean = gsl_stats_mean(runs, 1, count);
-        rank.chance = error > 0 ? gsl_cdf_tdist_Q(mean / error, (double)count - 1) : 0;
+        double error = sqrt(td_variance_of((struct td_group){runs, count})) / sqrt((double)count);
+        double mean = td_mean_of((struct td_group){runs, count});
+        rank.chance = error > 0 ? td_student_tail(mean / error, (double)count - 1) : 0;
     }
     g_array_append_val(ranks, rank);
     return false;

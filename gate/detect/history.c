@@ -1,6 +1,6 @@
 #include "gate/detect/history.h"
 
-#include <gsl/gsl_statistics_double.h>
+#include "gate/stats/summary.h"
 
 static int compare_points(const void *a, const void *b)
 {
@@ -42,7 +42,7 @@ double td_history_median(struct td_stretch stretch)
     g_autofree double *values = g_new(double, stretch.count);
     for (size_t i = 0; i < stretch.count; i++)
         values[i] = stretch.points[i].value;
-    return gsl_stats_median(values, 1, stretch.count);
+    return td_median_of((struct td_group){values, stretch.count});
 }
 
 bool td_is_watched(const struct td_measurements *all, const struct td_rule *rule)

@@ -1,22 +1,16 @@
 #include "gate/detect/samples.h"
 
+#include "gate/stats/student.h"
+
 #include <glib.h>
-#include <gsl/gsl_cdf.h>
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
+#define NORMAL_MAD_TO_DEVIATION 1.482602218505602 /* 1 / the upper quartile of N(0, 1) */
 #define PLAIN_NOISE_Z 2.4
-
-double td_median_of(struct td_group sample)
-{
-    g_autofree double *copy = g_memdup2(sample.values, sample.count * sizeof *copy);
-    return gsl_stats_median(copy, 1, sample.count);
-}
 
 double td_spread_of(struct td_group sample)
 {
-    g_autofree double *work = g_new(double, sample.count);
-    return gsl_stats_mad(sample.values, 1, sample.count, work);
+    return NORMAL_MAD_TO_DEVIATION * td_median_deviation_of(sample);
 }
 
 /* The pairs that are in the rarer order. A tie is half a pair. */
@@ -63,8 +57,8 @@ double td_gap_chance(struct td_group a, struct td_group b)
     if (a.count + b.count < 3 || crossings(a, b))
         return 1;
     double df = (double)(a.count + b.count - 2);
-    double squares = gsl_stats_tss(a.values, 1, a.count) + gsl_stats_tss(b.values, 1, b.count);
+    double squares = td_squares_of(a) + td_squares_of(b);
     double error = sqrt(squares / df * (1 / (double)a.count + 1 / (double)b.count));
-    double gap = fabs(gsl_stats_mean(a.values, 1, a.count) - gsl_stats_mean(b.values, 1, b.count));
-    return error > 0 ? 2 * gsl_cdf_tdist_Q(gap / error, df) : 0;
+    double gap = fabs(td_mean_of(a) - td_mean_of(b));
+    return error > 0 ? 2 * td_student_tail(gap / error, df) : 0;
 }

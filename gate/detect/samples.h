@@ -8,9 +8,6 @@ enum {
     TD_LARGEST_SAMPLE = 40,
 };
 
-/* Of any number of values but none. */
-double td_median_of(struct td_group sample);
-
 /* The standard deviation, from the median distance to the median, which outliers do not move. */
 double td_spread_of(struct td_group sample);
 

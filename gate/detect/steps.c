@@ -2,8 +2,6 @@
  * becomes a step, no window crosses it from then on, and its neighbours are tested again. */
 #include "gate/detect/steps.h"
 
-#include <gsl/gsl_sort_double.h>
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 #define FALSE_ALARM_RATE 0.01 /* of a whole series */
@@ -85,8 +83,10 @@ static bool is_abrupt(struct td_group left, struct td_group right)
         line[i] = (double)i;
         step[i] = i >= left.count;
     }
-    return fabs(gsl_stats_correlation(values, 1, step, 1, count)) >
-           fabs(gsl_stats_correlation(values, 1, line, 1, count));
+    return fabs(td_correlation_of((struct td_group){values, count},
+                                  (struct td_group){step, count})) >
+           fabs(
+               td_correlation_of((struct td_group){values, count}, (struct td_group){line, count}));
 }
 
 /* Clips a tenth at each end, and returns the mean. `residuals` are the distances from it. */
@@ -94,11 +94,11 @@ static double winsorize(struct td_group side, double *residuals)
 {
     double sorted[WIDEST];
     memcpy(sorted, side.values, side.count * sizeof *sorted);
-    gsl_sort(sorted, 1, side.count);
+    td_sort_values(sorted, side.count);
     double low = sorted[side.count / 10], high = sorted[side.count - 1 - side.count / 10];
     for (size_t i = 0; i < side.count; i++)
         residuals[i] = CLAMP(side.values[i], low, high);
-    double mean = gsl_stats_mean(residuals, 1, side.count);
+    double mean = td_mean_of((struct td_group){residuals, side.count});
     for (size_t i = 0; i < side.count; i++)
         residuals[i] -= mean;
     return mean;
@@ -111,8 +111,9 @@ static bool is_clear(struct td_group left, struct td_group right)
     double residuals[2 * WIDEST];
     size_t count = left.count + right.count;
     double gap = fabs(winsorize(left, residuals) - winsorize(right, residuals + left.count));
-    double memory = fmax(0, gsl_stats_lag1_autocorrelation(residuals, 1, count));
-    double variance = gsl_stats_variance(residuals, 1, count) * (1 + memory) / (1 - memory);
+    double memory = fmax(0, td_autocorrelation_of((struct td_group){residuals, count}));
+    double variance =
+        td_variance_of((struct td_group){residuals, count}) * (1 + memory) / (1 - memory);
     return gap > CLEAR_ERRORS * sqrt(variance * (1 / (double)left.count + 1 / (double)right.count));
 }
 

@@ -1,7 +1,6 @@
 /* From a series to an estimate per model. */
 #include "gate/judge/finding.h"
 
-#include <gsl/gsl_statistics.h>
 #include <math.h>
 
 static int by_model_role_build(const void *a, const void *b)
@@ -22,7 +21,7 @@ static double median_of(const struct td_point *points, size_t count, enum td_rol
     for (size_t i = 0; i < count; i++)
         if (points[i].run->role == role)
             values[found++] = points[i].value;
-    return found ? gsl_stats_median(values, 1, found) : NAN;
+    return td_median_of((struct td_group){values, found});
 }
 
 /* Fills `values`, and returns their groups: the two sides, then the latest builds of history. */

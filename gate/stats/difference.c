@@ -1,6 +1,7 @@
 #include "gate/stats/difference.h"
 
-#include <gsl/gsl_cdf.h>
+#include "gate/stats/student.h"
+
 #include <math.h>
 
 /* A sum of independent variances, with Satterthwaite's degrees of freedom. */
@@ -64,13 +65,13 @@ struct td_difference td_combine(const struct td_estimate *models, size_t count, 
 double td_chance_above(const struct td_difference *difference, double amount)
 {
     if (difference->error > 0 && isfinite(amount / difference->error))
-        return gsl_cdf_tdist_Q(amount / difference->error, difference->df);
+        return td_student_tail(amount / difference->error, difference->df);
     return amount > 0 ? 0 : 1;
 }
 
 double td_amount_above(const struct td_difference *difference, double chance)
 {
-    return difference->error * gsl_cdf_tdist_Qinv(chance, difference->df);
+    return difference->error * td_student_critical_value(chance, difference->df);
 }
 
 struct td_levels td_share_alarms(const struct td_alarm *alarms, size_t count, double rate)

@@ -3,8 +3,6 @@
 #include "gate/stats/peaks.h"
 
 #include <glib.h>
-#include <gsl/gsl_sort.h>
-#include <gsl/gsl_statistics.h>
 #include <math.h>
 
 #define CLIP_SCALES 2.0     /* Huber's k: it costs 2% of efficiency on normal noise */
@@ -29,12 +27,6 @@ void td_variance_pool(struct td_variance *pooled, struct td_variance more)
         pooled->value += (more.value - pooled->value) * more.df / pooled->df;
 }
 
-static double median_of(struct td_group group)
-{
-    g_autofree double *copy = g_memdup2(group.values, group.count * sizeof *copy);
-    return gsl_stats_median(copy, 1, group.count);
-}
-
 /* How far from its build's level a run counts in full. The mean distance keeps it above zero where
  * most values are equal. */
 static double clip_distance(const struct td_sample *sample)
@@ -42,21 +34,22 @@ static double clip_distance(const struct td_sample *sample)
     g_autoptr(GArray) distances = g_array_new(false, false, sizeof(double));
     for (const struct td_group *group = sample->groups;
          group < sample->groups + sample->group_count; group++) {
-        double median = median_of(*group);
+        double median = td_median_of(*group);
         for (size_t i = 0; group->count > 1 && i < group->count; i++)
             g_array_append_vals(distances, &(double){fabs(group->values[i] - median)}, 1);
     }
     double *all = (double *)distances->data;
     if (!distances->len)
         return INFINITY;
-    double upper_quartile = gsl_stats_select(all, 1, distances->len, distances->len * 3 / 4);
-    return CLIP_SCALES * fmax(upper_quartile, gsl_stats_mean(all, 1, distances->len));
+    td_sort_values(all, distances->len);
+    double upper_quartile = all[distances->len * 3 / 4];
+    return CLIP_SCALES * fmax(upper_quartile, td_mean_of((struct td_group){all, distances->len}));
 }
 
 /* Huber's estimate: a mean that one stalled run cannot pull far. Adds the group to `scatter`. */
 static double level_of(struct td_group group, double clip, struct scatter *scatter)
 {
-    double level = median_of(group);
+    double level = td_median_of(group);
     for (int round = 0; round < HUBER_ROUNDS; round++) {
         double pull = 0;
         for (size_t i = 0; i < group.count; i++)
@@ -90,10 +83,7 @@ static struct td_variance scatter_of_builds(double *levels, size_t count)
     size_t steps = count - 1;
     for (size_t i = 0; i < steps; i++)
         levels[i] = levels[i + 1] - levels[i];
-    double trend = gsl_stats_median(levels, 1, steps);
-    for (size_t i = 0; i < steps; i++)
-        levels[i] = fabs(levels[i] - trend);
-    double deviation = MAD_TO_DEVIATION * gsl_stats_median(levels, 1, steps);
+    double deviation = MAD_TO_DEVIATION * td_median_deviation_of((struct td_group){levels, steps});
     return (struct td_variance){deviation * deviation / 2, (double)steps};
 }
 

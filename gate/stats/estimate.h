@@ -3,14 +3,10 @@
 #ifndef TD_ESTIMATE_H
 #define TD_ESTIMATE_H
 
+#include "gate/stats/summary.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-
-/* The runs of one build. */
-struct td_group {
-    const double *values;
-    size_t count;
-};
 
 enum {
     TD_COMPARED_GROUPS = 2,

@@ -1,8 +1,6 @@
 #include "gate/stats/peaks.h"
 
 #include <glib.h>
-#include <gsl/gsl_sort.h>
-#include <gsl/gsl_statistics.h>
 #include <math.h>
 
 #define LEAST_SHARE 0.2 /* of the smaller peak; less than that is outliers */
@@ -10,7 +8,7 @@
 /* The cut of sorted values that explains most of their variance. Returns how many are below it. */
 static size_t best_cut(const double *sorted, size_t count)
 {
-    double mean = gsl_stats_mean(sorted, 1, count), below = 0, best = 0;
+    double mean = td_mean_of((struct td_group){sorted, count}), below = 0, best = 0;
     size_t cut = 0;
     for (size_t i = 1; i < count; i++) {
         below += sorted[i - 1] - mean;
@@ -27,8 +25,10 @@ static size_t best_cut(const double *sorted, size_t count)
 static bool is_wide(const double *sorted, size_t cut, size_t count)
 {
     const double *upper = sorted + cut;
-    double gap = gsl_stats_mean(upper, 1, count - cut) - gsl_stats_mean(sorted, 1, cut);
-    double squares = gsl_stats_tss(sorted, 1, cut) + gsl_stats_tss(upper, 1, count - cut);
+    double gap = td_mean_of((struct td_group){upper, count - cut}) -
+                 td_mean_of((struct td_group){sorted, cut});
+    double squares = td_squares_of((struct td_group){sorted, cut}) +
+                     td_squares_of((struct td_group){upper, count - cut});
     return gap > (5 + 400 / pow((double)count, 1.7)) * sqrt(squares / (double)(count - 2));
 }
 
@@ -38,7 +38,7 @@ static bool have_two_peaks(const struct td_group *groups, size_t group_count, do
     for (size_t i = 0; i < group_count; i++)
         g_array_append_vals(all, groups[i].values, (guint)groups[i].count);
     double *sorted = (double *)all->data;
-    gsl_sort(sorted, 1, all->len);
+    td_sort_values(sorted, all->len);
     size_t cut = best_cut(sorted, all->len);
     if ((double)MIN(cut, all->len - cut) < fmax(2, LEAST_SHARE * all->len) ||
         sorted[cut] - sorted[cut - 1] < 2 * resolution || !is_wide(sorted, cut, all->len))

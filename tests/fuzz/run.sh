@@ -8,7 +8,7 @@ work=$PWD/build-fuzz seconds=${1:-600} targets=("${@:2}")
 ((${#targets[@]})) || targets=(container plugins hiebpf perf text raw symbols message user_files)
 
 deploy/install-packages.sh build fuzz
-CC=clang deploy/build.sh "$work" -DTRACEDOCK_SANITIZE=address,undefined,fuzzer-no-link
+CC=clang CXX=clang++ deploy/build.sh "$work" -DTRACEDOCK_SANITIZE=address,undefined,fuzzer-no-link
 
 if [[ ! -d $work/corpus ]]; then
     TRACEDOCK_KEEP_INPUTS=$work/inputs tests/run.sh
