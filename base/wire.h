@@ -1,7 +1,7 @@
 /* Walks the fields of one protobuf message without unpacking or copying them.
  *
  * For outer framing, which is cut into pieces that protobuf-c then unpacks one at a time, and for
- * the hottest ftrace events (plugins/ftrace/direct.h). */
+ * the hottest ftrace events (see direct.h of the ftrace plugin). */
 #ifndef TD_WIRE_H
 #define TD_WIRE_H
 

@@ -1,3 +1,3 @@
 td_library(td_codec)
 target_link_libraries(td_codec PUBLIC td_base td_proto PRIVATE iberty)
-td_use(td_codec PRIVATE libarchive libcrypto libelf libxxhash libzstd yajl zlib)
+td_use(td_codec PRIVATE libcrypto libelf libxxhash libzstd yajl)

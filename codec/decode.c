@@ -12,7 +12,6 @@
 #include "codec/metrics/profile.h"
 
 #include <glib.h>
-#include <inttypes.h>
 
 #define QUALITY_COLUMNS(X) \
     X(TEXT, kind)          \
@@ -30,23 +29,6 @@ static const struct format {
     {"raw", td_raw_recognise, td_raw_decode},
     {"text", td_text_recognise, td_text_decode}, /* last: it has no magic number */
 };
-
-const char *td_header_digest_name(enum td_header_digest digest)
-{
-    static const char *const names[] = {[TD_DIGEST_UNVERIFIABLE] = "unverifiable",
-                                        [TD_DIGEST_ABSENT] = "absent",
-                                        [TD_DIGEST_VERIFIED] = "verified"};
-    return names[digest];
-}
-
-bool td_check_blob_size(uint64_t size, const struct td_limits *limits, struct td_error *err)
-{
-    if (size <= limits->max_blob_size)
-        return true;
-    return td_fail(err, TD_E_TOO_LARGE,
-                   "%" PRIu64 " bytes are over the size limit of %" PRIu64 " (--max-blob-size)",
-                   size, limits->max_blob_size);
-}
 
 bool td_identify(struct td_bytes blob, const struct td_limits *limits, const char *expected,
                  struct td_sha256 *sha256, struct td_error *err)

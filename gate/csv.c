@@ -1,6 +1,6 @@
 #include "gate/csv.h"
 
-#include "base/user_file.h"
+#include "base/files/user_file.h"
 
 #include <csv.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "recipe/recipe.h"
 
-#include "base/user_file.h"
+#include "base/files/user_file.h"
 #include "recipe/hiperf.h"
 #include "recipe/hiprofiler.h"
 

@@ -6,8 +6,9 @@
 #define TD_TRACE_H
 
 #include "codec/core/clock.h"
+#include "codec/core/options.h"
+#include "codec/core/summary.h"
 #include "codec/core/writer.h"
-#include "codec/decode.h"
 
 struct td_trace {
     const struct td_decode_options *options;

@@ -62,6 +62,11 @@ struct td_slices {
     uint64_t losses;
 };
 
+static bool nests(enum td_category category)
+{
+    return category < TD_SLICE_ASYNC;
+}
+
 struct td_slices *td_slices_new(struct td_trace *trace)
 {
     struct td_slices *slices = TD_ARENA_NEW(&trace->arena, struct td_slices);
@@ -101,7 +106,7 @@ void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int
         count_unmatched(slices, slice->category, " begin without end");
     else
         td_by_slice_add(slices->trace, slice->name, end_ts - slice->ts,
-                        slice->category < TD_SLICE_ASYNC ? slice->self_dur : end_ts - slice->ts);
+                        nests(slice->category) ? slice->self_dur : end_ts - slice->ts);
     td_napi_note_slice(slices->trace, slice->thread, slice->name, slice->ts, end_ts);
     TD_ADD_ROW(slices->trace, slice, .ts = slice->ts, .dur = td_duration(slice->ts, end_ts),
                .itid = slice->thread ? slice->thread->itid : TD_NULL, .depth = slice->depth,

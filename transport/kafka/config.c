@@ -1,6 +1,6 @@
 #include "transport/kafka/config.h"
 
-#include "base/user_file.h"
+#include "base/files/user_file.h"
 
 #include <string.h>
 

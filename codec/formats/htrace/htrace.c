@@ -4,9 +4,9 @@
 
 #include "base/reader.h"
 #include "codec/core/pipeline.h"
+#include "codec/formats/htrace/plugin_table.h"
 #include "codec/formats/htrace/plugins/config.h"
 #include "codec/formats/htrace/plugins/hiebpf/hiebpf.h"
-#include "codec/formats/htrace/plugins/plugin.h"
 #include "codec/formats/htrace/section.h"
 #include "codec/formats/perf/perf.h"
 #include "codec/formats/wrappers/unwrap.h"
@@ -49,9 +49,11 @@ static void file_record(struct container *container, struct td_section *section,
     bool is_config = td_bytes_ends(record.name, "_config");
     struct td_bytes name =
         td_bytes_head(record.name, record.name.size - (is_config ? strlen("_config") : 0));
-    bool stored = is_config && td_configs_keep(trace, &container->configs, name, &record);
     size_t plugin = 0;
     bool decoded = td_plugin_find(name, &plugin);
+    if (decoded) /* the record may have the plugin's old name */
+        name = td_str(td_plugins[plugin].name);
+    bool stored = is_config && td_configs_keep(trace, &container->configs, name, &record);
     if (decoded && is_config)
         container->recordings[plugin].config = record.data;
     else if (decoded)

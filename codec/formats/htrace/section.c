@@ -1,8 +1,9 @@
 #include "codec/formats/htrace/section.h"
 
+#include "base/sha256.h"
 #include "base/wire.h"
 #include "codec/formats/htrace/htrace.h"
-#include "codec/formats/htrace/record.h"
+#include "codec/formats/htrace/plugins/record.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-/* Takes compression off a file, going by its content. */
+/* Takes the wrappers off a trace, within the trace's limits. */
 #ifndef TD_UNWRAP_H
 #define TD_UNWRAP_H
 

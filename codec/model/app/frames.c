@@ -60,7 +60,7 @@ struct frame {
     const struct td_thread *thread;
     const struct td_process *process;
     int64_t id;
-    size_t holders;
+    size_t references;
     enum kind kind;
     struct vsync vsync;
     int64_t task_time; /* off the main thread: its own name for the vsync's time */
@@ -162,14 +162,14 @@ static void free_frame(struct frame *frame)
 
 static struct frame *hold(struct frame *frame)
 {
-    frame->holders++;
+    frame->references++;
     return frame;
 }
 
 /* `frame` may be NULL. */
 static void release(struct frame *frame)
 {
-    while (frame && --frame->holders == 0) {
+    while (frame && --frame->references == 0) {
         struct frame *consumer = frame->consumer;
         if (frame->kind != NOTHING_DRAWN)
             write_frame(frame);
@@ -285,7 +285,8 @@ static void on_send(struct td_frames *frames, struct frame *open, struct td_byte
     if (!frame || !td_bytes_split(name, "transactionFlag:", &before, &flag) ||
         !td_take_transaction(&flag, &sent))
         return;
-    frame->kind = MAX(frame->kind, APP);
+    if (frame->kind != RENDER)
+        frame->kind = APP;
     TD_VEC_PUSH(frames->trace->heap, &frame->sent) = sent;
     *(struct frame **)td_map_put(&frames->unconsumed, sent.tid, sent.sequence) = frame;
 }

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "codec/core/trace.h"
 #include "codec/formats/ftrace/format.h"
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 struct td_raw_events {
     TD_VEC(const struct td_raw_layout *) by_id;

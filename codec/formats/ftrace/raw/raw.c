@@ -4,7 +4,7 @@
 #include "codec/core/tasks.h"
 #include "codec/formats/ftrace/raw/events.h"
 #include "codec/formats/ftrace/raw/page.h"
-#include "codec/model/timeline.h"
+#include "codec/model/kernel/timeline.h"
 
 #include <glib.h>
 #include <inttypes.h>

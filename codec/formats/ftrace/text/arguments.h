@@ -2,7 +2,7 @@
 #ifndef TD_TEXT_ARGUMENTS_H
 #define TD_TEXT_ARGUMENTS_H
 
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 /* Fills the union of `event`. False if a number is missing or unreadable. */
 bool td_text_arguments_parse(const struct td_event_type *type, struct td_bytes text,

@@ -1,6 +1,6 @@
 #include "codec/formats/ftrace/text/line.h"
 
-#include "codec/model/timeline.h"
+#include "codec/model/kernel/timeline.h"
 
 #include <glib.h>
 

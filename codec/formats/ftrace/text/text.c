@@ -5,7 +5,7 @@
 #include "codec/core/pipeline.h"
 #include "codec/formats/ftrace/text/arguments.h"
 #include "codec/formats/ftrace/text/line.h"
-#include "codec/model/timeline.h"
+#include "codec/model/kernel/timeline.h"
 
 #include <glib.h>
 #include <inttypes.h>

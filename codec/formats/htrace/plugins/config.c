@@ -50,9 +50,6 @@ static const char *const varying_flags[] = {
 bool td_configs_keep(struct td_trace *trace, struct td_configs *configs, struct td_bytes plugin,
                      const struct td_record *record)
 {
-    size_t decoder = 0;
-    if (td_plugin_find(plugin, &decoder)) /* which also knows the old names */
-        plugin = td_str(td_plugins[decoder].name);
     for (size_t i = 0; i < td_config_type_count; i++) {
         if (!td_bytes_is(plugin, td_config_types[i].plugin))
             continue;

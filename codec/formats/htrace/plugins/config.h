@@ -4,7 +4,7 @@
 #define TD_PLUGIN_CONFIG_H
 
 #include "codec/core/trace.h"
-#include "codec/formats/htrace/record.h"
+#include "codec/formats/htrace/plugins/record.h"
 
 #include <protobuf-c/protobuf-c.h>
 

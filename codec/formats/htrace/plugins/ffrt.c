@@ -2,8 +2,7 @@
  * Threads report out of order, so events go through the merge. */
 #include "codec/formats/htrace/plugins/chunks.h"
 #include "codec/formats/htrace/plugins/records.h"
-#include "codec/model/counters.h"
-#include "codec/model/slices.h"
+#include "codec/model/app/trackers.h"
 
 #include <config.pb-c.h>
 #include <ffrt.pb-c.h>
@@ -22,8 +21,7 @@ struct ffrt {
     struct td_trace *trace;
     enum td_clock clock;
     td_chunks chunks;
-    struct td_slices *slices;
-    struct td_counters *counters;
+    struct td_trackers trackers;
 };
 
 struct event {
@@ -72,38 +70,28 @@ static bool decode_chunk(G_GNUC_UNUSED const void *source, const struct td_chunk
     return true;
 }
 
-/* Names get the "H:" that the same markers have when they go through the kernel. */
-static void on_marker(struct ffrt *ffrt, const struct ffrt_event_row *row,
-                      const struct td_thread *thread, struct td_process *process)
+static enum td_marker_kind kind_of(struct td_bytes type)
 {
-    struct td_bytes name = td_slices_name(ffrt->slices, td_str("H:"), row->label);
-    struct td_slice slice = {.ts = row->ts, .name = name, .cookie = row->cookie};
-    switch (row->type.size == 1 ? row->type.data[0] : 0) {
-    case 'B':
-        slice.category = TD_SLICE_FFRT;
-        slice.thread = thread;
-        td_slices_begin(ffrt->slices, slice);
-        break;
-    case 'E':
-        td_slices_end(ffrt->slices, thread, TD_SLICE_FFRT, row->ts);
-        break;
-    case 'S':
-        slice.category = TD_SLICE_ASYNC;
-        slice.thread = process->main;
-        td_slices_begin_async(ffrt->slices, slice, name);
-        break;
-    case 'F':
-        td_slices_end_async(ffrt->slices, process->main, name, row->cookie, row->ts);
-        break;
-    case 'C':
-        td_counters_set(
-            ffrt->counters,
-            (struct td_counter_track){.kind = TD_COUNTER_MARKER, .name = name, .process = process},
-            row->ts, row->cookie);
-        break;
-    default:
+    static const enum td_marker_kind kinds[UINT8_MAX + 1] = {
+        ['B'] = TD_MARKER_BEGIN,     ['E'] = TD_MARKER_END,     ['S'] = TD_MARKER_ASYNC_BEGIN,
+        ['F'] = TD_MARKER_ASYNC_END, ['C'] = TD_MARKER_COUNTER,
+    };
+    return type.size == 1 ? kinds[type.data[0]] : TD_MARKER_UNREADABLE;
+}
+
+static void on_marker(struct ffrt *ffrt, const struct ffrt_event_row *row,
+                      const struct td_thread *thread, int32_t pid)
+{
+    /* Names get the "H:" that the same markers have when they go through the kernel. */
+    struct td_marker marker = {.kind = kind_of(row->type),
+                               .pid = pid,
+                               .number = row->cookie,
+                               .prefix = td_str("H:"),
+                               .name = row->label};
+    if (marker.kind == TD_MARKER_UNREADABLE)
         td_trace_count(ffrt->trace, TD_Q_SKIPPED_EVENTS, "unreadable ffrt marker", 1);
-    }
+    else
+        td_trackers_mark(&ffrt->trackers, &marker, thread, TD_SLICE_FFRT, row->ts);
 }
 
 static void apply(void *target, void *item)
@@ -130,7 +118,7 @@ static void apply(void *target, void *item)
                                  .label = td_bytes_until_nul(td_pb(message->trace->label)),
                                  .cookie = (int64_t)message->trace->cookie};
     td_writer_add(&trace->writer, ffrt_event_table(), &row);
-    on_marker(ffrt, &row, thread, process);
+    on_marker(ffrt, &row, thread, (int32_t)message->pid);
     trace->summary->events++;
 }
 
@@ -141,17 +129,14 @@ bool td_ffrt_plugin(struct td_trace *trace, const struct td_recording *recording
         td_recording_config(trace, recording, &pb__ffrt_profiler_config__descriptor, err);
     if (!config)
         return false;
-    struct ffrt ffrt = {.trace = trace,
-                        .clock = td_clock_from_plugin_id(config->clock_id),
-                        .slices = td_slices_new(trace),
-                        .counters = td_counters_new(trace)};
+    enum td_clock clock = td_clock_from_plugin_id(config->clock_id);
+    struct ffrt ffrt = {.trace = trace, .clock = clock, .trackers = td_trackers_make(trace, clock)};
     struct td_record_pass scan = {
         .read = scan_record, .use = use_scan, .context = &ffrt, .preliminary = true};
     struct td_merge merge = {sizeof(struct event), decode_chunk, NULL, apply, &ffrt};
     if (!td_records_pass(trace, recording, &scan, err) ||
         !td_merge_run(trace, &merge, &ffrt.chunks, err))
         return false;
-    td_slices_finish(ffrt.slices);
-    td_counters_finish(ffrt.counters);
+    td_trackers_finish(&ffrt.trackers);
     return true;
 }

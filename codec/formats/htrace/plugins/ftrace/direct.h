@@ -7,7 +7,7 @@
 #define TD_FTRACE_DIRECT_H
 
 #include "base/arena.h"
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 struct td_ftrace_direct *td_ftrace_direct_new(struct td_arena *arena);
 

@@ -3,7 +3,7 @@
 #define TD_FTRACE_EVENT_H
 
 #include "codec/core/scratch.h"
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 /* Joins td_event_types to our message descriptors, by name. */
 struct td_ftrace_map *td_ftrace_map_new(struct td_arena *arena);

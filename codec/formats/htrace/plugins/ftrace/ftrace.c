@@ -5,7 +5,7 @@
 #include "codec/formats/htrace/plugins/ftrace/direct.h"
 #include "codec/formats/htrace/plugins/ftrace/event.h"
 #include "codec/formats/htrace/plugins/records.h"
-#include "codec/model/timeline.h"
+#include "codec/model/kernel/timeline.h"
 
 #include <config.pb-c.h>
 #include <ftrace.pb-c.h>

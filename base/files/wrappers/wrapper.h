@@ -1,15 +1,15 @@
-/* What a trace can be packed or encoded in, and where its content goes. */
+/* What a file can be packed or encoded in, and where its content goes. */
 #ifndef TD_WRAPPER_H
 #define TD_WRAPPER_H
 
-#include "codec/core/trace.h"
+#include "base/files/wrappers/unpack.h"
 
 enum {
     TD_EXPANSION_STEP = 256 * 1024,
 };
 
 struct td_expansion {
-    struct td_trace *trace;
+    const struct td_unpack_options *options;
     int fd;
     uint64_t size;
     uint64_t outer_size; /* of the file as given: layers must not multiply their allowances */

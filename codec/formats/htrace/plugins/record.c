@@ -1,4 +1,4 @@
-#include "codec/formats/htrace/record.h"
+#include "codec/formats/htrace/plugins/record.h"
 
 #include "base/wire.h"
 

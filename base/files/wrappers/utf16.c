@@ -1,4 +1,4 @@
-#include "codec/formats/wrappers/wrapper.h"
+#include "base/files/wrappers/wrapper.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "codec/formats/wrappers/wrapper.h"
+#include "base/files/wrappers/wrapper.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -58,8 +58,8 @@ static bool expand_archive(struct td_bytes file, struct td_expansion *out, struc
             return fail_archive(archive, err);
         bool wanted = is_content(entry);
         if (wanted && files++)
-            return td_fail(err, TD_E_UNKNOWN_FORMAT,
-                           "it holds several files; upload them one by one, with the same --run");
+            return td_fail(err, TD_E_UNKNOWN_FORMAT, "it holds several files; %s",
+                           out->options->if_several_files);
         if (wanted && !copy_member(archive, out, err))
             return false;
     }

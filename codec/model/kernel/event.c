@@ -1,4 +1,4 @@
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
 #ifndef TD_BINDER_H
 #define TD_BINDER_H
 
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 #include "codec/model/slices.h"
 
 struct td_binder *td_binder_new(struct td_trace *trace, struct td_slices *slices);

@@ -3,7 +3,7 @@
 #define TD_LIFETIMES_H
 
 #include "codec/core/tasks.h"
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 /* Takes TD_EV_NEW_TASK, TD_EV_FORK, TD_EV_RENAME, TD_EV_EXIT and TD_EV_FREE. */
 void td_lifetimes_apply(struct td_tasks *tasks, const struct td_event *event,

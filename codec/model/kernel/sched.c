@@ -1,4 +1,4 @@
-#include "codec/model/sched.h"
+#include "codec/model/kernel/sched.h"
 
 #include "codec/metrics/by_task.h"
 

@@ -1,4 +1,4 @@
-#include "codec/formats/htrace/plugins/plugin.h"
+#include "codec/formats/htrace/plugin_table.h"
 
 #include <glib.h>
 

@@ -7,7 +7,7 @@
  * instant                                                           I|pid|name, N|pid|track|name
  *
  * Names contain bars and blanks, so the pid is taken from the left and the rest from the right. */
-#include "codec/model/marker.h"
+#include "codec/model/app/marker.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-#include "codec/formats/wrappers/wrapper.h"
+#include "base/files/wrappers/wrapper.h"
 
 #include <glib.h>
 #define ZLIB_CONST

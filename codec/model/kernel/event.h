@@ -3,7 +3,7 @@
 #ifndef TD_EVENT_H
 #define TD_EVENT_H
 
-#include "codec/model/marker.h"
+#include "codec/model/app/marker.h"
 
 enum td_event_kind {
     TD_EV_SKIPPED, /* of a kind we don't read; it still tells of its thread */

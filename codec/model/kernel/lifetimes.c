@@ -1,4 +1,4 @@
-#include "codec/model/lifetimes.h"
+#include "codec/model/kernel/lifetimes.h"
 
 enum {
     CLONE_AS_THREAD = 0x10000, /* Linux's CLONE_THREAD */

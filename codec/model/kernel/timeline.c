@@ -1,12 +1,10 @@
-#include "codec/model/timeline.h"
+#include "codec/model/kernel/timeline.h"
 
-#include "codec/model/app/frames.h"
-#include "codec/model/app/libraries.h"
-#include "codec/model/binder.h"
-#include "codec/model/counters.h"
-#include "codec/model/irq.h"
-#include "codec/model/lifetimes.h"
-#include "codec/model/sched.h"
+#include "codec/model/app/trackers.h"
+#include "codec/model/kernel/binder.h"
+#include "codec/model/kernel/irq.h"
+#include "codec/model/kernel/lifetimes.h"
+#include "codec/model/kernel/sched.h"
 
 #include <glib.h>
 
@@ -22,13 +20,9 @@ struct timeline {
     struct td_tasks *tasks;
     const struct td_event_source *source;
     struct td_sched *sched;
-    struct td_slices *slices;
+    struct td_trackers trackers;
     struct td_binder *binder;
     struct td_irqs *irqs;
-    struct td_counters *counters;
-    struct td_frames *frames;
-    struct td_startups *startups;
-    struct td_libraries *libraries;
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
@@ -54,12 +48,12 @@ static void on_loss(struct timeline *timeline, const struct td_event *event)
     GQueue *seen = &TD_VEC_AT(timeline->trace->heap, &timeline->seen_on, event->cpu);
     for (GList *link = NULL; (link = g_queue_pop_head_link(seen));) {
         struct sighting *sighting = link->data;
-        td_slices_abandon(timeline->slices, sighting->thread);
+        td_slices_abandon(timeline->trackers.slices, sighting->thread);
         sighting->thread = NULL;
     }
     td_sched_loss(timeline->sched, event->cpu);
     td_irqs_abandon(timeline->irqs, event->cpu);
-    td_slices_note_loss(timeline->slices);
+    td_slices_note_loss(timeline->trackers.slices);
     TD_VEC_AT(timeline->trace->heap, &timeline->resuming, event->cpu) = true;
 }
 
@@ -69,7 +63,7 @@ static void on_resume(struct timeline *timeline, const struct td_event *event)
     int64_t tid = event->kind == TD_EV_SWITCH ? event->context_switch.prev_tid : event->tid;
     const struct td_thread *thread = td_tasks_latest(timeline->tasks, (int32_t)tid);
     if (thread)
-        td_slices_abandon(timeline->slices, thread);
+        td_slices_abandon(timeline->trackers.slices, thread);
     timeline->resuming.items[event->cpu] = false;
 }
 
@@ -116,7 +110,7 @@ static void on_power(struct timeline *timeline, const struct td_event *event)
         break;
     case TD_EV_CPU_FREQUENCY_LIMITS:
         track.name = td_str("cpu_frequency_limits_max");
-        td_counters_set(timeline->counters, track, event->ts, event->power.max);
+        td_counters_set(timeline->trackers.counters, track, event->ts, event->power.max);
         track.name = td_str("cpu_frequency_limits_min");
         break;
     case TD_EV_CPU_IDLE: /* 2^32-1 means leaving idle, and so becomes 0 */
@@ -131,7 +125,7 @@ static void on_power(struct timeline *timeline, const struct td_event *event)
             (struct td_counter_track){.kind = TD_COUNTER_CLOCK_STATE, .name = event->power.name};
         value = event->kind == TD_EV_CLOCK_ENABLE;
     }
-    td_counters_set(timeline->counters, track, event->ts, value);
+    td_counters_set(timeline->trackers.counters, track, event->ts, value);
 }
 
 static void on_work_start(struct timeline *timeline, const struct td_event *event,
@@ -139,87 +133,21 @@ static void on_work_start(struct timeline *timeline, const struct td_event *even
 {
     struct td_bytes function = td_kernel_function(
         timeline->source->symbols, (uint64_t)event->work.function, event->work.function_name);
-    td_slices_begin(timeline->slices, (struct td_slice){.ts = event->ts,
-                                                        .category = TD_SLICE_WORKQUEUE,
-                                                        .thread = worker,
-                                                        .name = function});
-}
-
-/* Async slices and counters belong to the process that the marker names, whoever wrote it. */
-static void on_process_marker(struct timeline *timeline, const struct td_event *event)
-{
-    const struct td_marker *marker = &event->marker;
-    struct td_process *process = td_tasks_process_at(timeline->tasks, marker->pid, event->ts);
-    if (marker->kind == TD_MARKER_COUNTER) {
-        struct td_counter_track track = {
-            .kind = TD_COUNTER_MARKER, .name = marker->name, .process = process};
-        td_counters_set(timeline->counters, track, event->ts, marker->number);
-        return;
-    }
-    struct td_bytes name = td_slices_name(timeline->slices, marker->prefix, marker->name);
-    struct td_bytes key = marker->track.data ? marker->track : name;
-    if (marker->kind == TD_MARKER_ASYNC_END) {
-        td_slices_end_async(timeline->slices, process->main, key, marker->number, event->ts);
-        return;
-    }
-    struct td_slice slice = {.ts = event->ts,
-                             .category = TD_SLICE_ASYNC,
-                             .thread = process->main,
-                             .name = name,
-                             .args = marker->track.data ? marker->track : marker->args,
-                             .cookie = marker->number};
-    struct td_slice *open = td_slices_begin_async(timeline->slices, slice, key);
-    if (open)
-        td_frames_begin_async(timeline->frames, open);
-}
-
-static struct td_slice *begin_marker(struct timeline *timeline, const struct td_event *event,
-                                     struct td_thread *thread, enum td_category category)
-{
-    const struct td_marker *marker = &event->marker;
-    td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_MARKER, event->ts);
-    struct td_slice slice = {.ts = event->ts,
-                             .category = category,
-                             .thread = thread,
-                             .name = td_slices_name(timeline->slices, marker->prefix, marker->name),
-                             .args = marker->args};
-    return td_slices_begin(timeline->slices, slice);
-}
-
-static void on_begin(struct timeline *timeline, const struct td_event *event,
-                     struct td_thread *thread)
-{
-    struct td_slice *slice = begin_marker(timeline, event, thread, TD_SLICE_MARKER);
-    if (!td_frames_begin(timeline->frames, slice) &&
-        !td_libraries_begin(timeline->libraries, slice))
-        td_startups_begin(timeline->startups, slice);
+    td_slices_begin(timeline->trackers.slices, (struct td_slice){.ts = event->ts,
+                                                                 .category = TD_SLICE_WORKQUEUE,
+                                                                 .thread = worker,
+                                                                 .name = function});
 }
 
 static void on_marker(struct timeline *timeline, const struct td_event *event,
                       struct td_thread *thread)
 {
     const struct td_marker *marker = &event->marker;
-    switch (marker->kind) {
-    case TD_MARKER_UNREADABLE:
-        td_trace_count(timeline->trace, TD_Q_SKIPPED_EVENTS, "unreadable marker", 1);
-        break;
-    case TD_MARKER_CLOCK_SYNC:
-        td_trace_count(timeline->trace, TD_Q_SKIPPED_EVENTS, "trace_event_clock_sync", 1);
-        break;
-    case TD_MARKER_BEGIN:
-        on_begin(timeline, event, thread);
-        break;
-    case TD_MARKER_INSTANT:
-        begin_marker(timeline, event, thread, TD_SLICE_INSTANT);
-        td_slices_end(timeline->slices, thread, TD_SLICE_INSTANT, event->ts);
-        break;
-    case TD_MARKER_END:
+    if (marker->kind == TD_MARKER_BEGIN || marker->kind == TD_MARKER_INSTANT)
+        td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_MARKER, event->ts);
+    else if (marker->kind == TD_MARKER_END)
         td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_LOOKUP, event->ts);
-        td_slices_end(timeline->slices, thread, TD_SLICE_MARKER, event->ts);
-        break;
-    default:
-        on_process_marker(timeline, event);
-    }
+    td_trackers_mark(&timeline->trackers, marker, thread, TD_SLICE_MARKER, event->ts);
 }
 
 static void route(struct timeline *timeline, const struct td_event *event,
@@ -268,7 +196,7 @@ static void route(struct timeline *timeline, const struct td_event *event,
         on_work_start(timeline, event, emitter);
         break;
     case TD_EV_WORK_END:
-        td_slices_end(timeline->slices, emitter, TD_SLICE_WORKQUEUE, event->ts);
+        td_slices_end(timeline->trackers.slices, emitter, TD_SLICE_WORKQUEUE, event->ts);
         break;
     case TD_EV_SKIPPED: case TD_EV_LOSS: case TD_EV_COUNT:
         break;
@@ -310,19 +238,14 @@ void td_batch_add_loss(struct td_batch *batch, uint32_t cpu, int64_t ts, uint64_
 bool td_timeline_run(struct td_trace *trace, const struct td_event_source *source,
                      struct td_error *err)
 {
-    struct td_slices *slices = td_slices_new(trace);
-    struct td_startups *startups = td_startups_new(trace);
+    struct td_trackers trackers = td_trackers_make(trace, source->clock);
     struct timeline timeline = {.trace = trace,
                                 .tasks = trace->tasks,
                                 .source = source,
                                 .sched = td_sched_new(trace),
-                                .slices = slices,
-                                .binder = td_binder_new(trace, slices),
-                                .irqs = td_irqs_new(trace, slices),
-                                .counters = td_counters_new(trace),
-                                .frames = td_frames_new(trace, source->clock, startups),
-                                .startups = startups,
-                                .libraries = td_libraries_new(trace)};
+                                .trackers = trackers,
+                                .binder = td_binder_new(trace, trackers.slices),
+                                .irqs = td_irqs_new(trace, trackers.slices)};
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
 
@@ -332,9 +255,6 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
         return false;
     td_sched_finish(timeline.sched);
     td_irqs_finish(timeline.irqs);
-    td_slices_finish(slices);
-    td_frames_finish(timeline.frames);
-    td_startups_finish(startups);
-    td_counters_finish(timeline.counters);
+    td_trackers_finish(&timeline.trackers);
     return true;
 }

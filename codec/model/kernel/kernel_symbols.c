@@ -1,4 +1,4 @@
-#include "codec/model/kernel_symbols.h"
+#include "codec/model/kernel/kernel_symbols.h"
 
 #include <glib.h>
 #include <inttypes.h>

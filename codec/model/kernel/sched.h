@@ -3,7 +3,7 @@
 #define TD_SCHED_H
 
 #include "codec/core/tasks.h"
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 
 struct td_sched *td_sched_new(struct td_trace *trace);
 

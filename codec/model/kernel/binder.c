@@ -4,7 +4,7 @@
  *     server          receive ------ "binder reply" ------ send
  *
  * A one-way call has no reply, and gives each side a slice of no length. */
-#include "codec/model/binder.h"
+#include "codec/model/kernel/binder.h"
 
 #include "base/map.h"
 

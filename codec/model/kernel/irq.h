@@ -2,7 +2,7 @@
 #ifndef TD_IRQ_H
 #define TD_IRQ_H
 
-#include "codec/model/event.h"
+#include "codec/model/kernel/event.h"
 #include "codec/model/slices.h"
 
 struct td_irqs *td_irqs_new(struct td_trace *trace, struct td_slices *slices);

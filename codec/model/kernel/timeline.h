@@ -4,8 +4,8 @@
 #define TD_TIMELINE_H
 
 #include "codec/core/merge.h"
-#include "codec/model/event.h"
-#include "codec/model/kernel_symbols.h"
+#include "codec/model/kernel/event.h"
+#include "codec/model/kernel/kernel_symbols.h"
 
 /* Higher CPU numbers are damage, and must not be passed in: state is kept per CPU. */
 enum {

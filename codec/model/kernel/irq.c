@@ -1,4 +1,4 @@
-#include "codec/model/irq.h"
+#include "codec/model/kernel/irq.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,0 +1,84 @@
+#include "base/files/wrappers/unpack.h"
+
+#include "base/files/wrappers/wrapper.h"
+#include "base/spool.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    MAX_LAYERS = 4,
+};
+
+static const struct td_wrapper *const wrappers[] = {
+    &td_gzip_wrapper, &td_zlib_wrapper,  &td_zstd_wrapper,         &td_zip_wrapper,
+    &td_tar_wrapper,  &td_utf16_wrapper, &td_console_zlib_wrapper,
+};
+
+bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
+                      struct td_error *err)
+{
+    const struct td_unpack_options *options = out->options;
+    out->size += size;
+    return options->check(options->context, MIN(consumed, out->outer_size), out->size, err) &&
+           td_spool_write(out->fd, td_bytes(out->buffer, size), err);
+}
+
+static const struct td_wrapper *wrapper_of(struct td_bytes file)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++)
+        if (wrappers[i]->recognise(file))
+            return wrappers[i];
+    return NULL;
+}
+
+static int open_destination(const char *spool_dir, struct td_error *err)
+{
+    if (spool_dir)
+        return td_spool_open(spool_dir, err);
+    int fd = memfd_create("tracedock", MFD_CLOEXEC);
+    if (fd < 0)
+        td_fail(err, TD_E_SYSTEM, "cannot create a file in memory: %s", g_strerror(errno));
+    return fd;
+}
+
+static GMappedFile *expand(const struct td_wrapper *wrapper, struct td_bytes file,
+                           uint64_t outer_size, const struct td_unpack_options *options,
+                           struct td_error *err)
+{
+    int fd = open_destination(options->spool_dir, err);
+    if (fd < 0)
+        return NULL;
+    g_autofree uint8_t *buffer = g_malloc(TD_EXPANSION_STEP);
+    struct td_expansion out = {
+        .options = options, .fd = fd, .outer_size = outer_size, .buffer = buffer};
+    GMappedFile *content = NULL;
+    if (wrapper->expand(file, &out, err))
+        content = td_spool_map(fd, err);
+    else
+        td_fail_within(err, "the %s wrapper", wrapper->name);
+    close(fd);
+    return content;
+}
+
+bool td_unpack_wrappers(struct td_bytes file, const struct td_unpack_options *options,
+                        GMappedFile **content, struct td_error *err)
+{
+    g_autoptr(GMappedFile) mapped = NULL;
+    struct td_bytes layer = file;
+    const struct td_wrapper *wrapper = NULL;
+    for (int layers = 0; (wrapper = wrapper_of(layer)); layers++) {
+        if (layers == MAX_LAYERS)
+            return td_fail(err, TD_E_TOO_LARGE, "it is over the limit of %d nested wrappers",
+                           MAX_LAYERS);
+        GMappedFile *inner = expand(wrapper, layer, file.size, options, err);
+        if (!inner)
+            return false;
+        g_clear_pointer(&mapped, g_mapped_file_unref);
+        mapped = inner;
+        layer = td_mapped_bytes(mapped);
+    }
+    *content = g_steal_pointer(&mapped);
+    return true;
+}

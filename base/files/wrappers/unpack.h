@@ -1,0 +1,27 @@
+/* Takes the wrappers off a file, going by its content: compression, an archive around one file,
+ * and UTF-16. Traces and the files that people write both come through here. No state. */
+#ifndef TD_UNPACK_WRAPPERS_H
+#define TD_UNPACK_WRAPPERS_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <glib.h>
+
+struct td_unpack_options {
+    const char *spool_dir; /* where the content goes; NULL keeps it in memory */
+
+    /* Called before each piece is kept, so that a bomb is refused early: `packed` bytes of the
+     * file have grown to `unpacked`. Returning false ends the unpacking. */
+    bool (*check)(void *context, uint64_t packed, uint64_t unpacked, struct td_error *err);
+    void *context;
+
+    const char *if_several_files; /* what the user should do about an archive of several */
+};
+
+/* Sets `*content` to the innermost content, which the caller unrefs, or to NULL if the file has
+ * no wrapper. */
+bool td_unpack_wrappers(struct td_bytes file, const struct td_unpack_options *options,
+                        GMappedFile **content, struct td_error *err);
+
+#endif

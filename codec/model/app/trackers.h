@@ -1,0 +1,34 @@
+/* The trackers of what programs say about themselves: slices, counters, and the frames, start-ups
+ * and library loads that are made of slices.
+ *
+ * A format makes one set for each stream of events that it has in time order. It feeds the set
+ * markers, or calls a tracker directly. The decoding thread only. */
+#ifndef TD_TRACKERS_H
+#define TD_TRACKERS_H
+
+#include "codec/model/app/frames.h"
+#include "codec/model/app/libraries.h"
+#include "codec/model/app/marker.h"
+#include "codec/model/counters.h"
+
+struct td_trackers {
+    struct td_trace *trace;
+    struct td_slices *slices;
+    struct td_counters *counters;
+    struct td_frames *frames;
+    struct td_startups *startups;
+    struct td_libraries *libraries;
+};
+
+/* `clock` is the one on which the stream was recorded. */
+struct td_trackers td_trackers_make(struct td_trace *trace, enum td_clock clock);
+
+/* Applies a marker that `thread` wrote. `category` is that of the slices which its begins and ends
+ * make. */
+void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *marker,
+                      const struct td_thread *thread, enum td_category category, int64_t ts);
+
+/* Writes what is still open. */
+void td_trackers_finish(struct td_trackers *trackers);
+
+#endif
