@@ -1,6 +1,6 @@
 /* What a decode found, besides its rows. */
-#ifndef TD_SUMMARY_H
-#define TD_SUMMARY_H
+#ifndef TD_DECODE_SUMMARY_H
+#define TD_DECODE_SUMMARY_H
 
 #include "codec/core/quality.h"
 
