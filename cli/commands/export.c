@@ -1,3 +1,4 @@
+#include "base/output_file.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "export/page.h"
@@ -6,7 +7,6 @@
 #include "export/writers.h"
 #include "store/migrate.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -179,19 +179,19 @@ static bool find_data(struct export *export, struct td_error *err)
                                        : read_profile(db, export, traces, err);
 }
 
+static bool write_format(FILE *out, const void *context, struct td_error *err)
+{
+    const struct export *export = context;
+    return export->format->write(out, export, err);
+}
+
 /* Only once there is data, so that an export that finds none leaves an earlier file alone. */
 static bool write_output(const struct export *export, struct td_error *err)
 {
     const char *path = export->settings->output;
     if (to_stdout(export->settings))
         return export->format->write(stdout, export, err);
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return td_fail(err, TD_E_USAGE, "cannot write %s: %s", path, g_strerror(errno));
-    bool complete = export->format->write(out, export, err), written = !ferror(out);
-    if (fclose(out) != 0 || !written)
-        return td_fail(err, TD_E_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
-    return complete;
+    return td_write_output_file(path, write_format, export, err);
 }
 
 enum td_exit td_command_export(const struct td_settings *settings)

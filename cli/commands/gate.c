@@ -1,4 +1,5 @@
 #include "gate/gate.h"
+#include "base/output_file.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "gate/report/report.h"
@@ -51,13 +52,20 @@ static bool check_usage(const struct td_settings *s, struct td_error *err)
     return true;
 }
 
+static bool write_html(FILE *out, const void *html, G_GNUC_UNUSED struct td_error *err)
+{
+    fputs(html, out);
+    return true;
+}
+
 static bool write_page(const char *path, const cJSON *result, const GPtrArray *flame_graphs,
                        struct td_error *err)
 {
     g_autofree char *html = td_report_html(result, flame_graphs);
-    g_autoptr(GError) failure = NULL;
-    return g_file_set_contents(path, html, -1, &failure) ||
-           td_fail(err, TD_E_USAGE, "%s", failure->message);
+    if (td_write_output_file(path, write_html, html, err))
+        return true;
+    err->code = TD_E_USAGE; /* the manual promises status 2, whatever the cause */
+    return false;
 }
 
 static enum td_exit exit_of(const cJSON *result)
