@@ -16,7 +16,7 @@ struct td_difference td_combine(const struct td_estimate *models, size_t count, 
 /* The chance that noise alone gives more than `amount`. */
 double td_chance_above(const struct td_difference *difference, double amount);
 
-/* What noise alone exceeds with that chance. */
+/* What noise alone exceeds with that chance; NaN if the noise is unknown. */
 double td_amount_above(const struct td_difference *difference, double chance);
 
 struct td_alarm {
@@ -25,7 +25,8 @@ struct td_alarm {
 };
 
 struct td_levels {
-    double per_weight, most;
+    double per_weight; /* a test's significance level is this times its weight, */
+    double most;       /* up to this */
 };
 
 /* Significance levels such that all tests together raise a false alarm with at most the chance

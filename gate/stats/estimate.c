@@ -5,19 +5,26 @@
 #include <glib.h>
 #include <math.h>
 
-#define CLIP_SCALES 2.0     /* Huber's k: it costs 2% of efficiency on normal noise */
-#define MAX_HISTORY_DF 30.0 /* noise changes, so a long history is worth no more than this */
-#define MAD_TO_DEVIATION 1.4826
-#define CLEAR_EXCESS 4.0 /* of the scatter of builds over what their runs explain */
+#define CLIP_SCALES 2.0         /* Huber's k: it costs 2% of efficiency on normal noise */
+#define MAX_HISTORY_DF 30.0     /* noise changes, so a long history is worth no more than this */
+#define MAD_TO_DEVIATION 1.4826 /* normal noise's deviation over its median absolute deviation */
+#define CLEAR_EXCESS 4.0        /* of the scatter of builds over what their runs explain */
+#define LEAST_UNCLIPPED_SHARE                                          \
+    0.3 /* variance_of divides by the share, which few runs can make 0 \
+         */
+#define ROUNDING_VARIANCE_DIVISOR \
+    12 /* an error spread evenly over a step has the variance step^2 / 12 */
 
 enum {
     HUBER_ROUNDS = 20,
     LEAST_HISTORY_BUILDS = 5,
 };
 
-/* Of residuals that were clipped. */
+/* The distances of runs from their build's level, over builds with more than one run. */
 struct scatter {
-    double squares, df, unclipped, count;
+    double squares; /* of the distances, after clipping */
+    double df;
+    double unclipped, count; /* the runs within the clip distance, and all runs */
 };
 
 void td_variance_pool(struct td_variance *pooled, struct td_variance more)
@@ -27,17 +34,23 @@ void td_variance_pool(struct td_variance *pooled, struct td_variance more)
         pooled->value += (more.value - pooled->value) * more.df / pooled->df;
 }
 
+static void append_distances_from_median(GArray *distances, struct td_group group)
+{
+    double median = td_median_of(group);
+    for (size_t i = 0; i < group.count; i++) {
+        double distance = fabs(group.values[i] - median);
+        g_array_append_val(distances, distance);
+    }
+}
+
 /* How far from its build's level a run counts in full. The mean distance keeps it above zero where
  * most values are equal. */
 static double clip_distance(const struct td_sample *sample)
 {
     g_autoptr(GArray) distances = g_array_new(false, false, sizeof(double));
-    for (const struct td_group *group = sample->groups;
-         group < sample->groups + sample->group_count; group++) {
-        double median = td_median_of(*group);
-        for (size_t i = 0; group->count > 1 && i < group->count; i++)
-            g_array_append_vals(distances, &(double){fabs(group->values[i] - median)}, 1);
-    }
+    for (size_t i = 0; i < sample->group_count; i++)
+        if (sample->groups[i].count > 1)
+            append_distances_from_median(distances, sample->groups[i]);
     double *all = (double *)distances->data;
     if (!distances->len)
         return INFINITY;
@@ -56,7 +69,9 @@ static double level_of(struct td_group group, double clip, struct scatter *scatt
             pull += CLAMP(group.values[i] - level, -clip, clip);
         level += pull / (double)group.count;
     }
-    for (size_t i = 0; group.count > 1 && i < group.count; i++) {
+    if (group.count == 1)
+        return level;
+    for (size_t i = 0; i < group.count; i++) {
         double distance = fabs(group.values[i] - level);
         scatter->squares += pow(fmin(distance, clip), 2);
         scatter->unclipped += distance <= clip;
@@ -71,11 +86,12 @@ static struct td_variance variance_of(struct scatter scatter)
 {
     if (scatter.df < 1)
         return (struct td_variance){0};
-    double share = fmax(scatter.unclipped / scatter.count, 0.3);
+    double share = fmax(scatter.unclipped / scatter.count, LEAST_UNCLIPPED_SHARE);
     return (struct td_variance){scatter.squares / scatter.df / (share * share), scatter.df};
 }
 
-/* From the steps between neighbours, by medians, so that real changes and a trend don't count. */
+/* From the steps between neighbours, by medians, so that real changes and a trend don't count.
+ * Overwrites `levels` with the steps. */
 static struct td_variance scatter_of_builds(double *levels, size_t count)
 {
     if (count < LEAST_HISTORY_BUILDS)
@@ -84,6 +100,7 @@ static struct td_variance scatter_of_builds(double *levels, size_t count)
     for (size_t i = 0; i < steps; i++)
         levels[i] = levels[i + 1] - levels[i];
     double deviation = MAD_TO_DEVIATION * td_median_deviation_of((struct td_group){levels, steps});
+    /* A step holds the noise of two builds. */
     return (struct td_variance){deviation * deviation / 2, (double)steps};
 }
 
@@ -92,17 +109,19 @@ static void add_history(struct td_estimate *estimate, const struct td_group *bui
 {
     g_autofree double *levels = g_new(double, count);
     struct scatter scatter = {0};
-    double inverse_runs = 0;
+    double mean_inverse_runs = 0;
     for (size_t i = 0; i < count; i++) {
         levels[i] = level_of(builds[i], clip, &scatter);
-        inverse_runs += 1 / (double)builds[i].count / (double)count;
+        mean_inverse_runs += 1 / (double)builds[i].count / (double)count;
     }
     struct td_variance prior = variance_of(scatter);
+    /* Close to its own df if that is small, and never quite MAX_HISTORY_DF. */
     prior.df = prior.df * MAX_HISTORY_DF / (prior.df + MAX_HISTORY_DF);
     td_variance_pool(&estimate->run, prior);
 
     struct td_variance between = scatter_of_builds(levels, count);
-    double explained = estimate->run.value * inverse_runs;
+    /* The level of a build of n runs has 1/n of the variance of a run. */
+    double explained = estimate->run.value * mean_inverse_runs;
     if (between.value > CLEAR_EXCESS * explained)
         estimate->build = (struct td_variance){between.value - explained, between.df};
 }
@@ -124,6 +143,7 @@ struct td_estimate td_estimate(const struct td_sample *sample)
 
     /* A few equal counts do not prove that the next would be equal too. */
     if (estimate.run.df > 0)
-        estimate.run.value = fmax(estimate.run.value, pow(sample->resolution, 2) / 12);
+        estimate.run.value =
+            fmax(estimate.run.value, pow(sample->resolution, 2) / ROUNDING_VARIANCE_DIVISOR);
     return estimate;
 }

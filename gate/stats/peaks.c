@@ -5,13 +5,22 @@
 
 #define LEAST_SHARE 0.2 /* of the smaller peak; less than that is outliers */
 
+enum {
+    LEAST_PEAK_RUNS = 2,
+    LEAST_STEPS_APART = 2, /* neighbouring counts, such as 3 and 4, are one peak that was rounded */
+    LEAST_STRAYS = 2,      /* a single one is an outlier */
+};
+
 /* The cut of sorted values that explains most of their variance. Returns how many are below it. */
 static size_t best_cut(const double *sorted, size_t count)
 {
-    double mean = td_mean_of((struct td_group){sorted, count}), below = 0, best = 0;
+    double mean = td_mean_of((struct td_group){sorted, count});
+    double below = 0; /* the sum of the distances from the mean, up to the cut */
+    double best = 0;
     size_t cut = 0;
     for (size_t i = 1; i < count; i++) {
         below += sorted[i - 1] - mean;
+        /* The sum of squares between the two parts, divided by the count. */
         double explained = below * below / (double)i / (double)(count - i);
         if (explained > best) {
             best = explained;
@@ -21,15 +30,38 @@ static size_t best_cut(const double *sorted, size_t count)
     return cut;
 }
 
-/* Cutting normal noise gives means about 2.7 deviations apart, and few values often far more. */
-static bool is_wide(const double *sorted, size_t cut, size_t count)
+/* How many deviations apart the means of two peaks must be. Cutting plain normal noise in two gives
+ * about 2.7 with many values, and often far more with few.
+ *
+ * The curve is empirical, not derived: it asks 43 of 4 values, 13 of 10 and 5.5 of 50. Simulated
+ * normal noise passes it about once in 700 samples of 4 values, and less than once in 1,000 from 5
+ * values on. tests/unit/test_estimate.c holds it to that. */
+static double least_gap_in_deviations(size_t count)
 {
-    const double *upper = sorted + cut;
-    double gap = td_mean_of((struct td_group){upper, count - cut}) -
-                 td_mean_of((struct td_group){sorted, cut});
-    double squares = td_squares_of((struct td_group){sorted, cut}) +
-                     td_squares_of((struct td_group){upper, count - cut});
-    return gap > (5 + 400 / pow((double)count, 1.7)) * sqrt(squares / (double)(count - 2));
+    const double with_many_values = 5, small_sample_margin = 400, margin_decay = 1.7;
+    return with_many_values + small_sample_margin / pow((double)count, margin_decay);
+}
+
+static bool are_far_apart(struct td_group lower, struct td_group upper)
+{
+    size_t count = lower.count + upper.count;
+    double gap = td_mean_of(upper) - td_mean_of(lower);
+    double df = (double)(count - 2); /* less one for each mean */
+    double deviation = sqrt((td_squares_of(lower) + td_squares_of(upper)) / df);
+    return gap > least_gap_in_deviations(count) * deviation;
+}
+
+/* The runs that are outside the peak of their build's majority. */
+static size_t count_strays(const struct td_group *builds, size_t count, double upper_peak_start)
+{
+    size_t strays = 0;
+    for (const struct td_group *build = builds; build < builds + count; build++) {
+        size_t below = 0;
+        for (size_t i = 0; i < build->count; i++)
+            below += build->values[i] < upper_peak_start;
+        strays += MIN(below, build->count - below);
+    }
+    return strays;
 }
 
 static bool have_two_peaks(const struct td_group *groups, size_t group_count, double resolution)
@@ -40,25 +72,23 @@ static bool have_two_peaks(const struct td_group *groups, size_t group_count, do
     double *sorted = (double *)all->data;
     td_sort_values(sorted, all->len);
     size_t cut = best_cut(sorted, all->len);
-    if ((double)MIN(cut, all->len - cut) < fmax(2, LEAST_SHARE * all->len) ||
-        sorted[cut] - sorted[cut - 1] < 2 * resolution || !is_wide(sorted, cut, all->len))
-        return false;
+    struct td_group lower = {sorted, cut}, upper = {sorted + cut, all->len - cut};
 
-    size_t strays = 0; /* runs outside the peak of their build's majority */
-    for (const struct td_group *group = groups; group < groups + group_count; group++) {
-        size_t below = 0;
-        for (size_t i = 0; i < group->count; i++)
-            below += group->values[i] < sorted[cut];
-        strays += MIN(below, group->count - below);
-    }
-    return strays >= 2;
+    size_t smaller_peak = MIN(lower.count, upper.count);
+    if (smaller_peak < LEAST_PEAK_RUNS || (double)smaller_peak < LEAST_SHARE * all->len)
+        return false;
+    if (sorted[cut] - sorted[cut - 1] < LEAST_STEPS_APART * resolution)
+        return false;
+    return are_far_apart(lower, upper) &&
+           count_strays(groups, group_count, sorted[cut]) >= LEAST_STRAYS;
 }
 
+/* A change between builds can hide the peaks of all builds together, so fewer are tried too. */
 bool td_is_two_peaked(const struct td_sample *sample)
 {
-    const struct td_group *groups = sample->groups;
+    const struct td_group *baseline = &sample->groups[0], *candidate = &sample->groups[1];
     double resolution = sample->resolution;
-    return have_two_peaks(groups, sample->group_count, resolution) ||
-           have_two_peaks(groups, TD_COMPARED_GROUPS, resolution) ||
-           have_two_peaks(groups, 1, resolution) || have_two_peaks(groups + 1, 1, resolution);
+    return have_two_peaks(sample->groups, sample->group_count, resolution) ||
+           have_two_peaks(sample->groups, TD_COMPARED_GROUPS, resolution) ||
+           have_two_peaks(baseline, 1, resolution) || have_two_peaks(candidate, 1, resolution);
 }

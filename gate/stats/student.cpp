@@ -24,7 +24,8 @@ double td_student_tail(double t, double df)
 double td_student_critical_value(double chance, double df)
 {
     try {
-        return quantile(complement(student(df), chance));
+        /* Where Boost overflows, at chances such as 1e-300, its infinity has the wrong sign. */
+        return std::copysign(quantile(complement(student(df), chance)), 0.5 - chance);
     } catch (...) {
         return NAN;
     }

@@ -11,7 +11,7 @@ extern "C" {
 /* The chance of a value above `t`. It keeps its precision far out in the tail. */
 double td_student_tail(double t, double df);
 
-/* The value that is exceeded with that chance; infinite if no double is large enough. */
+/* The value that is exceeded with that chance. Beyond about 1e100 it may be given as infinite. */
 double td_student_critical_value(double chance, double df);
 
 #ifdef __cplusplus
