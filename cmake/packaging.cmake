@@ -11,6 +11,9 @@ add_custom_command(
   VERBATIM)
 add_custom_target(manpage ALL DEPENDS ${manpage}.gz)
 
+# The map shows what static libraries gave the program, which a test compares with cmake/copyright.
+target_link_options(tracedock PRIVATE LINKER:-Map=${PROJECT_BINARY_DIR}/tracedock.map)
+
 install(TARGETS tracedock)
 install(FILES ${manpage}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md LICENSE cmake/copyright TYPE DOC)

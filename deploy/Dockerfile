@@ -9,7 +9,7 @@ COPY . .
 RUN deploy/build.sh build -DBUILD_TESTING=OFF && cd build && cpack
 
 FROM debian:trixie-slim
-LABEL org.opencontainers.image.title=tracedock org.opencontainers.image.licenses=GPL-3.0-only
+LABEL org.opencontainers.image.title=tracedock org.opencontainers.image.licenses=Apache-2.0
 RUN --mount=from=build,source=/src/build,target=/build \
     apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates /build/tracedock_*.deb \
