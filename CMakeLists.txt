@@ -50,16 +50,18 @@ function(td_library target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
 endfunction()
 
-# td_embed(TARGET GLOB HEADER ARRAY) compiles text files into TARGET. HEADER declares ARRAY, whose
-# rows are a file's name without its extension and its text, and then two NULLs.
+# td_embed(TARGET GLOB HEADER ARRAY [SHA256]) compiles text files into TARGET. HEADER declares ARRAY,
+# whose rows are a file's name without its extension, its text and, if asked, its SHA-256 in hex.
+# The last row is all NULL.
 function(td_embed target glob header array)
   file(GLOB files CONFIGURE_DEPENDS ${glob})
   set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded.c)
+  string(REGEX MATCH "[^ ]+$" name "${array}")
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DHEADER=${header} -DARRAY=${array}
-            -DOUTPUT=${output} -P ${script}
+            -DCHECKSUM=${ARGN} -DOUTPUT=${output} -P ${script}
     DEPENDS ${files} ${script}
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
@@ -77,4 +79,5 @@ include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/fuzz)
+  add_subdirectory(tests/migrate_from)
 endif()

@@ -2,7 +2,7 @@
 
 #include "cli/output.h"
 #include "store/db.h"
-#include "store/migrate.h"
+#include "store/version.h"
 
 static const struct td_action *find_action(const GPtrArray *operands,
                                            const struct td_actions *command)

@@ -34,6 +34,7 @@ declare -A groups=(
         git
         go
         kcat
+        libgsl-dev
         man-db
         nodejs
         openssl

@@ -2,7 +2,7 @@
 
 #include "gate/judge/calibrate.h"
 #include "gate/store/explain.h"
-#include "store/migrate.h"
+#include "store/version.h"
 #include "store/outcome.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
-add_library(td_schema STATIC)
-td_embed(td_schema migrations/*.sql schema/migrations.h "struct td_migration td_migrations")
-target_include_directories(td_schema PUBLIC ${PROJECT_SOURCE_DIR})
+td_library(td_schema)
+td_embed(td_schema definitions/*.sql schema/schema.h "struct td_sql_file td_definitions" SHA256)
+td_embed(td_schema migrations/*.sql schema/schema.h "struct td_sql_file td_migrations" SHA256)
+td_embed(td_schema upgrade.sql schema/schema.h "struct td_sql_file td_upgrade_steps" SHA256)

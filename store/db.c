@@ -107,7 +107,7 @@ PGconn *td_db_connect(const char *url, struct td_error *err)
     return g_steal_pointer(&db);
 }
 
-static bool check_result(PGconn *db, const PGresult *result, struct td_error *err)
+bool td_db_check_result(PGconn *db, const PGresult *result, struct td_error *err)
 {
     ExecStatusType status = PQresultStatus(result);
     return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || td_db_fail(db, result, err);
@@ -116,14 +116,14 @@ static bool check_result(PGconn *db, const PGresult *result, struct td_error *er
 bool td_db_run(PGconn *db, const char *sql, struct td_error *err)
 {
     g_autoptr(PGresult) result = PQexec(db, sql);
-    return check_result(db, result, err);
+    return td_db_check_result(db, result, err);
 }
 
 PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const *params,
                       struct td_error *err)
 {
     g_autoptr(PGresult) result = PQexecParams(db, sql, count, NULL, params, NULL, NULL, 0);
-    return check_result(db, result, err) ? g_steal_pointer(&result) : NULL;
+    return td_db_check_result(db, result, err) ? g_steal_pointer(&result) : NULL;
 }
 
 bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
@@ -175,7 +175,7 @@ bool td_db_begin_reading(PGconn *db, struct td_error *err)
 bool td_db_commit(PGconn *db, struct td_error *err)
 {
     g_autoptr(PGresult) result = PQexec(db, "COMMIT");
-    if (!check_result(db, result, err))
+    if (!td_db_check_result(db, result, err))
         return false;
     /* Committing a failed transaction succeeds too; only the tag tells. */
     return strcmp(PQcmdStatus(result), "COMMIT") == 0 ||

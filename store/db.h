@@ -51,6 +51,9 @@ bool td_db_begin_reading(PGconn *db, struct td_error *err);
 /* Ends the transaction, if one is open. */
 void td_db_rollback(PGconn *db);
 
+/* True for a command or query that succeeded, and otherwise as td_db_fail. */
+bool td_db_check_result(PGconn *db, const PGresult *result, struct td_error *err);
+
 /* Fills err from a failed result, or without one from the connection, and returns false. */
 bool td_db_fail(PGconn *db, const PGresult *result, struct td_error *err);
 

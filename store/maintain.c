@@ -1,7 +1,7 @@
 #include "store/maintain.h"
 
 #include "store/array.h"
-#include "store/migrate.h"
+#include "store/version.h"
 
 #include <inttypes.h>
 

@@ -1,69 +1,31 @@
 #include "store/migrate.h"
 
-#include "schema/migrations.h"
+enum {
+    PATIENCE_S = 300, /* for tables and views that others are using */
+    LONGEST_PAUSE_MS = 2000,
+};
 
-#include <string.h>
+static const char begin_sql[] = "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                                "SET LOCAL lock_timeout = '5min';"
+                                "SELECT pg_advisory_xact_lock(hashtext('tracedock migrate'));"
+                                /* So that the catalogue gives every name with its schema. */
+                                "SET LOCAL search_path = pg_catalog, pg_temp;"
+                                "SET LOCAL jit = off";
 
-static const char begin_sql[] =
-    "BEGIN ISOLATION LEVEL READ COMMITTED;"
-    "SET LOCAL lock_timeout = '5min';"
-    "SELECT pg_advisory_xact_lock(hashtext('tracedock migrate'));"
-    /* Readers queue behind a waiting ALTER, so that wait must be short. */
-    "SET LOCAL lock_timeout = '10s';"
-    "CREATE SCHEMA IF NOT EXISTS store;"
-    "CREATE TABLE IF NOT EXISTS store.migration"
-    " (name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())";
+static const char has_table_sql[] =
+    "SELECT FROM pg_tables WHERE schemaname = 'store' AND tablename = $1";
 
-/* Waits for the loads in flight, and holds back new ones until they can see the new schema. */
-static const char pause_loads_sql[] = "SET LOCAL lock_timeout = '5min';"
-                                      "LOCK TABLE store.migration IN EXCLUSIVE MODE;"
-                                      "SET LOCAL lock_timeout = '10s'";
+static const char keep_draft_sql[] =
+    "INSERT INTO store_upgrade.wanted"
+    " SELECT * FROM json_populate_recordset(NULL::store_upgrade.wanted, $1)";
 
-static bool is_known(const char *name)
-{
-    for (const struct td_migration *migration = td_migrations; migration->name; migration++)
-        if (strcmp(migration->name, name) == 0)
-            return true;
-    return false;
-}
-
-static bool is_applied(const PGresult *applied, const char *name)
-{
-    for (int row = 0; row < PQntuples(applied); row++)
-        if (strcmp(PQgetvalue(applied, row, 0), name) == 0)
-            return true;
-    return false;
-}
-
-static PGresult *read_applied(PGconn *db, struct td_error *err)
-{
-    g_autoptr(PGresult) applied = td_db_query(db, "SELECT name FROM store.migration", 0, NULL, err);
-    if (!applied && err->code == TD_E_SCHEMA_MISMATCH)
-        td_fail(err, err->code, "database %s has no tracedock schema; run `tracedock migrate`",
-                PQdb(db));
-    for (int row = 0; row < PQntuples(applied); row++) {
-        if (!is_known(PQgetvalue(applied, row, 0))) {
-            td_fail(err, TD_E_SCHEMA_MISMATCH,
-                    "the schema has migration %s, which this program does not know; upgrade it",
-                    PQgetvalue(applied, row, 0));
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&applied);
-}
-
-bool td_check_schema(PGconn *db, struct td_error *err)
-{
-    g_autoptr(PGresult) applied = read_applied(db, err);
-    if (!applied)
-        return false;
-    for (const struct td_migration *migration = td_migrations; migration->name; migration++)
-        if (!is_applied(applied, migration->name))
-            return td_fail(err, TD_E_SCHEMA_MISMATCH,
-                           "the schema lacks migration %s; run `tracedock migrate`",
-                           migration->name);
-    return true;
-}
+struct upgrade {
+    PGconn *db;
+    const struct td_schema *schema;
+    GPtrArray *pending; /* migrations */
+    bool is_fresh;      /* so it holds no data to migrate */
+    bool was_blocked;   /* the last statement gave up waiting for a lock */
+};
 
 static bool check_server(PGconn *db, struct td_error *err)
 {
@@ -77,29 +39,141 @@ static bool check_server(PGconn *db, struct td_error *err)
     return true;
 }
 
-static bool apply(PGconn *db, const struct td_migration *migration, struct td_error *err)
+static bool has_table(PGconn *db, const char *name, bool *found, struct td_error *err)
 {
-    if (!td_db_run(db, migration->sql, err))
-        return td_fail_within(err, "migration %s", migration->name);
-    g_autoptr(PGresult) recorded =
-        td_db_query(db, "INSERT INTO store.migration VALUES ($1)", TD_PARAMS(migration->name), err);
-    return recorded != NULL;
+    g_autoptr(PGresult) rows = td_db_query(db, has_table_sql, TD_PARAMS(name), err);
+    *found = PQntuples(rows) > 0;
+    return rows != NULL;
 }
 
-bool td_migrate(const char *url, GPtrArray *applied, struct td_error *err)
+static bool find_age(struct upgrade *upgrade, enum td_schema_age *age, struct td_error *err)
 {
-    g_autoptr(PGconn) db = td_db_connect(url, err);
-    if (!db || !check_server(db, err) || !td_db_run(db, begin_sql, err))
+    bool has_version, has_migrations;
+    if (!has_table(upgrade->db, "schema_version", &has_version, err) ||
+        !has_table(upgrade->db, "migration", &has_migrations, err))
         return false;
-    g_autoptr(PGresult) before = read_applied(db, err);
-    if (!before)
-        return false;
-    for (const struct td_migration *migration = td_migrations; migration->name; migration++) {
-        if (is_applied(before, migration->name))
-            continue;
-        if (!td_db_run(db, pause_loads_sql, err) || !apply(db, migration, err))
-            return false;
-        g_ptr_array_add(applied, (char *)migration->name);
+    if (has_version)
+        return td_compare_schema(upgrade->db, upgrade->schema, age, upgrade->pending, err);
+
+    /* It is empty, or format 1, which came before all our migrations. */
+    *age = TD_SCHEMA_OLDER;
+    upgrade->is_fresh = !has_migrations;
+    for (const struct td_sql_file *file = upgrade->schema->migrations; file->name; file++)
+        g_ptr_array_add(upgrade->pending, (void *)file);
+    return true;
+}
+
+static bool run(struct upgrade *upgrade, const char *sql, struct td_error *err)
+{
+    g_autoptr(PGresult) result = PQexec(upgrade->db, sql);
+    const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    upgrade->was_blocked = g_strcmp0(sqlstate, "55P03") == 0; /* lock_not_available */
+    return td_db_check_result(upgrade->db, result, err);
+}
+
+static bool apply_definitions(struct upgrade *upgrade, struct td_error *err)
+{
+    for (const struct td_sql_file *file = upgrade->schema->definitions; file->name; file++)
+        if (!run(upgrade, file->sql, err))
+            return td_fail_within(err, "definitions %s", file->name);
+    return true;
+}
+
+enum phase {
+    BEFORE_DEFINITIONS,
+    AFTER_DEFINITIONS
+};
+
+static enum phase phase_of(const struct td_sql_file *migration)
+{
+    return g_str_has_suffix(migration->name, ".after") ? AFTER_DEFINITIONS : BEFORE_DEFINITIONS;
+}
+
+static bool apply_migrations(struct upgrade *upgrade, enum phase phase, struct td_error *err)
+{
+    for (guint i = 0; !upgrade->is_fresh && i < upgrade->pending->len; i++) {
+        const struct td_sql_file *migration = upgrade->pending->pdata[i];
+        if (phase_of(migration) == phase && !run(upgrade, migration->sql, err))
+            return td_fail_within(err, "migration %s", migration->name);
     }
-    return td_db_commit(db, err) && td_db_run(db, "SELECT store.prepare_days()", err);
+    return true;
+}
+
+/* Learns what a fresh database would hold. The list passes through us to outlive the rollback. */
+static bool draft(struct upgrade *upgrade, struct td_error *err)
+{
+    if (!run(upgrade, "SAVEPOINT draft; CALL store_upgrade.begin_draft()", err) ||
+        !apply_definitions(upgrade, err))
+        return false;
+    g_autoptr(PGresult) objects =
+        td_db_query(upgrade->db, "SELECT json_agg(object) FROM store_upgrade.object", 0, NULL, err);
+    return objects && run(upgrade, "ROLLBACK TO draft", err) &&
+           td_db_execute(upgrade->db, keep_draft_sql, TD_PARAMS(PQgetvalue(objects, 0, 0)), err);
+}
+
+static bool try_changes(struct upgrade *upgrade, struct td_error *err)
+{
+    /* Others queue behind a lock that we wait for, so any further wait is short. */
+    return run(upgrade,
+               "CALL store_upgrade.pause_loads(); CALL store_upgrade.lock_relations();"
+               "SET LOCAL lock_timeout = '100ms'",
+               err) &&
+           apply_migrations(upgrade, BEFORE_DEFINITIONS, err) &&
+           run(upgrade, "CALL store_upgrade.before_definitions()", err) &&
+           apply_definitions(upgrade, err) &&
+           run(upgrade, "CALL store_upgrade.after_definitions()", err) &&
+           apply_migrations(upgrade, AFTER_DEFINITIONS, err) &&
+           run(upgrade, "CALL store_upgrade.record_objects(); SET LOCAL lock_timeout = '10s'", err);
+}
+
+/* Where another session is in the way, this side gives up its locks and tries again. */
+static bool make_changes(struct upgrade *upgrade, struct td_error *err)
+{
+    int64_t deadline = g_get_monotonic_time() + PATIENCE_S * G_TIME_SPAN_SECOND;
+    if (!run(upgrade, "SAVEPOINT changes", err))
+        return false;
+    while (!try_changes(upgrade, err)) {
+        if (!upgrade->was_blocked)
+            return false;
+        if (g_get_monotonic_time() >= deadline)
+            return td_fail_within(err, "nothing was changed, after waiting %d s", PATIENCE_S);
+        if (!run(upgrade, "ROLLBACK TO changes", err))
+            return false;
+        /* At random, so as not to keep step with a dashboard's refresh. */
+        g_usleep((gulong)g_random_int_range(0, LONGEST_PAUSE_MS) * G_TIME_SPAN_MILLISECOND);
+    }
+    return true;
+}
+
+static bool upgrade_schema(struct upgrade *upgrade, struct td_error *err)
+{
+    return run(upgrade, td_upgrade_steps->sql, err) && draft(upgrade, err) &&
+           make_changes(upgrade, err) &&
+           td_record_schema(upgrade->db, upgrade->schema, upgrade->pending, err) &&
+           run(upgrade, "CALL store_upgrade.remove_steps(); CALL store.grant_roles()", err);
+}
+
+/* A transaction for each day, since a year's partitions would take more locks than there are. */
+static bool make_partitions(PGconn *db, struct td_error *err)
+{
+    if (!td_db_run(db, "SELECT store.prepare_days()", err))
+        return false;
+    g_autoptr(PGresult) days = td_db_query(
+        db, "SELECT day FROM store.day WHERE NOT store.day_is_ready(day) ORDER BY day DESC", 0,
+        NULL, err);
+    for (int row = 0; row < PQntuples(days); row++)
+        if (!td_db_execute(db, "CALL store.complete_day($1)", TD_PARAMS(PQgetvalue(days, row, 0)),
+                           err))
+            return false;
+    return days != NULL;
+}
+
+bool td_migrate(PGconn *db, const struct td_schema *schema, enum td_schema_age *found,
+                GPtrArray *applied, struct td_error *err)
+{
+    struct upgrade upgrade = {.db = db, .schema = schema, .pending = applied};
+    return check_server(db, err) && td_db_run(db, begin_sql, err) &&
+           find_age(&upgrade, found, err) &&
+           (*found != TD_SCHEMA_OLDER || upgrade_schema(&upgrade, err)) && td_db_commit(db, err) &&
+           make_partitions(db, err);
 }

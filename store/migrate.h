@@ -1,14 +1,13 @@
-/* Brings a database's schema to the one compiled into this program, or checks that it is. */
+/* Brings a database's schema up to a program's. docs/schema.md describes how. */
 #ifndef TD_MIGRATE_H
 #define TD_MIGRATE_H
 
-#include "store/db.h"
+#include "store/version.h"
 
-/* Applies the missing migrations in one transaction, and adds their names, which are constants,
- * to `applied`. Several processes may do so at once. */
-bool td_migrate(const char *url, GPtrArray *applied, struct td_error *err);
-
-/* Fails with TD_E_SCHEMA_MISMATCH if a migration is missing or unknown. */
-bool td_check_schema(PGconn *db, struct td_error *err);
+/* Upgrades an older schema in one transaction, leaves a newer one as it is, and then makes the
+ * partitions that are missing. `found` is what the schema was before. The migrations that it lacked
+ * are added to `applied`, as files of `schema`. Several processes may do this at once. */
+bool td_migrate(PGconn *db, const struct td_schema *schema, enum td_schema_age *found,
+                GPtrArray *applied, struct td_error *err);
 
 #endif

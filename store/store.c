@@ -2,8 +2,8 @@
 
 #include "codec/core/pipeline.h"
 #include "store/loader.h"
-#include "store/migrate.h"
 #include "store/symbols.h"
+#include "store/version.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
 #include "export/stacks.h"
 #include "export/timeline.h"
 #include "export/writers.h"
-#include "store/migrate.h"
+#include "store/version.h"
 
 #include <inttypes.h>
 #include <unistd.h>

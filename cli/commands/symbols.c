@@ -1,7 +1,7 @@
 #include "store/symbols.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "store/migrate.h"
+#include "store/version.h"
 #include "store/resolve.h"
 
 #include <errno.h>

@@ -8,7 +8,7 @@
  *     TD_ADD_ROW(trace, fps, .ts = ts, .fps = 60);
  *
  * The row struct, the blocks and the COPY statement follow from that. The table of the same name
- * in schema/migrations has the same stored columns. */
+ * in schema/definitions has the same stored columns, which `migrate` checks. */
 #ifndef TD_TABLE_H
 #define TD_TABLE_H
 
@@ -86,7 +86,10 @@ struct td_sink {
 #define TD_CELL(type, name) td_cell_##type name;
 #define TD_COLUMN(type, name) {#name, TD_##type, offsetof(td_this_row, name)},
 
-/* Defines `struct NAME_row`, and `NAME_table()`, which returns the declaration. */
+typedef const struct td_table *(*td_table_getter)(void);
+
+/* Defines `struct NAME_row`, and `NAME_table()`, which returns the declaration. The linker gathers
+ * these functions in the section td_tables, which is the program's list of its tables. */
 #define TD_TABLE(name, storage, COLUMNS)                                                     \
     struct name##_row {                                                                      \
         COLUMNS(TD_CELL)                                                                     \
@@ -99,6 +102,8 @@ struct td_sink {
             #name, storage, columns, sizeof columns / sizeof *columns, sizeof(td_this_row)}; \
         return &table;                                                                       \
     }                                                                                        \
+    __attribute__((used, section("td_tables"))) static const td_table_getter name##_getter = \
+        name##_table;                                                                        \
     struct name##_row
 
 #endif

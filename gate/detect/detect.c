@@ -2,7 +2,7 @@
 
 #include "gate/detect/devices.h"
 #include "gate/detect/store.h"
-#include "store/migrate.h"
+#include "store/version.h"
 #include "store/outcome.h"
 
 #include <math.h>

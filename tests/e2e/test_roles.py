@@ -126,6 +126,8 @@ def test_a_worker_borrows_the_owners_rights_only_to_begin_a_load(accounts):
         ([], "UPDATE store.verdict SET verdict = 'pass' WHERE false"),
         ([], "UPDATE store.upload SET labels = NULL WHERE false"),
         ([], "DELETE FROM store.migration WHERE false"),
+        ([], "UPDATE store.schema_version SET oldest_program = 1 WHERE false"),
+        ([], "DELETE FROM store.defined_object WHERE false"),
         ([], "TRUNCATE store.slice"),
         ([], "DROP VIEW tracedock.slice"),
         ([], "CREATE TABLE store.mine ()"),
@@ -145,7 +147,7 @@ def test_who_may_run_a_statement(accounts, allowed, statement):
                 accounts[role].execute(statement)
 
 
-def test_no_migration_forgets_its_grants(accounts):
+def test_granting_again_changes_nothing(accounts):
     sql = "SELECT relname, relacl::text FROM pg_class WHERE relnamespace = 'store'::regnamespace ORDER BY oid"
     before = accounts["owner"].rows(sql)
     accounts["owner"].execute("CALL store.grant_roles()")

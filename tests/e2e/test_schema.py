@@ -1,62 +1,11 @@
-"""Migrations, partitions, comments, window functions and query plans."""
+"""Partitions, comments, window functions and query plans."""
 
 import json
-import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.program import Program
 from support.recordings import perf_recording
-from support.stack import ROOT
 from tracegen import bulk
-
-MIGRATIONS = sorted(path.stem for path in (ROOT / "schema/migrations").glob("*.sql"))
-SQL_TYPES = {
-    "BOOL": "boolean",
-    "I16": "smallint",
-    "I32": "integer",
-    "I64": "bigint",
-    "F64": "double precision",
-    "TEXT": "text",
-    "JSON": "jsonb",
-    "I32_LIST": "integer[]",
-}
-BLOCK_KEY = ("trace_id", "first_row", "row_count", "min_ts", "max_end")
-WRITTEN_BY_SQL = ["symbol_use"]
-
-
-def columns_of(macro, source):
-    """A list of columns may start with another's."""
-    (body,) = re.findall(rf"^#define {macro}\(X\)(.*)", source, re.M)
-    columns = {column: SQL_TYPES[kind] for kind, column in re.findall(r"X\((\w+), (\w+)\)", body)}
-    for inner in re.findall(r"(\w+)\(X\)", body):
-        columns |= columns_of(inner, source)
-    return columns
-
-
-def declared_in_c():
-    """Each TD_TABLE, as name: (is stored in blocks, {column: SQL type})."""
-    tables = {}
-    for path in (ROOT / "codec").rglob("*.[ch]"):
-        source = path.read_text().replace("\\\n", " ")
-        for name, storage, macro in re.findall(r"^TD_TABLE\((\w+),\s*(\w+),\s*(\w+)\)", source, re.M):
-            tables[name] = (storage == "TD_BLOCKS", columns_of(macro, source))
-    return tables
-
-
-def declared_in_sql(db):
-    tables = {}
-    for name, storage in db.rows("SELECT name, storage FROM store.relation WHERE name <> ALL(%s)", WRITTEN_BY_SQL):
-        blocks = storage == "blocks"
-        columns = db.rows(
-            "SELECT attname, format_type(atttypid, NULL) FROM pg_attribute"
-            " WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped AND attname <> ALL(%s)",
-            f"store.{name}",
-            list(BLOCK_KEY if blocks else BLOCK_KEY[:1]),
-        )
-        tables[name] = (blocks, {column: kind.removesuffix("[]") if blocks else kind for column, kind in columns})
-    return tables
 
 
 def plan_nodes(db, query):
@@ -73,49 +22,6 @@ def big_trace(tmp_path_factory):
     path = tmp_path_factory.mktemp("bulk") / "big.htrace"
     bulk.write(path, events=60_000)
     return path
-
-
-def test_concurrent_migrations_apply_each_file_once(empty_db):
-    program = Program(TRACEDOCK_DATABASE_URL=empty_db.url)
-    with ThreadPoolExecutor(3) as pool:
-        applied = list(pool.map(lambda _: program.json("migrate")["applied"], range(3)))
-    assert sorted(applied) == [[], [], MIGRATIONS]
-    assert empty_db.column("SELECT name FROM store.migration ORDER BY name") == MIGRATIONS
-
-
-def test_a_failed_migration_leaves_nothing(empty_db):
-    empty_db.execute("CREATE SCHEMA tracedock; CREATE TABLE tracedock.upload (mine integer)")
-    done = Program(TRACEDOCK_DATABASE_URL=empty_db.url)("migrate", check=False)
-    assert done.returncode == 3
-    assert "migration 005_views" in done.stderr
-    assert empty_db.value("SELECT to_regnamespace('store')") is None
-
-
-def test_a_missing_schema_says_to_migrate(empty_db):
-    done = Program(TRACEDOCK_DATABASE_URL=empty_db.url)("ingest", __file__, check=False)
-    assert done.returncode == 3
-    assert "schema_mismatch" in done.stderr
-    assert "tracedock migrate" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("change", "advice"),
-    [
-        ("INSERT INTO store.migration VALUES ('999_future')", "999_future"),
-        ("DELETE FROM store.migration WHERE name = '010_common'", "tracedock migrate"),
-    ],
-)
-def test_an_older_or_newer_schema_is_refused(db, ingest, change, advice):
-    db.execute(change)
-    error = ingest.result(perf_recording())["error"]
-    assert error["code"] == "schema_mismatch"
-    assert advice in error["message"]
-
-
-def test_c_and_sql_declare_the_same_tables(db):
-    in_c = declared_in_c()
-    assert in_c["quality"] == (False, {"kind": "text", "subject": "text", "count": "bigint"})
-    assert in_c == declared_in_sql(db)
 
 
 def test_users_see_only_views_and_functions_all_with_comments(db):

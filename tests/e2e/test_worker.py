@@ -107,20 +107,21 @@ def test_outages_are_waited_out(own_stack, tmp_path):
 
 
 def test_a_worker_leaves_uploads_in_kafka_while_it_does_not_know_the_schema(pipeline, db):
-    db.execute("DELETE FROM store.migration WHERE name = '010_common'")
+    db.execute("UPDATE store.schema_version SET version = version - 1, oldest_program = 1")
     worker = pipeline.worker(ready=False)
-    worker.await_log("schema_mismatch: the schema lacks migration 010_common; run `tracedock migrate`")
+    worker.await_log("schema_mismatch: the schema is older than this program's; run `tracedock migrate`")
     assert "assigned" not in worker.log
-    db.execute("INSERT INTO store.migration VALUES ('010_common')")
+    db.execute("UPDATE store.schema_version SET version = version + 1")
     worker.await_log("assigned")
 
     # A newer program's migration commits after the load has first checked the schema.
     with db.connect() as migration, migration.transaction():
-        migration.execute("LOCK store.migration IN EXCLUSIVE MODE; INSERT INTO store.migration VALUES ('999_future')")
+        migration.execute("LOCK store.migration IN EXCLUSIVE MODE")
+        migration.execute("INSERT INTO store.schema_version VALUES (99, 99, 99, 'future')")
         pipeline.upload(small_trace("draw"))
         waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
         eventually(lambda: db.rows(waiting), "the load to wait for the migration")
-    worker.await_log("schema_mismatch: the schema has migration 999_future, which this program does not know")
+    worker.await_log("schema_mismatch: the schema needs a program of schema version 99 or later")
     assert (pipeline.committed(), pipeline.events(), db.value("SELECT count(*) FROM upload")) == (0, [], 0)
-    db.execute("DELETE FROM store.migration WHERE name = '999_future'")
+    db.execute("DELETE FROM store.schema_version WHERE version = 99")
     assert [outcome["status"] for outcome in pipeline.outcomes(1)] == ["loaded"]

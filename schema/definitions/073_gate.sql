@@ -1,9 +1,8 @@
 -- What `tracedock gate` asks about runs.
 
-CREATE INDEX ON store.run (coalesce(scenario, ''), coalesce(model, ''), run_at);
-
 -- Why a run's numbers cannot be trusted, or NULL. Lost log lines change no metric.
-CREATE FUNCTION store.run_fault(run store.run, max_lost_share double precision) RETURNS text
+CREATE OR REPLACE FUNCTION store.run_fault(run store.run, max_lost_share double precision)
+RETURNS text
 LANGUAGE sql STABLE
 RETURN (
     SELECT CASE
@@ -21,7 +20,7 @@ RETURN (
     WHERE part.run_id = run.run_id);
 
 -- How a run was recorded: a sorted line for each recorder, and for each of its settings.
-CREATE FUNCTION store.run_config(run store.run) RETURNS text
+CREATE OR REPLACE FUNCTION store.run_config(run store.run) RETURNS text
 LANGUAGE sql STABLE
 RETURN (
     SELECT coalesce(string_agg(DISTINCT line, E'\n' ORDER BY line), '')
@@ -32,8 +31,10 @@ RETURN (
     WHERE part.run_id = run.run_id);
 
 -- The latest builds of a branch with enough runs, from before the candidate if that is on it too.
-CREATE FUNCTION store.latest_builds(of_branch text, candidate text, of_scenario text, of_model text,
-                                    wanted integer, least_runs integer) RETURNS text[]
+CREATE OR REPLACE FUNCTION store.latest_builds(
+    of_branch text, candidate text, of_scenario text, of_model text, wanted integer,
+    least_runs integer)
+RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     before timestamptz := (SELECT coalesce(min(run_at), 'infinity') FROM store.run
@@ -54,8 +55,9 @@ END $$;
 
 -- The runs of both sides, and as history the latest earlier ones of each of their scenarios and
 -- models, on the baseline's branch if it has one. `role` is an enum td_role.
-CREATE FUNCTION store.gate_runs(baseline text[], candidate text, of_scenario text, of_model text,
-                                history_runs integer, max_lost_share double precision)
+CREATE OR REPLACE FUNCTION store.gate_runs(
+    baseline text[], candidate text, of_scenario text, of_model text, history_runs integer,
+    max_lost_share double precision)
 RETURNS TABLE (run_id bigint, build text, scenario text, model text, device text, role integer,
                fault text, config text)
 LANGUAGE sql STABLE SET jit = off AS $$
@@ -83,7 +85,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
 $$;
 
 -- The parts of a run's cost that can explain a change, each summed over the traces of its run.
-CREATE VIEW store.cost AS
+CALL store.declare_view('store.cost', $$
 SELECT trace_id, 'function' AS kind, event AS measure, process, library, function AS name,
        self_period::double precision AS value
 FROM store.profile_function WHERE self_period > 0
@@ -101,11 +103,12 @@ UNION ALL
 SELECT trace_id, 'allocation_site', measure, process, library, function, value
 FROM tracedock.allocation_site,
 LATERAL (VALUES ('allocated_bytes', allocated_bytes), ('live_bytes', live_bytes)) AS v (measure, value)
-WHERE kind IN ('malloc', 'mmap');
+WHERE kind IN ('malloc', 'mmap')
+$$);
 
 -- For each kind and measure, the parts whose weighted mean per run changed most. `runs` is
 -- [{run_id, role, weight}]. A run without any part of a measure did not record it, and is left out.
-CREATE FUNCTION store.largest_changes(runs jsonb, at_most integer)
+CREATE OR REPLACE FUNCTION store.largest_changes(runs jsonb, at_most integer)
 RETURNS TABLE (kind text, measure text, parts json)
 LANGUAGE sql STABLE SET jit = off AS $$
     WITH cost AS (

@@ -1,14 +1,15 @@
 -- What `reload` and `dlq` ask of the database.
 
 -- Where an upload's blob may still be.
-CREATE FUNCTION store.origin(sent store.upload) RETURNS jsonb
+CREATE OR REPLACE FUNCTION store.origin(sent store.upload) RETURNS jsonb
 LANGUAGE sql STABLE
 RETURN jsonb_strip_nulls(jsonb_build_object(
     'upload_id', (sent).upload_id, 'source', (sent).source, 'manifest', (sent).manifest));
 
 -- One object per file, with its origins, newest first. `key` is as in store.search_uploads. NULL
 -- gives the files with rows from a decoder before `version`, and an upload with the wanted labels.
-CREATE FUNCTION store.reloadable(key text, version integer, wanted jsonb) RETURNS SETOF json
+CREATE OR REPLACE FUNCTION store.reloadable(key text, version integer, wanted jsonb)
+RETURNS SETOF json
 LANGUAGE sql STABLE AS $$
     SELECT json_build_object(
         'trace_id', max(trace_id), 'sha256', sha256, 'decoder_version', min(decoder_version),
@@ -25,9 +26,9 @@ LANGUAGE sql STABLE AS $$
     GROUP BY sha256 ORDER BY max(trace_id)
 $$;
 
--- A new decoder may write tables that did not exist on the trace's day. Like store.prepare_days,
--- it needs a transaction of its own.
-CREATE FUNCTION store.prepare_reload(hash text) RETURNS void
+-- A new decoder may write tables whose partitions `migrate` has yet to make for the trace's day.
+-- Like store.prepare_days, it needs a transaction of its own.
+CREATE OR REPLACE FUNCTION store.prepare_reload(hash text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '30s' AS $$
 DECLARE
@@ -36,7 +37,7 @@ BEGIN
     SELECT day INTO incomplete FROM store.trace JOIN store.day ON day = store.day_of(trace_id)
     WHERE sha256 = hash AND NOT expired AND NOT store.day_is_ready(day);
     IF FOUND THEN
-        CALL store.create_day(incomplete);
+        CALL store.complete_day(incomplete);
     END IF;
 END $$;
 REVOKE ALL ON FUNCTION store.prepare_reload FROM PUBLIC;
@@ -44,7 +45,7 @@ REVOKE ALL ON FUNCTION store.prepare_reload FROM PUBLIC;
 -- A reload's first step. Gives the id to load under: the trace's own, emptied, or `spare_id` if
 -- it has expired. NULL if the file was never loaded. The row's lock keeps out retention, new
 -- symbols and a second reload; readers see the old rows until the commit.
-CREATE FUNCTION store.begin_reload(hash text, spare_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.begin_reload(hash text, spare_id bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     this_id bigint;
@@ -67,7 +68,7 @@ END $$;
 
 -- A reload's last step. The file's expired traces hand over their uploads and runs, so that no
 -- build keeps the old decoder's numbers.
-CREATE FUNCTION store.finish_reload(this_id bigint, summary jsonb) RETURNS json
+CREATE OR REPLACE FUNCTION store.finish_reload(this_id bigint, summary jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
     hash text := (SELECT sha256 FROM store.trace WHERE trace_id = this_id);
@@ -86,7 +87,8 @@ END $$;
 
 -- The rejected uploads that came from `topic`, oldest first. The other arguments narrow that.
 -- The database is asked, not the dead-letter topic, since it also knows what became of each.
-CREATE FUNCTION store.dead_letters(topic text, id text, code text, wanted jsonb, age_ms numeric)
+CREATE OR REPLACE FUNCTION store.dead_letters(
+    topic text, id text, code text, wanted jsonb, age_ms numeric)
 RETURNS SETOF jsonb
 LANGUAGE sql STABLE AS $$
     SELECT store.origin(dead) || jsonb_strip_nulls(jsonb_build_object(
@@ -107,7 +109,7 @@ LANGUAGE sql STABLE AS $$
     ORDER BY finished_at
 $$;
 
-CREATE FUNCTION store.note_replay(id text, new_id text) RETURNS void
+CREATE OR REPLACE FUNCTION store.note_replay(id text, new_id text) RETURNS void
 LANGUAGE sql SET lock_timeout = '60s' AS $$
     UPDATE store.upload SET replayed_as = new_id WHERE upload_id = id AND status = 'rejected'
 $$;

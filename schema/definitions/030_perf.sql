@@ -50,7 +50,7 @@ CALL store.declare_table('perf_chain', 'rows', NULL, ARRAY[
 -- expects 1,000 rows from generate_series but 10 from unnest, so a filter on depth does not come
 -- out as a single row. DISTINCT ON makes each frame one index lookup, and lets the planner drop
 -- that lookup from queries such as max(depth).
-CREATE VIEW tracedock.perf_callchain AS
+CALL store.declare_view('tracedock.perf_callchain', $$
 SELECT chain.trace_id, chain.first_row + link.depth AS id, chain.callchain_id, link.depth,
        link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
        frame.name, frame.path, frame.ip, frame.is_kernel, frame.vaddr_in_file,
@@ -61,7 +61,8 @@ CROSS JOIN LATERAL generate_series(0, cardinality(chain.frame_ids) - 1) AS link 
 LEFT JOIN LATERAL (
     SELECT DISTINCT ON (frame_id) * FROM store.perf_frame
     WHERE trace_id = chain.trace_id AND frame_id = chain.frame_ids[link.depth + 1]
-) AS frame ON frame.frame_id = chain.frame_ids[link.depth + 1];
+) AS frame ON frame.frame_id = chain.frame_ids[link.depth + 1]
+$$);
 
 CALL store.describe_view('perf_callchain',
     'One row per frame of each distinct stack of a process. Many samples can share a stack.', ARRAY[

@@ -36,13 +36,14 @@ CALL store.declare_table('block_io', 'blocks', 'One row per request to a block d
     ['sector', 'bigint', 'Where on the device, in units of 512 bytes.'],
     ['priority', 'integer', 'The kernel''s I/O priority.']]);
 
-CREATE VIEW tracedock.io_frame AS
+CALL store.declare_view('tracedock.io_frame', $$
 SELECT s.trace_id, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
        f.ip, f.name, f.path, f.file_offset, f.symbol_offset
 FROM (SELECT trace_id, callchain_id, cardinality(frame_ids) AS frame_count,
              generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
       FROM store.stack WHERE source = 'hiebpf') AS s
-JOIN store.stack_frame AS f USING (trace_id, frame_id);
+JOIN store.stack_frame AS f USING (trace_id, frame_id)
+$$);
 
 CALL store.describe_view('io_frame',
     'The frames of each distinct stack of file_io, page_fault and block_io.', ARRAY[

@@ -1,8 +1,9 @@
 -- Roles without a login, which an administrator grants to those with one.
+-- `migrate` calls store.grant_roles() last, after every definition and migration.
 
 -- Whether the role exists afterwards. Roles belong to the whole server, so another database may
 -- have made it, or be making it now.
-CREATE FUNCTION store.ensure_role(role_name text) RETURNS boolean
+CREATE OR REPLACE FUNCTION store.ensure_role(role_name text) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
     IF to_regrole(role_name) IS NULL THEN
@@ -17,8 +18,26 @@ EXCEPTION
         RETURN false;
 END $$;
 
+-- Our own objects of these kinds, as a list for GRANT. What users have added is theirs to grant.
+CREATE OR REPLACE FUNCTION store.defined_names(VARIADIC kinds text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT string_agg(name, ', ') FROM store.defined_object WHERE kind = ANY (kinds));
+END $$;
+
+-- So that a right which is taken out of this file also leaves the databases that had it.
+CREATE OR REPLACE PROCEDURE store.revoke_rights(role_name text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('REVOKE ALL ON %2$s, store.migration, store.schema_version, store.defined_object'
+                   '    FROM %1$I;'
+                   'REVOKE ALL ON ROUTINE %3$s FROM %1$I;'
+                   'REVOKE ALL ON ALL SEQUENCES IN SCHEMA store FROM %1$I',
+                   role_name, store.defined_names('table', 'view'), store.defined_names('routine'));
+END $$;
+
 -- Grants on the tables that hold traces. A grant on a parent covers its partitions.
-CREATE PROCEDURE store.grant_on_traces(rights text, role_name text)
+CREATE OR REPLACE PROCEDURE store.grant_on_traces(rights text, role_name text)
 LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('GRANT %s ON %s TO %I', rights,
@@ -31,24 +50,33 @@ REVOKE ALL ON FUNCTION store.profile_paths, store.overflow_in_run FROM PUBLIC;
 
 -- The window functions run with their caller's rights, so that the planner can inline them.
 -- Reading therefore needs the storage as well as the views.
-CREATE PROCEDURE store.grant_reading(role_name text)
+CREATE OR REPLACE PROCEDURE store.grant_reading(role_name text)
 LANGUAGE plpgsql AS $$
+DECLARE
+    -- Those that are older than the role. The others have the default privileges.
+    partitions text := (
+        SELECT string_agg(format('store.%I', name), ', ') FROM store.partition
+        WHERE NOT has_table_privilege(role_name, format('store.%I', name), 'SELECT'));
 BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA tracedock, store TO %1$I;'
-                   'GRANT SELECT ON ALL TABLES IN SCHEMA tracedock, store TO %1$I;'
+                   'GRANT SELECT ON %2$s TO %1$I;'
+                   'GRANT SELECT ON store.migration, store.schema_version, store.defined_object'
+                   '    TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.profile_paths, store.overflow_in_run TO %1$I;'
                    'ALTER DEFAULT PRIVILEGES IN SCHEMA tracedock, store'
-                   '    GRANT SELECT ON TABLES TO %1$I', role_name);
+                   '    GRANT SELECT ON TABLES TO %1$I',
+                   role_name, concat_ws(', ', store.defined_names('table', 'view'), partitions));
 END $$;
 
 -- A worker decodes untrusted files, so it may add events but neither read nor change them. A load
 -- deletes from symbol_use to take a lock, and from run when a trace moves to a labelled one.
-CREATE PROCEDURE store.grant_loading(role_name text)
+CREATE OR REPLACE PROCEDURE store.grant_loading(role_name text)
 LANGUAGE plpgsql AS $$
 BEGIN
     CALL store.grant_on_traces('INSERT', role_name);
     EXECUTE format('GRANT USAGE ON SCHEMA store TO %1$I;'
-                   'GRANT SELECT ON store.migration, store.symbol_file, store.symbol_block TO %1$I;'
+                   'GRANT SELECT ON store.migration, store.schema_version TO %1$I;'
+                   'GRANT SELECT ON store.symbol_file, store.symbol_block TO %1$I;'
                    'GRANT SELECT, INSERT ON store.upload TO %1$I;'
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
                    'GRANT DELETE ON store.run TO %1$I;'
@@ -57,20 +85,23 @@ BEGIN
                    'GRANT EXECUTE ON FUNCTION store.prepare_days, store.begin_load TO %1$I', role_name);
 END $$;
 
--- Safe to repeat. A migration that adds a table ends by calling it.
-CREATE PROCEDURE store.grant_roles()
+-- Safe to repeat.
+CREATE OR REPLACE PROCEDURE store.grant_roles()
 LANGUAGE plpgsql AS $$
 BEGIN
     IF store.ensure_role('tracedock_reader') THEN
+        CALL store.revoke_rights('tracedock_reader');
         CALL store.grant_reading('tracedock_reader');
     END IF;
 
     IF store.ensure_role('tracedock_worker') THEN
+        CALL store.revoke_rights('tracedock_worker');
         CALL store.grant_loading('tracedock_worker');
         GRANT SELECT, INSERT, UPDATE, DELETE ON store.attempt TO tracedock_worker;
     END IF;
 
     IF store.ensure_role('tracedock_gate') THEN
+        CALL store.revoke_rights('tracedock_gate');
         CALL store.grant_reading('tracedock_gate');
         GRANT INSERT ON store.verdict TO tracedock_gate;
         GRANT INSERT, DELETE ON store.change_point, store.device_rank TO tracedock_gate;
@@ -78,6 +109,7 @@ BEGIN
     END IF;
 
     IF store.ensure_role('tracedock_maintainer') THEN
+        CALL store.revoke_rights('tracedock_maintainer');
         CALL store.grant_reading('tracedock_maintainer');
         CALL store.grant_loading('tracedock_maintainer');
         CALL store.grant_on_traces('UPDATE, DELETE', 'tracedock_maintainer');
@@ -93,6 +125,4 @@ BEGIN
     EXECUTE format('REVOKE TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
 END $$;
 REVOKE ALL ON ROUTINE store.ensure_role, store.grant_on_traces, store.grant_reading,
-    store.grant_loading, store.grant_roles FROM PUBLIC;
-
-CALL store.grant_roles();
+    store.grant_loading, store.revoke_rights, store.grant_roles FROM PUBLIC;

@@ -1,6 +1,6 @@
 -- What `tracedock gate` decided.
 
-CREATE TABLE store.verdict (
+CREATE TABLE IF NOT EXISTS store.verdict (
     verdict_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     decided_at timestamptz NOT NULL DEFAULT now(),
     baseline text[] NOT NULL,
@@ -10,10 +10,10 @@ CREATE TABLE store.verdict (
     policy jsonb,
     result jsonb COMPRESSION lz4 NOT NULL
 );
-CREATE INDEX ON store.verdict (decided_at);
-CREATE INDEX ON store.verdict (candidate);
+CREATE INDEX IF NOT EXISTS verdict_decided_at_idx ON store.verdict (decided_at);
+CREATE INDEX IF NOT EXISTS verdict_candidate_idx ON store.verdict (candidate);
 
-CREATE VIEW tracedock.verdict AS SELECT * FROM store.verdict;
+CALL store.declare_view('tracedock.verdict', $$SELECT * FROM store.verdict$$);
 
 CALL store.describe_view('verdict', 'One row per call of tracedock gate.', ARRAY[
     ['verdict_id', 'Joins to verdict_metric.'],
@@ -25,13 +25,14 @@ CALL store.describe_view('verdict', 'One row per call of tracedock gate.', ARRAY
     ['policy', 'The policy file; NULL for the default one.'],
     ['result', 'What --format json prints.']]);
 
-CREATE VIEW tracedock.verdict_metric AS
+CALL store.declare_view('tracedock.verdict_metric', $$
 SELECT verdict_id, m.*
 FROM store.verdict, jsonb_to_recordset(result -> 'metrics') AS m (
     name text, scenario text, verdict text, gated boolean, reason text, unit text,
     baseline double precision, candidate double precision, change_percent double precision,
     low_percent double precision, high_percent double precision,
-    detectable_percent double precision);
+    detectable_percent double precision)
+$$);
 
 CALL store.describe_view('verdict_metric', 'One row per metric and scenario of a verdict.', ARRAY[
     ['verdict_id', 'Joins to verdict.'],

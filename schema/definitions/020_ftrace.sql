@@ -1,10 +1,10 @@
 -- Kernel events and markers. The numbers are those of the enums in codec/ftrace.
 
-CREATE FUNCTION store.state_name(state smallint) RETURNS text
+CREATE OR REPLACE FUNCTION store.state_name(state smallint) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN ('{Running,R,R+,S,D,D-IO,D-NIO,DK,DK-IO,DK-NIO,T,t,X,Z,P,I,?}'::text[])[state];
 
-CREATE FUNCTION store.category_name(category smallint) RETURNS text
+CREATE OR REPLACE FUNCTION store.category_name(category smallint) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN ('{marker,binder,workqueue,ffrt,instant,async,irq,softirq,ipi}'::text[])[category];
 

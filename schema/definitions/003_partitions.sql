@@ -1,28 +1,28 @@
 -- Trace ids and the day partitions that they select. An id reads as YYYYMMDD (UTC) and seven
 -- digits, which keeps it exact in JSON.
 
-CREATE SEQUENCE store.trace_serial MAXVALUE 9999999 CYCLE;
+CREATE SEQUENCE IF NOT EXISTS store.trace_serial MAXVALUE 9999999 CYCLE;
 
-CREATE FUNCTION store.first_trace_id(day date) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.first_trace_id(day date) RETURNS bigint
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN to_char(day::timestamp, 'YYYYMMDD')::bigint * 10000000;
 
-CREATE FUNCTION store.day_of(trace_id bigint) RETURNS date
+CREATE OR REPLACE FUNCTION store.day_of(trace_id bigint) RETURNS date
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN to_date(left(trace_id::text, 8), 'YYYYMMDD');
 
-CREATE FUNCTION store.today() RETURNS date
+CREATE OR REPLACE FUNCTION store.today() RETURNS date
 LANGUAGE sql STABLE
 RETURN (now() AT TIME ZONE 'UTC')::date;
 
 -- The days that take loads, and how many partitions each has. A table declared later makes the
 -- count fall short.
-CREATE TABLE store.day (
+CREATE TABLE IF NOT EXISTS store.day (
     day date PRIMARY KEY,
     partitions integer NOT NULL
 );
 
-CREATE FUNCTION store.day_is_ready(wanted date) RETURNS boolean
+CREATE OR REPLACE FUNCTION store.day_is_ready(wanted date) RETURNS boolean
 LANGUAGE sql
 RETURN coalesce((SELECT partitions FROM store.day WHERE day = wanted), 0)
        = (SELECT count(*) FROM store.relation WHERE storage <> 'rollup');
@@ -32,7 +32,7 @@ RETURN coalesce((SELECT partitions FROM store.day WHERE day = wanted), 0)
 -- Statistics on arrays are costly and useless here. Those on a row table's trace_id are harmful:
 -- a trace newer than the last ANALYZE would be estimated at one row, which invites a nested loop
 -- that unpacks its blocks once per thread. Analyzing a nearly empty table gives the same estimate.
-CREATE PROCEDURE store.create_partition(table_name text, storage text, day date)
+CREATE OR REPLACE PROCEDURE store.create_partition(table_name text, storage text, day date)
 LANGUAGE plpgsql AS $$
 DECLARE
     parent text := format('store.%I', table_name);
@@ -55,7 +55,7 @@ BEGIN
                    parent, child, store.first_trace_id(day), store.first_trace_id(day + 1));
 END $$;
 
-CREATE PROCEDURE store.create_day(wanted date)
+CREATE OR REPLACE PROCEDURE store.create_day(wanted date)
 LANGUAGE plpgsql AS $$
 DECLARE
     detail record;
@@ -71,9 +71,20 @@ BEGIN
     ON CONFLICT (day) DO UPDATE SET partitions = excluded.partitions;
 END $$;
 
+-- Gives a day the partitions of the tables that were declared after it, unless retention has
+-- closed it meanwhile.
+CREATE OR REPLACE PROCEDURE store.complete_day(wanted date)
+LANGUAGE plpgsql SET lock_timeout = '30s' AS $$
+BEGIN
+    LOCK TABLE store.day IN SHARE ROW EXCLUSIVE MODE;
+    IF EXISTS (SELECT FROM store.day WHERE day = wanted) THEN
+        CALL store.create_day(wanted);
+    END IF;
+END $$;
+
 -- Makes sure of today's partitions, and of tomorrow's if that needs no waiting. Returns today.
 -- Call it in a transaction of its own, never inside a load. Attaching needs the owner's rights.
-CREATE FUNCTION store.prepare_days() RETURNS date
+CREATE OR REPLACE FUNCTION store.prepare_days() RETURNS date
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '30s' AS $$
 DECLARE
@@ -95,13 +106,13 @@ END $$;
 REVOKE ALL ON FUNCTION store.prepare_days FROM PUBLIC;
 
 -- An id whose partitions exist, even if the load that uses it runs past midnight.
-CREATE FUNCTION store.new_trace_id() RETURNS bigint
+CREATE OR REPLACE FUNCTION store.new_trace_id() RETURNS bigint
 LANGUAGE sql
 RETURN store.first_trace_id(store.prepare_days()) + nextval('store.trace_serial');
 
 -- Until the transaction ends, no migration changes the schema and retention leaves the id's day
 -- open. Retention cannot see an uncommitted trace, and would drop its rows without marking it.
-CREATE FUNCTION store.begin_load(this_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION store.begin_load(this_id bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     LOCK TABLE store.migration IN ROW SHARE MODE;

@@ -3,7 +3,7 @@
 -- decide themselves what is due, whatever items they are handed.
 
 -- The first day that is kept.
-CREATE FUNCTION store.first_kept_day(days integer) RETURNS date
+CREATE OR REPLACE FUNCTION store.first_kept_day(days integer) RETURNS date
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF (days >= 1) IS NOT TRUE THEN
@@ -13,19 +13,20 @@ BEGIN
 END $$;
 
 -- By name, so that one that somebody has detached is not forgotten.
-CREATE VIEW store.partition AS
+CALL store.declare_view('store.partition', $$
 SELECT relname::text AS name, relation.name AS parent, to_date(right(relname, 8), 'YYYYMMDD') AS day
 FROM pg_class JOIN store.relation ON relation.name = left(relname, -9)
-WHERE relnamespace = 'store'::regnamespace AND relkind = 'r' AND relname ~ '_[0-9]{8}$';
+WHERE relnamespace = 'store'::regnamespace AND relkind = 'r' AND relname ~ '_[0-9]{8}$'
+$$);
 
 -- A run goes whole, once its newest trace is old: a part of it would give wrong sums.
-CREATE FUNCTION store.run_is_due(run store.run, first_kept_id bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION store.run_is_due(run store.run, first_kept_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN NOT EXISTS (SELECT FROM store.pin WHERE build = (run).build)
    AND NOT EXISTS (SELECT FROM store.run_trace
                    WHERE run_id = (run).run_id AND trace_id >= first_kept_id);
 
-CREATE FUNCTION store.due(chore text, days integer) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION store.due(chore text, days integer) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     first_day date := store.first_kept_day(days);
@@ -57,7 +58,7 @@ BEGIN
     END CASE;
 END $$;
 
-CREATE FUNCTION store.prepare_day_ahead(wanted date) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.prepare_day_ahead(wanted date) RETURNS bigint
 LANGUAGE plpgsql AS $$
 BEGIN
     IF wanted NOT BETWEEN store.today() AND store.today() + 2 THEN
@@ -69,7 +70,7 @@ END $$;
 
 -- Marking comes before dropping: an expired trace gives up its hash, so a new upload of the file is
 -- loaded, rather than taken for a duplicate of a trace without rows.
-CREATE FUNCTION store.expire_traces(ids bigint[], first_kept_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.expire_traces(ids bigint[], first_kept_id bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 BEGIN
     ids := ARRAY(SELECT trace_id FROM store.trace
@@ -83,7 +84,7 @@ END $$;
 -- DETACH CONCURRENTLY cannot run in a function, so it would need a role that owns the tables. DROP
 -- needs the parent for an instant. Where that is never free, TRUNCATE gives the space back: it
 -- locks only the partition, which no load and no query on a newer trace touches.
-CREATE FUNCTION store.drop_partition(wanted text, first_kept_day date) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.drop_partition(wanted text, first_kept_day date) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     old store.partition;
@@ -112,7 +113,7 @@ BEGIN
     END;
 END $$;
 
-CREATE FUNCTION store.delete_runs(ids bigint[], first_kept_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.delete_runs(ids bigint[], first_kept_id bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     deleted bigint;
@@ -124,7 +125,7 @@ BEGIN
     RETURN deleted;
 END $$;
 
-CREATE PROCEDURE store.delete_rows(ids bigint[], storages text[])
+CREATE OR REPLACE PROCEDURE store.delete_rows(ids bigint[], storages text[])
 LANGUAGE plpgsql AS $$
 DECLARE
     table_name text;
@@ -135,7 +136,7 @@ BEGIN
 END $$;
 
 -- Their uploads go with them.
-CREATE FUNCTION store.delete_traces(ids bigint[], first_kept_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.delete_traces(ids bigint[], first_kept_id bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 BEGIN
     ids := ARRAY(SELECT trace_id FROM store.trace
@@ -149,7 +150,7 @@ END $$;
 
 -- Autovacuum never analyzes a partitioned table. This also analyzes each of its partitions, the
 -- nearly empty ones too, which is why the row tables are left out: see store.create_partition.
-CREATE FUNCTION store.analyze_blocks(wanted text) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.analyze_blocks(wanted text) RETURNS bigint
 LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM store.relation WHERE name = wanted AND storage = 'blocks') THEN
@@ -162,7 +163,7 @@ END $$;
 -- Returns how many of the items it did. A chore on days or tables takes one item at a time.
 -- Others queue behind a lock that is waited for, so the wait is short. It is also well below
 -- deadlock_timeout, so that this side is the one to give way.
-CREATE FUNCTION store.do_chore(chore text, days integer, items text[]) RETURNS bigint
+CREATE OR REPLACE FUNCTION store.do_chore(chore text, days integer, items text[]) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' SET jit = off AS $$
 DECLARE

@@ -1,10 +1,11 @@
 -- What users see of traces, uploads and runs.
 
-CREATE VIEW tracedock.trace AS
+CALL store.declare_view('tracedock.trace', $$
 SELECT trace_id, sha256, size, format, header_digest, decoder_version, unfinished, clock, start_ts,
        end_ts, events, (quality ->> 'lost_events')::bigint AS lost_events, quality, row_counts,
        timings, loaded_at, expired
-FROM store.trace;
+FROM store.trace
+$$);
 
 CALL store.describe_view('trace', 'One row per loaded file, however often it was uploaded.', ARRAY[
     ['trace_id', 'The day it was loaded (YYYYMMDD, UTC) and seven digits.'],
@@ -25,13 +26,14 @@ CALL store.describe_view('trace', 'One row per loaded file, however often it was
     ['loaded_at', 'When its load began.'],
     ['expired', 'Retention has dropped its detail; its roll-ups remain.']]);
 
-CREATE VIEW tracedock.upload AS
+CALL store.declare_view('tracedock.upload', $$
 SELECT upload_id, status, trace_id, error_code, error_message, sha256, size, source,
        labels ->> 'build' AS build, labels ->> 'scenario' AS scenario,
        labels ->> 'device' AS device, labels ->> 'model' AS model, labels ->> 'branch' AS branch,
        labels ->> 'commit' AS commit, labels ->> 'run' AS run,
        (labels ->> 'recorded_at')::timestamptz AS recorded_at, labels, uploaded_at, finished_at
-FROM store.upload;
+FROM store.upload
+$$);
 
 CALL store.describe_view('upload', 'One row per submission of a file, whatever became of it.', ARRAY[
     ['upload_id', 'As in the receipt and the completion event.'],
@@ -54,9 +56,10 @@ CALL store.describe_view('upload', 'One row per submission of a file, whatever b
     ['uploaded_at', 'When it was submitted.'],
     ['finished_at', 'When its outcome was decided.']]);
 
-CREATE VIEW tracedock.run AS
+CALL store.declare_view('tracedock.run', $$
 SELECT run_id, build, scenario, label AS run, device, model, branch, commit, run_at
-FROM store.run;
+FROM store.run
+$$);
 
 CALL store.describe_view('run',
     'One execution of a test: one trace under one build and scenario, however often it was sent, '
@@ -71,7 +74,7 @@ CALL store.describe_view('run',
     ['commit', 'The build''s commit, from the first upload that named one.'],
     ['run_at', 'Its earliest recorded_at, or without any its earliest upload.']]);
 
-CREATE VIEW tracedock.run_trace AS SELECT run_id, trace_id FROM store.run_trace;
+CALL store.declare_view('tracedock.run_trace', $$SELECT run_id, trace_id FROM store.run_trace$$);
 
 CALL store.describe_view('run_trace', 'The traces of each run.', ARRAY[
     ['run_id', 'Joins to run.run_id.']]);

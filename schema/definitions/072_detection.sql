@@ -1,6 +1,6 @@
 -- What `tracedock detect` found, and the devices that are left out of comparisons.
 
-CREATE TABLE store.change_point (
+CREATE TABLE IF NOT EXISTS store.change_point (
     branch text NOT NULL,
     scenario text NOT NULL,
     model text NOT NULL,
@@ -16,10 +16,12 @@ CREATE TABLE store.change_point (
     change_percent double precision,
     detected_at timestamptz NOT NULL DEFAULT now()
 );
-CREATE INDEX ON store.change_point (run_at);
-CREATE INDEX ON store.change_point (branch, scenario);
+CREATE INDEX IF NOT EXISTS change_point_run_at_idx ON store.change_point (run_at);
+CREATE INDEX IF NOT EXISTS change_point_branch_scenario_idx
+    ON store.change_point (branch, scenario);
+CREATE INDEX IF NOT EXISTS change_point_detected_at_idx ON store.change_point (detected_at);
 
-CREATE VIEW tracedock.change_point AS SELECT * FROM store.change_point;
+CALL store.declare_view('tracedock.change_point', $$SELECT * FROM store.change_point$$);
 
 CALL store.describe_view('change_point', 'One row per lasting change of a metric along a branch.',
     ARRAY[
@@ -38,7 +40,7 @@ CALL store.describe_view('change_point', 'One row per lasting change of a metric
     ['change_percent', 'From the one to the other; NULL from zero.'],
     ['detected_at', 'When it was first found.']]);
 
-CREATE TABLE store.device_rank (
+CREATE TABLE IF NOT EXISTS store.device_rank (
     model text NOT NULL,
     device text NOT NULL,
     runs integer NOT NULL,
@@ -49,7 +51,7 @@ CREATE TABLE store.device_rank (
     PRIMARY KEY (model, device)
 );
 
-CREATE VIEW tracedock.device_rank AS SELECT * FROM store.device_rank;
+CALL store.declare_view('tracedock.device_rank', $$SELECT * FROM store.device_rank$$);
 
 CALL store.describe_view('device_rank', 'One row per device, against the others of its model.', ARRAY[
     ['model', 'The model.'],
@@ -60,15 +62,16 @@ CALL store.describe_view('device_rank', 'One row per device, against the others 
     ['is_outlier', 'That is clearly more than noise: consider a quarantine.'],
     ['ranked_at', 'When.']]);
 
-CREATE TABLE store.quarantine (
+CREATE TABLE IF NOT EXISTS store.quarantine (
     device text NOT NULL,
     since timestamptz NOT NULL,
     until timestamptz,
     reason text
 );
-CREATE UNIQUE INDEX ON store.quarantine (device) WHERE until IS NULL;
+CREATE UNIQUE INDEX IF NOT EXISTS quarantine_device_idx
+    ON store.quarantine (device) WHERE until IS NULL;
 
-CREATE VIEW tracedock.quarantine AS SELECT * FROM store.quarantine;
+CALL store.declare_view('tracedock.quarantine', $$SELECT * FROM store.quarantine$$);
 
 CALL store.describe_view('quarantine', 'The times in which a device''s runs are left out.', ARRAY[
     ['device', 'The device.'],
@@ -77,12 +80,12 @@ CALL store.describe_view('quarantine', 'The times in which a device''s runs are 
     ['reason', 'As given.']]);
 
 -- A pinned build is what drift is measured against, and keeps its roll-ups.
-CREATE TABLE store.pin (
+CREATE TABLE IF NOT EXISTS store.pin (
     build text PRIMARY KEY,
     pinned_at timestamptz NOT NULL DEFAULT now()
 );
 
-CREATE VIEW tracedock.pin AS SELECT * FROM store.pin;
+CALL store.declare_view('tracedock.pin', $$SELECT * FROM store.pin$$);
 
 CALL store.describe_view('pin', 'Builds that drift is measured against. Retention spares them.',
     ARRAY[
@@ -91,7 +94,8 @@ CALL store.describe_view('pin', 'Builds that drift is measured against. Retentio
 
 -- The branches, scenarios and models with a run in the 90 days up to the newest run, each with the
 -- build to measure drift against: `baseline`, else the latest pinned one, its own branch's first.
-CREATE FUNCTION store.detect_tracks(of_branch text, of_scenario text, of_model text, baseline text)
+CREATE OR REPLACE FUNCTION store.detect_tracks(
+    of_branch text, of_scenario text, of_model text, baseline text)
 RETURNS TABLE (branch text, scenario text, model text, pinned text)
 LANGUAGE sql STABLE SET jit = off AS $$
     WITH chosen AS NOT MATERIALIZED (
@@ -115,8 +119,9 @@ LANGUAGE sql STABLE SET jit = off AS $$
 $$;
 
 -- The runs of a track's latest builds, and of its pinned build wherever that is, oldest first.
-CREATE FUNCTION store.detect_runs(of_branch text, of_scenario text, of_model text, pinned text,
-                                  builds bigint, max_lost_share double precision)
+CREATE OR REPLACE FUNCTION store.detect_runs(
+    of_branch text, of_scenario text, of_model text, pinned text, builds bigint,
+    max_lost_share double precision)
 RETURNS TABLE (run_id bigint, build text, device text, is_history boolean, is_trusted boolean)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_column
@@ -142,8 +147,8 @@ END $$;
 
 -- `scope` has the `runs` and `metrics` that were read. If older builds were not, a step within
 -- `margin` builds of the start was better seen before: it stays, unless it was found again.
-CREATE PROCEDURE store.replace_change_points(of_branch text, of_scenario text, of_model text,
-                                             scope jsonb, changes jsonb)
+CREATE OR REPLACE PROCEDURE store.replace_change_points(
+    of_branch text, of_scenario text, of_model text, scope jsonb, changes jsonb)
 LANGUAGE sql SET jit = off AS $$
     LOCK store.change_point IN SHARE ROW EXCLUSIVE MODE;
     WITH read AS (
@@ -182,7 +187,7 @@ LANGUAGE sql SET jit = off AS $$
     FROM found;
 $$;
 
-CREATE PROCEDURE store.replace_device_ranks(of_model text, ranks jsonb)
+CREATE OR REPLACE PROCEDURE store.replace_device_ranks(of_model text, ranks jsonb)
 LANGUAGE sql AS $$
     LOCK store.device_rank IN SHARE ROW EXCLUSIVE MODE;
     DELETE FROM store.device_rank WHERE of_model IS NULL OR model = of_model;

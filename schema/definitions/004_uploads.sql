@@ -1,12 +1,12 @@
 -- How an upload gets its outcome. A `submission` is {upload_id, sha256, size, source,
 -- manifest, uploaded_at_us, labels}. The functions that return json return the upload's outcome.
 
-CREATE FUNCTION store.iso_time(moment timestamptz) RETURNS text
+CREATE OR REPLACE FUNCTION store.iso_time(moment timestamptz) RETURNS text
 LANGUAGE sql STABLE
 RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
 
 -- NULL if the upload is not recorded. Device times are text, since they can pass 2^53.
-CREATE FUNCTION store.outcome(id text) RETURNS json
+CREATE OR REPLACE FUNCTION store.outcome(id text) RETURNS json
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
@@ -29,7 +29,7 @@ END $$;
 -- Puts an upload's trace into its run. Under one build and scenario a trace is in one run only,
 -- however often it is sent: the first with a run label, or else one of its own.
 -- The caller holds the trace's row lock.
-CREATE PROCEDURE store.join_run(sent store.upload)
+CREATE OR REPLACE PROCEDURE store.join_run(sent store.upload)
 LANGUAGE plpgsql AS $$
 DECLARE
     labels jsonb := sent.labels;
@@ -68,7 +68,8 @@ END $$;
 
 -- If the upload id is already recorded, that outcome stands. A replay takes its dead letter's time,
 -- which keeps the builds in order.
-CREATE FUNCTION store.record_upload(submission jsonb, new_status text, this_id bigint, error jsonb)
+CREATE OR REPLACE FUNCTION store.record_upload(
+    submission jsonb, new_status text, this_id bigint, error jsonb)
 RETURNS json
 LANGUAGE plpgsql SET lock_timeout = '60s' AS $$
 DECLARE
@@ -96,7 +97,7 @@ BEGIN
 END $$;
 
 -- Decides an upload whose id or content is already here. NULL otherwise.
-CREATE FUNCTION store.recall(submission jsonb, require_digest boolean) RETURNS json
+CREATE OR REPLACE FUNCTION store.recall(submission jsonb, require_digest boolean) RETURNS json
 LANGUAGE plpgsql SET lock_timeout = '60s' AS $$
 DECLARE
     stored json := store.outcome(submission ->> 'upload_id');
@@ -121,7 +122,8 @@ END $$;
 
 -- A load's first step. NULL means that the hash is ours until the transaction ends.
 -- The insert waits for a rival that is loading the same content.
-CREATE FUNCTION store.claim(submission jsonb, require_digest boolean, this_id bigint) RETURNS json
+CREATE OR REPLACE FUNCTION store.claim(submission jsonb, require_digest boolean, this_id bigint)
+RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
     decided json;
@@ -137,7 +139,7 @@ BEGIN
     RETURN decided;
 END $$;
 
-CREATE PROCEDURE store.set_summary(this_id bigint, summary jsonb)
+CREATE OR REPLACE PROCEDURE store.set_summary(this_id bigint, summary jsonb)
 LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE store.trace SET
@@ -156,7 +158,8 @@ BEGIN
 END $$;
 
 -- A load's last step.
-CREATE FUNCTION store.finish_load(submission jsonb, this_id bigint, summary jsonb) RETURNS json
+CREATE OR REPLACE FUNCTION store.finish_load(submission jsonb, this_id bigint, summary jsonb)
+RETURNS json
 LANGUAGE plpgsql AS $$
 BEGIN
     CALL store.set_summary(this_id, summary);
@@ -164,7 +167,7 @@ BEGIN
 END $$;
 
 -- Not a prepared plan: each call's NULLs should fold away, so that the indexes are used.
-CREATE FUNCTION store.search_uploads(key text, wanted jsonb, at_most bigint) RETURNS json
+CREATE OR REPLACE FUNCTION store.search_uploads(key text, wanted jsonb, at_most bigint) RETURNS json
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     this_id bigint := CASE WHEN key ~ '^[0-9]{1,18}$' THEN key::bigint END;

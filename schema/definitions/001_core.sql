@@ -1,12 +1,13 @@
 -- Traces, uploads and runs. Schema `store` holds the storage, and `tracedock` only what users
 -- see: views and functions. The views in 005_views.sql describe these columns.
 
+CREATE SCHEMA IF NOT EXISTS store;
 CREATE SCHEMA IF NOT EXISTS tracedock;
 COMMENT ON SCHEMA tracedock IS 'Traces as tables. Times are nanoseconds; filter on trace_id.';
 COMMENT ON SCHEMA store IS 'Internal storage. Query the views in schema tracedock instead.';
 
 -- A load claims its row first, with only the hash, and fills in the rest before it commits.
-CREATE TABLE store.trace (
+CREATE TABLE IF NOT EXISTS store.trace (
     trace_id bigint PRIMARY KEY,
     sha256 text COLLATE "C" NOT NULL,
     size bigint NOT NULL,
@@ -25,9 +26,9 @@ CREATE TABLE store.trace (
     timings jsonb
 );
 -- An expired trace gives up its hash, so that a new upload restores the detail under a new id.
-CREATE UNIQUE INDEX ON store.trace (sha256) WHERE NOT expired;
+CREATE UNIQUE INDEX IF NOT EXISTS trace_sha256_idx ON store.trace (sha256) WHERE NOT expired;
 
-CREATE TABLE store.upload (
+CREATE TABLE IF NOT EXISTS store.upload (
     upload_id text COLLATE "C" PRIMARY KEY,
     status text NOT NULL CHECK (status IN ('loaded', 'duplicate', 'rejected')),
     trace_id bigint REFERENCES store.trace ON DELETE CASCADE,
@@ -44,14 +45,16 @@ CREATE TABLE store.upload (
     CHECK ((status = 'rejected') = (trace_id IS NULL)),
     CHECK ((status = 'rejected') = (error_code IS NOT NULL))
 );
-CREATE INDEX ON store.upload (trace_id);
-CREATE INDEX ON store.upload (sha256);
-CREATE INDEX ON store.upload (finished_at);
-CREATE INDEX ON store.upload (finished_at) WHERE status = 'rejected';
-CREATE INDEX ON store.upload (replayed_as) WHERE replayed_as IS NOT NULL;
-CREATE INDEX ON store.upload ((labels ->> 'build'));
+CREATE INDEX IF NOT EXISTS upload_trace_id_idx ON store.upload (trace_id);
+CREATE INDEX IF NOT EXISTS upload_sha256_idx ON store.upload (sha256);
+CREATE INDEX IF NOT EXISTS upload_finished_at_idx ON store.upload (finished_at);
+CREATE INDEX IF NOT EXISTS upload_finished_at_idx1
+    ON store.upload (finished_at) WHERE status = 'rejected';
+CREATE INDEX IF NOT EXISTS upload_replayed_as_idx
+    ON store.upload (replayed_as) WHERE replayed_as IS NOT NULL;
+CREATE INDEX IF NOT EXISTS upload_expr_idx ON store.upload ((labels ->> 'build'));
 
-CREATE TABLE store.run (
+CREATE TABLE IF NOT EXISTS store.run (
     run_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     build text,
     scenario text,
@@ -64,18 +67,21 @@ CREATE TABLE store.run (
     uploaded_at timestamptz NOT NULL,
     run_at timestamptz GENERATED ALWAYS AS (coalesce(recorded_at, uploaded_at)) STORED
 );
-CREATE UNIQUE INDEX ON store.run (label, coalesce(build, ''), coalesce(scenario, ''))
+CREATE UNIQUE INDEX IF NOT EXISTS run_label_coalesce_coalesce1_idx
+    ON store.run (label, coalesce(build, ''), coalesce(scenario, ''))
     WHERE label IS NOT NULL;
-CREATE INDEX ON store.run (build, scenario, model);
-CREATE INDEX ON store.run (branch, run_at);
-CREATE INDEX ON store.run (run_at);
+CREATE INDEX IF NOT EXISTS run_build_scenario_model_idx ON store.run (build, scenario, model);
+CREATE INDEX IF NOT EXISTS run_branch_run_at_idx ON store.run (branch, run_at);
+CREATE INDEX IF NOT EXISTS run_run_at_idx ON store.run (run_at);
+CREATE INDEX IF NOT EXISTS run_coalesce_coalesce1_run_at_idx
+    ON store.run (coalesce(scenario, ''), coalesce(model, ''), run_at);
 
 -- Keyed by content, so that a trace restored under a new id takes its old place.
-CREATE TABLE store.run_trace (
+CREATE TABLE IF NOT EXISTS store.run_trace (
     run_id bigint NOT NULL REFERENCES store.run ON DELETE CASCADE,
     sha256 text COLLATE "C" NOT NULL,
     trace_id bigint NOT NULL REFERENCES store.trace ON DELETE CASCADE,
     PRIMARY KEY (run_id, sha256)
 );
-CREATE INDEX ON store.run_trace (sha256);
-CREATE INDEX ON store.run_trace (trace_id);
+CREATE INDEX IF NOT EXISTS run_trace_sha256_idx ON store.run_trace (sha256);
+CREATE INDEX IF NOT EXISTS run_trace_trace_id_idx ON store.run_trace (trace_id);

@@ -1,13 +1,13 @@
 -- Symbols by build id, and what ties them to traces. store/symbols.h has the protocol.
 
 -- Recorders pad a shorter build id to 20 bytes with zeros, and cut a longer one.
-CREATE FUNCTION store.build_key(build_id text) RETURNS text
+CREATE OR REPLACE FUNCTION store.build_key(build_id text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN rpad(lower(build_id), 40, '0');
 
 -- One row per build id. Its functions and its layout can come from different copies of the file:
 -- a debug file has the former, and only the file that runs has the latter.
-CREATE TABLE store.symbol_file (
+CREATE TABLE IF NOT EXISTS store.symbol_file (
     file_id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     build_id text NOT NULL,
     version integer NOT NULL DEFAULT 0, -- rises with each change
@@ -23,10 +23,11 @@ CREATE TABLE store.symbol_file (
     segments bigint[] NOT NULL DEFAULT '{}', -- file offset, size and vaddr of each executable one
     plt_count bigint NOT NULL DEFAULT 0
 );
-CREATE UNIQUE INDEX ON store.symbol_file (store.build_key(build_id));
+CREATE UNIQUE INDEX IF NOT EXISTS symbol_file_build_key_idx
+    ON store.symbol_file (store.build_key(build_id));
 
 -- Symbols in order of address, a few dozen to a row, so that their names compress.
-CREATE TABLE store.symbol_block (
+CREATE TABLE IF NOT EXISTS store.symbol_block (
     file_id integer NOT NULL REFERENCES store.symbol_file ON DELETE CASCADE,
     is_plt boolean NOT NULL,
     first_vaddr bigint NOT NULL,
@@ -37,7 +38,7 @@ CREATE TABLE store.symbol_block (
 ) WITH (toast_tuple_target = 8160);
 
 -- The last symbol that starts at or before an address.
-CREATE FUNCTION store.symbol_before(file integer, address bigint)
+CREATE OR REPLACE FUNCTION store.symbol_before(file integer, address bigint)
 RETURNS TABLE (vaddr bigint, size bigint, name text)
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT vaddrs[at], sizes[at], names[at]
@@ -54,10 +55,12 @@ $$;
 CALL store.declare_table('symbol_use', 'rows', NULL, ARRAY[
     ['build_id', 'text'],
     ['version', 'integer']]);
-CREATE INDEX ON store.symbol_use (store.build_key(build_id), version);
+CREATE INDEX IF NOT EXISTS symbol_use_build_key_version_idx
+    ON store.symbol_use (store.build_key(build_id), version);
 
 -- Moves a trace's unresolved_frames by a number for each subject.
-CREATE PROCEDURE store.adjust_unresolved(this_id bigint, subjects text[], changes bigint[])
+CREATE OR REPLACE PROCEDURE store.adjust_unresolved(
+    this_id bigint, subjects text[], changes bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
     item record;
@@ -83,9 +86,10 @@ BEGIN
     WHERE trace_id = this_id;
 END $$;
 
-CREATE VIEW tracedock.symbol_file AS
+CALL store.declare_view('tracedock.symbol_file', $$
 SELECT build_id, path, source, function_count + plt_count AS symbols, changed_at
-FROM store.symbol_file;
+FROM store.symbol_file
+$$);
 
 CALL store.describe_view('symbol_file', 'One row per build id that has symbols.', ARRAY[
     ['build_id', 'In hex; joins to perf_callchain.build_id.'],

@@ -9,13 +9,14 @@ CALL store.declare_table('stack', 'rows', NULL, ARRAY[
     ['callchain_id', 'integer', ''], ['source', 'text', ''], ['frame_ids', 'integer[]', '']],
     key => 'callchain_id');
 
-CREATE VIEW tracedock.native_hook_frame AS
+CALL store.declare_view('tracedock.native_hook_frame', $$
 SELECT s.trace_id, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
        f.ip, f.name, f.path, f.file_offset, f.symbol_offset
 FROM (SELECT trace_id, callchain_id, cardinality(frame_ids) AS frame_count,
              generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
       FROM store.stack WHERE source = 'nativehook') AS s
-JOIN store.stack_frame AS f USING (trace_id, frame_id);
+JOIN store.stack_frame AS f USING (trace_id, frame_id)
+$$);
 
 CALL store.describe_view('native_hook_frame', 'The frames of each distinct allocation stack.', ARRAY[
     ['callchain_id', 'The stack; joins to native_hook.callchain_id.'],
@@ -35,7 +36,7 @@ CALL store.declare_table('native_hook_site', 'rows',
     key => 'callchain_id');
 
 -- In the order of enum td_allocation_kind.
-CREATE FUNCTION store.allocation_kind(kind smallint) RETURNS text
+CREATE OR REPLACE FUNCTION store.allocation_kind(kind smallint) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (ARRAY['malloc', 'mmap', 'fd', 'thread', 'gpu_vk', 'gpu_gles', 'gpu_cl', 'other',
               'arkts_heap', 'js_heap', 'kmp_heap', 'rn_heap', 'ashmem', 'dma', 'so',
@@ -106,7 +107,7 @@ CALL store.declare_table('allocation_process', 'rollup',
 -- The parts of a split recording cannot just be added up: a later part releases what an earlier one
 -- left live, and statistics run on from part to part. Parts share the device's pids and stack ids.
 -- The planner cannot know the sizes here, so nested loops are ruled out.
-CREATE FUNCTION tracedock.run_allocation_site(run bigint)
+CREATE OR REPLACE FUNCTION tracedock.run_allocation_site(run bigint)
 RETURNS TABLE (process text, kind text, library text, function text, allocated_bytes numeric,
                allocated_count numeric, live_bytes numeric, live_count numeric)
 LANGUAGE sql STABLE SET enable_nestloop = off SET jit = off AS $$

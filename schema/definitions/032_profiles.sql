@@ -52,7 +52,7 @@ CALL store.declare_table('profile_node', 'rollup', NULL, ARRAY[
 
 -- In PL/pgSQL so that it is not inlined: the planner's guess at a recursion's size would cost
 -- more in JIT compilation than the walk takes. OFFSET 0 keeps each step an index lookup.
-CREATE FUNCTION store.profile_paths(trace bigint, root integer)
+CREATE OR REPLACE FUNCTION store.profile_paths(trace bigint, root integer)
 RETURNS TABLE (stack text[], libraries text[], period bigint, folded_period bigint, samples bigint)
 LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 200 SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -72,11 +72,12 @@ BEGIN
     SELECT stack, libraries, period, folded_period, samples FROM path WHERE samples > 0;
 END $$;
 
-CREATE VIEW tracedock.profile_stack AS
+CALL store.declare_view('tracedock.profile_stack', $$
 SELECT root.trace_id, root.event, root.process, path.*
 FROM store.profile_node AS root
 CROSS JOIN LATERAL store.profile_paths(root.trace_id, root.node_id) AS path
-WHERE root.parent_id IS NULL;
+WHERE root.parent_id IS NULL
+$$);
 
 CALL store.describe_view('profile_stack',
     'One row per event, process and stack of a CPU profile, for flame graphs. Beyond the 2,000 '

@@ -2,10 +2,8 @@
 -- that name none. Runs are found by an index first, and OFFSET 0 then keeps each run's roll-ups an
 -- index lookup, so that no plan grows with history.
 
-CREATE INDEX ON store.change_point (detected_at);
-
 -- Grafana quotes no variable in a way that is both safe and exact, but it can percent-encode one.
-CREATE FUNCTION tracedock.from_url(encoded text) RETURNS text
+CREATE OR REPLACE FUNCTION tracedock.from_url(encoded text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (SELECT convert_from(coalesce(string_agg(
                    coalesce(decode(part[1], 'hex'), convert_to(part[2], 'UTF8')), '' ORDER BY place),
@@ -17,8 +15,8 @@ COMMENT ON FUNCTION tracedock.from_url IS
 
 -- The fleet.
 
-CREATE FUNCTION tracedock.fleet_runs(of_branch text, of_scenario text, from_at timestamptz,
-                                     to_at timestamptz)
+CREATE OR REPLACE FUNCTION tracedock.fleet_runs(
+    of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
 RETURNS SETOF tracedock.run
 LANGUAGE sql STABLE AS $$
     SELECT * FROM tracedock.run
@@ -27,8 +25,8 @@ LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION tracedock.fleet_runs IS 'The runs of a branch and scenario in a time range.';
 
-CREATE FUNCTION tracedock.fleet_metrics(of_branch text, of_scenario text, from_at timestamptz,
-                                        to_at timestamptz)
+CREATE OR REPLACE FUNCTION tracedock.fleet_metrics(
+    of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
 RETURNS TABLE (name text)
 LANGUAGE sql STABLE SET jit = off AS $$
     SELECT name FROM (
@@ -46,8 +44,8 @@ $$;
 COMMENT ON FUNCTION tracedock.fleet_metrics IS
     'The metrics of the newest 20 of fleet_runs, and any with a change point; worst regression first.';
 
-CREATE FUNCTION tracedock.fleet_series(of_branch text, of_scenario text, of_metric text,
-                                       from_at timestamptz, to_at timestamptz)
+CREATE OR REPLACE FUNCTION tracedock.fleet_series(of_branch text, of_scenario text, of_metric text,
+                                                  from_at timestamptz, to_at timestamptz)
 RETURNS TABLE (run_at timestamptz, build text, model text, unit text, runs bigint,
                median double precision, lowest double precision, highest double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
@@ -64,8 +62,9 @@ $$;
 COMMENT ON FUNCTION tracedock.fleet_series IS
     'A metric by build and model, dated by the first run, without the runs of quarantined devices.';
 
-CREATE FUNCTION tracedock.device_series(of_branch text, of_scenario text, of_model text,
-                                        of_metric text, from_at timestamptz, to_at timestamptz)
+CREATE OR REPLACE FUNCTION tracedock.device_series(
+    of_branch text, of_scenario text, of_model text, of_metric text, from_at timestamptz,
+    to_at timestamptz)
 RETURNS TABLE (run_at timestamptz, build text, device text, unit text, median double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
     SELECT min(min(run_at)) OVER (PARTITION BY build), build, device, min(unit),
@@ -81,8 +80,8 @@ COMMENT ON FUNCTION tracedock.device_series IS
 
 -- Build against build.
 
-CREATE FUNCTION tracedock.compared_runs(baseline text, candidate text, of_scenario text,
-                                        of_model text)
+CREATE OR REPLACE FUNCTION tracedock.compared_runs(baseline text, candidate text, of_scenario text,
+                                                   of_model text)
 RETURNS TABLE (run_id bigint, is_candidate boolean)
 LANGUAGE sql STABLE ROWS 10 SET jit = off AS $$
     SELECT run_id, is_candidate
@@ -98,8 +97,8 @@ COMMENT ON FUNCTION tracedock.compared_runs IS
     'The newest 20 runs of each build on one scenario and model, without those that are unfinished, '
     'lost over 1% of their events or ran on a quarantined device.';
 
-CREATE FUNCTION tracedock.compare_metrics(baseline_build text, candidate_build text,
-                                          of_scenario text, of_model text)
+CREATE OR REPLACE FUNCTION tracedock.compare_metrics(baseline_build text, candidate_build text,
+                                                     of_scenario text, of_model text)
 RETURNS TABLE (name text, unit text, baseline double precision, candidate double precision,
                change_percent double precision, baseline_runs bigint, candidate_runs bigint)
 LANGUAGE sql STABLE SET jit = off AS $$
@@ -116,8 +115,8 @@ $$;
 COMMENT ON FUNCTION tracedock.compare_metrics IS
     'Each metric''s median over compared_runs; NULL for a side that lacks it.';
 
-CREATE FUNCTION tracedock.compare_costs(baseline_build text, candidate_build text, of_scenario text,
-                                        of_model text)
+CREATE OR REPLACE FUNCTION tracedock.compare_costs(
+    baseline_build text, candidate_build text, of_scenario text, of_model text)
 RETURNS TABLE (kind text, measure text, name text, library text, process text,
                baseline double precision, candidate double precision, change double precision)
 LANGUAGE sql STABLE AS $$
@@ -137,8 +136,8 @@ COMMENT ON FUNCTION tracedock.compare_costs IS
 
 -- Sorting by path puts a node after its parent and before its parent's next child. `weights` and
 -- `right_weights` say what each of `traces` counts for on either side.
-CREATE FUNCTION store.flame_rows(traces bigint[], weights double precision[],
-                                 right_weights double precision[], of_event text)
+CREATE OR REPLACE FUNCTION store.flame_rows(traces bigint[], weights double precision[],
+                                            right_weights double precision[], of_event text)
 RETURNS TABLE (level bigint, label text, value double precision, self double precision,
                "valueRight" double precision, "selfRight" double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
@@ -158,7 +157,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
     FROM step GROUP BY node ORDER BY step.node
 $$;
 
-CREATE FUNCTION tracedock.flame_graph(trace bigint, of_event text)
+CREATE OR REPLACE FUNCTION tracedock.flame_graph(trace bigint, of_event text)
 RETURNS TABLE (level bigint, label text, value double precision, self double precision)
 LANGUAGE sql STABLE AS $$
     SELECT level, label, value, self FROM store.flame_rows(ARRAY[trace], '{1}', '{0}', of_event)
@@ -166,8 +165,8 @@ $$;
 COMMENT ON FUNCTION tracedock.flame_graph IS
     'One event of a trace as Grafana''s flame graph takes it: depth first, under total and process.';
 
-CREATE FUNCTION tracedock.flame_graph_diff(baseline text, candidate text, of_scenario text,
-                                           of_model text, of_event text)
+CREATE OR REPLACE FUNCTION tracedock.flame_graph_diff(
+    baseline text, candidate text, of_scenario text, of_model text, of_event text)
 RETURNS TABLE (level bigint, label text, value double precision, self double precision,
                "valueRight" double precision, "selfRight" double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
@@ -195,19 +194,19 @@ COMMENT ON FUNCTION tracedock.flame_graph_diff IS
 -- One trace. Grafana's axes show dates, so a trace is drawn as if it began at midnight on
 -- 2000-01-01 UTC: the axis then reads as time since its start, and zooming picks a window.
 
-CREATE FUNCTION tracedock.chosen_trace(choice text) RETURNS bigint
+CREATE OR REPLACE FUNCTION tracedock.chosen_trace(choice text) RETURNS bigint
 LANGUAGE sql STABLE
 RETURN CASE WHEN trim(choice) = '' THEN (SELECT max(trace_id) FROM store.trace)
             WHEN trim(choice) ~ '^[0-9]{1,18}$' THEN trim(choice)::bigint END;
 COMMENT ON FUNCTION tracedock.chosen_trace IS 'A typed trace id; the newest if empty, NULL if no id.';
 
-CREATE FUNCTION tracedock.axis_ms(since_start bigint) RETURNS double precision
+CREATE OR REPLACE FUNCTION tracedock.axis_ms(since_start bigint) RETURNS double precision
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN 946684800000 + since_start::double precision / 1e6;
 COMMENT ON FUNCTION tracedock.axis_ms IS
     'Where ns since a trace''s start lie on the trace dashboard''s axis, in Unix milliseconds.';
 
-CREATE FUNCTION tracedock.axis_range(trace bigint, from_ms bigint, to_ms bigint)
+CREATE OR REPLACE FUNCTION tracedock.axis_range(trace bigint, from_ms bigint, to_ms bigint)
 RETURNS TABLE (trace_id bigint, start_ts bigint, from_ts bigint, to_ts bigint, step bigint)
 LANGUAGE sql STABLE ROWS 1 SET jit = off AS $$
     SELECT trace_id, start_ts, low, high, greatest(ceil((high - low) / 200e6), 1) * 1e6
@@ -220,7 +219,8 @@ $$;
 COMMENT ON FUNCTION tracedock.axis_range IS
     'The part of a trace within a range of that axis, and a step of whole ms that cuts it in up to 200.';
 
-CREATE FUNCTION tracedock.cpu_load(trace bigint, from_ts bigint, to_ts bigint, step bigint)
+CREATE OR REPLACE FUNCTION tracedock.cpu_load(
+    trace bigint, from_ts bigint, to_ts bigint, step bigint)
 RETURNS TABLE (ts bigint, cpu smallint, busy double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
     SELECT bucket, cpu,
@@ -234,7 +234,7 @@ $$;
 COMMENT ON FUNCTION tracedock.cpu_load IS
     'The share of each step in which a CPU was not idle. A turn is split among the steps it spans.';
 
-CREATE FUNCTION tracedock.thread_times(trace bigint, from_ts bigint, to_ts bigint)
+CREATE OR REPLACE FUNCTION tracedock.thread_times(trace bigint, from_ts bigint, to_ts bigint)
 RETURNS TABLE (tid integer, thread text, process text, running numeric, runnable numeric,
                blocked numeric)
 LANGUAGE sql STABLE SET jit = off AS $$

@@ -4,7 +4,7 @@
 -- A holder is 'tracedock/<worker>/<serial>'. Its load runs with that as its application_name.
 -- These commits do not wait for the disk: if the server crashes, a count is at worst too low.
 
-CREATE TABLE store.attempt (
+CREATE TABLE IF NOT EXISTS store.attempt (
     upload_id text COLLATE "C" PRIMARY KEY,
     holder text,                         -- NULL between tries
     expires_at timestamptz NOT NULL,     -- unless a heartbeat comes first
@@ -13,14 +13,14 @@ CREATE TABLE store.attempt (
 );
 
 -- Comes before anything that a load may wait for, so that the heartbeat sees the wait.
-CREATE FUNCTION store.name_transaction(holder text) RETURNS text
+CREATE OR REPLACE FUNCTION store.name_transaction(holder text) RETURNS text
 LANGUAGE sql STRICT
 RETURN set_config('application_name', holder, true);
 
 -- Ends each load whose attempt has passed to another worker, or has expired and is in someone's
 -- way. Nothing else would: a client that is frozen in the middle of a COPY escapes all of the
 -- server's timeouts.
-CREATE PROCEDURE store.end_stale_loads()
+CREATE OR REPLACE PROCEDURE store.end_stale_loads()
 LANGUAGE plpgsql AS $$
 DECLARE
     load record;
@@ -46,7 +46,8 @@ BEGIN
 END $$;
 
 -- Gives {failures, takeovers}, or NULL while another worker's attempt is alive.
-CREATE FUNCTION store.begin_attempt(id text, new_holder text, lifetime interval) RETURNS json
+CREATE OR REPLACE FUNCTION store.begin_attempt(id text, new_holder text, lifetime interval)
+RETURNS json
 LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 DECLARE
     worker text := split_part(new_holder, '/', 2);
@@ -74,7 +75,8 @@ END $$;
 
 -- The heartbeat. Gives 'lost' if the upload is no longer the holder's, 'waiting' if its load
 -- waits for a lock, the server's disk or a standby, and otherwise 'working'.
-CREATE FUNCTION store.renew_attempt(id text, own_holder text, lifetime interval) RETURNS text
+CREATE OR REPLACE FUNCTION store.renew_attempt(id text, own_holder text, lifetime interval)
+RETURNS text
 LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 BEGIN
     SET LOCAL synchronous_commit = off;
@@ -92,7 +94,7 @@ END $$;
 
 -- In place of the heartbeat while a worker holds nothing. It may be recording a duplicate, and
 -- waiting for a run that a frozen load has locked.
-CREATE FUNCTION store.sweep_attempts() RETURNS void
+CREATE OR REPLACE FUNCTION store.sweep_attempts() RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 BEGIN
     CALL store.end_stale_loads();
@@ -104,7 +106,8 @@ BEGIN
 END $$;
 
 -- After a try without an outcome.
-CREATE FUNCTION store.release_attempt(id text, own_holder text, blamed boolean) RETURNS void
+CREATE OR REPLACE FUNCTION store.release_attempt(id text, own_holder text, blamed boolean)
+RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 BEGIN
     SET LOCAL synchronous_commit = off;
@@ -114,7 +117,7 @@ BEGIN
 END $$;
 
 -- After the outcome, whoever brought it about.
-CREATE FUNCTION store.finish_attempt(id text, own_holder text) RETURNS void
+CREATE OR REPLACE FUNCTION store.finish_attempt(id text, own_holder text) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 DECLARE
     last_holder text;

@@ -9,14 +9,15 @@ CALL store.declare_table('js_cpu_sample', 'blocks',
     ['callchain_id', 'integer', 'Its stack; joins to js_cpu_frame. NULL if it is empty.']]);
 
 -- A script's frame has no addresses, so the two offsets hold its line and column.
-CREATE VIEW tracedock.js_cpu_frame AS
+CALL store.declare_view('tracedock.js_cpu_frame', $$
 SELECT s.trace_id, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf, f.name,
        f.path AS url, nullif(f.file_offset, 0) AS line_number,
        nullif(f.symbol_offset, 0) AS column_number
 FROM (SELECT trace_id, callchain_id, cardinality(frame_ids) AS frame_count,
              generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
       FROM store.stack WHERE source = 'arkts') AS s
-JOIN store.stack_frame AS f USING (trace_id, frame_id);
+JOIN store.stack_frame AS f USING (trace_id, frame_id)
+$$);
 
 CALL store.describe_view('js_cpu_frame', 'The frames of each distinct ArkTS stack.', ARRAY[
     ['callchain_id', 'The stack; joins to js_cpu_sample.callchain_id.'],

@@ -18,10 +18,15 @@ BEGIN
         columns);
 END $$;
 
-CREATE TYPE store.reading AS (value double precision, combine text, weight double precision);
+DO $$
+BEGIN
+    CREATE TYPE store.reading AS (value double precision, combine text, weight double precision);
+EXCEPTION WHEN duplicate_object THEN
+    NULL; -- CREATE TYPE has no IF NOT EXISTS
+END $$;
 
 -- The twin of combine() in codec/metrics/metrics.c.
-CREATE FUNCTION store.combine_two(a store.reading, b store.reading) RETURNS store.reading
+CREATE OR REPLACE FUNCTION store.combine_two(a store.reading, b store.reading) RETURNS store.reading
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN CASE least((a).combine, (b).combine)
     WHEN 'max' THEN CASE WHEN (b).value > (a).value THEN b ELSE a END
@@ -31,13 +36,13 @@ RETURN CASE least((a).combine, (b).combine)
     ELSE ((a).value + (b).value, 'sum', NULL)::store.reading END;
 
 -- The function is strict, so it is never called for a run of one trace.
-CREATE AGGREGATE store.combined(store.reading)
+CREATE OR REPLACE AGGREGATE store.combined(store.reading)
     (SFUNC = store.combine_two, STYPE = store.reading, PARALLEL = SAFE);
 
 -- In what follows, OFFSET 0 keeps each trace an index lookup, however much history there is.
 
 -- The overflow rows of a run that another of its traces has in `metric`.
-CREATE FUNCTION store.overflow_in_run(run bigint) RETURNS SETOF store.metric
+CREATE OR REPLACE FUNCTION store.overflow_in_run(run bigint) RETURNS SETOF store.metric
 LANGUAGE plpgsql STABLE ROWS 1 SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
@@ -52,7 +57,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE VIEW tracedock.run_metric AS
+CALL store.declare_view('tracedock.run_metric', $$
 SELECT run.run_id, combined.*
 FROM store.run, LATERAL (
     SELECT name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
@@ -61,7 +66,8 @@ FROM store.run, LATERAL (
           UNION ALL
           -- The test saves a call: a run without a label has one trace.
           SELECT * FROM store.overflow_in_run(run.run_id) WHERE run.label IS NOT NULL) AS reading
-    GROUP BY name, unit, direction) AS combined;
+    GROUP BY name, unit, direction) AS combined
+$$);
 
 CALL store.describe_view('run_metric', 'One row per metric of a run, over all its traces.', ARRAY[
     ['run_id', 'Joins to run.run_id.'],
@@ -73,7 +79,7 @@ CALL store.describe_view('run_metric', 'One row per metric of a run, over all it
 -- What the gate and detect read: the metrics in `names` and those that match a policy's `patterns`
 -- (for LIKE), from either table. NULL for `names` stands for all that any of the runs has in
 -- `metric`, so that one near the cut never looks missing. With a custom plan, ANY is a hash lookup.
-CREATE FUNCTION store.metrics_of_runs(run_ids bigint[], names text[], patterns text[])
+CREATE OR REPLACE FUNCTION store.metrics_of_runs(run_ids bigint[], names text[], patterns text[])
 RETURNS SETOF tracedock.run_metric
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
@@ -98,7 +104,7 @@ END $$;
 
 -- For retention, before it drops these traces' detail. Moves into `metric` the overflow rows that
 -- the policy of any stored verdict names, and those that run_metric needs. Safe to repeat.
-CREATE PROCEDURE store.keep_named_metrics(trace_ids bigint[])
+CREATE OR REPLACE PROCEDURE store.keep_named_metrics(trace_ids bigint[])
 LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
     patterns text[] := ARRAY(

@@ -1,0 +1,235 @@
+-- store.declare_table: from one list of columns, a table's storage, its view, its window function
+-- and their comments. It is the SQL twin of TD_TABLE in codec/core/table.h.
+-- A declaration can be repeated, and then locks only what it changes.
+
+CREATE TABLE IF NOT EXISTS store.relation (
+    name text PRIMARY KEY,
+    -- 'blocks' and 'rows' are detail, partitioned by day. 'rollup' rows outlive the detail.
+    storage text NOT NULL CHECK (storage IN ('blocks', 'rows', 'rollup'))
+);
+
+-- An itid or ipid is the device's id in its low half, and in its high half how often that id had
+-- been used before in the trace.
+CREATE OR REPLACE FUNCTION store.device_id(unique_id bigint) RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ((unique_id << 32) >> 32)::integer;
+
+-- A column is [name, definition, comment]. The definition is one of:
+--   'bigint'                 stored, and shown as it is
+--   'smallint = expression'  stored, and shown through the expression
+--   '= expression'           not stored
+--   'thread', 'process'      stored as itid or ipid, and shown as that and as tid or pid
+CREATE OR REPLACE FUNCTION store.parse_columns(columns text[][])
+RETURNS TABLE (name text, stored_type text, shown text, comment text)
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    item text[];
+BEGIN
+    FOREACH item SLICE 1 IN ARRAY columns LOOP
+        IF item[2] IN ('thread', 'process') THEN
+            RETURN QUERY VALUES
+                (regexp_replace(item[1], 'i([tp]id)$', '\1'), NULL,
+                 format('store.device_id(%I)', item[1]), item[3]),
+                (item[1], 'bigint', quote_ident(item[1]),
+                 format('The same %1$s, unique in the trace even if its id was reused: joins to '
+                        '%1$s.%2$s.', item[2], right(item[1], 4)));
+        ELSE
+            RETURN QUERY VALUES
+                (item[1], nullif(trim(split_part(item[2], '=', 1)), ''),
+                 coalesce(substring(item[2] FROM '=(.*)'), quote_ident(item[1])), item[3]);
+        END IF;
+    END LOOP;
+END $$;
+
+-- Creates a view, or replaces it in place, which keeps the views and grants that depend on it.
+-- CREATE OR REPLACE VIEW alone would wait for the view's readers even if nothing has changed.
+CREATE OR REPLACE PROCEDURE store.declare_view(qualified_name text, query text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    is_unchanged boolean := false;
+BEGIN
+    IF to_regclass(qualified_name) IS NOT NULL THEN
+        EXECUTE format('CREATE VIEW store.draft_view AS %s', query);
+        is_unchanged := pg_get_viewdef(to_regclass('store.draft_view'))
+                        = pg_get_viewdef(to_regclass(qualified_name));
+        DROP VIEW store.draft_view;
+    END IF;
+    IF NOT is_unchanged THEN
+        EXECUTE format('CREATE OR REPLACE VIEW %s AS %s', qualified_name, query);
+    END IF;
+EXCEPTION WHEN invalid_table_definition THEN
+    RAISE invalid_table_definition USING MESSAGE = format(
+        'view %s can only gain columns at its end: %s', qualified_name, SQLERRM);
+END $$;
+
+-- Comments on a view that is written by hand; columns are [name, comment].
+CREATE OR REPLACE PROCEDURE store.describe_view(view_name text, comment text, columns text[][])
+LANGUAGE plpgsql AS $$
+DECLARE
+    item text[];
+BEGIN
+    EXECUTE format('COMMENT ON VIEW tracedock.%I IS %L', view_name, comment);
+    IF EXISTS (SELECT FROM pg_attribute WHERE attname = 'trace_id'
+               AND attrelid = format('tracedock.%I', view_name)::regclass) THEN
+        columns := ARRAY[['trace_id', 'The trace; joins to trace.trace_id.']] || columns;
+    END IF;
+    FOREACH item SLICE 1 IN ARRAY columns LOOP
+        EXECUTE format('COMMENT ON COLUMN tracedock.%I.%I IS %L', view_name, item[1], item[2]);
+    END LOOP;
+END $$;
+
+-- Makes a table with only the columns that every table of its storage has.
+CREATE OR REPLACE PROCEDURE store.create_bare_table(table_name text, storage text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO store.relation VALUES (table_name, storage);
+    EXECUTE format('CREATE TABLE store.%I (trace_id bigint NOT NULL %s) %s', table_name,
+                   CASE WHEN storage = 'blocks' THEN ', first_row bigint NOT NULL, '
+                        'row_count integer NOT NULL, min_ts bigint, max_end bigint' END,
+                   CASE WHEN storage <> 'rollup' THEN 'PARTITION BY RANGE (trace_id)' END);
+END $$;
+
+-- The declared columns that a table lacks, as ADD COLUMN takes them. Those it has must come first.
+CREATE OR REPLACE FUNCTION store.missing_columns(table_name text, storage text, columns text[][])
+RETURNS TABLE (name text, type regtype)
+LANGUAGE plpgsql AS $$
+DECLARE
+    bare_columns integer := CASE storage WHEN 'blocks' THEN 5 ELSE 1 END;
+    pair record;
+BEGIN
+    FOR pair IN
+        SELECT declared.name, declared.type, stored.attname, stored.atttypid::regtype
+        FROM (SELECT row_number() OVER () AS place, c.name,
+                     (stored_type || CASE storage WHEN 'blocks' THEN '[]' ELSE '' END)::regtype AS type
+              FROM store.parse_columns(columns) AS c WHERE stored_type IS NOT NULL) AS declared
+        FULL JOIN (SELECT row_number() OVER (ORDER BY attnum) AS place, *
+                   FROM pg_attribute WHERE attrelid = format('store.%I', table_name)::regclass
+                     AND attnum > bare_columns AND NOT attisdropped) AS stored USING (place)
+        ORDER BY place
+    LOOP
+        IF pair.attname IS NULL THEN
+            RETURN QUERY SELECT pair.name, pair.type;
+        ELSIF (pair.attname::text, pair.atttypid) IS DISTINCT FROM (pair.name, pair.type) THEN
+            RAISE invalid_table_definition USING MESSAGE = format(
+                'table store.%s can only gain columns at its end: it has "%s %s" where its '
+                'declaration has %s', table_name, pair.attname, pair.atttypid,
+                coalesce('"' || pair.name || ' ' || pair.type || '"', 'no column'));
+        END IF;
+    END LOOP;
+END $$;
+
+-- Nothing is rewritten: stored rows read as NULL, and unnest pads a stored block's NULL array.
+CREATE OR REPLACE PROCEDURE store.add_missing_columns(
+    table_name text, storage text, columns text[][])
+LANGUAGE plpgsql AS $$
+DECLARE
+    parent regclass := format('store.%I', table_name);
+    additions text;
+    no_statistics text;
+    child regclass;
+BEGIN
+    SELECT string_agg(format('ADD %I %s %s', name, type,
+                             CASE storage WHEN 'blocks' THEN 'COMPRESSION lz4' END), ', '),
+           string_agg(format('ALTER %I SET STATISTICS 0', name), ', ')
+    INTO additions, no_statistics FROM store.missing_columns(table_name, storage, columns);
+    IF additions IS NULL THEN
+        RETURN;
+    END IF;
+    EXECUTE format('ALTER TABLE %s %s', parent, additions);
+    -- As store.create_partition would have made them.
+    FOR child IN SELECT inhrelid FROM pg_inherits WHERE inhparent = parent AND storage = 'blocks' LOOP
+        EXECUTE format('ALTER TABLE %s %s', child, no_statistics);
+    END LOOP;
+END $$;
+
+-- CREATE INDEX IF NOT EXISTS would lock every partition before it looks.
+CREATE OR REPLACE PROCEDURE store.add_missing_index(table_name text, key text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    index_name name := format('%s_%s_idx', table_name, regexp_replace(key, '\W+', '_', 'g'));
+BEGIN
+    IF to_regclass(format('store.%I', index_name)) IS NULL THEN
+        EXECUTE format('CREATE INDEX %I ON store.%I (%s)', index_name, table_name, key);
+    END IF;
+END $$;
+
+-- The FROM item that gives one row per event from the blocks that pass `block_filter`.
+-- unnest is faster in a select list than in FROM. The planner expects 10 rows from it and 1,000
+-- from generate_series, and takes the larger: that is what makes it hash the joins.
+-- A parallel scan loses that estimate and counts one row per block. pg_backend_pid() rules one out,
+-- since it cannot run in a parallel worker.
+CREATE OR REPLACE FUNCTION store.unpacked(table_name text, columns text[][], block_filter text)
+RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN (SELECT format('(SELECT trace_id, generate_series(first_row, first_row + row_count - 1) '
+                      'AS row_number, %s FROM store.%I '
+                      'WHERE %s AND pg_backend_pid() > 0) AS event',
+                      string_agg(format('unnest(%1$I) AS %1$I', name), ', '), table_name,
+                      block_filter)
+        FROM store.parse_columns(columns) WHERE stored_type IS NOT NULL);
+
+-- It is two functions because the planner reads a function's text before it locks the tables in
+-- it. A query that waited there for `migrate` would give the old columns for the new view, and
+-- fail. The outer function waits at the view first, and its text never changes.
+CREATE OR REPLACE PROCEDURE store.create_window_function(
+    table_name text, columns text[][], shown text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    overlap text := CASE WHEN 'dur' = ANY (columns[:][1:1])
+                         THEN 'ts < $3 AND (ts >= $2 OR dur IS NULL OR ts + dur > $2)'
+                         ELSE 'ts < $3 AND ts >= $2' END;
+    template text := 'CREATE OR REPLACE FUNCTION %I.%I(trace bigint, from_ts bigint, to_ts bigint) '
+                     'RETURNS SETOF tracedock.%I LANGUAGE sql STABLE PARALLEL SAFE AS %L';
+    inner_name text := table_name || '_overlapping';
+BEGIN
+    EXECUTE format(template, 'store', inner_name, table_name,
+                   format('SELECT %s FROM %s WHERE %s', shown,
+                          store.unpacked(table_name, columns,
+                                         'trace_id = $1 AND min_ts < $3 AND max_end >= $2'),
+                          overlap));
+    EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
+                   format('WITH locked AS (SELECT FROM tracedock.%I) '
+                          'SELECT * FROM store.%I($1, $2, $3)', table_name, inner_name));
+    EXECUTE format('COMMENT ON FUNCTION tracedock.%I(bigint, bigint, bigint) IS %L',
+                   table_name || '_window',
+                   format('The rows of %s that overlap [from_ts, to_ts) in one trace. Unlike a '
+                          'filter on the view, it reads only the blocks in that range.',
+                          table_name));
+END $$;
+
+-- Makes or extends store.NAME and, unless `comment` is NULL, the view tracedock.NAME. A block table
+-- with a `ts` also gets tracedock.NAME_window(). In a block table, expressions can use
+-- `row_number`. `key` lists the columns that follow trace_id in a row table's index.
+CREATE OR REPLACE PROCEDURE store.declare_table(
+    table_name text, storage text, comment text, columns text[][], key text DEFAULT NULL)
+LANGUAGE plpgsql AS $$
+DECLARE
+    stored_as text := (SELECT r.storage FROM store.relation AS r WHERE name = table_name);
+    select_list text;
+    comments text[][];
+BEGIN
+    IF stored_as IS NULL THEN
+        CALL store.create_bare_table(table_name, storage);
+    ELSIF stored_as <> storage THEN
+        RAISE invalid_table_definition USING MESSAGE = format(
+            'table store.%s is stored as %s, and cannot become %s', table_name, stored_as, storage);
+    END IF;
+    CALL store.add_missing_columns(table_name, storage, columns);
+    CALL store.add_missing_index(table_name, concat_ws(', ', 'trace_id',
+        CASE storage WHEN 'blocks' THEN 'min_ts, max_end' ELSE key END));
+    IF comment IS NULL THEN
+        RETURN;
+    END IF;
+
+    SELECT 'trace_id, ' || string_agg(format('%s AS %I', c.shown, c.name), ', '),
+           array_agg(ARRAY[c.name, c.comment])
+    INTO select_list, comments FROM store.parse_columns(columns) AS c;
+    CALL store.declare_view(format('tracedock.%I', table_name), format(
+        'SELECT %s FROM %s', select_list,
+        CASE storage WHEN 'blocks' THEN store.unpacked(table_name, columns, 'true')
+                     ELSE format('store.%I', table_name) END));
+    CALL store.describe_view(table_name, comment, comments);
+    IF storage = 'blocks' AND 'ts' = ANY (columns[:][1:1]) THEN
+        CALL store.create_window_function(table_name, columns, select_list);
+    END IF;
+END $$;
