@@ -15,7 +15,8 @@ bool td_spool_reserve(int fd, int64_t size, struct td_error *err);
 
 bool td_spool_write(int fd, struct td_bytes bytes, struct td_error *err);
 
-/* Maps this or any other regular file for reading. The descriptor may then be closed. */
+/* Maps it for reading; the descriptor may then be closed. Not for a file that others can change:
+ * see files/snapshot.h. */
 GMappedFile *td_spool_map(int fd, struct td_error *err);
 struct td_bytes td_mapped_bytes(GMappedFile *file);
 

@@ -2,14 +2,17 @@
 #ifndef TD_INPUT_H
 #define TD_INPUT_H
 
-#include "base/spool.h"
+#include "base/files/snapshot.h"
 #include "cli/commands.h"
 #include "gate/policy/policy.h"
 
-/* Maps a file; "-" and pipes are first copied to an unlinked spool file. Fails with TD_E_USAGE
- * if it cannot be read. The caller unrefs it. */
-GMappedFile *td_input_open(const struct td_settings *settings, const char *path,
-                           struct td_error *err);
+/* A trace. The caller checks it against --max-blob-size before reading it, and frees it. */
+struct td_snapshot *td_input_trace(const struct td_settings *settings, const char *path,
+                                   struct td_error *err);
+
+/* Any file, whole: --max-blob-size only ends an endless pipe. The caller frees it. */
+struct td_snapshot *td_input_open(const struct td_settings *settings, const char *path,
+                                  struct td_error *err);
 
 /* What to look a trace up by: a regular file's SHA-256, or else the operand. Free it. */
 char *td_input_key(const struct td_settings *settings, const char *operand, struct td_error *err);

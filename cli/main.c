@@ -46,13 +46,22 @@ static enum td_exit print_help(const struct command *command)
     return TD_EXIT_DONE;
 }
 
+/* `synopsis` is a command's operands as --help shows them. */
+static bool accepts_operand_count(const char *synopsis, unsigned count)
+{
+    bool takes_none = *synopsis == '\0';
+    bool are_optional = *synopsis == '[';
+    bool takes_several = strstr(synopsis, "...") != NULL;
+    if (count == 0)
+        return takes_none || are_optional;
+    return count == 1 ? !takes_none : takes_several;
+}
+
 static bool check_call(const struct command *command, const struct td_settings *settings,
                        struct td_error *err)
 {
     const char *operands = command->operands;
-    guint least = *operands && *operands != '[';
-    guint most = strstr(operands, "...") ? G_MAXUINT : *operands != '\0';
-    if (settings->operands->len < least || settings->operands->len > most)
+    if (!accepts_operand_count(operands, settings->operands->len))
         return td_fail(err, TD_E_USAGE, "%s takes %s", command->name,
                        *operands ? operands : "only flags");
     if (settings->sha256 && settings->operands->len > 1)

@@ -28,6 +28,15 @@ void td_print_line(const char *format, ...)
     fflush(stdout);
 }
 
+char *td_format_labels(const cJSON *labels)
+{
+    GString *text = g_string_new(NULL);
+    const cJSON *label = NULL;
+    cJSON_ArrayForEach(label, labels)
+        g_string_append_printf(text, "  %s=%s", label->string, label->valuestring);
+    return g_string_free(text, false);
+}
+
 cJSON *td_json_with_file(const char *file, const cJSON *json)
 {
     cJSON *copy = cJSON_CreateObject();

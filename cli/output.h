@@ -24,6 +24,9 @@ enum td_exit td_print_error(const struct td_settings *settings, const char *file
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,
                                const struct td_outcome *outcome);
 
+/* An object of labels as "  name=value" for each. The caller frees it. */
+char *td_format_labels(const cJSON *labels);
+
 /* A copy of `json` that starts with the member "file". The caller deletes it. */
 cJSON *td_json_with_file(const char *file, const cJSON *json);
 

@@ -10,7 +10,7 @@ enum {
     MAX_SECRET_SIZE = 16 * 1024
 };
 
-/* The loading process repeats its parent's command line, where the URL is blotted out, and cannot
+/* The loading process repeats its parent's command line, where the URL is masked, and cannot
  * read a pipe again. Unlike a command line, an environment is hidden from other users. */
 static const char loader_variable[] = "TRACEDOCK_LOADER_DATABASE_URL";
 
@@ -57,7 +57,7 @@ static char *move_out(struct td_settings *settings, const char *text, size_t sta
 }
 
 /* Each points into the command line or the environment, both of which are writable. */
-static void blot_out(struct td_settings *settings)
+static void mask_secrets(struct td_settings *settings)
 {
     if (settings->database_url)
         settings->database_url = move_out(settings, settings->database_url, 0);
@@ -96,7 +96,7 @@ bool td_secrets_prepare(struct td_settings *settings, struct td_error *err)
         settings->database_url = g_getenv(loader_variable);
         return true;
     }
-    blot_out(settings);
+    mask_secrets(settings);
     if (!read_database_files(settings, err))
         return false;
     if (settings->database_url)

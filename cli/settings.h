@@ -61,7 +61,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_LABELS, TEXT, recorded_at, "TIME", NULL, "When it was recorded: ISO 8601 or seconds since 1970") \
     X(TD_FOR_LABELS, LIST, label, "NAME=VALUE", NULL, "Any other label; may be repeated") \
     X(TD_FOR_FILES, TEXT, sha256, "HEX", NULL, "Reject the file unless this is its SHA-256") \
-    X(TD_FOR_SPOOL, TEXT, spool_dir, "DIR", NULL, "Where piped, fetched and unpacked input is kept meanwhile (default: TMPDIR or /var/tmp)") \
+    X(TD_FOR_SPOOL, TEXT, spool_dir, "DIR", NULL, "Where piped, copied, fetched and unpacked input is kept meanwhile (default: TMPDIR or /var/tmp)") \
     X(TD_FOR_DECODING, COUNT, threads, "N", "0", "Decoding threads; 0 is one per core, up to 8") \
     X(TD_FOR_DECODING, FLAG, require_header_digest, NULL, NULL, "Reject an .htrace whose header digest is not verified") \
     X(TD_FOR_DECODING | TD_FOR_UPLOAD, SIZE, max_blob_size, "SIZE", "8GiB", "Largest trace") \

@@ -1,10 +1,10 @@
-/* Reads the stacks of traces from PostgreSQL, row by row, under names that are stable across runs.
+/* Merges the stored stacks of traces into call trees, under names that are stable across runs.
  * One thread at a time per connection. */
 #ifndef TD_EXPORT_STACKS_H
 #define TD_EXPORT_STACKS_H
 
 #include "export/calls.h"
-#include "export/select.h"
+#include "store/select.h"
 
 /* NULL lets all through. */
 struct td_stack_filter {

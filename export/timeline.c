@@ -1,94 +1,199 @@
 #include "export/timeline.h"
 
+#include "base/json.h"
+
 #include <inttypes.h>
 
-/* The format has no CPUs, so they are the threads of a process whose id no kernel gives out. Each
- * kind of interrupt has a track of its own, as they need not nest. Times are exact microseconds. */
-#define CPUS "10000000"
-#define CPU_TRACK(kind) \
-    CPUS " + 1 + cpu * 4 + coalesce(array_position('{irq,softirq,ipi}', " kind "), 0)"
-#define SPAN \
-    "CASE WHEN dur IS NULL THEN 'B' ELSE 'X' END AS ph, ts * 0.001 AS ts, dur * 0.001 AS dur"
-#define THREAD " LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-#define OF_TRACE " WHERE trace_id = $1"
-
-/* Each gives the members of events as its columns. */
-static const char *const queries[] = {
-    "SELECT 'M' AS ph, 'process_name' AS name, pid, json_build_object('name', name) AS args"
-    " FROM (SELECT pid, name FROM tracedock.process" OF_TRACE " AND pid <> 0 AND name IS NOT NULL"
-    "  UNION ALL SELECT " CPUS ", 'CPUs') AS process",
-
-    "SELECT 'M' AS ph, 'thread_name' AS name, coalesce(pid, tid) AS pid, tid,"
-    " json_build_object('name', name) AS args"
-    " FROM tracedock.thread" OF_TRACE " AND tid <> 0 AND name IS NOT NULL",
-
-    "SELECT 'M' AS ph, 'thread_name' AS name, " CPUS " AS pid, " CPU_TRACK(
-        "category") " AS tid,"
-                    " json_build_object('name', concat_ws(' ', 'CPU', cpu, category)) AS args"
-                    " FROM (SELECT cpu, NULL AS category FROM tracedock.sched_slice" OF_TRACE
-                    "  UNION SELECT cpu, category FROM tracedock.slice" OF_TRACE
-                    " AND cpu IS NOT NULL) AS track",
-
-    "SELECT " SPAN ", 'sched' AS cat, coalesce(t.name, t.tid::text) AS name, " CPUS " AS pid,"
-    " " CPU_TRACK("NULL::text") " AS tid,"
-                                " json_build_object('tid', t.tid, 'pid', t.pid, 'end_state', "
-                                "end_state, 'priority', priority) AS args"
-                                " FROM tracedock.sched_slice s" THREAD OF_TRACE " AND s.tid <> 0",
-
-    /* Of slices that start together, viewers take the first for the outer one. */
-    "SELECT " SPAN ", category AS cat, s.name, coalesce(t.pid, s.tid, " CPUS ") AS pid,"
-    " coalesce(s.tid, " CPU_TRACK(
-        "category") ") AS tid,"
-                    " CASE WHEN args IS NOT NULL THEN json_build_object('args', args) END AS args"
-                    " FROM tracedock.slice s" THREAD OF_TRACE
-                    " AND category <> 'async' ORDER BY s.ts, depth",
-
-    "SELECT ph, at * 0.001 AS ts, category AS cat, name, tid AS pid, tid,"
-    " json_build_object('local', name || ' ' || cookie) AS id2"
-    " FROM tracedock.slice, LATERAL (VALUES ('b', ts), ('e', ts + dur)) AS edge (ph, at)" OF_TRACE
-    " AND category = 'async' AND at IS NOT NULL",
-
-    "SELECT 'C' AS ph, ts * 0.001 AS ts, coalesce(pid, " CPUS ") AS pid,"
-    " concat_ws(' ', name, cpu, CASE kind WHEN 'clock_state' THEN 'enabled' END) AS name,"
-    " json_build_object('value', value) AS args FROM tracedock.counter" OF_TRACE,
+enum {
+    /* The format has no CPUs, so they are the threads of a process whose id no kernel gives out. */
+    CPUS_PID = 10000000,
 };
 
-bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err)
+static int64_t or_else(int64_t value, int64_t fallback)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
-    if (!td_db_begin_reading(db, err))
-        return false;
-    g_autoptr(PGresult) found = td_db_query(db,
-                                            "SELECT expired::integer FROM store.trace" OF_TRACE
-                                            " AND row_counts ?| '{sched_slice,slice,counter}'",
-                                            TD_PARAMS(id), err);
-    if (!found)
-        return false;
-    if (!PQntuples(found))
-        return td_fail(err, TD_E_NOT_FOUND, "trace %s holds no slices, scheduling or counters", id);
-    return !td_db_int(found, 0, 0) ||
-           td_fail(err, TD_E_NOT_FOUND, "the detail of trace %s has expired; upload it again", id);
+    return value != TD_NULL ? value : fallback;
 }
 
-static void write_event(void *out, const PGresult *row)
+/* Each kind of interrupt has a track of its own after its CPU's, as they need not nest. */
+static int64_t cpu_track(const struct td_timeline_row *row)
 {
-    fprintf(out, ",\n%s", PQgetvalue(row, 0, 0));
+    static const char *const categories[] = {NULL, "irq", "softirq", "ipi"};
+    if (row->cpu == TD_NULL)
+        return TD_NULL;
+    int64_t count = G_N_ELEMENTS(categories);
+    int64_t first = CPUS_PID + 1 + row->cpu * count;
+    for (int64_t i = 0; i < count; i++)
+        if (g_strcmp0(row->category, categories[i]) == 0)
+            return first + i;
+    return first;
+}
+
+/* These three leave out a member that has no value. Numbers do not pass through a double. */
+
+static void add_text(cJSON *object, const char *name, const char *text)
+{
+    if (text)
+        cJSON_AddItemToObjectCS(object, name, cJSON_CreateString(text));
+}
+
+static void add_number(cJSON *object, const char *name, int64_t number)
+{
+    if (number == TD_NULL)
+        return;
+    char digits[24];
+    g_snprintf(digits, sizeof digits, "%" PRId64, number);
+    cJSON_AddItemToObjectCS(object, name, cJSON_CreateRaw(digits));
+}
+
+static void add_microseconds(cJSON *object, const char *name, int64_t ns)
+{
+    if (ns == TD_NULL)
+        return;
+    char digits[32];
+    g_snprintf(digits, sizeof digits, "%s%" PRId64 ".%03" PRId64, ns < 0 ? "-" : "", ABS(ns) / 1000,
+               ABS(ns) % 1000);
+    cJSON_AddItemToObjectCS(object, name, cJSON_CreateRaw(digits));
+}
+
+static cJSON *new_event(const char *phase)
+{
+    cJSON *event = cJSON_CreateObject();
+    add_text(event, "ph", phase);
+    return event;
+}
+
+/* A slice without an end is only begun. */
+static cJSON *new_span(const struct td_timeline_row *row)
+{
+    cJSON *event = new_event(row->dur == TD_NULL ? "B" : "X");
+    add_microseconds(event, "ts", row->ts);
+    add_microseconds(event, "dur", row->dur);
+    return event;
+}
+
+static void write_event(FILE *out, const cJSON *event)
+{
+    g_autofree char *text = cJSON_PrintUnformatted(event);
+    fprintf(out, ",\n%s", text);
+}
+
+/* Names a process if `tid` is TD_NULL, and otherwise a thread. */
+static void write_name(FILE *out, int64_t pid, int64_t tid, const char *name)
+{
+    g_autoptr(cJSON) event = new_event("M");
+    add_text(event, "name", tid == TD_NULL ? "process_name" : "thread_name");
+    add_number(event, "pid", pid);
+    add_number(event, "tid", tid);
+    add_text(cJSON_AddObjectToObject(event, "args"), "name", name);
+    write_event(out, event);
+}
+
+static void write_process(FILE *out, const struct td_timeline_row *row)
+{
+    write_name(out, row->pid, TD_NULL, row->name);
+}
+
+static void write_thread(FILE *out, const struct td_timeline_row *row)
+{
+    write_name(out, or_else(row->pid, row->tid), row->tid, row->name);
+}
+
+static void write_cpu_track(FILE *out, const struct td_timeline_row *row)
+{
+    g_autofree char *cpu = g_strdup_printf("CPU %" PRId64, row->cpu);
+    g_autofree char *name = g_strjoin(" ", cpu, row->category, NULL);
+    write_name(out, CPUS_PID, cpu_track(row), name);
+}
+
+static void write_sched_slice(FILE *out, const struct td_timeline_row *row)
+{
+    g_autofree char *tid = row->tid == TD_NULL ? NULL : g_strdup_printf("%" PRId64, row->tid);
+    g_autoptr(cJSON) event = new_span(row);
+    add_text(event, "cat", "sched");
+    add_text(event, "name", row->name ? row->name : tid);
+    add_number(event, "pid", CPUS_PID);
+    add_number(event, "tid", cpu_track(row));
+    cJSON *args = cJSON_AddObjectToObject(event, "args");
+    add_number(args, "tid", row->tid);
+    add_number(args, "pid", row->pid);
+    add_text(args, "end_state", row->end_state);
+    add_number(args, "priority", row->priority);
+    write_event(out, event);
+}
+
+/* Of slices that start together, viewers take the first for the outer one, as it is. */
+static void write_slice(FILE *out, const struct td_timeline_row *row)
+{
+    g_autoptr(cJSON) event = new_span(row);
+    add_text(event, "cat", row->category);
+    add_text(event, "name", row->name);
+    add_number(event, "pid", or_else(row->pid, or_else(row->tid, CPUS_PID)));
+    add_number(event, "tid", or_else(row->tid, cpu_track(row)));
+    if (row->args)
+        add_text(cJSON_AddObjectToObject(event, "args"), "args", row->args);
+    write_event(out, event);
+}
+
+static void write_async_edge(FILE *out, const struct td_timeline_row *row, const char *phase,
+                             int64_t ts)
+{
+    bool has_id = row->name && row->cookie != TD_NULL;
+    g_autofree char *id = has_id ? g_strdup_printf("%s %" PRId64, row->name, row->cookie) : NULL;
+    g_autoptr(cJSON) event = new_event(phase);
+    add_microseconds(event, "ts", ts);
+    add_text(event, "cat", row->category);
+    add_text(event, "name", row->name);
+    add_number(event, "pid", row->tid);
+    add_number(event, "tid", row->tid);
+    add_text(cJSON_AddObjectToObject(event, "id2"), "local", id);
+    write_event(out, event);
+}
+
+static void write_async_slice(FILE *out, const struct td_timeline_row *row)
+{
+    write_async_edge(out, row, "b", row->ts);
+    int64_t end = 0;
+    if (row->dur != TD_NULL && !__builtin_add_overflow(row->ts, row->dur, &end))
+        write_async_edge(out, row, "e", end);
+}
+
+static void write_counter(FILE *out, const struct td_timeline_row *row)
+{
+    g_autoptr(GString) name = g_string_new(row->name);
+    if (row->cpu != TD_NULL)
+        g_string_append_printf(name, " %" PRId64, row->cpu);
+    if (g_strcmp0(row->counter_kind, "clock_state") == 0)
+        g_string_append(name, " enabled");
+    g_autoptr(cJSON) event = new_event("C");
+    add_microseconds(event, "ts", row->ts);
+    add_number(event, "pid", or_else(row->pid, CPUS_PID));
+    add_text(event, "name", name->str);
+    add_number(cJSON_AddObjectToObject(event, "args"), "value", row->value);
+    write_event(out, event);
+}
+
+static void write_row(void *out, const struct td_timeline_row *row)
+{
+    static void (*const writers[TD_TIMELINE_KINDS])(FILE *, const struct td_timeline_row *) = {
+        [TD_TIMELINE_PROCESS] = write_process,     [TD_TIMELINE_THREAD] = write_thread,
+        [TD_TIMELINE_CPU_TRACK] = write_cpu_track, [TD_TIMELINE_SCHED_SLICE] = write_sched_slice,
+        [TD_TIMELINE_SLICE] = write_slice,         [TD_TIMELINE_ASYNC_SLICE] = write_async_slice,
+        [TD_TIMELINE_COUNTER] = write_counter,
+    };
+    writers[row->kind](out, row);
 }
 
 bool td_timeline_write(PGconn *db, int64_t trace_id, FILE *out, struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
     /* A first event, so that each of the others can start with its comma. */
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-          "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":" CPUS
-          ",\"args\":{\"sort_index\":-1}}",
-          out);
-    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
-        g_autofree char *sql = g_strdup_printf(
-            "SELECT json_strip_nulls(to_json(event)) FROM (%s) AS event", queries[i]);
-        if (!td_db_each_row(db, sql, TD_PARAMS(id), write_event, out, err))
-            return false;
-    }
+    fprintf(out,
+            "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+            "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":%d,"
+            "\"args\":{\"sort_index\":-1}}",
+            CPUS_PID);
+    write_name(out, CPUS_PID, TD_NULL, "CPUs");
+    if (!td_timeline_read(db, trace_id, write_row, out, err))
+        return false;
     fputs("\n]}\n", out);
-    return td_db_commit(db, err);
+    return true;
 }

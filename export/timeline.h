@@ -3,14 +3,11 @@
 #ifndef TD_EXPORT_TIMELINE_H
 #define TD_EXPORT_TIMELINE_H
 
-#include "store/db.h"
+#include "store/timeline.h"
 
 #include <stdio.h>
 
-/* Starts the transaction to write in. Fails with TD_E_NOT_FOUND if there is nothing to write. */
-bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err);
-
-/* Streams it, one event a line. A failed write shows in ferror(out). */
+/* After td_timeline_open, streams it, one event a line. A failed write shows in ferror(out). */
 bool td_timeline_write(PGconn *db, int64_t trace_id, FILE *out, struct td_error *err);
 
 #endif

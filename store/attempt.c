@@ -1,6 +1,6 @@
 #include "store/attempt.h"
 
-#include "store/db.h"
+#include "base/json.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -24,17 +24,17 @@ struct td_attempts {
     bool closed;
     struct td_store *store;
     char *upload_id; /* NULL if none is held */
-    char holder[sizeof((struct td_attempt){0}).holder];
+    char lease_id[sizeof((struct td_attempt){0}).lease_id];
     uint32_t serial;
     int64_t counted_until_us;
 };
 
-static void beat(struct td_attempts *attempts)
+static void renew_lease(struct td_attempts *attempts)
 {
     struct td_error ignored; /* the job meets the same outage, and reports it */
     g_autofree char *state = td_store_ask(
         attempts->store, "SELECT store.renew_attempt($1, $2, $3)",
-        TD_PARAMS(attempts->upload_id, attempts->holder, attempts->lifetime), &ignored);
+        TD_PARAMS(attempts->upload_id, attempts->lease_id, attempts->lifetime), &ignored);
 
     int64_t now = g_get_monotonic_time();
     int64_t elapsed_ms = (now - attempts->counted_until_us) / G_TIME_SPAN_MILLISECOND;
@@ -46,13 +46,13 @@ static void beat(struct td_attempts *attempts)
         attempts->lost = true;
 }
 
-static void sweep(struct td_attempts *attempts)
+static void sweep_expired(struct td_attempts *attempts)
 {
     struct td_error ignored;
     g_free(td_store_ask(attempts->store, "SELECT store.sweep_attempts()", 0, NULL, &ignored));
 }
 
-static void *keep_beating(void *argument)
+static void *send_heartbeats(void *argument)
 {
     struct td_attempts *attempts = argument;
     pthread_mutex_lock(&attempts->mutex);
@@ -61,9 +61,9 @@ static void *keep_beating(void *argument)
         struct timespec until = {due / G_USEC_PER_SEC, due % G_USEC_PER_SEC * 1000};
         pthread_cond_timedwait(&attempts->closing, &attempts->mutex, &until);
         if (attempts->upload_id)
-            beat(attempts);
+            renew_lease(attempts);
         else if (tick % TICKS_PER_SWEEP == 0 && !attempts->closed)
-            sweep(attempts);
+            sweep_expired(attempts);
     }
     pthread_mutex_unlock(&attempts->mutex);
     return NULL;
@@ -93,7 +93,7 @@ struct td_attempts *td_attempts_open(const char *url, int64_t lifetime_ms, int64
     pthread_cond_init(&attempts->closing, &monotonic);
     pthread_condattr_destroy(&monotonic);
 
-    int failure = pthread_create(&attempts->thread, NULL, keep_beating, attempts);
+    int failure = pthread_create(&attempts->thread, NULL, send_heartbeats, attempts);
     if (!failure)
         return attempts;
     free_attempts(attempts);
@@ -114,14 +114,14 @@ void td_attempts_close(struct td_attempts *attempts)
     free_attempts(attempts);
 }
 
-static bool take_hold(struct td_attempts *attempts, const char *upload_id,
-                      struct td_attempt *attempt, struct td_error *err)
+static bool acquire_lease(struct td_attempts *attempts, const char *upload_id,
+                          struct td_attempt *attempt, struct td_error *err)
 {
-    g_snprintf(attempts->holder, sizeof attempts->holder, "tracedock/%s/%" PRIu32, attempts->worker,
-               ++attempts->serial);
+    g_snprintf(attempts->lease_id, sizeof attempts->lease_id, "tracedock/%s/%" PRIu32,
+               attempts->worker, ++attempts->serial);
     g_autofree char *text =
         td_store_ask(attempts->store, "SELECT store.begin_attempt($1, $2, $3)",
-                     TD_PARAMS(upload_id, attempts->holder, attempts->lifetime), err);
+                     TD_PARAMS(upload_id, attempts->lease_id, attempts->lifetime), err);
     if (!text)
         return false;
     if (!*text)
@@ -130,7 +130,7 @@ static bool take_hold(struct td_attempts *attempts, const char *upload_id,
     g_autoptr(cJSON) counts = cJSON_Parse(text);
     attempt->failures = cJSON_GetObjectItemCaseSensitive(counts, "failures")->valueint;
     attempt->takeovers = cJSON_GetObjectItemCaseSensitive(counts, "takeovers")->valueint;
-    g_strlcpy(attempt->holder, attempts->holder, sizeof attempt->holder);
+    g_strlcpy(attempt->lease_id, attempts->lease_id, sizeof attempt->lease_id);
     attempts->upload_id = g_strdup(upload_id);
     attempts->lost = false;
     return true;
@@ -140,7 +140,7 @@ bool td_attempt_begin(struct td_attempts *attempts, const char *upload_id,
                       struct td_attempt *attempt, struct td_error *err)
 {
     pthread_mutex_lock(&attempts->mutex);
-    bool ok = take_hold(attempts, upload_id, attempt, err);
+    bool ok = acquire_lease(attempts, upload_id, attempt, err);
     pthread_mutex_unlock(&attempts->mutex);
     return ok;
 }
@@ -152,7 +152,7 @@ void td_attempt_release(struct td_attempts *attempts, bool blame_blob)
     struct td_error ignored;
     if (upload_id)
         g_free(td_store_ask(attempts->store, "SELECT store.release_attempt($1, $2, $3)",
-                            TD_PARAMS(upload_id, attempts->holder, blame_blob ? "true" : "false"),
+                            TD_PARAMS(upload_id, attempts->lease_id, blame_blob ? "true" : "false"),
                             &ignored));
     pthread_mutex_unlock(&attempts->mutex);
 }
@@ -162,7 +162,7 @@ bool td_attempt_finish(struct td_attempts *attempts, const char *upload_id, stru
     pthread_mutex_lock(&attempts->mutex);
     g_clear_pointer(&attempts->upload_id, g_free);
     g_autofree char *done = td_store_ask(attempts->store, "SELECT store.finish_attempt($1, $2)",
-                                         TD_PARAMS(upload_id, attempts->holder), err);
+                                         TD_PARAMS(upload_id, attempts->lease_id), err);
     pthread_mutex_unlock(&attempts->mutex);
     return done != NULL;
 }

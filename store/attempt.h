@@ -1,8 +1,8 @@
-/* A worker's hold on the upload that it is working on: a row in store.attempt, which a thread
+/* A worker's lease on the upload that it is working on: a row in store.attempt, which a thread
  * keeps alive over a connection of its own. The row counts failures across restarts, and once it
  * expires, other workers take the upload over and end its transaction.
  *
- * A hold only saves work and bounds waits. What keeps a trace from loading twice is its claim.
+ * A lease only saves work and bounds waits. What keeps a trace from loading twice is its claim.
  *
  * One attempt at a time, and all calls from one thread. */
 #ifndef TD_ATTEMPT_H
@@ -15,12 +15,12 @@
 struct td_attempts;
 
 struct td_attempt {
-    char holder[64]; /* names the load's transaction; see td_upload */
-    int failures;    /* earlier tries that the blob is blamed for */
-    int takeovers;   /* earlier tries whose whole worker died or froze */
+    char lease_id[64]; /* store.attempt.holder; also names the load's transaction */
+    int failures;      /* earlier tries that the blob is blamed for */
+    int takeovers;     /* earlier tries whose whole worker died or froze */
 };
 
-/* A hold expires `lifetime_ms` after its last heartbeat. It connects on first use. */
+/* A lease expires `lifetime_ms` after its last heartbeat. It connects on first use. */
 struct td_attempts *td_attempts_open(const char *url, int64_t lifetime_ms, int64_t heartbeat_ms,
                                      struct td_error *err);
 void td_attempts_close(struct td_attempts *attempts);
@@ -29,7 +29,7 @@ void td_attempts_close(struct td_attempts *attempts);
 bool td_attempt_begin(struct td_attempts *attempts, const char *upload_id,
                       struct td_attempt *attempt, struct td_error *err);
 
-/* Lets go, if anything is held. Should the database not hear of it, the hold expires. */
+/* Releases the lease, if there is one. Should the database not hear of it, the lease expires. */
 void td_attempt_release(struct td_attempts *attempts, bool blame_blob);
 
 /* Forgets an upload that has its outcome, whoever held it. */

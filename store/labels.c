@@ -1,5 +1,7 @@
 #include "store/labels.h"
 
+#include "base/json.h"
+
 #include <glib.h>
 
 static const char *canonical_name(const char *name)
@@ -118,6 +120,12 @@ cJSON *td_labels_json(const struct td_labels *labels)
     for (size_t i = 0; labels && i < labels->count; i++)
         cJSON_AddStringToObject(object, labels->items[i].name, labels->items[i].value);
     return object;
+}
+
+char *td_labels_text(const struct td_labels *labels)
+{
+    g_autoptr(cJSON) object = td_labels_json(labels);
+    return cJSON_PrintUnformatted(object);
 }
 
 bool td_labels_from_json(struct td_labels *labels, const cJSON *object, struct td_error *err)

@@ -43,6 +43,9 @@ const char *td_labels_get(const struct td_labels *labels, const char *name);
 cJSON *td_labels_json(const struct td_labels *labels);
 bool td_labels_from_json(struct td_labels *labels, const cJSON *object, struct td_error *err);
 
+/* The same object as text, for an SQL parameter. The caller frees it. */
+char *td_labels_text(const struct td_labels *labels);
+
 void td_labels_clear(struct td_labels *labels);
 
 #endif

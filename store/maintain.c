@@ -8,16 +8,17 @@
 enum {
     ROWS_PER_TRANSACTION = 100,
     PAUSE_MS = 250,
+    MAX_DAYS = 36500,
 };
 
 /* In this order: a day is closed to loads, its traces are marked, and then its rows go. */
-static const struct chore {
+static const struct task {
     const char *name;
     int batch;
     bool by_rollup_days;
     bool awaits_readers;
     bool always_due; /* so it gets one pass */
-} chores[] = {
+} tasks[] = {
     {"days_prepared", .batch = 1},
     {"days_closed", .batch = 1},
     {"traces_expired", .batch = ROWS_PER_TRANSACTION},
@@ -40,17 +41,17 @@ static const char readers_sql[] =
 struct run {
     PGconn *db;
     const struct td_retention *retention;
-    int64_t patience_us; /* what is left of the time for retries */
+    int64_t retry_budget_us; /* what is left of the time for retries */
 };
 
 /* Pauses before a retry, if there is time for one. The failed try, begun at `start`, counts. */
 static bool may_retry(struct run *run, int64_t start)
 {
-    run->patience_us -= g_get_monotonic_time() - start;
-    if (run->patience_us <= 0)
+    run->retry_budget_us -= g_get_monotonic_time() - start;
+    if (run->retry_budget_us <= 0)
         return false;
     g_usleep(PAUSE_MS * G_TIME_SPAN_MILLISECOND);
-    run->patience_us -= PAUSE_MS * G_TIME_SPAN_MILLISECOND;
+    run->retry_budget_us -= PAUSE_MS * G_TIME_SPAN_MILLISECOND;
     return true;
 }
 
@@ -70,23 +71,23 @@ static bool await_readers(struct run *run, bool *gone, struct td_error *err)
     return true;
 }
 
-static PGresult *list_due(struct run *run, const struct chore *chore, const char *days,
+static PGresult *list_due(struct run *run, const struct task *task, const char *days,
                           struct td_error *err)
 {
-    return td_db_query(run->db, "SELECT store.due($1, $2)", TD_PARAMS(chore->name, days), err);
+    return td_db_query(run->db, "SELECT store.due($1, $2)", TD_PARAMS(task->name, days), err);
 }
 
-static bool do_items(struct run *run, const struct chore *chore, const char *days,
+static bool do_items(struct run *run, const struct task *task, const char *days,
                      const PGresult *due, int64_t *done, struct td_error *err)
 {
-    for (int first = 0; first < PQntuples(due); first += chore->batch) {
+    for (int first = 0; first < PQntuples(due); first += task->batch) {
         g_autoptr(GString) items = td_array_new();
-        for (int row = first; row < MIN(first + chore->batch, PQntuples(due)); row++)
+        for (int row = first; row < MIN(first + task->batch, PQntuples(due)); row++)
             td_array_add_text(items, td_db_bytes(due, row, 0));
         if (!td_db_begin(run->db, err))
             return false;
         g_autoptr(PGresult) count = td_db_query(run->db, "SELECT store.do_chore($1, $2, $3)",
-                                                TD_PARAMS(chore->name, days, items->str), err);
+                                                TD_PARAMS(task->name, days, items->str), err);
         if (!count || !td_db_commit(run->db, err))
             return false;
         *done += td_db_int(count, 0, 0);
@@ -94,50 +95,67 @@ static bool do_items(struct run *run, const struct chore *chore, const char *day
     return true;
 }
 
-static bool do_pass(struct run *run, const struct chore *chore, const char *days,
-                    const PGresult *due, int64_t *done, struct td_error *err)
+static bool do_pass(struct run *run, const struct task *task, const char *days, const PGresult *due,
+                    int64_t *done, struct td_error *err)
 {
-    bool unread = true;
-    if (chore->awaits_readers && !await_readers(run, &unread, err))
+    bool readers_gone = true;
+    if (task->awaits_readers && !await_readers(run, &readers_gone, err))
         return false;
-    return !unread || do_items(run, chore, days, due, done, err);
+    return !readers_gone || do_items(run, task, days, due, done, err);
 }
 
-static bool do_chore(struct run *run, const struct chore *chore, struct td_chore_result *result,
+static bool run_task(struct run *run, const struct task *task, struct td_maintenance_result *result,
                      struct td_error *err)
 {
     const struct td_retention *retention = run->retention;
     g_autofree char *days = g_strdup_printf(
-        "%" PRIu64, chore->by_rollup_days ? retention->rollup_days : retention->detail_days);
-    int64_t retry_start = 0;
+        "%" PRIu64, task->by_rollup_days ? retention->rollup_days : retention->detail_days);
+    int64_t pass_start = 0;
     for (int pass = 0;; pass++) {
-        g_autoptr(PGresult) due = list_due(run, chore, days, err);
+        g_autoptr(PGresult) due = list_due(run, task, days, err);
         if (!due)
             return false;
         if (retention->dry_run) {
             result->done = PQntuples(due);
             return true;
         }
-        result->postponed = PQntuples(due) - (chore->always_due ? result->done : 0);
+        result->postponed = PQntuples(due) - (task->always_due ? result->done : 0);
         if (!result->postponed)
             return true;
-        if (pass > 0 &&
-            (chore->always_due || !may_retry(run, pass > 1 ? retry_start : g_get_monotonic_time())))
+        if (pass > 0 && task->always_due)
             return true;
-        retry_start = g_get_monotonic_time();
-        if (!do_pass(run, chore, days, due, &result->done, err))
+        /* The first pass is the work itself, so only later ones use up the time for retries. */
+        int64_t charged_from = pass > 1 ? pass_start : g_get_monotonic_time();
+        if (pass > 0 && !may_retry(run, charged_from))
+            return true;
+        pass_start = g_get_monotonic_time();
+        if (!do_pass(run, task, days, due, &result->done, err))
             return false;
     }
+}
+
+static bool check_days(const struct td_retention *retention, struct td_error *err)
+{
+    if (retention->detail_days < 1 || retention->rollup_days > MAX_DAYS)
+        return td_fail(err, TD_E_USAGE, "--detail-days and --rollup-days must be from 1 to %d",
+                       MAX_DAYS);
+    if (retention->rollup_days < retention->detail_days)
+        return td_fail(err, TD_E_USAGE,
+                       "--rollup-days (%" PRIu64 ") must be at least --detail-days (%" PRIu64 ")",
+                       retention->rollup_days, retention->detail_days);
+    return true;
 }
 
 bool td_maintain(const char *url, const struct td_retention *retention, GArray *results,
                  struct td_error *err)
 {
+    if (!check_days(retention, err))
+        return false;
     g_autoptr(PGconn) db = td_db_connect(url, err);
     struct run run = {db, retention, retention->lock_wait_ms * G_TIME_SPAN_MILLISECOND};
-    for (size_t i = 0; db && i < G_N_ELEMENTS(chores); i++) {
-        struct td_chore_result result = {.name = chores[i].name};
-        if (!td_check_schema(db, err) || !do_chore(&run, &chores[i], &result, err))
+    for (size_t i = 0; db && i < G_N_ELEMENTS(tasks); i++) {
+        struct td_maintenance_result result = {.name = tasks[i].name};
+        if (!td_check_schema(db, err) || !run_task(&run, &tasks[i], &result, err))
             return false;
         g_array_append_val(results, result);
     }

@@ -1,4 +1,4 @@
-/* Retention and upkeep: runs the chores of 075_retention.sql, each in short transactions.
+/* Retention and upkeep: runs the tasks that store.due lists, each in short transactions.
  *
  * It keeps no state, so it can be stopped anywhere, and several may run at once. */
 #ifndef TD_MAINTAIN_H
@@ -12,13 +12,13 @@ struct td_retention {
     bool dry_run;
 };
 
-struct td_chore_result {
+struct td_maintenance_result {
     const char *name;  /* such as "traces_expired" */
     int64_t done;      /* in a dry run, due */
     int64_t postponed; /* in use, and left to the next run */
 };
 
-/* Appends a td_chore_result to `results` for each chore. */
+/* Appends a td_maintenance_result to `results` for each task. */
 bool td_maintain(const char *url, const struct td_retention *retention, GArray *results,
                  struct td_error *err);
 

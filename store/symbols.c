@@ -8,7 +8,7 @@ enum {
     BLOCK_SYMBOLS = 64,
     BATCH_BYTES = 4 << 20, /* of names in one statement */
     POLL_US = 50 * 1000,
-    LOAD_PATIENCE_S = 120,
+    LOAD_TIMEOUT_S = 120,
 };
 
 /* The columns of store.symbol_file that decide what a new copy may replace. */
@@ -23,7 +23,11 @@ static size_t add_batch(const td_symbols *symbols, size_t first, GString *vaddrs
                         GString *names)
 {
     size_t i = first;
-    for (; i < symbols->count && (i % BLOCK_SYMBOLS || names->len < BATCH_BYTES); i++) {
+    for (; i < symbols->count; i++) {
+        bool starts_block = i % BLOCK_SYMBOLS == 0;
+        if (starts_block && names->len >= BATCH_BYTES)
+            break;
+        /* INT64_MIN would be sent as NULL. */
         td_array_add_int(vaddrs, MAX(symbols->items[i].vaddr, INT64_MIN + 1));
         td_array_add_int(sizes, (int64_t)MIN(symbols->items[i].size, INT64_MAX));
         td_array_add_text(names, td_str(symbols->items[i].name));
@@ -56,16 +60,15 @@ static bool replace_functions(PGconn *db, const char *file_id, const char *path,
                               const struct td_symbol_file *file, struct td_error *err)
 {
     g_autofree char *valid_path = g_utf8_make_valid(path, -1);
-    g_autoptr(GString) numbers = td_array_new();
-    td_array_add_int(numbers, (int64_t)file->functions.count);
-    td_array_add_int(numbers, (int64_t)file->text_address);
-    td_array_add_int(numbers, (int64_t)file->stext_address);
+    g_autofree char *count = g_strdup_printf("%zu", file->functions.count);
+    g_autofree char *text = g_strdup_printf("%" PRId64, (int64_t)file->text_address);
+    g_autofree char *stext = g_strdup_printf("%" PRId64, (int64_t)file->stext_address);
     return replace_blocks(db, file_id, "false", &file->functions, err) &&
            td_db_execute(db,
                          "UPDATE store.symbol_file SET path = $2, source = $3, "
-                         "    function_count = ($4::bigint[])[1], text_address = nullif($4[2], 0), "
-                         "    stext_address = nullif($4[3], 0) WHERE file_id = $1",
-                         TD_PARAMS(file_id, valid_path, file->source, numbers->str), err);
+                         "    function_count = $4, text_address = nullif($5::bigint, 0), "
+                         "    stext_address = nullif($6::bigint, 0) WHERE file_id = $1",
+                         TD_PARAMS(file_id, valid_path, file->source, count, text, stext), err);
 }
 
 static bool replace_layout(PGconn *db, const char *file_id, const struct td_symbol_file *file,
@@ -125,8 +128,8 @@ bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *f
 
 bool td_symbols_await_loads(PGconn *db, struct td_error *err)
 {
-    g_autofree char *holders = NULL; /* at first all of them; later ones see the new symbols */
-    int64_t deadline = g_get_monotonic_time() + (int64_t)LOAD_PATIENCE_S * G_USEC_PER_SEC;
+    g_autofree char *open_loads = NULL; /* at first all of them; later ones see the new symbols */
+    int64_t deadline = g_get_monotonic_time() + (int64_t)LOAD_TIMEOUT_S * G_USEC_PER_SEC;
     for (; g_get_monotonic_time() < deadline; g_usleep(POLL_US)) {
         g_autoptr(PGresult) result = td_db_query(
             db,
@@ -134,16 +137,16 @@ bool td_symbols_await_loads(PGconn *db, struct td_error *err)
             "WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
             "  AND relation = 'store.symbol_use'::regclass AND mode = 'RowExclusiveLock' "
             "  AND granted AND ($1::text[] IS NULL OR virtualtransaction = ANY ($1))",
-            TD_PARAMS(holders), err);
+            TD_PARAMS(open_loads), err);
         if (!result || PQgetisnull(result, 0, 0))
             return result != NULL;
-        g_free(holders);
-        holders = g_strdup(PQgetvalue(result, 0, 0));
+        g_free(open_loads);
+        open_loads = g_strdup(PQgetvalue(result, 0, 0));
     }
     return td_fail(err, TD_E_DB_UNAVAILABLE,
                    "the symbols are stored, but a load that may lack them has not ended in %d s; "
                    "run this again to update its trace",
-                   LOAD_PATIENCE_S);
+                   LOAD_TIMEOUT_S);
 }
 
 cJSON *td_symbols_list(PGconn *db, struct td_error *err)

@@ -1,12 +1,12 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "store/store.h"
+#include "store/load.h"
 
 static enum td_exit ingest_file(const struct td_settings *settings, const char *path, void *store)
 {
     struct td_error err;
-    g_autoptr(GMappedFile) input = td_input_open(settings, path, &err);
+    g_autoptr(td_snapshot) input = td_input_trace(settings, path, &err);
     if (!input)
         return td_report_error(settings, path, &err);
 
@@ -16,7 +16,8 @@ static enum td_exit ingest_file(const struct td_settings *settings, const char *
     struct td_upload upload = {
         .source = path, .sha256 = settings->sha256, .labels = &settings->labels};
     struct td_outcome outcome;
-    bool decided = td_store_load(store, &upload, td_mapped_bytes(input), &options, &outcome, &err);
+    bool decided =
+        td_store_load(store, &upload, td_snapshot_bytes(input), &options, &outcome, &err);
     td_progress_end(&progress);
 
     enum td_exit status = decided ? td_report_outcome(settings, path, &outcome)

@@ -4,29 +4,14 @@
 
 #include <inttypes.h>
 
-enum {
-    MAX_DAYS = 36500,
-};
-
-static bool check_days(const struct td_settings *settings, struct td_error *err)
-{
-    if (settings->detail_days < 1 || settings->rollup_days > MAX_DAYS)
-        return td_fail(err, TD_E_USAGE, "--detail-days and --rollup-days must be from 1 to %d",
-                       MAX_DAYS);
-    if (settings->rollup_days < settings->detail_days)
-        return td_fail(err, TD_E_USAGE,
-                       "--rollup-days (%" PRIu64 ") must be at least --detail-days (%" PRIu64 ")",
-                       settings->rollup_days, settings->detail_days);
-    return true;
-}
-
 static void print_json(const GArray *results, bool dry_run)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddBoolToObject(json, "dry_run", dry_run);
     cJSON *postponed = cJSON_CreateObject();
     for (unsigned i = 0; i < results->len; i++) {
-        const struct td_chore_result *result = &g_array_index(results, struct td_chore_result, i);
+        const struct td_maintenance_result *result =
+            &g_array_index(results, struct td_maintenance_result, i);
         cJSON_AddNumberToObject(json, result->name, (double)result->done);
         if (result->postponed)
             cJSON_AddNumberToObject(postponed, result->name, (double)result->postponed);
@@ -40,7 +25,8 @@ static void print_text(const GArray *results, bool dry_run)
     if (dry_run)
         td_print_line("A dry run: nothing has changed.");
     for (unsigned i = 0; i < results->len; i++) {
-        const struct td_chore_result *result = &g_array_index(results, struct td_chore_result, i);
+        const struct td_maintenance_result *result =
+            &g_array_index(results, struct td_maintenance_result, i);
         g_autofree char *words = g_strdelimit(g_strdup(result->name), "_", ' ');
         g_autofree char *rest = g_strdup_printf(
             "  (%" PRId64 " more in use, and left to the next run)", result->postponed);
@@ -57,10 +43,12 @@ enum td_exit td_command_maintain(const struct td_settings *settings)
         .dry_run = settings->dry_run,
     };
     struct td_error err;
-    g_autoptr(GArray) results = g_array_new(false, false, sizeof(struct td_chore_result));
-    if (!check_days(settings, &err) ||
-        !td_maintain(settings->database_url, &retention, results, &err))
+    g_autoptr(GArray) results = g_array_new(false, false, sizeof(struct td_maintenance_result));
+    if (!td_maintain(settings->database_url, &retention, results, &err))
         return td_report_error(settings, NULL, &err);
-    (settings->json ? print_json : print_text)(results, settings->dry_run);
+    if (settings->json)
+        print_json(results, settings->dry_run);
+    else
+        print_text(results, settings->dry_run);
     return TD_EXIT_DONE;
 }

@@ -12,9 +12,9 @@ enum td_exit td_command_recipe(const struct td_settings *settings)
         return td_report_error(settings, NULL, &err);
     }
     const char *path = settings->operands->pdata[0];
-    g_autoptr(GMappedFile) input = td_input_open(settings, path, &err);
+    g_autoptr(td_snapshot) input = td_input_open(settings, path, &err);
     g_autofree char *text =
-        input ? td_recipe_convert(td_mapped_bytes(input), settings->for_, &err) : NULL;
+        input ? td_recipe_convert(td_snapshot_bytes(input), settings->for_, &err) : NULL;
     if (!text)
         return td_report_error(settings, path, &err);
     fputs(text, stdout);

@@ -3,7 +3,6 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "transport/kafka/uploader.h"
-#include "transport/s3/transfer.h"
 
 #include <inttypes.h>
 
@@ -13,9 +12,8 @@ struct sent_file {
 };
 
 struct uploads {
-    struct td_kafka_config config;
-    struct td_uploader *uploader; /* opened for the first good file */
-    GArray *awaited;              /* of struct sent_file */
+    struct td_uploader *uploader;
+    GArray *awaited; /* of struct sent_file */
 };
 
 static void print_receipt(const struct td_settings *settings, const struct sent_file *sent)
@@ -26,19 +24,7 @@ static void print_receipt(const struct td_settings *settings, const struct sent_
                       receipt->id.text, receipt->size, receipt->sha256.hex);
         return;
     }
-    g_autoptr(cJSON) json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "upload_id", receipt->id.text);
-    cJSON_AddStringToObject(json, "status", "queued");
-    cJSON_AddStringToObject(json, "sha256", receipt->sha256.hex);
-    cJSON_AddNumberToObject(json, "size", (double)receipt->size);
-    cJSON_AddNumberToObject(json, "chunks", (double)receipt->chunks);
-    g_autofree char *object =
-        g_strdup_printf("s3://%s/%s", receipt->object.bucket, receipt->object.key);
-    if (*receipt->object.key)
-        cJSON_AddStringToObject(json, "object", object);
-    cJSON_AddStringToObject(json, "topic", receipt->topic);
-    cJSON_AddNumberToObject(json, "partition", receipt->partition);
-    cJSON_AddNumberToObject(json, "offset", (double)receipt->offset);
+    g_autoptr(cJSON) json = td_receipt_json(receipt);
     g_autoptr(cJSON) named = td_json_with_file(sent->path, json);
     td_print_json(named);
 }
@@ -46,27 +32,17 @@ static void print_receipt(const struct td_settings *settings, const struct sent_
 static bool send_file(const struct td_settings *settings, struct uploads *uploads,
                       struct sent_file *sent, struct td_error *err)
 {
-    g_autoptr(GMappedFile) input = td_input_open(settings, sent->path, err);
+    g_autoptr(td_snapshot) input = td_input_trace(settings, sent->path, err);
     if (!input)
         return false;
 
-    struct td_bytes blob = td_mapped_bytes(input);
-    if (uploads->config.s3.endpoint && !td_s3_check_put_size(blob.size, err))
-        return false;
-
-    /* A damaged pull is refused here, while the hook can still pull the file again. */
-    struct td_limits limits = {.max_blob_size = settings->max_blob_size};
-    struct td_sha256 sha256;
-    if (!td_identify(blob, &limits, settings->sha256, &sha256, err))
-        return false;
-
-    if (!uploads->uploader &&
-        !(uploads->uploader = td_uploader_open(&uploads->config, settings->wait, err)))
-        return false;
     struct td_progress bar = td_progress_start(sent->path);
-    bool ok =
-        td_uploader_send(uploads->uploader, blob, &sha256, &settings->labels,
-                         (struct td_send_progress){td_progress_update, &bar}, &sent->receipt, err);
+    struct td_upload_request request = {.blob = td_snapshot_bytes(input),
+                                        .max_size = settings->max_blob_size,
+                                        .expected_sha256 = settings->sha256,
+                                        .labels = &settings->labels,
+                                        .progress = {td_progress_update, &bar}};
+    bool ok = td_uploader_send(uploads->uploader, &request, &sent->receipt, err);
     td_progress_end(&bar);
     return ok;
 }
@@ -108,14 +84,15 @@ static enum td_exit report_outcomes(const struct td_settings *settings, struct u
 enum td_exit td_command_upload(const struct td_settings *settings)
 {
     g_autoptr(GArray) awaited = g_array_new(false, false, sizeof(struct sent_file));
-    struct uploads uploads = {.awaited = awaited};
+    struct td_kafka_config kafka;
+    struct uploads uploads = {td_uploader_new(&kafka, settings->wait), awaited};
     struct td_error err;
-    enum td_exit sending = td_settings_kafka(settings, &uploads.config, &err)
+    enum td_exit sending = td_settings_kafka(settings, &kafka, &err)
                                ? td_each_file(settings, upload_file, &uploads)
                                : td_report_error(settings, NULL, &err);
     enum td_exit outcomes = report_outcomes(settings, &uploads);
 
     td_uploader_close(uploads.uploader);
-    td_settings_kafka_clear(&uploads.config);
+    td_settings_kafka_clear(&kafka);
     return MAX(sending, outcomes);
 }

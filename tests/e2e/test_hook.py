@@ -23,9 +23,11 @@ case "$1 $2" in
     [[ $step == "${REFUSE:-}" ]] && printf 'sampling failed.\r\n' || printf 'sampling success.\r\n' ;;
 "shell hiprofiler_cmd"*)
     echo start >>steps; printf 'tracing 30000 ms....\r\n'
-    for _ in {1..200}; do grep -q test steps && break; sleep 0.05; done
-    sleep 1; echo stop >>steps; printf 'DONE\r\n' ;;
-"shell sha256sum"*) printf '%s\r\n' "$(sha256sum trace)" ;;
+    only_child() { [[ $(</proc/$PPID/task/$PPID/children) == "$$ " ]]; }
+    hook_waits_for_us() { only_child && [[ $(</proc/$PPID/wchan) == do_wait ]] && only_child; }
+    for _ in {1..200}; do grep -q test steps && hook_waits_for_us && break; sleep 0.05; done
+    echo stop >>steps; printf 'DONE\r\n' ;;
+"shell sha256sum"*) grep -q stop steps && printf '%s\r\n' "$(sha256sum trace)" ;;
 "shell rm"*) echo rm >>steps ;;
 esac
 """

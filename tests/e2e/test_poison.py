@@ -88,7 +88,14 @@ def test_job_timeout_leaves_out_a_wait_for_partitions_a_migration_or_a_rival(pip
     with loads_held(db, lock) as next_blocked:
         pipeline.send("uploads", (small_trace("patient"), []))
         next_blocked()
-        time.sleep(1.2)
+        # The job's clock advances with heartbeats, each a tenth of the timeout or more.
+        renewals = set()
+
+        def outlasted_the_timeout():
+            renewals.update(db.column("SELECT expires_at FROM store.attempt"))
+            return len(renewals) > 20 or "--job-timeout" in worker.log
+
+        eventually(outlasted_the_timeout, "heartbeats for twice the timeout")
         assert "--job-timeout" not in worker.log
     assert [outcome["status"] for outcome in pipeline.outcomes(1)] == ["loaded"]
 
@@ -201,12 +208,11 @@ def test_no_room_to_unpack_is_waited_out(pipeline, tmp_path):
 
 
 @pytest.mark.threads
-def test_chunks_that_show_late_are_not_missing(pipeline, db):
+def test_chunks_that_show_late_are_not_missing(pipeline):
     trace = small_trace("late")
-    pipeline.worker("--broker-timeout", "60s")
+    worker = pipeline.worker("--broker-timeout", "60s", "--log-level", "debug")
     pipeline.send("uploads", (manifest_of(trace), MANIFEST_HEADERS))
-    eventually(lambda: db.rows("SELECT 1 FROM store.attempt"), "the fetch")
-    time.sleep(0.5)
+    eventually(lambda: worker.log.count("; asking again") >= 3, "the worker to miss the chunk repeatedly")
     pipeline.send("chunks", (stored_frame(trace), [("index", "0")]), key="k")
     assert [outcome["status"] for outcome in pipeline.outcomes(1)] == ["loaded"]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.kafka import eventually
 from tracegen import hiperf
 
 PROGRAM = """
@@ -329,7 +330,13 @@ def test_symbols_reach_a_load_that_has_looked_already(library, tracedock, ingest
                 db, "SELECT count(*) FROM pg_locks WHERE relation = 'store.profile_function'::regclass AND NOT granted"
             )
             addition = pool.submit(tracedock, "symbols", "add", library)
-            wait_for(db, "SELECT count(*) FROM symbol_file")
-            time.sleep(0.2)  # lets an addition that does not wait miss the trace
+            polls = set()
+
+            def waits_or_has_missed_the_trace():
+                sql = "SELECT query_start FROM pg_stat_activity WHERE datname = current_database() AND query LIKE %s"
+                polls.update(db.column(sql, "SELECT array_agg(virtualtransaction)%"))
+                return len(polls) >= 3 or addition.done()
+
+            eventually(waits_or_has_missed_the_trace, "the addition to wait for the load")
         addition.result()
         assert names(db, load.result()) == ["near"]

@@ -8,7 +8,7 @@
 enum {
     COMPRESSION_LEVEL = 1,
     /* A chunk may take this many broker timeouts: it is much bigger than other answers. */
-    PATIENCE = 6,
+    TIMEOUTS_PER_CHUNK = 6,
 };
 
 static const char index_header[] = "index";
@@ -111,7 +111,7 @@ static bool read_range(struct td_cursor *cursor, struct assembly *assembly, stru
             return false;
         g_autoptr(rd_kafka_message_t) record = td_cursor_next(cursor);
         silence_ms = record ? 0 : silence_ms + TD_KAFKA_TICK_MS;
-        if (silence_ms / PATIENCE > client->config->timeout_ms)
+        if (silence_ms / TIMEOUTS_PER_CHUNK > client->config->timeout_ms)
             return td_client_fail(client, RD_KAFKA_RESP_ERR__TIMED_OUT, "read", TD_TOPIC_CHUNKS,
                                   err);
         if (!record)
@@ -172,6 +172,7 @@ static bool await_range(struct td_cursor *cursor, const struct td_chunk_range *r
             (earlier == TD_E_CHUNKS_EXPIRED || g_get_monotonic_time() > deadline))
             return false;
         earlier = err->code;
+        td_log(&client->config->log, TD_LOG_DEBUG, "%s; asking again", err->message);
         g_usleep(TD_KAFKA_TICK_MS * G_TIME_SPAN_MILLISECOND);
         if (!td_client_usable(client, err))
             return false;

@@ -1,6 +1,6 @@
 #include "transport/kafka/consumer.h"
 
-#include "transport/kafka/bookmarks.h"
+#include "transport/kafka/offsets.h"
 
 #include <inttypes.h>
 
@@ -12,11 +12,11 @@ enum {
 struct td_consumer {
     struct td_client client; /* first, so that a callback's opaque pointer is the consumer too */
     rd_kafka_queue_t *uploads;
-    atomic_bool reassigned; /* since `bookmarks` were loaded */
+    atomic_bool reassigned; /* since `offsets` were loaded */
 
     /* The taking thread's own. */
-    struct td_client *asker;
-    td_bookmarks *bookmarks;
+    struct td_client *idle_client;
+    td_offsets *offsets;
     rd_kafka_message_t *unchecked; /* taken from the queue, but not yet handed out */
     unsigned idle_ticks;
 };
@@ -93,11 +93,11 @@ static const struct td_kafka_role role = {
     .set_callbacks = set_callbacks,
 };
 
-struct td_consumer *td_consumer_open(const struct td_kafka_config *config, struct td_client *asker,
-                                     struct td_error *err)
+struct td_consumer *td_consumer_open(const struct td_kafka_config *config,
+                                     struct td_client *idle_client, struct td_error *err)
 {
     struct td_consumer *consumer = g_new0(struct td_consumer, 1);
-    consumer->asker = asker;
+    consumer->idle_client = idle_client;
     if (!td_client_open(&consumer->client, config, &role, err)) {
         td_consumer_close(consumer);
         return NULL;
@@ -112,7 +112,7 @@ void td_consumer_close(struct td_consumer *consumer)
     if (!consumer)
         return;
     g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy);
-    g_clear_pointer(&consumer->bookmarks, rd_kafka_topic_partition_list_destroy);
+    g_clear_pointer(&consumer->offsets, rd_kafka_topic_partition_list_destroy);
     if (consumer->uploads) {
         rd_kafka_consumer_close(consumer->client.handle);
         rd_kafka_queue_destroy(consumer->uploads);
@@ -169,20 +169,20 @@ static rd_kafka_message_t *take(struct td_consumer *consumer)
 
 static bool is_assigned(rd_kafka_t *handle, const rd_kafka_message_t *upload)
 {
-    g_autoptr(td_bookmarks) assigned = NULL;
+    g_autoptr(td_offsets) assigned = NULL;
     return !rd_kafka_assignment(handle, &assigned) &&
            rd_kafka_topic_partition_list_find(assigned, rd_kafka_topic_name(upload->rkt),
                                               upload->partition);
 }
 
 /* Other workers may have moved them while the partitions were not ours. */
-static bool refresh_bookmarks(struct td_consumer *consumer, struct td_error *err)
+static bool refresh_offsets(struct td_consumer *consumer, struct td_error *err)
 {
     if (atomic_exchange(&consumer->reassigned, false))
-        g_clear_pointer(&consumer->bookmarks, rd_kafka_topic_partition_list_destroy);
-    if (!consumer->bookmarks)
-        consumer->bookmarks = td_bookmarks_load(&consumer->client, err);
-    return consumer->bookmarks;
+        g_clear_pointer(&consumer->offsets, rd_kafka_topic_partition_list_destroy);
+    if (!consumer->offsets)
+        consumer->offsets = td_offsets_load(&consumer->client, err);
+    return consumer->offsets;
 }
 
 static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partition_t *unread,
@@ -198,7 +198,7 @@ static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partiti
            "partition %d has unread uploads from offset %" PRId64
            ", as after recreating the topic; going back there",
            unread->partition, unread->offset);
-    rd_kafka_topic_partition_list_del(consumer->bookmarks, unread->topic, unread->partition);
+    rd_kafka_topic_partition_list_del(consumer->offsets, unread->topic, unread->partition);
     g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy); /* it will come again */
     return true;
 }
@@ -206,10 +206,10 @@ static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partiti
 /* For the partition of the upload in hand, or without one for all. */
 static bool check_position(struct td_consumer *consumer, struct td_error *err)
 {
-    if (!refresh_bookmarks(consumer, err))
+    if (!refresh_offsets(consumer, err))
         return false;
-    g_autoptr(td_bookmarks) unread =
-        td_bookmarks_find_unread(consumer->bookmarks, consumer->asker, consumer->unchecked, err);
+    g_autoptr(td_offsets) unread =
+        td_offsets_find_unread(consumer->offsets, consumer->idle_client, consumer->unchecked, err);
     bool ok = unread;
     for (int i = 0; ok && i < unread->cnt; i++)
         ok = rewind_to(consumer, &unread->elems[i], err);
@@ -222,8 +222,11 @@ rd_kafka_message_t *td_consumer_next(struct td_consumer *consumer)
         consumer->unchecked = take(consumer);
     /* A new topic that is exactly as long as the old one delivers nothing, so idleness is checked
      * too. */
-    if (!consumer->unchecked && ++consumer->idle_ticks % IDLE_TICKS_PER_CHECK)
-        return NULL;
+    if (!consumer->unchecked) {
+        consumer->idle_ticks++;
+        if (consumer->idle_ticks % IDLE_TICKS_PER_CHECK != 0)
+            return NULL;
+    }
 
     struct td_error err;
     if (check_position(consumer, &err))
@@ -240,7 +243,7 @@ rd_kafka_message_t *td_consumer_next(struct td_consumer *consumer)
 
 void td_consumer_commit(struct td_consumer *consumer, const rd_kafka_message_t *upload)
 {
-    g_autoptr(td_bookmarks) commit = td_bookmarks_advance(consumer->bookmarks, upload);
+    g_autoptr(td_offsets) commit = td_offsets_advance(consumer->offsets, upload);
     /* Brokers do not check who owns a partition, and a late commit would rewind its new owner. */
     if (is_assigned(consumer->client.handle, upload))
         rd_kafka_commit(consumer->client.handle, commit, true);

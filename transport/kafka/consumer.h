@@ -10,9 +10,9 @@
 
 struct td_consumer;
 
-/* `asker` is another client of the taking thread's, which is not reading between uploads. */
-struct td_consumer *td_consumer_open(const struct td_kafka_config *config, struct td_client *asker,
-                                     struct td_error *err);
+/* `idle_client` is another client of the taking thread's, which is not reading between uploads. */
+struct td_consumer *td_consumer_open(const struct td_kafka_config *config,
+                                     struct td_client *idle_client, struct td_error *err);
 
 /* Waits for pending commits and leaves the group, so that others take over at once. */
 void td_consumer_close(struct td_consumer *consumer);

@@ -1,14 +1,35 @@
 #include "transport/kafka/uploader.h"
 
+#include "codec/decode.h"
 #include "transport/kafka/topics.h"
 #include "transport/s3/transfer.h"
 
 struct td_uploader {
-    struct td_producer *producer;
+    const struct td_kafka_config *config;
+    bool will_wait;
+    struct td_producer *producer; /* NULL until it has connected */
     struct td_topic_state topics[TD_TOPIC_COUNT];
     struct td_cursor *events; /* NULL unless it will wait */
     GHashTable *outcomes;     /* by the id of each upload sent: its JSON, or NULL so far */
 };
+
+cJSON *td_receipt_json(const struct td_receipt *receipt)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "upload_id", receipt->id.text);
+    cJSON_AddStringToObject(json, "status", "queued");
+    cJSON_AddStringToObject(json, "sha256", receipt->sha256.hex);
+    cJSON_AddNumberToObject(json, "size", (double)receipt->size);
+    cJSON_AddNumberToObject(json, "chunks", (double)receipt->chunks);
+    g_autofree char *object =
+        g_strdup_printf("s3://%s/%s", receipt->object.bucket, receipt->object.key);
+    if (*receipt->object.key)
+        cJSON_AddStringToObject(json, "object", object);
+    cJSON_AddStringToObject(json, "topic", receipt->topic);
+    cJSON_AddNumberToObject(json, "partition", receipt->partition);
+    cJSON_AddNumberToObject(json, "offset", (double)receipt->offset);
+    return json;
+}
 
 /* From each partition's present end, as a number: "latest" would be looked up later, perhaps after
  * a quick worker's event. */
@@ -29,31 +50,47 @@ static bool follow_events(struct td_uploader *uploader, const struct td_kafka_co
     return true;
 }
 
-struct td_uploader *td_uploader_open(const struct td_kafka_config *config, bool will_wait,
-                                     struct td_error *err)
+struct td_uploader *td_uploader_new(const struct td_kafka_config *config, bool will_wait)
 {
     struct td_uploader *uploader = g_new0(struct td_uploader, 1);
+    uploader->config = config;
+    uploader->will_wait = will_wait;
     uploader->outcomes =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cJSON_Delete);
-    uploader->producer = td_producer_open(config, err);
+    return uploader;
+}
 
-    unsigned wanted = TD_TOPIC_BIT(TD_TOPIC_UPLOADS) |
-                      (config->s3.endpoint ? 0 : TD_TOPIC_BIT(TD_TOPIC_CHUNKS)) |
-                      (will_wait ? TD_TOPIC_BIT(TD_TOPIC_COMPLETED) : 0);
-    if (uploader->producer &&
-        td_topics_ensure(td_producer_client(uploader->producer), wanted, uploader->topics, err) &&
-        (!will_wait || follow_events(uploader, config, err)))
-        return uploader;
-    td_uploader_close(uploader);
-    return NULL;
+static void disconnect(struct td_uploader *uploader)
+{
+    g_clear_pointer(&uploader->events, td_cursor_close);
+    g_clear_pointer(&uploader->producer, td_producer_close);
+}
+
+static bool ensure_connected(struct td_uploader *uploader, struct td_error *err)
+{
+    if (uploader->producer)
+        return true;
+    unsigned wanted = TD_TOPIC_BIT(TD_TOPIC_UPLOADS);
+    if (!uploader->config->s3.endpoint)
+        wanted |= TD_TOPIC_BIT(TD_TOPIC_CHUNKS);
+    if (uploader->will_wait)
+        wanted |= TD_TOPIC_BIT(TD_TOPIC_COMPLETED);
+
+    uploader->producer = td_producer_open(uploader->config, err);
+    bool ok = uploader->producer && td_topics_ensure(td_producer_client(uploader->producer), wanted,
+                                                     uploader->topics, err);
+    if (ok && uploader->will_wait)
+        ok = follow_events(uploader, uploader->config, err);
+    if (!ok)
+        disconnect(uploader);
+    return ok;
 }
 
 void td_uploader_close(struct td_uploader *uploader)
 {
     if (!uploader)
         return;
-    td_cursor_close(uploader->events);
-    td_producer_close(uploader->producer);
+    disconnect(uploader);
     g_hash_table_unref(uploader->outcomes);
     g_free(uploader);
 }
@@ -100,14 +137,14 @@ static bool put_object(const struct td_kafka_config *config, struct td_bytes blo
                      progress.context, err);
 }
 
-bool td_uploader_send(struct td_uploader *uploader, struct td_bytes blob,
+static bool send_blob(struct td_uploader *uploader, struct td_bytes blob,
                       const struct td_sha256 *sha256, const struct td_labels *labels,
                       struct td_send_progress progress, struct td_receipt *receipt,
                       struct td_error *err)
 {
     *receipt = (struct td_receipt){.sha256 = *sha256, .size = blob.size};
     g_autofree char *submission = g_uuid_string_random();
-    const struct td_kafka_config *config = td_producer_client(uploader->producer)->config;
+    const struct td_kafka_config *config = uploader->config;
     bool in_s3 = config->s3.endpoint && blob.size;
     if (!in_s3 && blob.size <= TD_CHUNK_SIZE)
         return send_message(uploader, submission, blob, labels, receipt, err);
@@ -123,6 +160,20 @@ bool td_uploader_send(struct td_uploader *uploader, struct td_bytes blob,
     bool ok = send_message(uploader, submission, td_str(text), labels, receipt, err);
     cJSON_free(text);
     return ok;
+}
+
+bool td_uploader_send(struct td_uploader *uploader, const struct td_upload_request *request,
+                      struct td_receipt *receipt, struct td_error *err)
+{
+    if (uploader->config->s3.endpoint && !td_s3_check_put_size(request->blob.size, err))
+        return false;
+    /* A damaged pull is refused here, while the hook can still pull the file again. */
+    struct td_limits limits = {.max_blob_size = request->max_size};
+    struct td_sha256 sha256;
+    return td_identify(request->blob, &limits, request->expected_sha256, &sha256, err) &&
+           ensure_connected(uploader, err) &&
+           send_blob(uploader, request->blob, &sha256, request->labels, request->progress, receipt,
+                     err);
 }
 
 /* Events are keyed by upload id, so those of other uploaders need no parsing. */

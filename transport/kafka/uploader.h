@@ -21,17 +21,26 @@ struct td_receipt {
     int64_t offset;
 };
 
-/* Creates the topics that it needs. With `will_wait` it starts to follow the completion events
- * now, before any upload can cause one. */
-struct td_uploader *td_uploader_open(const struct td_kafka_config *config, bool will_wait,
-                                     struct td_error *err);
+/* As `upload --json` prints it. The caller deletes it. */
+cJSON *td_receipt_json(const struct td_receipt *receipt);
+
+/* It connects for the first good file, and creates the topics that it needs. With `will_wait` it
+ * then starts to follow the completion events, before any upload can cause one. */
+struct td_uploader *td_uploader_new(const struct td_kafka_config *config, bool will_wait);
 void td_uploader_close(struct td_uploader *uploader);
 
-/* Returns once Kafka has acknowledged everything. */
-bool td_uploader_send(struct td_uploader *uploader, struct td_bytes blob,
-                      const struct td_sha256 *sha256, const struct td_labels *labels,
-                      struct td_send_progress progress, struct td_receipt *receipt,
-                      struct td_error *err);
+/* Everything is borrowed. */
+struct td_upload_request {
+    struct td_bytes blob;
+    uint64_t max_size;
+    const char *expected_sha256; /* or NULL */
+    const struct td_labels *labels;
+    struct td_send_progress progress;
+};
+
+/* Checks the size and the digest, and returns once Kafka has acknowledged everything. */
+bool td_uploader_send(struct td_uploader *uploader, const struct td_upload_request *request,
+                      struct td_receipt *receipt, struct td_error *err);
 
 /* Waits for an upload's outcome, which the caller clears; outcomes of the uploader's other uploads
  * are kept meanwhile. Fails with TD_E_NO_OUTCOME at the deadline, a monotonic time. */

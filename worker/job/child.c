@@ -1,6 +1,7 @@
 #include "worker/job/child.h"
 
 #include "base/spool.h"
+#include "store/load.h"
 #include "worker/job/channel.h"
 
 #include <errno.h>
@@ -29,7 +30,7 @@ static cJSON *request_json(const struct td_upload *upload)
     cJSON *request = cJSON_CreateObject();
     cJSON_AddStringToObject(request, "id", upload->id);
     cJSON_AddStringToObject(request, "source", upload->source);
-    cJSON_AddStringToObject(request, "holder", upload->holder);
+    cJSON_AddStringToObject(request, "lease_id", upload->lease_id);
     if (upload->manifest)
         cJSON_AddStringToObject(request, "manifest", upload->manifest);
     if (upload->sha256)
@@ -81,7 +82,7 @@ static bool load_requested(struct td_store *store, const struct td_decode_option
         .size = blob.size,
         .uploaded_at_us = g_ascii_strtoll(td_json_text(request, "uploaded_at_us"), NULL, 10),
         .labels = &labels,
-        .holder = td_json_text(request, "holder"),
+        .lease_id = td_json_text(request, "lease_id"),
     };
     bool ok =
         td_labels_from_json(&labels, cJSON_GetObjectItemCaseSensitive(request, "labels"), err) &&
@@ -186,7 +187,8 @@ static bool check_memory(const struct td_child *child, struct td_error *err)
 {
     uint64_t used = memory_in_use(child->pid);
     uint64_t margin = child->max_memory / 8 + UNBUDGETED_MEMORY;
-    return used <= margin || used - margin <= child->max_memory ||
+    uint64_t beyond_margin = used > margin ? used - margin : 0;
+    return beyond_margin <= child->max_memory ||
            td_fail(err, TD_E_WORKER_CRASHED,
                    "the loading process grew to %" PRIu64 " MiB, far beyond --max-memory",
                    used >> 20);

@@ -9,7 +9,7 @@
 #define TD_CHILD_H
 
 #include "store/attempt.h"
-#include "store/store.h"
+#include "store/uploads.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>

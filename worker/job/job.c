@@ -54,8 +54,8 @@ static bool back_off(const struct td_job_tools *tools, int ms)
 }
 
 /* Repeats a step until it works, however long that takes. */
-static bool persist(struct job *job, bool (*step)(struct job *, struct td_error *),
-                    struct td_error *err)
+static bool retry_until_done(struct job *job, bool (*step)(struct job *, struct td_error *),
+                             struct td_error *err)
 {
     for (int ms = FIRST_BACKOFF_MS; !step(job, err); ms = MIN(2 * ms, MAX_BACKOFF_MS)) {
         if (err->code == TD_E_TOPIC_MISSING && ensure_topics(job->tools, err))
@@ -87,7 +87,7 @@ bool td_job_prepare(struct td_job_tools *tools, struct td_error *err)
         return false;
     }
     close(spool);
-    return persist(&(struct job){.tools = tools, .log = tools->log}, check_services, err);
+    return retry_until_done(&(struct job){.tools = tools, .log = tools->log}, check_services, err);
 }
 
 /* The whole blob comes before the transaction begins, which keeps that short. */
@@ -124,7 +124,7 @@ static bool begin_attempt(struct job *job, struct td_error *err)
 {
     if (!td_attempt_begin(job->tools->attempts, job->upload.id, &job->attempt, err))
         return false;
-    job->upload.holder = job->attempt.holder;
+    job->upload.lease_id = job->attempt.lease_id;
     int takeovers = job->attempt.takeovers;
     if (takeovers >= MAX_TAKEOVERS) {
         td_fail(&job->rejection, TD_E_WORKER_CRASHED, "%d workers died or froze on this upload",
@@ -160,7 +160,7 @@ static bool load(struct job *job, struct td_error *err)
            load_in_child(job, err);
 }
 
-static bool condemns_upload(struct job *job, struct td_error *err)
+static bool should_reject(struct job *job, struct td_error *err)
 {
     if (job->rejection.code != TD_OK)
         return true;
@@ -178,7 +178,7 @@ static bool decide(struct job *job, struct td_error *err)
     if (job->rejection.code == TD_OK) {
         if (load(job, err))
             return true;
-        if (!condemns_upload(job, err)) {
+        if (!should_reject(job, err)) {
             bool blamed = td_error_class(err->code) == TD_REPEATABLE;
             td_attempt_release(job->tools->attempts, blamed);
             job->attempt.failures += blamed; /* a duplicate fails before it has a row to count in */
@@ -250,8 +250,8 @@ bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, st
 
     td_log(&job.log, TD_LOG_DEBUG, "took %s", source);
     td_stats_job_begins(tools->stats, job.upload.uploaded_at_us);
-    bool ok = persist(&job, decide, err) && persist(&job, finish_attempt, err) &&
-              persist(&job, publish, err);
+    bool ok = retry_until_done(&job, decide, err) && retry_until_done(&job, finish_attempt, err) &&
+              retry_until_done(&job, publish, err);
     if (ok)
         log_outcome(&job, started_us);
     else

@@ -53,31 +53,31 @@ static void *job_thread(void *argument)
     return NULL;
 }
 
-struct last_resort {
+struct exit_timer {
     struct td_logger log;
     int64_t delay_ms;
 };
 
 static void *exit_after_delay(void *argument)
 {
-    struct last_resort plan = *(struct last_resort *)argument;
+    struct exit_timer timer = *(struct exit_timer *)argument;
     g_free(argument);
-    g_usleep((gulong)plan.delay_ms * G_TIME_SPAN_MILLISECOND);
-    td_log(&plan.log, TD_LOG_WARNING,
+    g_usleep((gulong)timer.delay_ms * G_TIME_SPAN_MILLISECOND);
+    td_log(&timer.log, TD_LOG_WARNING,
            "stopped without an answer from PostgreSQL or Kafka; what is unfinished stays in Kafka");
     _exit(0);
 }
 
 /* A call to a silent server cannot be interrupted. Ending in the middle of one loses nothing. */
-static void bound_exit(const struct td_logger *log, int64_t delay_ms)
+static void start_exit_timer(const struct td_logger *log, int64_t delay_ms)
 {
-    struct last_resort *plan = g_new(struct last_resort, 1);
-    *plan = (struct last_resort){*log, delay_ms};
+    struct exit_timer *timer = g_new(struct exit_timer, 1);
+    *timer = (struct exit_timer){*log, delay_ms};
     pthread_t thread;
-    if (pthread_create(&thread, NULL, exit_after_delay, plan) == 0)
+    if (pthread_create(&thread, NULL, exit_after_delay, timer) == 0)
         pthread_detach(thread);
     else
-        g_free(plan);
+        g_free(timer);
 }
 
 /* Until the jobs end. The first signal gives the job in hand its grace; a second one ends that. */
@@ -96,7 +96,7 @@ static bool serve_group(struct service *service, const sigset_t *signals, int64_
             td_log(&service->kafka.log, TD_LOG_INFO, "stopping");
             int64_t left_ms = service->stopping ? 0 : grace_ms;
             cancel_at = now + left_ms * G_TIME_SPAN_MILLISECOND;
-            bound_exit(&service->kafka.log, left_ms + CLOSING_MS);
+            start_exit_timer(&service->kafka.log, left_ms + CLOSING_MS);
             service->stopping = true;
             td_stats_phase(service->tools.stats, TD_STOPPING);
         }

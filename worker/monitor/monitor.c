@@ -1,18 +1,18 @@
 #include "worker/monitor/monitor.h"
 
+#include "store/ping.h"
 #include "worker/monitor/backlog.h"
 #include "worker/monitor/http.h"
 #include "worker/monitor/metrics.h"
-#include "worker/monitor/ping.h"
 
 #include <pthread.h>
 
 enum {
     KAFKA_TIMEOUT_MS = 5000, /* also how long a silent broker can delay the worker's exit */
     /* Every worker measures every partition, so the costlier a probe is, the rarer. */
-    REST_PER_WORK = 20,
-    MIN_REST_MS = 1000,
-    MAX_REST_MS = 15000,
+    PAUSE_PER_WORK = 20,
+    MIN_PAUSE_MS = 1000,
+    MAX_PAUSE_MS = 15000,
     TICK_MS = 50,
 };
 
@@ -24,20 +24,19 @@ struct watcher {
 
 struct td_monitor {
     struct td_kafka_config kafka;
-    const char *database_url;
     struct td_stats *stats;
     struct td_http *http;
     atomic_bool stopping;
 
     struct watcher watchers[TD_DEPENDENCY_COUNT];
     struct td_backlog *backlog;
-    PGconn *db;
+    struct td_pinger *pinger;
 
     pthread_mutex_t mutex;
     GArray *waiting; /* the latest measurement; NULL if it failed */
 };
 
-static struct td_http_reply verdict(const char *problem)
+static struct td_http_reply probe_reply(const char *problem)
 {
     return (struct td_http_reply){problem ? 503 : 200, "text/plain",
                                   g_strconcat(problem ? problem : "ok", "\n", NULL)};
@@ -48,9 +47,9 @@ static struct td_http_reply answer(void *context, const char *path)
     struct td_monitor *monitor = context;
     struct td_figures figures = td_stats_read(monitor->stats);
     if (g_str_equal(path, "/healthz"))
-        return verdict(td_why_unhealthy(&figures, g_get_monotonic_time()));
+        return probe_reply(td_why_unhealthy(&figures, g_get_monotonic_time()));
     if (g_str_equal(path, "/readyz"))
-        return verdict(td_why_unready(&figures));
+        return probe_reply(td_why_unready(&figures));
     if (!g_str_equal(path, "/metrics"))
         return (struct td_http_reply){404, "text/plain",
                                       g_strdup("try /healthz, /readyz or /metrics\n")};
@@ -62,7 +61,7 @@ static struct td_http_reply answer(void *context, const char *path)
 
 static bool probe_database(struct td_monitor *monitor, struct td_error *err)
 {
-    return td_ping(&monitor->db, monitor->database_url, &monitor->stopping, err);
+    return td_ping(monitor->pinger, &monitor->stopping, err);
 }
 
 static bool probe_kafka(struct td_monitor *monitor, struct td_error *err)
@@ -83,9 +82,9 @@ static const struct service {
     [TD_NEEDS_KAFKA] = {"Kafka", probe_kafka},
 };
 
-static void rest(const struct td_monitor *monitor, int64_t ms)
+static void pause_probing(const struct td_monitor *monitor, int64_t ms)
 {
-    for (ms = CLAMP(ms, MIN_REST_MS, MAX_REST_MS); ms > 0 && !monitor->stopping; ms -= TICK_MS)
+    for (ms = CLAMP(ms, MIN_PAUSE_MS, MAX_PAUSE_MS); ms > 0 && !monitor->stopping; ms -= TICK_MS)
         g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);
 }
 
@@ -110,7 +109,8 @@ static void *watch(void *argument)
             td_log(&monitor->kafka.log, TD_LOG_INFO, "%s answers again", service->name);
             warned = false;
         }
-        rest(monitor, up && was_up ? REST_PER_WORK * work_ms : 0); /* connecting is no measure */
+        pause_probing(monitor,
+                      up && was_up ? PAUSE_PER_WORK * work_ms : 0); /* connecting is no measure */
         was_up = up;
     }
     return NULL;
@@ -136,7 +136,7 @@ struct td_monitor *td_monitor_start(const char *address, const struct td_kafka_c
 {
     struct td_monitor *monitor = g_new(struct td_monitor, 1);
     *monitor = (struct td_monitor){.kafka = *kafka,
-                                   .database_url = database_url,
+                                   .pinger = td_pinger_new(database_url),
                                    .stats = stats,
                                    .mutex = PTHREAD_MUTEX_INITIALIZER};
     monitor->kafka.cancel = &monitor->stopping;
@@ -164,7 +164,7 @@ void td_monitor_stop(struct td_monitor *monitor)
         if (monitor->watchers[i].monitor)
             pthread_join(monitor->watchers[i].thread, NULL);
     td_backlog_close(monitor->backlog);
-    PQfinish(monitor->db);
+    td_pinger_free(monitor->pinger);
     g_clear_pointer(&monitor->waiting, g_array_unref);
     pthread_mutex_destroy(&monitor->mutex);
     g_free(monitor);

@@ -1,6 +1,6 @@
-/* Finds the traces that a command line names. One thread at a time per connection. */
-#ifndef TD_EXPORT_SELECT_H
-#define TD_EXPORT_SELECT_H
+/* Finds the traces that a user names. One thread at a time per connection. */
+#ifndef TD_STORE_SELECT_H
+#define TD_STORE_SELECT_H
 
 #include "store/db.h"
 #include "store/labels.h"

@@ -5,25 +5,25 @@
  * newer record before the committed offset, nobody has read that record.
  *
  * One thread at a time. */
-#ifndef TD_KAFKA_BOOKMARKS_H
-#define TD_KAFKA_BOOKMARKS_H
+#ifndef TD_KAFKA_OFFSETS_H
+#define TD_KAFKA_OFFSETS_H
 
 #include "transport/kafka/client.h"
 
 /* One element per partition: its next offset, with that time as metadata. */
-typedef rd_kafka_topic_partition_list_t td_bookmarks;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_bookmarks, rd_kafka_topic_partition_list_destroy)
+typedef rd_kafka_topic_partition_list_t td_offsets;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_offsets, rd_kafka_topic_partition_list_destroy)
 
 /* What the group has committed for this member's partitions. */
-td_bookmarks *td_bookmarks_load(struct td_client *member, struct td_error *err);
+td_offsets *td_offsets_load(struct td_client *member, struct td_error *err);
 
 /* Moves past a finished upload, and returns what to commit. The caller frees it. */
-td_bookmarks *td_bookmarks_advance(td_bookmarks *bookmarks, const rd_kafka_message_t *upload);
+td_offsets *td_offsets_advance(td_offsets *offsets, const rd_kafka_message_t *upload);
 
 /* Looks for unread records in the partition of `upload`, or in all if that is NULL. Returns the
  * first of each partition that has any, which the caller frees. Fetching delays other requests,
- * so `asker` should be a client that is not reading. */
-td_bookmarks *td_bookmarks_find_unread(const td_bookmarks *bookmarks, struct td_client *asker,
-                                       const rd_kafka_message_t *upload, struct td_error *err);
+ * so `idle_client` should not be reading. */
+td_offsets *td_offsets_find_unread(const td_offsets *offsets, struct td_client *idle_client,
+                                   const rd_kafka_message_t *upload, struct td_error *err);
 
 #endif

@@ -1,4 +1,6 @@
-#include "worker/monitor/ping.h"
+#include "store/ping.h"
+
+#include "store/db.h"
 
 #include <poll.h>
 
@@ -7,7 +9,25 @@ enum {
     TICK_MS = 100,
 };
 
-static bool ask(PGconn *db, const atomic_bool *cancel, struct td_error *err)
+struct td_pinger {
+    const char *url;
+    PGconn *db;
+};
+
+struct td_pinger *td_pinger_new(const char *url)
+{
+    struct td_pinger *pinger = g_new0(struct td_pinger, 1);
+    pinger->url = url;
+    return pinger;
+}
+
+void td_pinger_free(struct td_pinger *pinger)
+{
+    PQfinish(pinger->db);
+    g_free(pinger);
+}
+
+static bool round_trip(PGconn *db, const atomic_bool *cancel, struct td_error *err)
 {
     int64_t deadline = g_get_monotonic_time() + TIMEOUT_SECONDS * G_TIME_SPAN_SECOND;
     if (!PQsendQuery(db, "SELECT 1"))
@@ -28,11 +48,11 @@ static bool ask(PGconn *db, const atomic_bool *cancel, struct td_error *err)
     return td_fail(err, TD_E_DB_UNAVAILABLE, "no answer from PostgreSQL in %d s", TIMEOUT_SECONDS);
 }
 
-bool td_ping(PGconn **db, const char *url, const atomic_bool *cancel, struct td_error *err)
+bool td_ping(struct td_pinger *pinger, const atomic_bool *cancel, struct td_error *err)
 {
-    if (!*db)
-        *db = td_db_connect(url, err);
-    if (*db && !ask(*db, cancel, err))
-        g_clear_pointer(db, PQfinish);
-    return *db != NULL;
+    if (!pinger->db)
+        pinger->db = td_db_connect(pinger->url, err);
+    if (pinger->db && !round_trip(pinger->db, cancel, err))
+        g_clear_pointer(&pinger->db, PQfinish);
+    return pinger->db != NULL;
 }

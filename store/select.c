@@ -1,6 +1,4 @@
-#include "export/select.h"
-
-#include "store/outcome.h"
+#include "store/select.h"
 
 /* A file that expired and was sent again has two traces; the newer has the detail. */
 static const char trace_sql[] =
@@ -20,21 +18,19 @@ static const char build_sql[] =
 static GArray *select_traces(PGconn *db, const char *sql, const char *key,
                              const struct td_labels *labels, struct td_error *err)
 {
-    g_autoptr(cJSON) wanted = td_labels_json(labels);
-    g_autofree char *wanted_text = cJSON_PrintUnformatted(wanted);
+    g_autofree char *wanted_text = td_labels_text(labels);
     g_autofree char *valid_key = g_utf8_make_valid(key, -1);
     g_autoptr(PGresult) rows = td_db_query(db, sql, TD_PARAMS(valid_key, wanted_text), err);
     if (!rows)
         return NULL;
     if (!PQntuples(rows)) {
         td_fail(err, TD_E_NOT_FOUND, "no loaded trace matches \"%s\"%s%s", valid_key,
-                wanted->child ? " with the labels " : "", wanted->child ? wanted_text : "");
+                labels->count ? " with the labels " : "", labels->count ? wanted_text : "");
         return NULL;
     }
     GArray *traces = g_array_new(false, false, sizeof(struct td_run_trace));
     for (int row = 0; row < PQntuples(rows); row++) {
-        struct td_run_trace trace = {g_ascii_strtoll(PQgetvalue(rows, row, 0), NULL, 10),
-                                     g_ascii_strtoll(PQgetvalue(rows, row, 1), NULL, 10)};
+        struct td_run_trace trace = {td_db_int(rows, row, 0), td_db_int(rows, row, 1)};
         g_array_append_val(traces, trace);
     }
     return traces;

@@ -1,0 +1,192 @@
+#include "export/export.h"
+
+#include "export/page.h"
+#include "export/stacks.h"
+#include "export/timeline.h"
+#include "export/writers.h"
+
+#include <inttypes.h>
+
+struct td_export {
+    struct td_export_request request;
+    PGconn *db;
+    int64_t trace_id; /* of a timeline */
+    struct td_calls *profile;
+    GString *title, *subtitle;
+};
+
+static bool write_folded(FILE *out, const struct td_export *export,
+                         G_GNUC_UNUSED struct td_error *err)
+{
+    const struct td_calls *profile = export->profile;
+    if (profile->events.count > 1) {
+        g_autoptr(GString) note = g_string_new(NULL);
+        g_string_printf(note, "wrote %s; --event chooses from:", profile->events.items[0].name);
+        for (size_t i = 1; i < profile->events.count; i++)
+            g_string_append_printf(note, " %s", profile->events.items[i].name);
+        export->request.note(export->request.context, note->str);
+    }
+    td_write_folded(out, profile);
+    return true;
+}
+
+static bool write_pprof(FILE *out, const struct td_export *export,
+                        G_GNUC_UNUSED struct td_error *err)
+{
+    td_write_pprof(out, export->profile);
+    return true;
+}
+
+static bool write_html(FILE *out, const struct td_export *export,
+                       G_GNUC_UNUSED struct td_error *err)
+{
+    g_autofree char *graph = td_flame_graph_html(export->profile);
+    g_autofree char *html = td_page_html(&(struct td_page){
+        .title = export->title->str, .subtitle = export->subtitle->str, .body = graph});
+    fputs(html, out);
+    return true;
+}
+
+static bool write_timeline(FILE *out, const struct td_export *export, struct td_error *err)
+{
+    return td_timeline_write(export->db, export->trace_id, out, err);
+}
+
+/* The first is the default. */
+static const struct td_export_format formats[] = {
+    {"folded", {".folded", ".collapsed", ".txt"}, .write = write_folded},
+    {"pprof", {".pprof", ".prof", ".pb", ".pb.gz"}, .write = write_pprof, .is_binary = true},
+    {"html", {".html", ".htm"}, .write = write_html, .can_compare = true},
+    {"json", {".json"}, .write = write_timeline, .is_timeline = true},
+};
+
+static bool has_ending(const struct td_export_format *format, const char *file_name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(format->endings) && format->endings[i]; i++)
+        if (g_str_has_suffix(file_name, format->endings[i]))
+            return true;
+    return false;
+}
+
+const struct td_export_format *td_export_format(const char *name, const char *file_name,
+                                                struct td_error *err)
+{
+    const char *given = name ? name : file_name;
+    if (!given)
+        return &formats[0];
+    g_autofree char *lower = g_ascii_strdown(given, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (name ? g_str_equal(lower, formats[i].name) : has_ending(&formats[i], lower))
+            return &formats[i];
+    td_fail(err, TD_E_USAGE, "\"%s\" names no format; give --format folded, pprof, html or json",
+            given);
+    return NULL;
+}
+
+static bool check_request(const struct td_export_request *request, struct td_error *err)
+{
+    if (!request->trace && !td_labels_get(request->labels, "build"))
+        return td_fail(err, TD_E_USAGE, "export takes a trace, or --build");
+    if (request->baseline && !request->format->can_compare)
+        return td_fail(err, TD_E_USAGE, "--baseline goes with --format html");
+    if (request->format->is_timeline && !request->trace)
+        return td_fail(err, TD_E_USAGE, "--format json takes one trace, not --build");
+    return true;
+}
+
+static GArray *select_candidate(PGconn *db, struct td_export *export, struct td_error *err)
+{
+    const struct td_export_request *request = &export->request;
+    if (!request->trace) {
+        const char *build = td_labels_get(request->labels, "build");
+        g_string_printf(export->title, "Build %s", build);
+        return td_select_build(db, build, request->labels, err);
+    }
+    GArray *traces = td_select_trace(db, request->trace, request->labels, err);
+    if (traces)
+        g_string_printf(export->title, "Trace %" PRId64,
+                        g_array_index(traces, struct td_run_trace, 0).trace_id);
+    return traces;
+}
+
+static bool read_side(PGconn *db, struct td_export *export, enum td_side side, const GArray *traces,
+                      struct td_error *err)
+{
+    const struct td_export_request *request = &export->request;
+    struct td_stack_filter filter = {.event = request->event, .process = request->process};
+    struct td_stack_sources sources;
+    if (!td_read_stacks(db, traces, &filter, side, export->profile, &sources, err))
+        return false;
+    const char *prefix = side == TD_BASELINE ? "; baseline: " : "";
+    g_string_append_printf(export->subtitle, "%s%u trace%s", prefix, sources.traces,
+                           sources.traces == 1 ? "" : "s");
+    if (sources.roll_ups) {
+        g_string_append_printf(export->subtitle, " (%u from roll-ups)", sources.roll_ups);
+        g_autofree char *note =
+            g_strdup_printf("read the roll-up for %u of %u traces, whose detail has expired",
+                            sources.roll_ups, sources.traces);
+        request->note(request->context, note);
+    }
+    return true;
+}
+
+static bool read_profile(PGconn *db, struct td_export *export, const GArray *traces,
+                         struct td_error *err)
+{
+    const struct td_export_request *request = &export->request;
+    if (!read_side(db, export, TD_CANDIDATE, traces, err))
+        return false;
+    if (request->baseline) {
+        g_autoptr(GArray) baseline = td_select_build(db, request->baseline, request->labels, err);
+        if (!baseline || !read_side(db, export, TD_BASELINE, baseline, err))
+            return td_fail_within(err, "the baseline");
+        g_string_append_printf(export->title, " against build %s", request->baseline);
+    }
+    for (size_t i = 0; i < request->labels->count; i++) {
+        const struct td_label *label = &request->labels->items[i];
+        if (!g_str_equal(label->name, "build"))
+            g_string_append_printf(export->subtitle, " · %s %s", label->name, label->value);
+    }
+    if (request->process)
+        g_string_append_printf(export->subtitle, " · process %s", request->process);
+    return true;
+}
+
+static bool find_data(struct td_export *export, struct td_error *err)
+{
+    PGconn *db = export->db;
+    g_autoptr(GArray) traces = select_candidate(db, export, err);
+    if (!traces)
+        return false;
+    export->trace_id = g_array_index(traces, struct td_run_trace, 0).trace_id;
+    return export->request.format->is_timeline ? td_timeline_open(db, export->trace_id, err)
+                                               : read_profile(db, export, traces, err);
+}
+
+struct td_export *td_export_open(struct td_store *store, const struct td_export_request *request,
+                                 struct td_error *err)
+{
+    if (!check_request(request, err) || !td_store_check(store, err))
+        return NULL;
+    g_autoptr(td_export) export = g_new(struct td_export, 1);
+    *export = (struct td_export){.request = *request,
+                                 .db = td_store_db(store),
+                                 .profile = td_calls_new(),
+                                 .title = g_string_new(NULL),
+                                 .subtitle = g_string_new(NULL)};
+    return find_data(export, err) ? g_steal_pointer(&export) : NULL;
+}
+
+bool td_export_write(const struct td_export *export, FILE *out, struct td_error *err)
+{
+    return export->request.format->write(out, export, err);
+}
+
+void td_export_free(struct td_export *export)
+{
+    td_db_rollback(export->db); /* a timeline that was not written to its end */
+    td_calls_free(export->profile);
+    g_string_free(export->title, true);
+    g_string_free(export->subtitle, true);
+    g_free(export);
+}

@@ -1,0 +1,138 @@
+#include "store/stacks.h"
+
+#include "base/json.h"
+#include "store/array.h"
+
+#include <inttypes.h>
+
+static const char frames_sql[] =
+    "SELECT frame_id, CASE WHEN offset_to_vaddr IS NOT NULL THEN name END, path"
+    " FROM store.perf_frame WHERE trace_id = $1";
+
+/* A fresh trace has no statistics, so these look up by index in place of joining. Events come in
+ * the recording's order, or once that has expired by name. */
+static const char detail_sql[] =
+    "SELECT event, process, period, (SELECT frame_ids FROM store.perf_chain"
+    "  WHERE trace_id = $1 AND callchain_id = weight.callchain_id)"
+    " FROM (SELECT event, process, callchain_id, sum(period) AS period FROM tracedock.perf_weight"
+    "  WHERE trace_id = $1 GROUP BY 1, 2, 3) AS weight"
+    " ORDER BY array_position(ARRAY(SELECT report_value FROM store.perf_report"
+    "  WHERE trace_id = $1 ORDER BY id), event), event";
+
+/* The same two for the profiles that plugins take. */
+static const char plugin_frames_sql[] =
+    "SELECT frame_id, name, path FROM store.stack_frame WHERE trace_id = $1"
+    " AND EXISTS (SELECT FROM store.stack_weight WHERE trace_id = $1)";
+static const char plugin_detail_sql[] =
+    "SELECT event, process, period, (SELECT frame_ids FROM store.stack"
+    "  WHERE trace_id = $1 AND callchain_id = weight.callchain_id)"
+    " FROM store.stack_weight AS weight WHERE trace_id = $1 ORDER BY event";
+
+static const char roll_up_sql[] =
+    "SELECT event, process, period - folded_period, to_json(stack), to_json(libraries),"
+    " folded_period FROM tracedock.profile_stack WHERE trace_id = $1 ORDER BY event";
+
+/* The columns of the queries for frames, and of those for weights. */
+enum {
+    FRAME_ID,
+    FUNCTION,
+    PATH
+};
+enum {
+    EVENT,
+    PROCESS,
+    PERIOD,
+    STACK,
+    LIBRARIES,
+    CUT_PERIOD
+};
+
+struct visit {
+    const struct td_stack_visitor *visitor;
+    GArray *frame_ids; /* of the current row */
+    enum td_stack_source source;
+};
+
+static void read_frame(void *context, const PGresult *row)
+{
+    const struct td_stack_visitor *visitor = ((struct visit *)context)->visitor;
+    struct td_stored_frame frame = {.id = td_db_int(row, 0, FRAME_ID),
+                                    .function = PQgetvalue(row, 0, FUNCTION),
+                                    .path = PQgetvalue(row, 0, PATH)};
+    visitor->frame(visitor->context, &frame);
+}
+
+static struct td_stack_weight read_weight(const PGresult *row)
+{
+    return (struct td_stack_weight){.event = PQgetvalue(row, 0, EVENT),
+                                    .process = PQgetvalue(row, 0, PROCESS),
+                                    .period = td_db_int(row, 0, PERIOD)};
+}
+
+static void read_detail(void *context, const PGresult *row)
+{
+    struct visit *visit = context;
+    g_array_set_size(visit->frame_ids, 0);
+    const char *ids = PQgetvalue(row, 0, STACK);
+    int64_t id = 0;
+    while (td_array_next_int(&ids, &id))
+        g_array_append_val(visit->frame_ids, id);
+
+    struct td_stack_weight weight = read_weight(row);
+    weight.frame_ids = (const int64_t *)visit->frame_ids->data;
+    weight.depth = visit->frame_ids->len;
+    visit->source = TD_FROM_DETAIL;
+    visit->visitor->detail(visit->visitor->context, &weight);
+}
+
+/* Borrows the strings of a JSON array. */
+static GPtrArray *strings_of(const cJSON *array)
+{
+    GPtrArray *strings = g_ptr_array_new();
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, array)
+        g_ptr_array_add(strings, item->valuestring);
+    return strings;
+}
+
+static void read_roll_up(void *context, const PGresult *row)
+{
+    struct visit *visit = context;
+    g_autoptr(cJSON) function_json = cJSON_Parse(PQgetvalue(row, 0, STACK));
+    g_autoptr(cJSON) library_json = cJSON_Parse(PQgetvalue(row, 0, LIBRARIES));
+    g_autoptr(GPtrArray) functions = strings_of(function_json);
+    g_autoptr(GPtrArray) libraries = strings_of(library_json);
+
+    struct td_stack_weight weight = read_weight(row);
+    weight.functions = (const char *const *)functions->pdata;
+    weight.libraries = (const char *const *)libraries->pdata;
+    weight.depth = MIN(functions->len, libraries->len);
+    weight.cut_period = td_db_int(row, 0, CUT_PERIOD);
+    visit->source = TD_FROM_ROLL_UP;
+    visit->visitor->roll_up(visit->visitor->context, &weight);
+}
+
+static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td_error *err)
+{
+    if (!td_db_each_row(db, frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
+        !td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err) ||
+        !td_db_each_row(db, plugin_frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
+        !td_db_each_row(db, plugin_detail_sql, TD_PARAMS(id), read_detail, visit, err))
+        return false;
+    if (visit->source == TD_FROM_DETAIL)
+        return true;
+    return td_db_each_row(db, roll_up_sql, TD_PARAMS(id), read_roll_up, visit, err);
+}
+
+bool td_store_visit_stacks(PGconn *db, int64_t trace_id, const struct td_stack_visitor *visitor,
+                           enum td_stack_source *source, struct td_error *err)
+{
+    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
+    g_autoptr(GArray) frame_ids = g_array_new(false, false, sizeof(int64_t));
+    struct visit visit = {visitor, frame_ids, TD_NO_STACKS};
+    bool ok =
+        td_db_begin_reading(db, err) && read_rows(db, id, &visit, err) && td_db_commit(db, err);
+    td_db_rollback(db);
+    *source = visit.source;
+    return ok;
+}

@@ -1,0 +1,165 @@
+#include "worker/symbols/import.h"
+
+#include "base/files/snapshot.h"
+#include "store/resolve.h"
+#include "store/symbols.h"
+#include "worker/symbols/kernel.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdio.h>
+
+struct import {
+    const struct td_import_request *request;
+    PGconn *db;
+    GPtrArray *build_ids; /* that were stored */
+    bool met_failure, met_outage;
+};
+
+static void report_failure(struct import *import, const char *path, const struct td_error *err)
+{
+    import->met_failure = true;
+    if (td_error_class(err->code) == TD_RETRY)
+        import->met_outage = true;
+    import->request->on_failure(import->request->context, path, err);
+}
+
+static void report_file(const struct import *import, const char *path, const char *status,
+                        const struct td_symbol_file *file)
+{
+    struct td_imported_file imported = {.path = path,
+                                        .status = status,
+                                        .build_id = file->build_id,
+                                        .symbols = file->functions.count + file->plt.count};
+    import->request->on_file(import->request->context, &imported);
+}
+
+/* Spares a snapshot of each big file in a build's folder. */
+static bool is_known_not_elf(const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    char start[16];
+    size_t size = fread(start, 1, sizeof start, file);
+    bool is_known = !ferror(file);
+    fclose(file);
+    return is_known && !td_elf_recognise(td_bytes(start, size));
+}
+
+/* Of the files in a folder, those that hold no symbols are passed over. */
+static bool add_file(struct import *import, const FTSENT *entry, struct td_symbol_file *file,
+                     struct td_error *err)
+{
+    static const char *const statuses[] = {[TD_SYMBOLS_ADDED] = "added",
+                                           [TD_SYMBOLS_IMPROVED] = "improved",
+                                           [TD_SYMBOLS_UNCHANGED] = "unchanged"};
+    const char *path = entry->fts_path;
+    bool named = entry->fts_level == FTS_ROOTLEVEL;
+    if (!named && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    bool is_wanted = named || g_str_equal(entry->fts_name, "kallsyms");
+    if (!is_wanted && is_known_not_elf(path))
+        return true;
+    const struct td_decode_options *options = import->request->options;
+    g_autoptr(td_snapshot) input =
+        td_snapshot_take_whole(path, options->spool_dir, options->limits.max_blob_size, err);
+    if (!input)
+        return false;
+    struct td_bytes bytes = td_snapshot_bytes(input);
+    bool is_elf = td_elf_recognise(bytes);
+    const char *kernel_build_id = import->request->kernel_build_id;
+    bool is_read = is_elf ? td_elf_read(bytes, file, err)
+                          : td_kernel_symbols_import(path, bytes, kernel_build_id, file, err);
+    if (!is_read)
+        return false;
+    if (!file->build_id && named)
+        return td_fail(err, TD_E_MALFORMED,
+                       "it has no build id to match recordings by; link it with -Wl,--build-id");
+    if (!file->build_id) {
+        report_file(import, path, "skipped", file);
+        return true;
+    }
+
+    enum td_addition result;
+    if (!td_symbols_add(import->db, path, file, &result, err))
+        return false;
+    g_ptr_array_add(import->build_ids, g_strdup(file->build_id));
+    report_file(import, path, statuses[result], file);
+    return true;
+}
+
+static void visit(struct import *import, const FTSENT *entry)
+{
+    struct td_error err;
+    struct td_heap *heap = td_heap_new(import->request->options->limits.max_memory);
+    struct td_symbol_file file = td_symbol_file_make(heap);
+    bool ok = entry->fts_info == FTS_DNR
+                  ? td_fail(&err, TD_E_USAGE, "cannot read it: %s", g_strerror(entry->fts_errno))
+                  : add_file(import, entry, &file, &err);
+    td_heap_free(heap);
+    if (!ok)
+        report_failure(import, entry->fts_path, &err);
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* Inside a folder, links to files are followed and links to folders are not. */
+static void add_path(struct import *import, char *path)
+{
+    FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+                         compare_entries);
+    if (!walk) {
+        struct td_error err;
+        td_fail(&err, TD_E_USAGE, "cannot read it: %s", g_strerror(errno));
+        report_failure(import, path, &err);
+        return;
+    }
+    for (const FTSENT *entry; !import->met_outage && (entry = fts_read(walk));)
+        if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)
+            visit(import, entry);
+    fts_close(walk);
+}
+
+static void update_traces(struct import *import)
+{
+    struct td_error err;
+    g_autoptr(GArray) ids = td_symbols_await_loads(import->db, &err)
+                                ? td_traces_out_of_date(import->db, import->build_ids, &err)
+                                : NULL;
+    if (!ids) {
+        report_failure(import, NULL, &err);
+        return;
+    }
+    unsigned updated = 0;
+    for (size_t i = 0; i < ids->len && !import->met_outage; i++) {
+        bool changed = false;
+        if (!td_trace_resolve(import->db, g_array_index(ids, int64_t, i), import->request->options,
+                              &changed, &err))
+            report_failure(import, NULL, &err);
+        updated += changed;
+    }
+    import->request->on_traces_updated(import->request->context, updated);
+}
+
+void td_import_symbols(struct td_store *store, const struct td_import_request *request)
+{
+    struct td_error err;
+    if (!td_store_check(store, &err)) {
+        request->on_failure(request->context, NULL, &err);
+        return;
+    }
+    g_autoptr(GPtrArray) build_ids = g_ptr_array_new_with_free_func(g_free);
+    struct import import = {.request = request, .db = td_store_db(store), .build_ids = build_ids};
+    for (size_t i = 0; i < request->path_count && !import.met_outage; i++)
+        add_path(&import, request->paths[i]);
+    if (build_ids->len && !import.met_outage)
+        update_traces(&import);
+    if (!build_ids->len && !import.met_failure) {
+        td_fail(&err, TD_E_NOT_FOUND, "found no ELF file with a build id, and no kallsyms");
+        report_failure(&import, NULL, &err);
+    }
+}
