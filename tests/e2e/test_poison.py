@@ -6,7 +6,6 @@ import json
 import os
 import signal
 import struct
-import time
 from contextlib import closing, suppress
 
 import pytest
