@@ -1,23 +1,25 @@
-/* Commands that keep a short list in the database: each of their actions is one statement. */
+/* Commands whose first operand says what to do to a short list in the database: `pin add 42`. */
 #ifndef TD_ACTIONS_H
 #define TD_ACTIONS_H
 
 #include "cli/commands.h"
+#include "store/db.h"
+
+struct td_action_call {
+    const struct td_settings *settings;
+    const char *operand; /* NULL if the action takes none */
+    PGconn *db;
+    GStringChunk *texts; /* for what the store returns */
+};
 
 struct td_action {
     const char *word;
-    const char *sql;     /* gives rows of a JSON object and a line of text */
-    int parameters;      /* how many it takes: none, or the operand and then the command's own */
-    const char *nothing; /* what no row means; an error if it has an operand */
+    bool takes_operand;
+    bool (*run)(const struct td_action_call *call, struct td_error *err);
 };
 
-struct td_actions {
-    const char *usage;
-    const struct td_action *actions;
-    size_t count;
-    const char *parameters[2];
-};
-
-enum td_exit td_run_action(const struct td_settings *settings, const struct td_actions *command);
+/* Runs the action that the operands name, or complains with `usage`. A NULL word ends `actions`. */
+enum td_exit td_run_action(const struct td_settings *settings, const struct td_action *actions,
+                           const char *usage);
 
 #endif

@@ -1,6 +1,6 @@
 #include "cli/input.h"
 
-#include "gate/csv.h"
+#include "gate/measurements/csv.h"
 
 struct td_snapshot *td_input_trace(const struct td_settings *settings, const char *path,
                                    struct td_error *err)

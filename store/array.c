@@ -1,5 +1,6 @@
 #include "store/array.h"
 
+#include "base/json.h"
 #include "codec/core/table.h"
 
 #include <inttypes.h>
@@ -39,6 +40,30 @@ void td_array_add_text(GString *array, struct td_bytes text)
         g_string_append_c(array, (char)text.data[i]);
     }
     g_string_append(array, "\"}");
+}
+
+void td_array_add_double(GString *array, double value)
+{
+    g_autoptr(cJSON) number = cJSON_CreateNumber(value);
+    g_autofree char *text = cJSON_PrintUnformatted(number); /* JSON's null is an array's too */
+    reopen(array);
+    g_string_append_printf(array, "%s}", text);
+}
+
+GString *td_array_of_ints(const GArray *values)
+{
+    GString *array = td_array_new();
+    for (guint i = 0; i < values->len; i++)
+        td_array_add_int(array, g_array_index(values, int64_t, i));
+    return array;
+}
+
+GString *td_array_of_texts(const GPtrArray *texts)
+{
+    GString *array = td_array_new();
+    for (guint i = 0; i < texts->len; i++)
+        td_array_add_text(array, td_str(texts->pdata[i]));
+    return array;
 }
 
 bool td_array_next_int(const char **text, int64_t *value)

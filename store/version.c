@@ -140,3 +140,9 @@ bool td_check_schema(PGconn *db, struct td_error *err)
             td_fail(err, TD_E_SCHEMA_MISMATCH,
                     "the schema is older than this program's; run `tracedock migrate`"));
 }
+
+PGconn *td_db_open(const char *url, struct td_error *err)
+{
+    g_autoptr(PGconn) db = td_db_connect(url, err);
+    return db && td_check_schema(db, err) ? g_steal_pointer(&db) : NULL;
+}

@@ -24,4 +24,7 @@ bool td_record_schema(PGconn *db, const struct td_schema *schema, const GPtrArra
 /* Fails with TD_E_SCHEMA_MISMATCH unless this program can use the database. */
 bool td_check_schema(PGconn *db, struct td_error *err);
 
+/* Connects, and checks that. */
+PGconn *td_db_open(const char *url, struct td_error *err);
+
 #endif

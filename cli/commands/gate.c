@@ -2,17 +2,27 @@
 #include "base/output_file.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "gate/report/json.h"
 #include "gate/report/report.h"
 
-static const struct {
-    const char *verdict;
-    enum td_exit status;
-} exits[] = {
-    {"pass", TD_EXIT_DONE},
-    {"regression", TD_EXIT_REJECTED},
-    {"inconclusive", TD_EXIT_INCONCLUSIVE},
-    {"missing", TD_EXIT_MISSING},
-};
+static enum td_exit exit_status_of(enum td_verdict verdict)
+{
+    switch (verdict) {
+    case TD_REGRESSION:
+        return TD_EXIT_REJECTED;
+    case TD_INCONCLUSIVE:
+        return TD_EXIT_INCONCLUSIVE;
+    case TD_DATA_MISSING:
+        return TD_EXIT_MISSING;
+    case TD_IMPROVEMENT:
+    case TD_CHANGED:
+    case TD_SPARSE:
+    case TD_NEW:
+    case TD_PASS:
+        return TD_EXIT_DONE;
+    }
+    g_assert_not_reached();
+}
 
 static const char *format_of(const struct td_settings *settings)
 {
@@ -52,43 +62,25 @@ static bool check_usage(const struct td_settings *s, struct td_error *err)
     return true;
 }
 
-static bool write_html(FILE *out, const void *html, G_GNUC_UNUSED struct td_error *err)
+static bool write_html(FILE *out, const void *result, G_GNUC_UNUSED struct td_error *err)
 {
+    g_autofree char *html = td_report_html(result);
     fputs(html, out);
     return true;
-}
-
-static bool write_page(const char *path, const cJSON *result, const GPtrArray *flame_graphs,
-                       struct td_error *err)
-{
-    g_autofree char *html = td_report_html(result, flame_graphs);
-    if (td_write_output_file(path, write_html, html, err))
-        return true;
-    err->code = TD_E_USAGE; /* the manual promises status 2, whatever the cause */
-    return false;
-}
-
-static enum td_exit exit_of(const cJSON *result)
-{
-    size_t i = 0;
-    while (!g_str_equal(exits[i].verdict, td_json_text(result, "verdict")))
-        i++;
-    return exits[i].status;
 }
 
 static enum td_exit judge(const struct td_settings *settings, const struct td_gate *gate)
 {
     struct td_error err;
-    g_autoptr(GPtrArray) flame_graphs =
-        settings->report ? g_ptr_array_new_with_free_func(g_free) : NULL;
-    g_autoptr(cJSON) result = td_gate_run(gate, flame_graphs, &err);
+    g_autoptr(td_gate_result) result = td_gate_run(gate, &err);
     if (!result)
         return td_report_error(settings, NULL, &err);
     td_report_writer_of(format_of(settings))(stdout, result);
     (void)fflush(stdout);
-    enum td_exit status = exit_of(result);
-    if (!settings->report || write_page(settings->report, result, flame_graphs, &err))
+    enum td_exit status = exit_status_of(result->verdict);
+    if (!settings->report || td_write_output_file(settings->report, write_html, result, &err))
         return status;
+    err.code = TD_E_USAGE; /* the manual promises status 2, whatever the cause */
     /* Without --json, since standard output already holds its one document. */
     enum td_exit failure = td_print_error(settings, NULL, &err);
     return status == TD_EXIT_DONE ? failure : status;
@@ -97,13 +89,15 @@ static enum td_exit judge(const struct td_settings *settings, const struct td_ga
 static enum td_exit calibrate(const struct td_settings *settings, const struct td_gate *gate)
 {
     struct td_error err;
-    g_autoptr(cJSON) result = td_gate_calibrate(gate, &err);
-    if (!result)
+    g_autoptr(td_calibration) calibration = td_gate_calibrate(gate, &err);
+    if (!calibration)
         return td_report_error(settings, NULL, &err);
-    if (g_str_equal(format_of(settings), "json"))
-        td_print_json(result);
-    else
-        td_report_calibration(stdout, result);
+    if (g_str_equal(format_of(settings), "json")) {
+        g_autoptr(cJSON) json = td_calibration_json(calibration);
+        td_print_json(json);
+    } else {
+        td_report_calibration(stdout, calibration);
+    }
     return TD_EXIT_DONE;
 }
 
@@ -127,6 +121,7 @@ enum td_exit td_command_gate(const struct td_settings *settings)
                            .database_url = settings->database_url,
                            .runs = settings->runs,
                            .baseline_runs = settings->baseline_runs,
-                           .wait_ms = settings->wait ? settings->wait_timeout : 0};
+                           .wait_ms = settings->wait ? settings->wait_timeout : 0,
+                           .with_flame_graphs = settings->report != NULL};
     return settings->calibrate ? calibrate(settings, &gate) : judge(settings, &gate);
 }

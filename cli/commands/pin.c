@@ -1,24 +1,67 @@
+#include "base/json.h"
 #include "cli/actions.h"
+#include "cli/output.h"
+#include "store/pins.h"
 
-static const struct td_action actions[] = {
-    {"add",
-     "INSERT INTO store.pin SELECT build FROM store.run WHERE build = $1 LIMIT 1"
-     " ON CONFLICT (build) DO UPDATE SET pinned_at = now()"
-     " RETURNING to_json(pin), format('Pinned %s.', build)",
-     1, "no run has this build"},
-    {"remove",
-     "DELETE FROM store.pin WHERE build = $1 RETURNING to_json(pin), format('Unpinned %s.', build)",
-     1, "it is not pinned"},
-    {"list",
-     "SELECT to_json(pin), format('%s  %s', pinned_at::timestamptz(0), build)"
-     " FROM store.pin ORDER BY pinned_at DESC",
-     0, "No build is pinned."},
-};
+static void print_json(const struct td_pin *pin)
+{
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "build", pin->build);
+    cJSON_AddStringToObject(json, "pinned_at", pin->pinned_at.iso);
+    td_print_json(json);
+}
+
+static void print_added(const struct td_pin *pin)
+{
+    td_print_line("Pinned %s.", pin->build);
+}
+
+static void print_removed(const struct td_pin *pin)
+{
+    td_print_line("Unpinned %s.", pin->build);
+}
+
+static void print_listed(const struct td_pin *pin)
+{
+    td_print_line("%s  %s", pin->pinned_at.rounded, pin->build);
+}
+
+/* False if there is no array, because the store failed. */
+static bool print_all(const struct td_action_call *call, const GArray *pins,
+                      void (*print_text)(const struct td_pin *pin))
+{
+    for (guint i = 0; pins && i < pins->len; i++)
+        (call->settings->json ? print_json : print_text)(&g_array_index(pins, struct td_pin, i));
+    return pins != NULL;
+}
+
+static bool add_pin(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) added = td_pin_add(call->db, call->operand, call->texts, err);
+    return print_all(call, added, print_added);
+}
+
+static bool remove_pin(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) removed = td_pin_remove(call->db, call->operand, call->texts, err);
+    return print_all(call, removed, print_removed);
+}
+
+static bool list_pins(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) pins = td_pin_list(call->db, call->texts, err);
+    if (pins && pins->len == 0 && !call->settings->json)
+        td_print_line("No build is pinned.");
+    return print_all(call, pins, print_listed);
+}
 
 enum td_exit td_command_pin(const struct td_settings *settings)
 {
-    return td_run_action(settings,
-                         &(struct td_actions){.usage = "pin takes add BUILD, remove BUILD or list",
-                                              .actions = actions,
-                                              .count = G_N_ELEMENTS(actions)});
+    static const struct td_action actions[] = {
+        {"add", .takes_operand = true, .run = add_pin},
+        {"remove", .takes_operand = true, .run = remove_pin},
+        {"list", .run = list_pins},
+        {0},
+    };
+    return td_run_action(settings, actions, "pin takes add BUILD, remove BUILD or list");
 }

@@ -1,41 +1,91 @@
+#include "store/quarantine.h"
+#include "base/json.h"
 #include "cli/actions.h"
+#include "cli/output.h"
 
-/* Without --since, a quarantine reaches back to the device's last release, or else over all its
- * runs. Adding it again changes only what is given. */
-static const struct td_action actions[] = {
-    {"add",
-     "INSERT INTO store.quarantine AS q (device, since, reason)"
-     " SELECT device, coalesce(now() - $3::bigint * interval '1 ms',"
-     "  (SELECT max(until) FROM store.quarantine WHERE device = $1), '-infinity'), $2"
-     " FROM store.run WHERE device = $1 LIMIT 1"
-     " ON CONFLICT (device) WHERE until IS NULL DO UPDATE SET reason = coalesce($2, q.reason),"
-     "  since = CASE WHEN $3 IS NULL THEN q.since ELSE excluded.since END"
-     " RETURNING to_json(q), format('Quarantined %s.', device)",
-     3, "no run is from this device"},
-    {"release",
-     "UPDATE store.quarantine AS q SET until = now() WHERE device = $1 AND until IS NULL"
-     " RETURNING to_json(q), format('Released %s. Its runs count from now on.', device)",
-     1, "it is not in quarantine"},
-    {"remove",
-     "DELETE FROM store.quarantine AS q WHERE device = $1"
-     " AND since = (SELECT max(since) FROM store.quarantine WHERE device = $1)"
-     " RETURNING to_json(q), format('Removed the quarantine of %s. Those runs count again.', "
-     "device)",
-     1, "it has no quarantine"},
-    {"list",
-     "SELECT to_json(q), concat_ws('  ', device, 'since ' || since::timestamptz(0), reason)"
-     " FROM store.quarantine AS q WHERE until IS NULL ORDER BY device",
-     0, "No device is in quarantine."},
-};
+static cJSON *text_or_null(const char *text)
+{
+    return text ? cJSON_CreateString(text) : cJSON_CreateNull();
+}
+
+static void print_json(const struct td_quarantine *quarantine)
+{
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "device", quarantine->device);
+    cJSON_AddStringToObject(json, "since", quarantine->since.iso);
+    cJSON_AddItemToObject(json, "until", text_or_null(quarantine->until.iso));
+    cJSON_AddItemToObject(json, "reason", text_or_null(quarantine->reason));
+    td_print_json(json);
+}
+
+static void print_added(const struct td_quarantine *quarantine)
+{
+    td_print_line("Quarantined %s.", quarantine->device);
+}
+
+static void print_released(const struct td_quarantine *quarantine)
+{
+    td_print_line("Released %s. Its runs count from now on.", quarantine->device);
+}
+
+static void print_removed(const struct td_quarantine *quarantine)
+{
+    td_print_line("Removed the quarantine of %s. Those runs count again.", quarantine->device);
+}
+
+static void print_listed(const struct td_quarantine *quarantine)
+{
+    const char *reason = quarantine->reason;
+    td_print_line("%s  since %s%s%s", quarantine->device, quarantine->since.rounded,
+                  reason ? "  " : "", reason ? reason : "");
+}
+
+/* False if there is no array, because the store failed. */
+static bool print_all(const struct td_action_call *call, const GArray *quarantines,
+                      void (*print_text)(const struct td_quarantine *quarantine))
+{
+    for (guint i = 0; quarantines && i < quarantines->len; i++)
+        (call->settings->json ? print_json
+                              : print_text)(&g_array_index(quarantines, struct td_quarantine, i));
+    return quarantines != NULL;
+}
+
+static bool add_device(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) added = td_quarantine_add(call->db, call->operand, call->settings->reason,
+                                                call->settings->since, call->texts, err);
+    return print_all(call, added, print_added);
+}
+
+static bool release_device(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) released = td_quarantine_release(call->db, call->operand, call->texts, err);
+    return print_all(call, released, print_released);
+}
+
+static bool remove_device(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) removed = td_quarantine_remove(call->db, call->operand, call->texts, err);
+    return print_all(call, removed, print_removed);
+}
+
+static bool list_devices(const struct td_action_call *call, struct td_error *err)
+{
+    g_autoptr(GArray) quarantines = td_quarantine_list(call->db, call->texts, err);
+    if (quarantines && quarantines->len == 0 && !call->settings->json)
+        td_print_line("No device is in quarantine.");
+    return print_all(call, quarantines, print_listed);
+}
 
 enum td_exit td_command_quarantine(const struct td_settings *settings)
 {
-    g_autofree char *since =
-        settings->since ? g_strdup_printf("%" G_GUINT64_FORMAT, settings->since) : NULL;
-    return td_run_action(
-        settings, &(struct td_actions){
-                      .usage = "quarantine takes add DEVICE, release DEVICE, remove DEVICE or list",
-                      .actions = actions,
-                      .count = G_N_ELEMENTS(actions),
-                      .parameters = {settings->reason, since}});
+    static const struct td_action actions[] = {
+        {"add", .takes_operand = true, .run = add_device},
+        {"release", .takes_operand = true, .run = release_device},
+        {"remove", .takes_operand = true, .run = remove_device},
+        {"list", .run = list_devices},
+        {0},
+    };
+    return td_run_action(settings, actions,
+                         "quarantine takes add DEVICE, release DEVICE, remove DEVICE or list");
 }

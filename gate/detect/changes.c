@@ -9,38 +9,35 @@ static bool passes_floors(const struct td_rule *rule, double from, double change
     return fabs(change) > fmax(rule->floor * fabs(from), rule->absolute_floor);
 }
 
-static const char *verdict_of(const struct td_rule *rule, struct td_step step)
+static enum td_change_verdict verdict_of(const struct td_rule *rule, struct td_step step)
 {
     if (rule->direction == TD_NO_DIRECTION)
-        return "changed";
-    bool worse = (step.after > step.before) == (rule->direction == TD_LOWER_IS_BETTER);
-    return worse ? "regression" : "improvement";
+        return TD_CHANGE_NEUTRAL;
+    bool rose = step.after > step.before;
+    bool is_worse = rule->direction == TD_LOWER_IS_BETTER ? rose : !rose;
+    return is_worse ? TD_CHANGE_REGRESSION : TD_CHANGE_IMPROVEMENT;
 }
 
-static cJSON *change_json(const struct td_history *history, const char *kind, struct td_step step,
-                          const char *previous_build, const char *build)
+static struct td_change_point change_point_of(const struct td_history *history,
+                                              enum td_change_kind kind, struct td_step step,
+                                              const char *previous_build, const char *build,
+                                              GStringChunk *texts)
 {
-    const char *const texts[][2] = {
-        {"branch", history->branch},
-        {"scenario", history->series->scenario},
-        {"model", history->points.points->run->model},
-        {"metric", history->series->name},
-        {"kind", kind},
-        {"verdict", verdict_of(&history->rule, step)},
-        {"build", build},
-        {"previous_build", previous_build},
-        {"unit", history->series->unit},
-    };
-    cJSON *json = cJSON_CreateObject();
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        cJSON_AddStringToObject(json, texts[i][0], texts[i][1]);
-    cJSON_AddNumberToObject(json, "index", (double)step.at);
-    cJSON_AddNumberToObject(json, "before", step.before);
-    cJSON_AddNumberToObject(json, "after", step.after);
     double percent = 100 * (step.after - step.before) / fabs(step.before);
-    cJSON_AddItemToObject(json, "change_percent",
-                          isfinite(percent) ? cJSON_CreateNumber(percent) : cJSON_CreateNull());
-    return json;
+    return (struct td_change_point){
+        .branch = g_string_chunk_insert_const(texts, history->branch),
+        .scenario = g_string_chunk_insert_const(texts, history->series->scenario),
+        .model = g_string_chunk_insert_const(texts, history->points.points->run->model),
+        .metric = g_string_chunk_insert_const(texts, history->series->name),
+        .unit = g_string_chunk_insert_const(texts, history->series->unit),
+        .kind = kind,
+        .verdict = verdict_of(&history->rule, step),
+        .build = g_string_chunk_insert_const(texts, build),
+        .previous_build = g_string_chunk_insert_const(texts, previous_build),
+        .index = step.at,
+        .before = step.before,
+        .after = step.after,
+        .change_percent = isfinite(percent) ? percent : NAN};
 }
 
 static GArray *steps_past_floors(struct td_group series, const struct td_rule *rule)
@@ -58,11 +55,12 @@ static GArray *steps_past_floors(struct td_group series, const struct td_rule *r
 static bool drift_counts(const struct td_rule *rule, double pinned, struct td_drift drift)
 {
     double whole = drift.level - pinned;
-    return whole * drift.unexplained > 0 && passes_floors(rule, pinned, whole) &&
+    bool point_the_same_way = whole * drift.unexplained > 0;
+    return point_the_same_way && passes_floors(rule, pinned, whole) &&
            passes_floors(rule, pinned, drift.unexplained);
 }
 
-void td_find_changes(const struct td_history *history, cJSON *changes)
+void td_find_changes(const struct td_history *history, GArray *change_points, GStringChunk *texts)
 {
     g_autofree double *values = g_new(double, history->points.count);
     g_autofree const char **builds = g_new(const char *, history->points.count);
@@ -72,12 +70,13 @@ void td_find_changes(const struct td_history *history, cJSON *changes)
          td_history_take(&rest, TD_SAME_BUILD, &build);) {
         const struct td_run *run = build.points->run;
         double value = td_history_median(build);
-        if (run->role != TD_ROLE_BASELINE) {
+        if (td_run_is_of_track(run)) {
             builds[count] = run->build;
             values[count++] = value;
         }
         if (g_strcmp0(run->build, history->pinned) == 0)
-            pinned = (struct td_pinned){value, count, run->role != TD_ROLE_BASELINE};
+            pinned = (struct td_pinned){
+                .value = value, .next = count, .in_series = td_run_is_of_track(run)};
     }
     if (!count)
         return;
@@ -86,14 +85,16 @@ void td_find_changes(const struct td_history *history, cJSON *changes)
     g_autoptr(GArray) steps = steps_past_floors(series, &history->rule);
     for (guint i = 0; i < steps->len; i++) {
         struct td_step step = g_array_index(steps, struct td_step, i);
-        cJSON_AddItemToArray(
-            changes, change_json(history, "step", step, builds[step.at - 1], builds[step.at]));
+        struct td_change_point point = change_point_of(history, TD_CHANGE_STEP, step,
+                                                       builds[step.at - 1], builds[step.at], texts);
+        g_array_append_val(change_points, point);
     }
     struct td_drift drift;
     if (!isnan(pinned.value) && td_find_drift(series, pinned, steps, &drift) &&
         drift_counts(&history->rule, pinned.value, drift)) {
         struct td_step whole = {count - 1, pinned.value, drift.level};
-        cJSON_AddItemToArray(
-            changes, change_json(history, "drift", whole, history->pinned, builds[whole.at]));
+        struct td_change_point point = change_point_of(history, TD_CHANGE_DRIFT, whole,
+                                                       history->pinned, builds[whole.at], texts);
+        g_array_append_val(change_points, point);
     }
 }

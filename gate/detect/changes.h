@@ -4,16 +4,17 @@
 #define TD_CHANGES_H
 
 #include "gate/detect/history.h"
+#include "store/detection.h"
 
 struct td_history {
     const char *branch;
     const char *pinned; /* a build, or NULL */
     const struct td_series *series;
     struct td_rule rule;
-    struct td_stretch points; /* those of TD_ROLE_BASELINE are pinned, but not of this history */
+    struct td_stretch points; /* also those of a pinned build from elsewhere */
 };
 
-/* Appends them to the array `changes`. */
-void td_find_changes(const struct td_history *history, cJSON *changes);
+/* Appends a struct td_change_point for each, with its text in `texts`. */
+void td_find_changes(const struct td_history *history, GArray *change_points, GStringChunk *texts);
 
 #endif

@@ -1,148 +1,156 @@
 #include "gate/detect/detect.h"
 
 #include "gate/detect/devices.h"
-#include "gate/detect/store.h"
+#include "gate/detect/track.h"
 #include "store/version.h"
-#include "store/outcome.h"
 
 #include <math.h>
 
 #define DEFAULT_FLOOR 0.015 /* under the gate's: many builds show smaller changes than two do */
 
-struct findings {
-    cJSON *changes, *ranks;
+struct search {
+    const struct td_detect *detect;
     struct td_devices *devices;
-    size_t series, left_out;
+    struct td_detection *result;
 };
 
-static bool passes(const char *label, const char *wanted)
+static bool policy_sets_floor(const struct td_policy *policy, const struct td_rule *applied)
 {
-    return !wanted || g_str_equal(label, wanted);
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const struct td_rule *given = &g_array_index(policy->rules, struct td_rule, i);
+        if (given->name == applied->name && !isnan(given->floor))
+            return true;
+    }
+    return false;
 }
 
 static struct td_rule rule_for(const struct td_policy *policy, const struct td_series *series)
 {
     struct td_rule rule = td_policy_rule(policy, series);
-    for (guint i = 0; i < policy->rules->len; i++) {
-        const struct td_rule *given = &g_array_index(policy->rules, struct td_rule, i);
-        if (given->name == rule.name && !isnan(given->floor))
-            return rule;
-    }
-    rule.floor = fmin(rule.floor, DEFAULT_FLOOR);
+    if (!policy_sets_floor(policy, &rule))
+        rule.floor = fmin(rule.floor, DEFAULT_FLOOR);
     return rule;
 }
 
-static void examine(const struct td_detect *detect, const struct td_track *track,
-                    struct td_measurements *all, cJSON *changes, struct findings *found)
+static bool is_watched(const struct td_measurements *all, const struct td_rule *rule)
 {
+    return all->chosen ? rule->mode != TD_MODE_IGNORE : td_rule_is_watched(rule);
+}
+
+/* Adds the change points to the result, and returns these alone in an array to unref. */
+static GArray *examine(struct search *search, const struct td_track *track,
+                       struct td_measurements *all)
+{
+    const struct td_track_query *query = &search->detect->query;
+    GArray *found = g_array_new(false, false, sizeof(struct td_change_point));
     for (guint i = 0; i < all->series->len; i++) {
         struct td_series *series = all->series->pdata[i];
         struct td_history history = {.branch = track->branch,
                                      .pinned = track->pinned,
                                      .series = series,
-                                     .rule = rule_for(detect->policy, series)};
-        if (!td_is_watched(all, &history.rule) || !passes(series->scenario, detect->scenario))
+                                     .rule = rule_for(search->detect->policy, series)};
+        if (!is_watched(all, &history.rule) || !td_label_matches(series->scenario, query->scenario))
             continue;
         struct td_stretch rest = td_history_sort(series);
         while (td_history_take(&rest, TD_SAME_MODEL, &history.points)) {
-            if (!passes(history.points.points->run->model, detect->model))
+            if (!td_label_matches(history.points.points->run->model, query->model))
                 continue;
-            td_find_changes(&history, changes);
-            td_devices_add(found->devices, &history);
-            found->series++;
+            td_find_changes(&history, found, search->result->texts);
+            td_devices_add(search->devices, &history);
+            search->result->series++;
         }
     }
+    g_array_append_vals(search->result->change_points, found->data, found->len);
+    return found;
 }
 
-static bool no_baseline(const struct td_detect *detect, struct td_error *err)
+static bool fail_without_baseline(const struct td_track_query *query, struct td_error *err)
 {
     return td_fail(err, TD_E_NOT_FOUND, "the baseline %s has no run to compare with",
-                   detect->baseline);
+                   query->baseline);
 }
 
-static bool no_runs(struct td_error *err)
+static bool fail_without_runs(struct td_error *err)
 {
     return td_fail(err, TD_E_NOT_FOUND, "found no measurements of such runs");
 }
 
-static bool detect_in_table(const struct td_detect *detect, struct findings *found,
-                            struct td_error *err)
+static bool detect_in_table(struct search *search, struct td_error *err)
 {
-    bool has_baseline = !detect->baseline;
-    for (guint i = 0; i < detect->table->runs->len; i++) {
-        struct td_run *run = detect->table->runs->pdata[i];
+    const struct td_track_query *query = &search->detect->query;
+    struct td_measurements *table = search->detect->table;
+    bool has_baseline = false;
+    for (guint i = 0; i < table->runs->len; i++) {
+        struct td_run *run = table->runs->pdata[i];
         run->id = i;
-        has_baseline |= g_strcmp0(run->build, detect->baseline) == 0;
+        has_baseline |= g_strcmp0(run->build, query->baseline) == 0;
     }
-    if (!has_baseline)
-        return no_baseline(detect, err);
-    examine(detect, &(struct td_track){.branch = "", .pinned = detect->baseline}, detect->table,
-            found->changes, found);
-    found->ranks = td_devices_rank(found->devices);
-    return found->series || no_runs(err);
+    if (query->baseline && !has_baseline)
+        return fail_without_baseline(query, err);
+    struct td_track whole_table = {.branch = "", .pinned = query->baseline};
+    g_array_unref(examine(search, &whole_table, table));
+    td_devices_rank(search->devices, search->result->devices, search->result->texts);
+    return search->result->series > 0 || fail_without_runs(err);
 }
 
-static bool detect_in_track(PGconn *db, const struct td_detect *detect,
-                            const struct td_track *track, struct findings *found,
+static bool detect_in_track(PGconn *db, struct search *search, const struct td_track *track,
                             struct td_error *err)
 {
-    g_autoptr(td_measurements) all = td_detect_read(db, detect, track, &found->left_out, err);
+    const struct td_detect *detect = search->detect;
+    g_autoptr(td_measurements) all = td_track_read(db, track, detect->builds, detect->policy,
+                                                   &search->result->runs_left_out, err);
     if (!all)
         return false;
-    g_autoptr(cJSON) changes = cJSON_CreateArray();
-    examine(detect, track, all, changes, found);
-    if (!td_detect_store_changes(db, track, all, changes, err))
-        return false;
-    while (changes->child)
-        cJSON_AddItemToArray(found->changes, cJSON_DetachItemFromArray(changes, 0));
-    return true;
-}
-
-static struct td_track track_at(const PGresult *tracks, int row)
-{
-    return (struct td_track){PQgetvalue(tracks, row, 0), PQgetvalue(tracks, row, 1),
-                             PQgetvalue(tracks, row, 2),
-                             PQgetisnull(tracks, row, 3) ? NULL : PQgetvalue(tracks, row, 3)};
+    g_autoptr(GArray) found = examine(search, track, all);
+    return td_track_store_changes(db, track, all, found, err);
 }
 
 /* A slip of the keyboard must not replace what is stored with nothing. */
-static bool check_tracks(const struct td_detect *detect, const PGresult *tracks,
+static bool check_tracks(const struct td_track_query *query, const GArray *tracks,
                          struct td_error *err)
 {
-    if (!PQntuples(tracks) && (detect->branch || detect->scenario || detect->model))
-        return no_runs(err);
-    bool has_baseline = !detect->baseline;
-    for (int row = 0; row < PQntuples(tracks); row++)
-        has_baseline |= track_at(tracks, row).pinned != NULL;
-    return has_baseline || no_baseline(detect, err);
+    if (tracks->len == 0 && (query->branch || query->scenario || query->model))
+        return fail_without_runs(err);
+    if (!query->baseline)
+        return true;
+    for (guint i = 0; i < tracks->len; i++)
+        if (g_array_index(tracks, struct td_track, i).pinned)
+            return true;
+    return fail_without_baseline(query, err);
 }
 
-static bool detect_in_database(const struct td_detect *detect, struct findings *found,
-                               struct td_error *err)
+static bool detect_in_database(struct search *search, struct td_error *err)
 {
-    g_autoptr(PGconn) db = td_db_connect(detect->database_url, err);
-    g_autoptr(PGresult) tracks =
-        db && td_check_schema(db, err) ? td_detect_tracks(db, detect, err) : NULL;
-    if (!tracks || !check_tracks(detect, tracks, err))
+    const struct td_track_query *query = &search->detect->query;
+    struct td_detection *result = search->result;
+    g_autoptr(PGconn) db = td_db_open(search->detect->database_url, err);
+    g_autoptr(GArray) tracks = db ? td_select_tracks(db, query, result->texts, err) : NULL;
+    if (!tracks || !check_tracks(query, tracks, err))
         return false;
-    for (int row = 0; row < PQntuples(tracks); row++) {
-        struct td_track track = track_at(tracks, row);
-        if (!detect_in_track(db, detect, &track, found, err))
+    for (guint i = 0; i < tracks->len; i++)
+        if (!detect_in_track(db, search, &g_array_index(tracks, struct td_track, i), err))
             return false;
-    }
-    found->ranks = td_devices_rank(found->devices);
-    return td_detect_store_ranks(db, detect->model, found->ranks, err);
+    td_devices_rank(search->devices, result->devices, result->texts);
+    return td_replace_device_ranks(db, query->model, result->devices, err);
 }
 
-cJSON *td_detect_run(const struct td_detect *detect, struct td_error *err)
+struct td_detection *td_detect_run(const struct td_detect *detect, struct td_error *err)
 {
+    g_autoptr(td_detection) result = g_new0(struct td_detection, 1);
+    result->change_points = g_array_new(false, false, sizeof(struct td_change_point));
+    result->devices = g_array_new(false, false, sizeof(struct td_device_rank));
+    result->texts = g_string_chunk_new(4096);
+
     g_autoptr(td_devices) devices = td_devices_new();
-    struct findings found = {.changes = cJSON_CreateArray(), .devices = devices};
-    bool done = (detect->table ? detect_in_table : detect_in_database)(detect, &found, err);
-    g_autoptr(cJSON) result = cJSON_CreateObject();
-    cJSON_AddNumberToObject(result, "series", (double)found.series);
-    cJSON_AddNumberToObject(result, "runs_left_out", (double)found.left_out);
-    cJSON_AddItemToObject(result, "change_points", found.changes);
-    cJSON_AddItemToObject(result, "devices", found.ranks);
+    struct search search = {detect, devices, result};
+    bool done = detect->table ? detect_in_table(&search, err) : detect_in_database(&search, err);
     return done ? g_steal_pointer(&result) : NULL;
+}
+
+void td_detection_free(struct td_detection *detection)
+{
+    g_array_unref(detection->change_points);
+    g_array_unref(detection->devices);
+    g_string_chunk_free(detection->texts);
+    g_free(detection);
 }

@@ -1,20 +1,29 @@
 /* Detection from start to end: it reads histories, finds their changes, ranks devices and stores.
- */
+ * Safe on any thread: each call has its own connection. */
 #ifndef TD_DETECT_H
 #define TD_DETECT_H
 
 #include "gate/policy/policy.h"
+#include "store/detection.h"
 
 struct td_detect {
-    const char *branch, *scenario, *model; /* what is NULL does not narrow */
-    const char *baseline;                  /* NULL for the latest pinned build */
-    uint64_t builds;                       /* how many of each history the database gives */
+    struct td_track_query query;
+    uint64_t builds; /* how many of each history the database gives */
     const struct td_policy *policy;
-    struct td_measurements *table; /* from a file; NULL to use the database */
+    struct td_measurements *table; /* from a file, and gets sorted; NULL to use the database */
     const char *database_url;
 };
 
-/* The result as docs/detect.md describes it, which the caller deletes. */
-cJSON *td_detect_run(const struct td_detect *detect, struct td_error *err);
+/* The result as docs/detect.md describes it. It owns all that it points to. */
+typedef struct td_detection {
+    size_t series, runs_left_out;
+    GArray *change_points; /* of struct td_change_point */
+    GArray *devices;       /* of struct td_device_rank, by model and the slowest first */
+    GStringChunk *texts;
+} td_detection;
+
+struct td_detection *td_detect_run(const struct td_detect *detect, struct td_error *err);
+void td_detection_free(struct td_detection *detection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_detection, td_detection_free)
 
 #endif

@@ -95,6 +95,7 @@ static void compare_on_build(struct td_devices *devices, struct td_stretch build
     for (size_t i = 0; i < build.count; i++) {
         const struct td_point *point = &build.points[i];
         bool is_last = point->run->device == build.points[build.count - 1].run->device;
+        /* The median of two would halve their difference, so each is held against the other. */
         double usual = count == 2 ? levels[is_last ? 0 : 1] : middle;
         if (!*point->run->device || point->value <= 0 || usual <= 0)
             continue;
@@ -116,7 +117,7 @@ void td_devices_add(struct td_devices *devices, const struct td_history *history
     for (struct td_stretch rest = history->points; td_history_take(&rest, TD_SAME_BUILD, &build);)
         remaining++;
     for (struct td_stretch rest = history->points; td_history_take(&rest, TD_SAME_BUILD, &build);)
-        if (remaining-- <= LATEST_BUILDS && build.points->run->role != TD_ROLE_BASELINE)
+        if (remaining-- <= LATEST_BUILDS && td_run_is_of_track(build.points->run))
             compare_on_build(devices, build, sign);
 }
 
@@ -149,8 +150,14 @@ static int slowest_first(const void *a, const void *b)
     return (first->slower < second->slower) - (first->slower > second->slower);
 }
 
-static gboolean rank_model(void *name, void *model, void *rows)
+struct ranking {
+    GArray *rows; /* of struct td_device_rank */
+    GStringChunk *texts;
+};
+
+static gboolean rank_model(void *name, void *model, void *context)
 {
+    const struct ranking *ranking = context;
     g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(struct rank));
     g_tree_foreach(model, add_rank, ranks);
     g_array_sort(ranks, slowest_first);
@@ -161,24 +168,21 @@ static gboolean rank_model(void *name, void *model, void *rows)
     for (guint i = 0; i < ranks->len; i++) {
         const struct rank *rank = &g_array_index(ranks, struct rank, i);
         double percent = fmin(100 * expm1(rank->slower), G_MAXFLOAT);
-        cJSON *row = cJSON_CreateObject();
-        cJSON_AddStringToObject(row, "model", name);
-        cJSON_AddStringToObject(row, "device", rank->name);
-        cJSON_AddNumberToObject(row, "runs", (double)rank->runs);
-        cJSON_AddNumberToObject(row, "peers", (double)rank->peers);
-        cJSON_AddNumberToObject(row, "slower_percent", percent);
-        cJSON_AddBoolToObject(row, "is_outlier",
-                              ranks->len >= FEWEST_DEVICES && percent > OUTLIER_PERCENT &&
-                                  rank->slower > OUTLIER_SPREADS * spread &&
-                                  rank->chance < FALSE_ALARM_RATE / ranks->len);
-        cJSON_AddItemToArray(rows, row);
+        bool is_large = percent > OUTLIER_PERCENT && rank->slower > OUTLIER_SPREADS * spread;
+        bool is_significant = rank->chance < FALSE_ALARM_RATE / ranks->len;
+        struct td_device_rank row = {
+            .model = g_string_chunk_insert_const(ranking->texts, name),
+            .device = g_string_chunk_insert_const(ranking->texts, rank->name),
+            .runs = rank->runs,
+            .peers = rank->peers,
+            .slower_percent = percent,
+            .is_outlier = ranks->len >= FEWEST_DEVICES && is_large && is_significant};
+        g_array_append_val(ranking->rows, row);
     }
-    return false;
+    return false; /* go on to the next model */
 }
 
-cJSON *td_devices_rank(const struct td_devices *devices)
+void td_devices_rank(const struct td_devices *devices, GArray *ranks, GStringChunk *texts)
 {
-    cJSON *rows = cJSON_CreateArray();
-    g_tree_foreach(devices->models, rank_model, rows);
-    return rows;
+    g_tree_foreach(devices->models, rank_model, &(struct ranking){ranks, texts});
 }

@@ -13,7 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_devices, td_devices_free)
 /* Compares the runs of its latest builds. A run's `id` must be its own. */
 void td_devices_add(struct td_devices *devices, const struct td_history *history);
 
-/* An array of the rows of device_rank, by model and the slowest first. The caller deletes it. */
-cJSON *td_devices_rank(const struct td_devices *devices);
+/* Appends a struct td_device_rank for each, by model and the slowest first, with its text in
+ * `texts`. */
+void td_devices_rank(const struct td_devices *devices, GArray *ranks, GStringChunk *texts);
 
 #endif

@@ -25,7 +25,8 @@ static double *without_steps(struct td_group series, struct td_pinned pinned, co
     for (size_t at = 0, passed = 0; at < series.count; at++) {
         if (passed < steps->len && g_array_index(steps, struct td_step, passed).at == at) {
             const struct td_step *step = &g_array_index(steps, struct td_step, passed++);
-            stepped += at >= pinned.next ? step->after - step->before : 0;
+            if (at >= pinned.next)
+                stepped += step->after - step->before;
         }
         if (at >= pinned.next)
             values[1 + at - pinned.next] = series.values[at] - stepped;
@@ -48,6 +49,7 @@ bool td_find_drift(struct td_group series, struct td_pinned pinned, const GArray
     size_t recent = MIN(MIN(late.count, LEVEL_POINTS), series.count - last_step);
     *out = (struct td_drift){td_median_of(latest(series, recent)),
                              td_median_of(latest(since, recent)) - pinned.value};
-    return fmin(td_rank_chance(early, late), td_gap_chance(early, late)) < FALSE_ALARM_RATE &&
-           (td_median_of(late) - td_median_of(early)) * out->unexplained > 0;
+    double chance = fmin(td_rank_chance(early, late), td_gap_chance(early, late));
+    bool point_the_same_way = (td_median_of(late) - td_median_of(early)) * out->unexplained > 0;
+    return chance < FALSE_ALARM_RATE && point_the_same_way;
 }

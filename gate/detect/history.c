@@ -21,7 +21,9 @@ struct td_stretch td_history_sort(struct td_series *series)
 
 static const char *label_of(const struct td_run *run, enum td_shared shared)
 {
-    return (const char *[]){run->model, run->build, run->device}[shared];
+    const char *labels[] = {
+        [TD_SAME_MODEL] = run->model, [TD_SAME_BUILD] = run->build, [TD_SAME_DEVICE] = run->device};
+    return labels[shared];
 }
 
 bool td_history_take(struct td_stretch *rest, enum td_shared shared, struct td_stretch *taken)
@@ -45,8 +47,12 @@ double td_history_median(struct td_stretch stretch)
     return td_median_of((struct td_group){values, stretch.count});
 }
 
-bool td_is_watched(const struct td_measurements *all, const struct td_rule *rule)
+bool td_rule_is_watched(const struct td_rule *rule)
 {
-    return rule->mode == TD_MODE_GATE ||
-           (rule->mode == TD_MODE_REPORT && (all->chosen || rule->name));
+    return rule->mode == TD_MODE_GATE || (rule->mode == TD_MODE_REPORT && rule->name);
+}
+
+bool td_run_is_of_track(const struct td_run *run)
+{
+    return run->role != TD_ROLE_BASELINE;
 }

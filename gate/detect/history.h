@@ -24,7 +24,10 @@ bool td_history_take(struct td_stretch *rest, enum td_shared shared, struct td_s
 
 double td_history_median(struct td_stretch stretch);
 
-/* Whether changes are looked for: in gated metrics, and in those that a person asked for. */
-bool td_is_watched(const struct td_measurements *all, const struct td_rule *rule);
+/* Whether a trace's metric is searched for changes: it is gated, or the policy names it. */
+bool td_rule_is_watched(const struct td_rule *rule);
+
+/* False for a run that is there only because its build is pinned; track.h lists the roles. */
+bool td_run_is_of_track(const struct td_run *run);
 
 #endif

@@ -6,7 +6,8 @@
 #include <math.h>
 
 #define NORMAL_MAD_TO_DEVIATION 1.482602218505602 /* 1 / the upper quartile of N(0, 1) */
-#define PLAIN_NOISE_Z 2.4
+#define PLAIN_NOISE_Z \
+    2.4 /* nearer to an even order than this, the exact test is not worth its time */
 
 double td_spread_of(struct td_group sample)
 {
@@ -46,6 +47,7 @@ double td_rank_chance(struct td_group a, struct td_group b)
     g_assert(a.count <= TD_LARGEST_SAMPLE && b.count <= TD_LARGEST_SAMPLE);
     size_t crossed = crossings(a, b);
     double pairs = (double)(a.count * b.count);
+    /* That of Mann and Whitney's U, if both samples have one distribution. */
     double deviation = sqrt(pairs * (double)(a.count + b.count + 1) / 12);
     if (pairs / 2 - (double)crossed < PLAIN_NOISE_Z * deviation)
         return 1;

@@ -26,7 +26,7 @@ struct place {
 
 struct search {
     struct td_group series;
-    double level;
+    double significance;  /* the chance that a place must be under */
     struct place *places; /* place i is just before point i */
     GSequence *queue;     /* of places, the most significant first */
 };
@@ -60,9 +60,10 @@ static size_t room_after(const struct search *search, size_t at)
 static bool has_room(const struct search *search, size_t at)
 {
     size_t left = room_before(search, at), right = room_after(search, at);
+    bool reaches_start = left == at, reaches_end = at + right == search->series.count;
     return !search->places[at].is_step &&
-           left >= (left == at ? SHORTEST_END_LEVEL : SHORTEST_LEVEL) &&
-           right >= (at + right == search->series.count ? SHORTEST_END_LEVEL : SHORTEST_LEVEL);
+           left >= (reaches_start ? SHORTEST_END_LEVEL : SHORTEST_LEVEL) &&
+           right >= (reaches_end ? SHORTEST_END_LEVEL : SHORTEST_LEVEL);
 }
 
 static void copy_without_outliers(struct td_group side, double *out)
@@ -111,9 +112,10 @@ static bool is_clear(struct td_group left, struct td_group right)
     double residuals[2 * WIDEST];
     size_t count = left.count + right.count;
     double gap = fabs(winsorize(left, residuals) - winsorize(right, residuals + left.count));
-    double memory = fmax(0, td_autocorrelation_of((struct td_group){residuals, count}));
-    double variance =
-        td_variance_of((struct td_group){residuals, count}) * (1 + memory) / (1 - memory);
+    /* The variance of the mean of an AR(1) process is larger by (1 + r) / (1 - r). */
+    double autocorrelation = fmax(0, td_autocorrelation_of((struct td_group){residuals, count}));
+    double variance = td_variance_of((struct td_group){residuals, count}) * (1 + autocorrelation) /
+                      (1 - autocorrelation);
     return gap > CLEAR_ERRORS * sqrt(variance * (1 / (double)left.count + 1 / (double)right.count));
 }
 
@@ -138,7 +140,7 @@ static void test_place(struct search *search, size_t at)
 {
     struct place *place = &search->places[at];
     g_clear_pointer(&place->queued, g_sequence_remove);
-    place->chance = search->level;
+    place->chance = search->significance;
     if (!has_room(search, at))
         return;
     size_t left = room_before(search, at), right = room_after(search, at);
@@ -146,7 +148,7 @@ static void test_place(struct search *search, size_t at)
         for (size_t j = 0; j < G_N_ELEMENTS(widths); j++)
             try_windows(search, at, MIN(left, widths[i]), MIN(right, widths[j]), td_rank_chance);
     try_windows(search, at, left, right, td_gap_chance);
-    if (place->chance < search->level)
+    if (place->chance < search->significance)
         place->queued = g_sequence_insert_sorted(search->queue, place, compare_places, NULL);
 }
 

@@ -2,20 +2,9 @@
 #ifndef TD_FINDING_H
 #define TD_FINDING_H
 
+#include "gate/judge/verdict.h"
 #include "gate/policy/policy.h"
 #include "gate/stats/difference.h"
-
-/* A gate's verdict is the last of these that a gated metric has; up to TD_PASS they are green. */
-enum td_verdict {
-    TD_IMPROVEMENT,
-    TD_CHANGED, /* of a metric without a direction */
-    TD_SPARSE,  /* too few runs have it, and nobody expects them to */
-    TD_NEW,
-    TD_PASS,
-    TD_INCONCLUSIVE,
-    TD_DATA_MISSING,
-    TD_REGRESSION,
-};
 
 /* On one model, or on all. Amounts are on the finding's scale. */
 struct td_comparison {
@@ -39,6 +28,7 @@ struct td_finding {
     enum td_verdict verdict;
     char *reason;     /* where the numbers do not show it; may be NULL */
     size_t more_runs; /* a side on each model, if that would help an inconclusive one */
+    const struct td_comparison *deciding_model; /* if the verdict is a regression on it alone */
 
     size_t runs[TD_COMPARED_GROUPS]; /* that have the metric, on any model */
     double baseline_median;          /* of those */
@@ -52,11 +42,27 @@ struct td_finding {
     } worst; /* of the candidate's models */
 };
 
+static inline bool td_finding_is_gated(const struct td_finding *finding)
+{
+    return finding->rule.mode == TD_MODE_GATE;
+}
+
+static inline struct td_comparison *td_finding_model(const struct td_finding *finding, guint index)
+{
+    return &g_array_index(finding->models, struct td_comparison, index);
+}
+
+/* The runs of the side that has fewer. */
+static inline size_t td_fewer_runs(const size_t runs[TD_COMPARED_GROUPS])
+{
+    return MIN(runs[TD_ROLE_BASELINE], runs[TD_ROLE_CANDIDATE]);
+}
+
 /* Groups the series' values by model and build, and estimates. Tests nothing yet. */
 void td_finding_measure(struct td_finding *finding, const struct td_policy *policy);
 void td_finding_clear(void *finding);
 
-/* Sets the verdict with its reason. */
+/* Sets the verdict with its reason, in place of any earlier reason and deciding model. */
 void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
@@ -64,6 +70,14 @@ void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, cons
 static inline double td_finding_sign(const struct td_finding *finding)
 {
     return finding->rule.direction == TD_HIGHER_IS_BETTER ? -1 : 1;
+}
+
+/* How much worse the candidate is, on the finding's scale. */
+static inline double td_worsening(const struct td_finding *finding,
+                                  const struct td_comparison *comparison)
+{
+    return td_finding_sign(finding) *
+           (comparison->difference.candidate - comparison->difference.baseline);
 }
 
 /* A level on the finding's scale, in the metric's unit. */

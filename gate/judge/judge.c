@@ -29,7 +29,7 @@ static GHashTable *count_runs(const struct td_measurements *measurements)
     GHashTable *scenarios = g_hash_table_new_full(NULL, NULL, NULL, free_scenario);
     for (guint i = 0; i < measurements->runs->len; i++) {
         const struct td_run *run = measurements->runs->pdata[i];
-        if (run->role > TD_ROLE_CANDIDATE)
+        if (!td_run_is_compared(run))
             continue;
         struct scenario *scenario = g_hash_table_lookup(scenarios, run->scenario);
         if (!scenario) {
@@ -58,7 +58,7 @@ static enum expectation expectation_of(const struct td_finding *finding,
 {
     const struct td_rule *rule = &finding->rule;
     size_t runs = finding->runs[TD_ROLE_BASELINE];
-    if (rule->required >= 0)
+    if (rule->required != TD_NOT_SET)
         return rule->required ? NAMED : OPTIONAL;
     if (rule->name && g_str_equal(rule->name, finding->series->name))
         return NAMED;
@@ -67,25 +67,28 @@ static enum expectation expectation_of(const struct td_finding *finding,
     bool is_steady = runs == scenario->runs[TD_ROLE_BASELINE] &&
                      runs >= (size_t)judgement->policy->min_runs &&
                      fabs(finding->baseline_median) > rule->absolute_floor;
-    return is_steady || !scenario->runs[TD_ROLE_CANDIDATE] ? STEADY : OPTIONAL;
+    bool candidate_skipped_scenario = scenario->runs[TD_ROLE_CANDIDATE] == 0;
+    return is_steady || candidate_skipped_scenario ? STEADY : OPTIONAL;
 }
 
 static void decide_too_few(struct td_finding *finding, const struct scenario *scenario,
                            size_t wanted, enum expectation expectation)
 {
     const size_t *runs = finding->all.runs;
-    size_t compared = MIN(runs[0], runs[1]), models = finding->models->len;
+    size_t compared = td_fewer_runs(runs), models = finding->models->len;
+    /* The shortfall is spread over the models, and rounded up. */
     finding->more_runs = wanted > compared ? (wanted - compared + models - 1) / models : 1;
     /* Either the runs are too few, or this metric is absent from some of them. */
-    bool lacks_runs =
-        MIN(scenario->runs[0], scenario->runs[1]) < wanted ||
-        (finding->runs[0] == scenario->runs[0] && finding->runs[1] == scenario->runs[1]);
-    td_finding_decide(finding, lacks_runs || expectation >= CHOSEN ? TD_INCONCLUSIVE : TD_SPARSE,
-                      "too few runs: %zu of the baseline and %zu of the candidate", runs[0],
-                      runs[1]);
+    bool is_in_every_run = finding->runs[TD_ROLE_BASELINE] == scenario->runs[TD_ROLE_BASELINE] &&
+                           finding->runs[TD_ROLE_CANDIDATE] == scenario->runs[TD_ROLE_CANDIDATE];
+    bool lacks_runs = td_fewer_runs(scenario->runs) < wanted || is_in_every_run;
+    bool is_asked_for = expectation == CHOSEN || expectation == NAMED;
+    td_finding_decide(finding, lacks_runs || is_asked_for ? TD_INCONCLUSIVE : TD_SPARSE,
+                      "too few runs: %zu of the baseline and %zu of the candidate",
+                      runs[TD_ROLE_BASELINE], runs[TD_ROLE_CANDIDATE]);
 }
 
-/* Gives the verdict, unless there are enough runs for a test. */
+/* True if there are enough runs for a test. Otherwise it gives the verdict. */
 static bool check_runs(struct td_finding *finding, const struct scenario *scenario,
                        const struct td_judgement *judgement)
 {
@@ -99,17 +102,18 @@ static bool check_runs(struct td_finding *finding, const struct scenario *scenar
         td_finding_decide(finding, absent, "no run of the candidate has it");
     else if (!finding->models->len)
         td_finding_decide(finding, absent, "the two sides have it on different models");
-    else if (MIN(finding->all.runs[0], finding->all.runs[1]) < wanted ||
-             finding->all.difference.df <= 0)
+    else if (td_fewer_runs(finding->all.runs) < wanted || finding->all.difference.df <= 0)
         decide_too_few(finding, scenario, wanted, expectation);
-    return !finding->reason;
+    else
+        return true;
+    return false;
 }
 
 /* The other models must not vouch for one on which the candidate ran but lost the metric. */
 static void check_lost_models(struct td_finding *finding, const struct scenario *scenario,
                               const struct td_judgement *judgement)
 {
-    if (finding->verdict >= TD_DATA_MISSING ||
+    if (finding->verdict == TD_DATA_MISSING || finding->verdict == TD_REGRESSION ||
         expectation_of(finding, scenario, judgement) == OPTIONAL)
         return;
     g_autoptr(GHashTable) baseline = g_hash_table_new(NULL, NULL);
@@ -117,7 +121,7 @@ static void check_lost_models(struct td_finding *finding, const struct scenario 
     const GArray *points = finding->series->points;
     for (guint i = 0; i < points->len; i++) {
         const struct td_run *run = g_array_index(points, struct td_point, i).run;
-        if (run->role <= TD_ROLE_CANDIDATE)
+        if (td_run_is_compared(run))
             count_run(run->role == TD_ROLE_BASELINE ? baseline : candidate, run->model);
     }
     for (guint i = 0; i < points->len; i++) {
@@ -179,7 +183,8 @@ static void find_unmatched_rules(struct td_judgement *judgement)
     for (guint i = 0; i < rules->len; i++) {
         const struct td_rule *rule = &g_array_index(rules, struct td_rule, i);
         struct td_rule any_metric = {.name = "*", .scenario = rule->scenario};
-        if (rule->mode == TD_MODE_GATE && rule->required &&
+        bool is_required = rule->required == TD_NOT_SET || rule->required;
+        if (rule->mode == TD_MODE_GATE && is_required &&
             matches_any(&any_metric, judgement->findings) &&
             !matches_any(rule, judgement->findings))
             g_ptr_array_add(judgement->unmatched, (void *)rule->name);
@@ -188,9 +193,10 @@ static void find_unmatched_rules(struct td_judgement *judgement)
 
 static double relative_worsening(const struct td_finding *finding)
 {
-    const struct td_difference *difference = &finding->all.difference;
-    double change = td_finding_sign(finding) * (difference->candidate - difference->baseline);
-    return finding->is_logarithmic || change == 0 ? change : change / fabs(difference->baseline);
+    double worsening = td_worsening(finding, &finding->all);
+    if (finding->is_logarithmic || worsening == 0)
+        return worsening; /* a difference of logarithms is relative already */
+    return worsening / fabs(finding->all.difference.baseline);
 }
 
 static int worst_first(const void *a, const void *b)
@@ -203,8 +209,9 @@ static int worst_first(const void *a, const void *b)
         return first->rule.mode - second->rule.mode;
     if (first->verdict != second->verdict)
         return places[first->verdict] - places[second->verdict];
-    double more = fabs(relative_worsening(second)), less = fabs(relative_worsening(first));
-    return (more > less) - (more < less);
+    double first_size = fabs(relative_worsening(first));
+    double second_size = fabs(relative_worsening(second));
+    return (first_size < second_size) - (first_size > second_size);
 }
 
 struct td_judgement *td_judge(const struct td_measurements *measurements,
@@ -225,15 +232,15 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
     struct td_levels levels =
         td_share_alarms((struct td_alarm *)alarms->data, alarms->len, policy->false_alarm_rate);
     for (guint i = 0; i < judgement->findings->len; i++) {
-        struct td_finding *finding = &g_array_index(judgement->findings, struct td_finding, i);
+        struct td_finding *finding = td_judgement_finding(judgement, i);
         if (finding->all.is_tested)
             td_finding_test(finding, levels);
         check_lost_models(finding, g_hash_table_lookup(scenarios, finding->series->scenario),
                           judgement);
         check_budget(finding, policy);
-        if (finding->rule.mode == TD_MODE_GATE) {
+        if (td_finding_is_gated(finding)) {
             judgement->tested += finding->all.is_tested;
-            judgement->verdict = MAX(judgement->verdict, finding->verdict);
+            judgement->verdict = td_graver_verdict(judgement->verdict, finding->verdict);
         }
     }
 
@@ -241,7 +248,7 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
     find_unmatched_rules(judgement);
     /* A gate that tested nothing has not passed. */
     if (judgement->unmatched->len || (!judgement->tested && judgement->verdict == TD_PASS))
-        judgement->verdict = MAX(judgement->verdict, TD_DATA_MISSING);
+        judgement->verdict = td_graver_verdict(judgement->verdict, TD_DATA_MISSING);
     return judgement;
 }
 

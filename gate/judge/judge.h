@@ -8,7 +8,7 @@
 struct td_judgement {
     const struct td_measurements *measurements;
     const struct td_policy *policy;
-    enum td_verdict verdict; /* TD_PASS or a later one */
+    enum td_verdict verdict; /* TD_PASS or a graver one */
     GArray *findings;        /* of struct td_finding, gated ones first and worst first */
     GPtrArray *unmatched;    /* names of the policy's gated rules that match no metric */
     size_t tested;           /* gated metrics that had enough runs */
@@ -21,13 +21,10 @@ void td_judgement_free(struct td_judgement *judgement);
 typedef struct td_judgement td_judgement;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_judgement, td_judgement_free)
 
-/* The result as docs/gate.md describes it, without what only a database knows: `left_out` and
- * `explanations` are empty. The caller deletes it. */
-cJSON *td_judgement_json(const struct td_judgement *judgement);
-
-void td_result_warn(cJSON *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* Its id and labels. */
-cJSON *td_run_json(const struct td_run *run);
+static inline struct td_finding *td_judgement_finding(const struct td_judgement *judgement,
+                                                      guint index)
+{
+    return &g_array_index(judgement->findings, struct td_finding, index);
+}
 
 #endif

@@ -39,10 +39,11 @@ static GArray *group_values(const struct td_finding *finding, const struct td_po
             build = point->run->build;
             g_array_set_size(groups, groups->len + 1);
         }
-        struct td_group *group = &g_array_index(groups, struct td_group,
-                                                role == TD_ROLE_HISTORY ? groups->len - 1 : role);
-        if (!group->count++)
+        guint place = role == TD_ROLE_HISTORY ? groups->len - 1 : role;
+        struct td_group *group = &g_array_index(groups, struct td_group, place);
+        if (group->count == 0)
             group->values = values;
+        group->count++;
         *values++ = finding->is_logarithmic ? log(point->value) : point->value;
     }
     guint builds = groups->len - TD_COMPARED_GROUPS;
@@ -102,7 +103,7 @@ void td_finding_measure(struct td_finding *finding, const struct td_policy *poli
     finding->worst.median = NAN;
     finding->is_logarithmic = true;
     for (guint i = 0; i < sorted->len; i++) {
-        if (points[i].run->role <= TD_ROLE_CANDIDATE) {
+        if (td_run_is_compared(points[i].run)) {
             finding->runs[points[i].run->role]++;
             finding->is_logarithmic &= points[i].value > 0;
         }
@@ -129,6 +130,7 @@ void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, cons
     g_free(finding->reason);
     finding->reason = g_strdup_vprintf(format, arguments);
     finding->verdict = verdict;
+    finding->deciding_model = NULL;
     va_end(arguments);
 }
 

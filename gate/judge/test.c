@@ -53,10 +53,12 @@ static void plan_test(const struct td_finding *finding, struct td_comparison *co
     comparison->is_tested = true;
     /* A quiet metric shows a change of its floor's size at almost any level, so it needs less. */
     double need = pow(difference->error / floor_of(finding, difference), 2);
-    comparison->weight = weight *= fmax(fmin(need, 1), LEAST_WEIGHT);
+    comparison->weight = weight * fmax(fmin(need, 1), LEAST_WEIGHT);
     double room = floor_of(finding, difference) - allowance_of(finding, difference);
-    struct td_alarm alarm = {weight, difference->error > 0 ? td_chance_above(difference, room) : 0};
-    if (finding->rule.mode == TD_MODE_GATE)
+    struct td_alarm alarm = {.weight = comparison->weight,
+                             .limit =
+                                 difference->error > 0 ? td_chance_above(difference, room) : 0};
+    if (td_finding_is_gated(finding))
         g_array_append_val(alarms, alarm);
 }
 
@@ -68,9 +70,8 @@ void td_finding_plan_tests(struct td_finding *finding, const struct td_policy *p
     plan_test(finding, &finding->all, 1, alarms);
     guint count = finding->models->len;
     for (guint i = 0; count > 1 && i < count; i++) {
-        struct td_comparison *model = &g_array_index(finding->models, struct td_comparison, i);
-        if (MIN(model->runs[0], model->runs[1]) >= (size_t)policy->min_runs &&
-            model->difference.df > 0)
+        struct td_comparison *model = td_finding_model(finding, i);
+        if (td_fewer_runs(model->runs) >= (size_t)policy->min_runs && model->difference.df > 0)
             plan_test(finding, model, 0.5 / count, alarms);
     }
 }
@@ -79,10 +80,9 @@ static void run_test(const struct td_finding *finding, struct td_comparison *com
                      double level)
 {
     const struct td_difference *difference = &comparison->difference;
-    double sign = td_finding_sign(finding);
-    double worsening = sign * (difference->candidate - difference->baseline);
-    double beyond = worsening - allowance_of(finding, difference);
-    comparison->p = td_chance_above(difference, beyond);
+    double worsening = td_worsening(finding, comparison);
+    double beyond_allowance = worsening - allowance_of(finding, difference);
+    comparison->p = td_chance_above(difference, beyond_allowance);
     comparison->half_width = td_amount_above(difference, level);
     comparison->detectable = detectable(finding, difference, level);
 
@@ -90,7 +90,7 @@ static void run_test(const struct td_finding *finding, struct td_comparison *com
     double size = fabs(td_finding_value(finding, difference->candidate) - from);
     bool matters = size > fmax(finding->rule.floor * fabs(from), finding->rule.absolute_floor);
     comparison->verdict = TD_PASS;
-    if (matters && beyond > comparison->half_width)
+    if (matters && beyond_allowance > comparison->half_width)
         comparison->verdict = TD_REGRESSION;
     else if (matters && -worsening > comparison->half_width)
         comparison->verdict = TD_IMPROVEMENT;
@@ -120,9 +120,10 @@ static void check_sensitivity(struct td_finding *finding, double level)
                           "too noisy to show a change of %g%% with any number of runs", percent);
         return;
     }
-    size_t too_few = 0;
-    for (size_t step = MOST_MORE_RUNS / 2; step; step /= 2)
-        too_few += is_sensitive(finding, too_few + step, level) ? 0 : step;
+    size_t too_few = 0; /* the most that are not enough, by bisection */
+    for (size_t step = MOST_MORE_RUNS / 2; step > 0; step /= 2)
+        if (!is_sensitive(finding, too_few + step, level))
+            too_few += step;
     finding->more_runs = too_few + 1;
     td_finding_decide(finding, TD_INCONCLUSIVE, "too noisy to show a change of %g%%", percent);
 }
@@ -132,7 +133,7 @@ void td_finding_test(struct td_finding *finding, struct td_levels levels)
     run_test(finding, &finding->all, td_level_of(levels, finding->all.weight));
     finding->verdict = finding->all.verdict;
     for (guint i = 0; i < finding->models->len; i++) {
-        struct td_comparison *model = &g_array_index(finding->models, struct td_comparison, i);
+        struct td_comparison *model = td_finding_model(finding, i);
         if (finding->models->len == 1) {
             const char *name = model->model;
             *model = finding->all;
@@ -141,8 +142,10 @@ void td_finding_test(struct td_finding *finding, struct td_levels levels)
             run_test(finding, model, td_level_of(levels, model->weight));
         }
         if (model->is_tested && model->verdict == TD_REGRESSION &&
-            finding->verdict != TD_REGRESSION)
+            finding->verdict != TD_REGRESSION) {
             td_finding_decide(finding, TD_REGRESSION, "on model \"%s\"", model->model);
+            finding->deciding_model = model;
+        }
     }
     if (finding->verdict == TD_PASS)
         check_sensitivity(finding, td_level_of(levels, finding->all.weight));

@@ -7,11 +7,11 @@
 
 /* For the metrics of traces; the first row that matches applies. Few are gated, since every test
  * costs the others some power, and parts such as threads move with their whole. */
-static const struct usual {
+static const struct metric_default {
     const char *name, *unit;
     enum td_mode mode;
     double absolute_floor;
-} usuals[] = {
+} metric_defaults[] = {
     {"cpu_time*", "ns", TD_MODE_GATE, 5 * MS},
     {"period/*", "ns", TD_MODE_GATE, 5 * MS},
     {"period/*", "*", TD_MODE_GATE, 0},
@@ -35,7 +35,7 @@ struct td_policy *td_policy_default(void)
                                  .max_lost_share = 0.01,
                                  .min_runs = 3,
                                  .history_builds = 20,
-                                 .others = -1,
+                                 .others = TD_NOT_SET,
                                  .rules = g_array_new(false, false, sizeof(struct td_rule))};
     return policy;
 }
@@ -45,6 +45,19 @@ void td_policy_free(struct td_policy *policy)
     g_array_unref(policy->rules);
     cJSON_Delete(policy->json);
     g_free(policy);
+}
+
+struct td_rule td_rule_make(const char *name, int mode)
+{
+    return (struct td_rule){.name = name,
+                            .mode = mode,
+                            .direction = TD_NOT_SET,
+                            .required = TD_NOT_SET,
+                            .floor = NAN,
+                            .absolute_floor = NAN,
+                            .budget = NAN,
+                            .allowance = NAN,
+                            .sensitivity = NAN};
 }
 
 bool td_rule_matches(const struct td_rule *rule, const struct td_series *series)
@@ -59,27 +72,27 @@ static struct td_rule first_match(const struct td_policy *policy, const struct t
     for (guint i = 0; i < policy->rules->len; i++)
         if (td_rule_matches(&g_array_index(policy->rules, struct td_rule, i), series))
             return g_array_index(policy->rules, struct td_rule, i);
-    return (struct td_rule){NULL, NULL, policy->others, -1, -1, NAN, NAN, NAN, NAN, NAN};
+    return td_rule_make(NULL, policy->others);
 }
 
 struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_series *series)
 {
-    const struct usual *usual = usuals;
-    while (!g_pattern_match_simple(usual->name, series->name) ||
-           !g_pattern_match_simple(usual->unit, series->unit))
-        usual++;
+    const struct metric_default *defaults = metric_defaults;
+    while (!g_pattern_match_simple(defaults->name, series->name) ||
+           !g_pattern_match_simple(defaults->unit, series->unit))
+        defaults++;
 
     struct td_rule rule = first_match(policy, series);
-    if (rule.direction < 0)
+    if (rule.direction == TD_NOT_SET)
         rule.direction = (int)series->direction;
-    if (rule.mode < 0)
-        rule.mode = (int)usual->mode;
+    if (rule.mode == TD_NOT_SET)
+        rule.mode = (int)defaults->mode;
     if (rule.mode == TD_MODE_GATE && rule.direction == TD_NO_DIRECTION)
         rule.mode = TD_MODE_REPORT;
     if (isnan(rule.floor)) /* a floor must not hide what the policy wants seen */
         rule.floor = fmin(DEFAULT_FLOOR, rule.sensitivity / 2);
     if (isnan(rule.absolute_floor))
-        rule.absolute_floor = usual->absolute_floor;
+        rule.absolute_floor = defaults->absolute_floor;
     if (isnan(rule.allowance))
         rule.allowance = 0;
     return rule;

@@ -125,8 +125,8 @@ static bool read_object(const struct key *keys, const cJSON *object, void *out,
 
 static bool read_rule(const cJSON *json, struct td_rule *rule, struct td_error *err)
 {
-    *rule = (struct td_rule){
-        cJSON_GetStringValue(json), NULL, TD_MODE_GATE, -1, -1, NAN, NAN, NAN, NAN, NAN};
+    /* A plain string is a rule with that name. */
+    *rule = td_rule_make(cJSON_GetStringValue(json), TD_MODE_GATE);
     if (!rule->name && !read_object(rule_keys, json, rule, err))
         return false;
     if (!rule->name)
@@ -142,15 +142,15 @@ static bool read_policy(struct td_policy *policy, struct td_error *err)
     if (!read_object(policy_keys, policy->json, policy, err))
         return false;
     const cJSON *rules = cJSON_GetObjectItem(policy->json, "metrics");
-    bool chooses = false;
+    bool gates_some = false;
     for (const cJSON *json = rules ? rules->child : NULL; json; json = json->next) {
         struct td_rule rule;
         if (!read_rule(json, &rule, err))
             return td_fail_within(err, "metrics[%u]", policy->rules->len);
         g_array_append_val(policy->rules, rule);
-        chooses |= rule.mode == TD_MODE_GATE;
+        gates_some |= rule.mode == TD_MODE_GATE;
     }
-    if (chooses && policy->others < 0)
+    if (gates_some && policy->others == TD_NOT_SET)
         policy->others = TD_MODE_REPORT;
     return true;
 }

@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "gate/measurements.h"
+#include "gate/measurements/measurements.h"
 
 #include <cJSON.h>
 
@@ -15,7 +15,11 @@ enum td_mode {
     TD_MODE_IGNORE,
 };
 
-/* What the file leaves out is NAN, or -1. */
+enum {
+    TD_NOT_SET = -1,
+};
+
+/* What the file leaves out is NAN, or TD_NOT_SET. */
 struct td_rule {
     const char *name, *scenario;  /* patterns with * and ?; a NULL scenario is any */
     int mode;                     /* enum td_mode */
@@ -32,7 +36,7 @@ struct td_policy {
     double max_lost_share; /* of a run's events */
     int min_runs;          /* a side */
     int history_builds;
-    int others;    /* enum td_mode for metrics that no rule matches; -1 for their defaults */
+    int others;    /* enum td_mode for metrics that no rule matches, or TD_NOT_SET */
     GArray *rules; /* of struct td_rule; the first that matches applies */
     cJSON *json;   /* as given; NULL for the default policy */
 };
@@ -45,6 +49,9 @@ struct td_policy *td_policy_parse(struct td_bytes file, struct td_error *err);
 void td_policy_free(struct td_policy *policy);
 typedef struct td_policy td_policy;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_policy, td_policy_free)
+
+/* A rule that sets only these two. */
+struct td_rule td_rule_make(const char *name, int mode);
 
 bool td_rule_matches(const struct td_rule *rule, const struct td_series *series);
 

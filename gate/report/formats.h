@@ -8,12 +8,12 @@
 td_report_writer td_write_text, td_write_markdown, td_write_junit;
 
 /* What td_write_text() writes; the caller frees it. */
-char *td_report_text(const cJSON *result);
+char *td_report_text(const struct td_gate_result *result);
 
 /* A phrase as HTML. */
 const char *td_html_of(GPtrArray *pool, const char *phrase);
 
 /* Appends a figure with a metric's runs on each model. */
-void td_append_plot(GString *html, GPtrArray *pool, const cJSON *metric);
+void td_append_plot(GString *html, GPtrArray *pool, const struct td_metric_result *metric);
 
 #endif

@@ -10,7 +10,8 @@ const char *td_html_of(GPtrArray *pool, const char *phrase)
     g_autoptr(GString) html = g_string_new(NULL);
     for (guint i = 0; pieces[i]; i++) {
         g_autofree char *escaped = g_markup_escape_text(pieces[i], -1);
-        g_string_append_printf(html, i % 2 ? "<bdi>%s</bdi>" : "%s", escaped);
+        bool is_quoted = i % 2 == 1;
+        g_string_append_printf(html, is_quoted ? "<bdi>%s</bdi>" : "%s", escaped);
     }
     return td_say(pool, "%s", html->str);
 }
@@ -34,8 +35,7 @@ static void append_table(GString *html, GPtrArray *pool, const struct td_passage
     g_string_append(html, "</table></div>\n");
 }
 
-static void append_passage(GString *html, GPtrArray *pool, const struct td_passage *passage,
-                           const GPtrArray *flame_graphs)
+static void append_passage(GString *html, GPtrArray *pool, const struct td_passage *passage)
 {
     switch (passage->kind) {
     case TD_PASSAGE_HEADING:
@@ -59,22 +59,20 @@ static void append_passage(GString *html, GPtrArray *pool, const struct td_passa
         g_string_append(html, "</div>\n");
         break;
     case TD_PASSAGE_FLAME_GRAPH:
-        if (passage->explanation < flame_graphs->len && flame_graphs->pdata[passage->explanation]) {
-            append_items(html, pool, "h3", passage->items);
-            g_string_append(html, flame_graphs->pdata[passage->explanation]);
-        }
+        append_items(html, pool, "h3", passage->items);
+        g_string_append(html, passage->flame_graph);
         break;
     }
 }
 
-char *td_report_html(const cJSON *result, const GPtrArray *flame_graphs)
+char *td_report_html(const struct td_gate_result *result)
 {
     g_autoptr(td_outline) outline = td_outline_new(result);
     g_autoptr(GString) html = g_string_new(NULL);
-    g_string_printf(html, "<main data-kind=\"%s\">\n", td_json_text(result, "verdict"));
+    g_string_printf(html, "<main data-kind=\"%s\">\n", td_verdict_name(result->verdict));
     for (guint i = 0; i < outline->passages->len; i++)
-        append_passage(html, outline->pool, &g_array_index(outline->passages, struct td_passage, i),
-                       flame_graphs);
+        append_passage(html, outline->pool,
+                       &g_array_index(outline->passages, struct td_passage, i));
     g_string_append(html, "</main>\n");
     return td_page_html(&(struct td_page){.title = td_unquoted(outline->pool, outline->title),
                                           .subtitle = outline->subtitle,

@@ -18,28 +18,33 @@ static void write_test(FILE *out, const struct test *test)
     fprintf(out, "%s%s</testcase>\n", start, content);
 }
 
-static void write_metric(FILE *out, const cJSON *metric)
+static void write_metric(FILE *out, const struct td_metric_result *metric)
 {
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
-    const char *verdict = td_json_text(metric, "verdict");
-    const char *scenario = td_say_escaped(pool, td_json_text(metric, "scenario"));
+    const char *verdict = td_verdict_name(metric->verdict);
+    const char *scenario = td_say_escaped(pool, metric->scenario);
     const char *finding =
         td_unquoted(pool, td_say(pool, "%s: %s: %s", verdict, td_say_subject(pool, metric),
                                  td_say_finding(pool, metric)));
-    write_test(out, &(struct test){td_say(pool, "tracedock.%s", *scenario ? scenario : "metrics"),
-                                   td_say_escaped(pool, td_json_text(metric, "name")), verdict,
-                                   td_metric_fails(metric), finding, finding});
+    struct test test = {.group = td_say(pool, "tracedock.%s", *scenario ? scenario : "metrics"),
+                        .name = td_say_escaped(pool, metric->name),
+                        .verdict = verdict,
+                        .fails = td_metric_fails(metric),
+                        .message = finding,
+                        .details = finding};
+    write_test(out, &test);
 }
 
-void td_write_junit(FILE *out, const cJSON *result)
+void td_write_junit(FILE *out, const struct td_gate_result *result)
 {
-    bool fails = !td_json_is(result, "verdict", "pass");
-    guint failures = fails;
+    bool fails = !td_verdict_is_green(result->verdict);
+    guint failures = fails ? 1 : 0;
     g_autoptr(GPtrArray) gated = g_ptr_array_new();
-    cJSON *metric;
-    cJSON_ArrayForEach(metric, cJSON_GetObjectItem(result, "metrics")) {
-        failures += td_metric_fails(metric);
-        if (cJSON_IsTrue(cJSON_GetObjectItem(metric, "gated")))
+    for (guint i = 0; i < result->metrics->len; i++) {
+        struct td_metric_result *metric = result->metrics->pdata[i];
+        if (td_metric_fails(metric))
+            failures++;
+        if (metric->is_gated)
             g_ptr_array_add(gated, metric);
     }
     fprintf(out,
@@ -48,8 +53,13 @@ void td_write_junit(FILE *out, const cJSON *result)
             gated->len + 1, failures);
     g_autofree char *text = td_report_text(result);
     g_autofree char *title = g_strndup(text, strcspn(text, "\n"));
-    write_test(out, &(struct test){"tracedock", "gate", td_json_text(result, "verdict"), fails,
-                                   title, text});
+    struct test whole_gate = {.group = "tracedock",
+                              .name = "gate",
+                              .verdict = td_verdict_name(result->verdict),
+                              .fails = fails,
+                              .message = title,
+                              .details = text};
+    write_test(out, &whole_gate);
     for (guint i = 0; i < gated->len; i++)
         write_metric(out, gated->pdata[i]);
     fputs("  </testsuite>\n</testsuites>\n", out);

@@ -14,7 +14,8 @@ static void append_phrase(GString *markdown, const char *phrase, bool in_table)
         g_autoptr(GString) piece = g_string_new(pieces[i]);
         if (in_table)
             g_string_replace(piece, "|", "\\|", 0);
-        if (i % 2 == 0)
+        bool is_quoted = i % 2 == 1;
+        if (!is_quoted)
             g_string_append(markdown, piece->str);
         else
             g_string_append_printf(markdown, strchr(piece->str, '`') ? "`` %s ``" : "`%s`",
@@ -60,7 +61,7 @@ static void append_passage(GString *markdown, const struct td_passage *passage)
         g_string_append_printf(markdown, "\nAnd %u more, which `--report` shows.\n", lines - line);
 }
 
-void td_write_markdown(FILE *out, const cJSON *result)
+void td_write_markdown(FILE *out, const struct td_gate_result *result)
 {
     g_autoptr(td_outline) outline = td_outline_new(result);
     g_autoptr(GString) markdown = g_string_new(NULL);

@@ -1,5 +1,6 @@
 #include "gate/report/outline.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -9,7 +10,7 @@ enum {
     QUIET_ROWS = 10,
     FIRST_PLOTS = 3, /* above the tables; the others follow them */
     MOST_PLOTS = 48,
-    FUNCTION_ROWS = 5,
+    FIRST_CAUSE_ROWS = 5,
     OTHER_CAUSE_ROWS = 3,
 };
 
@@ -63,219 +64,224 @@ static GPtrArray *add_table(struct td_outline *outline, const char *const *headi
     return cells;
 }
 
-static bool is_gated(const cJSON *metric)
+static GPtrArray *group_of(const struct groups *groups, const struct td_metric_result *metric)
 {
-    return cJSON_IsTrue(cJSON_GetObjectItem(metric, "gated"));
-}
-
-static bool has_verdict(const cJSON *metric, const char *const *verdicts)
-{
-    return g_strv_contains(verdicts, td_json_text(metric, "verdict"));
-}
-
-bool td_metric_fails(const cJSON *metric)
-{
-    return is_gated(metric) && has_verdict(metric, ROW("regression", "missing", "inconclusive"));
-}
-
-static GPtrArray *group_of(const struct groups *groups, const cJSON *metric)
-{
-    if (is_gated(metric))
+    if (metric->is_gated)
         return td_metric_fails(metric) ? groups->failed : groups->passed;
-    return has_verdict(metric, ROW("regression", "improvement", "changed")) ? groups->moved
-                                                                            : groups->quiet;
+    bool has_moved = metric->verdict == TD_REGRESSION || metric->verdict == TD_IMPROVEMENT ||
+                     metric->verdict == TD_CHANGED;
+    return has_moved ? groups->moved : groups->quiet;
+}
+
+static enum td_verdict verdict_at(const GPtrArray *metrics, guint index)
+{
+    const struct td_metric_result *metric = metrics->pdata[index];
+    return metric->verdict;
 }
 
 /* "2 regressions, 1 missing" */
 static const char *say_tally(GPtrArray *pool, const GPtrArray *metrics, guint from)
 {
     const char *tally = "";
-    for (guint start = from, end = from + 1; start < metrics->len; end++) {
-        const char *verdict = td_json_text(metrics->pdata[start], "verdict");
-        if (end < metrics->len && td_json_is(metrics->pdata[end], "verdict", verdict))
-            continue;
-        bool is_noun = has_verdict(metrics->pdata[start], ROW("regression", "improvement"));
-        tally = td_say(pool, "%s%s%u %s%s", tally, *tally ? ", " : "", end - start, verdict,
-                       is_noun && end - start > 1 ? "s" : "");
-        start = end;
+    for (guint start = from, count; start < metrics->len; start += count) {
+        enum td_verdict verdict = verdict_at(metrics, start);
+        count = 1;
+        while (start + count < metrics->len && verdict_at(metrics, start + count) == verdict)
+            count++;
+        bool is_noun = verdict == TD_REGRESSION || verdict == TD_IMPROVEMENT;
+        tally = td_say(pool, "%s%s%u %s%s", tally, *tally ? ", " : "", count,
+                       td_verdict_name(verdict), is_noun && count > 1 ? "s" : "");
     }
     return tally;
 }
 
-static const char *say_builds(GPtrArray *pool, const cJSON *result, const char *side)
+static const char *say_builds(GPtrArray *pool, const GPtrArray *builds, enum td_role side)
 {
-    const cJSON *builds = cJSON_GetObjectItem(cJSON_GetObjectItem(result, side), "builds"), *build;
-    if (!builds->child)
-        return td_say(pool, "a %s with no usable run", side);
-    if (cJSON_GetArraySize(builds) > NAMED_BUILDS)
-        return td_say_count(pool, cJSON_GetArraySize(builds), "build");
-    const char *names = builds->child->next ? "builds" : "build";
-    cJSON_ArrayForEach(build, builds)
-        names = td_say(pool, "%s%s %s", names, build == builds->child ? "" : ",",
-                       td_say_quoted(pool, build->valuestring));
+    if (builds->len == 0)
+        return td_say(pool, "a %s with no usable run", td_side_name(side));
+    if (builds->len > NAMED_BUILDS)
+        return td_say_count(pool, builds->len, "build");
+    const char *names = builds->len > 1 ? "builds" : "build";
+    for (guint i = 0; i < builds->len; i++)
+        names =
+            td_say(pool, "%s%s %s", names, i > 0 ? "," : "", td_say_quoted(pool, builds->pdata[i]));
     return names;
 }
 
-static double runs_of(const cJSON *result, const char *side)
-{
-    return td_json_number(cJSON_GetObjectItem(result, side), "runs");
-}
-
-static void add_titles(struct td_outline *outline, const cJSON *result, const struct groups *groups)
+static void add_titles(struct td_outline *outline, const struct td_gate_result *result,
+                       const struct groups *groups)
 {
     GPtrArray *pool = outline->pool;
-    const char *verdict = td_json_text(result, "verdict");
-    outline->title =
-        td_say(pool, "%c%s: %s against %s", g_ascii_toupper(*verdict), verdict + 1,
-               say_builds(pool, result, "candidate"), say_builds(pool, result, "baseline"));
-    outline->subtitle = td_say(
-        pool, "%u of %s failed. %s against %.0f, with %.0f of history; %d left out.",
-        groups->failed->len,
-        td_say_count(pool, groups->failed->len + groups->passed->len, "gated metric"),
-        td_say_count(pool, runs_of(result, "candidate"), "run"), runs_of(result, "baseline"),
-        runs_of(result, "history"), cJSON_GetArraySize(cJSON_GetObjectItem(result, "left_out")));
+    const char *verdict = td_verdict_name(result->verdict);
+    outline->title = td_say(pool, "%c%s: %s against %s", g_ascii_toupper(*verdict), verdict + 1,
+                            say_builds(pool, result->candidate.builds, TD_ROLE_CANDIDATE),
+                            say_builds(pool, result->baseline.builds, TD_ROLE_BASELINE));
+    outline->subtitle =
+        td_say(pool, "%u of %s failed. %s against %zu, with %zu of history; %u left out.",
+               groups->failed->len,
+               td_say_count(pool, groups->failed->len + groups->passed->len, "gated metric"),
+               td_say_count(pool, result->candidate.runs, "run"), result->baseline.runs,
+               result->history.runs, result->left_out->len);
 }
 
-static const char *say_kind(const cJSON *cause)
+static const char *say_kind(enum td_cost_kind kind)
 {
-    return td_json_is(cause, "kind", "allocation_site") ? "allocation site"
-                                                        : td_json_text(cause, "kind");
+    return kind == TD_COST_ALLOCATION_SITE ? "allocation site" : td_cost_kind_name(kind);
 }
 
-static const char *say_part(GPtrArray *pool, const cJSON *part)
+static const char *say_part(GPtrArray *pool, const struct td_cost_change *part)
 {
-    const char *library = td_json_text(part, "library");
-    const char *slash = library ? strrchr(library, '/') : NULL;
-    const char *file = td_say_quoted(pool, slash ? slash + 1 : library);
-    const char *name = td_say_member(pool, part, "name");
-    return td_say(pool, "%s%s%s%s", *name ? name : "(unnamed)", *file ? " in " : "", file,
-                  td_say_after(pool, " of ", part, "process"));
+    const char *slash = part->library ? strrchr(part->library, '/') : NULL;
+    const char *file = slash ? slash + 1 : part->library;
+    const char *name = td_say_quoted(pool, part->name);
+    return td_say(pool, "%s%s%s", *name ? name : "(unnamed)", td_say_after(pool, " in ", file),
+                  td_say_after(pool, " of ", part->process));
 }
 
-static const char *say_part_change(GPtrArray *pool, const cJSON *part, const char *unit)
+static const char *say_part_change(GPtrArray *pool, const struct td_cost_change *part,
+                                   const char *unit)
 {
-    double change = td_json_number(part, "change"), baseline = td_json_number(part, "baseline");
-    return td_say(pool, "%s (%s)", td_say_rise(pool, change, unit),
-                  baseline > 0 ? td_say(pool, "%+.1f%%", 100 * change / baseline) : "new");
+    const char *share =
+        part->baseline > 0 ? td_say(pool, "%+.1f%%", 100 * part->change / part->baseline) : "new";
+    return td_say(pool, "%s (%s)", td_say_rise(pool, part->change, unit), share);
 }
 
-static bool is_about_memory(const cJSON *explanation, const GPtrArray *failed)
+static bool is_memory_unit(const char *unit)
 {
-    for (guint i = 0; i < failed->len; i++)
-        if (td_json_is(failed->pdata[i], "name", td_json_text(explanation, "metric")))
-            return td_json_is(failed->pdata[i], "unit", "bytes");
+    return g_str_equal(unit, "bytes");
+}
+
+static bool is_about_memory(const struct td_explanation *explanation, const GPtrArray *failed)
+{
+    for (guint i = 0; i < failed->len; i++) {
+        const struct td_metric_result *metric = failed->pdata[i];
+        if (g_str_equal(metric->name, explanation->metric))
+            return is_memory_unit(metric->unit);
+    }
     return false;
 }
 
-/* The part that grew most, of the first cause that has one. Time does not explain memory. */
-static const char *say_suspect(GPtrArray *pool, const cJSON *explanation, bool is_memory)
+/* NULL if none grew. */
+static const struct td_cost_change *part_that_grew_most(const struct td_cause *cause)
 {
-    const cJSON *cause, *part;
-    cJSON_ArrayForEach(cause, cJSON_GetObjectItem(explanation, "causes"))
-        cJSON_ArrayForEach(part, cJSON_GetObjectItem(cause, "parts"))
-            if (td_json_is(cause, "unit", "bytes") == is_memory &&
-                td_json_number(part, "change") > 0)
-                return td_say(pool, "Grew most%s: %s %s, %s %s per run",
-                              td_say_after(pool, " in ", explanation, "scenario"), say_kind(cause),
-                              say_part(pool, part),
-                              say_part_change(pool, part, td_json_text(cause, "unit")),
-                              td_say_member(pool, cause, "measure"));
+    for (guint i = 0; i < cause->parts->len; i++) {
+        const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
+        if (part->change > 0)
+            return part;
+    }
     return NULL;
 }
 
-static int by_size(const void *a, const void *b)
+/* The part that grew most, of the first cause that has one. Time does not explain memory. */
+static const char *say_suspect(GPtrArray *pool, const struct td_explanation *explanation,
+                               bool is_memory)
 {
-    double first = fabs(td_json_number(*(cJSON *const *)a, "detectable_percent"));
-    double second = fabs(td_json_number(*(cJSON *const *)b, "detectable_percent"));
-    return (first > second) - (first < second);
+    for (guint i = 0; i < explanation->causes->len; i++) {
+        const struct td_cause *cause = explanation->causes->pdata[i];
+        const struct td_cost_change *part = part_that_grew_most(cause);
+        if (part && is_memory_unit(cause->unit) == is_memory)
+            return td_say(pool, "Grew most%s: %s %s, %s %s per run",
+                          td_say_after(pool, " in ", explanation->scenario), say_kind(cause->kind),
+                          say_part(pool, part), say_part_change(pool, part, cause->unit),
+                          td_say_quoted(pool, cause->measure));
+    }
+    return NULL;
+}
+
+static int by_detectable_change(const void *a, const void *b)
+{
+    const struct td_metric_result *const *first = a, *const *second = b;
+    double first_size = fabs((*first)->figures.detectable.percent);
+    double second_size = fabs((*second)->figures.detectable.percent);
+    return (first_size > second_size) - (first_size < second_size);
 }
 
 /* What a pass is worth. */
 static const char *say_sensitivity(GPtrArray *pool, const GPtrArray *passed)
 {
     g_autoptr(GPtrArray) tested = g_ptr_array_new();
-    for (guint i = 0; i < passed->len; i++)
-        if (!isnan(td_json_number(passed->pdata[i], "detectable_percent")))
-            add(tested, passed->pdata[i]);
-    if (!tested->len)
+    for (guint i = 0; i < passed->len; i++) {
+        const struct td_metric_result *metric = passed->pdata[i];
+        if (!isnan(metric->figures.detectable.percent))
+            add(tested, metric);
+    }
+    if (tested->len == 0)
         return NULL;
-    g_ptr_array_sort(tested, by_size);
-    const cJSON *median = tested->pdata[tested->len / 2], *worst = tested->pdata[tested->len - 1];
+    g_ptr_array_sort(tested, by_detectable_change);
+    const struct td_metric_result *median = tested->pdata[tested->len / 2];
+    const struct td_metric_result *worst = tested->pdata[tested->len - 1];
     const char *of_worst =
-        td_say(pool, "%s for %s", td_say_detectable(pool, worst, td_json_text(worst, "unit")),
+        td_say(pool, "%s for %s", td_say_detectable(pool, &worst->figures, worst->unit),
                td_say_subject(pool, worst));
     if (median == worst)
         return td_say(pool, "Smallest detectable change in what passed: up to %s", of_worst);
     return td_say(pool, "Smallest detectable change in what passed: typically %s, up to %s",
-                  td_say_detectable(pool, median, td_json_text(median, "unit")), of_worst);
+                  td_say_detectable(pool, &median->figures, median->unit), of_worst);
 }
 
-static void add_lead(struct td_outline *outline, const cJSON *result, const struct groups *groups)
+static void add_lead(struct td_outline *outline, const GPtrArray *explanations,
+                     const struct groups *groups)
 {
     GPtrArray *pool = outline->pool, *failed = groups->failed;
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
-    const cJSON *explanation;
-    cJSON_ArrayForEach(explanation, cJSON_GetObjectItem(result, "explanations")) {
-        const char *suspect =
-            lines->len < LEAD_CAUSES
-                ? say_suspect(pool, explanation, is_about_memory(explanation, failed))
-                : NULL;
+    for (guint i = 0; i < explanations->len && lines->len < LEAD_CAUSES; i++) {
+        const struct td_explanation *explanation = explanations->pdata[i];
+        const char *suspect = say_suspect(pool, explanation, is_about_memory(explanation, failed));
         if (suspect)
             add(lines, suspect);
     }
-    for (guint i = 0; i < MIN(failed->len, LEAD_METRICS); i++)
-        add(lines,
-            td_say(pool, "%s: %s: %s", td_json_text(failed->pdata[i], "verdict"),
-                   td_say_subject(pool, failed->pdata[i]), td_say_finding(pool, failed->pdata[i])));
+    for (guint i = 0; i < MIN(failed->len, LEAD_METRICS); i++) {
+        const struct td_metric_result *metric = failed->pdata[i];
+        add(lines, td_say(pool, "%s: %s: %s", td_verdict_name(metric->verdict),
+                          td_say_subject(pool, metric), td_say_finding(pool, metric)));
+    }
     if (failed->len > LEAD_METRICS)
         add(lines, td_say(pool, "Also: %s", say_tally(pool, failed, LEAD_METRICS)));
     const char *sensitivity = say_sensitivity(pool, groups->passed);
     if (sensitivity)
         add(lines, sensitivity);
-    if (lines->len)
+    if (lines->len > 0)
         g_ptr_array_extend(add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_LEAD}),
                            lines, NULL, NULL);
 }
 
-static void add_warnings(struct td_outline *outline, const cJSON *warnings)
+static void add_warnings(struct td_outline *outline, const GPtrArray *warnings)
 {
-    if (!warnings->child)
+    if (warnings->len == 0)
         return;
-    GPtrArray *lines = add_list(outline);
-    const cJSON *warning;
-    cJSON_ArrayForEach(warning, warnings)
-        add(lines, td_say(outline->pool, "Warning: %s",
-                          td_say_quoted(outline->pool, warning->valuestring)));
+    GPtrArray *pool = outline->pool, *lines = add_list(outline);
+    for (guint i = 0; i < warnings->len; i++)
+        add(lines, td_say(pool, "Warning: %s", td_say_quoted(pool, warnings->pdata[i])));
 }
 
-static void add_left_out(struct td_outline *outline, const cJSON *runs)
+static void add_left_out(struct td_outline *outline, const GPtrArray *runs)
 {
-    if (!runs->child)
+    if (runs->len == 0)
         return;
     GPtrArray *pool = outline->pool;
     add_heading(outline, "Runs left out");
     GPtrArray *cells =
         add_table(outline, ROW("Run", "Reason", "Build", "Scenario", "Model", "Device"));
-    const cJSON *run;
-    cJSON_ArrayForEach(run, runs)
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
         add_cells(cells,
-                  ROW(td_say(pool, "%.0f", td_json_number(run, "run_id")),
-                      td_say_member(pool, run, "reason"), td_say_member(pool, run, "build"),
-                      td_say_member(pool, run, "scenario"), td_say_member(pool, run, "model"),
-                      td_say_member(pool, run, "device")));
+                  ROW(td_say(pool, "%" PRId64, run->id), td_say_quoted(pool, run->left_out_reason),
+                      td_say_quoted(pool, run->build), td_say_quoted(pool, run->scenario),
+                      td_say_quoted(pool, run->model), td_say_quoted(pool, run->device)));
+    }
 }
 
-static void add_metric(GPtrArray *pool, GPtrArray *cells, const cJSON *metric)
+static void add_metric(GPtrArray *pool, GPtrArray *cells, const struct td_metric_result *metric)
 {
-    const cJSON *figures = td_deciding_figures(metric);
-    const char *unit = td_json_text(metric, "unit"), *note = td_say_note(pool, metric);
+    const struct td_figures *figures = td_deciding_figures(metric);
+    const char *unit = metric->unit, *note = td_say_note(pool, metric);
     add_cells(cells,
-              ROW(td_json_text(metric, "verdict"),
+              ROW(td_verdict_name(metric->verdict),
                   td_say(pool, "%s%s%s", td_say_subject(pool, metric), *note ? ": " : "", note),
-                  td_say_amount(pool, td_json_number(figures, "baseline"), unit),
-                  td_say_amount(pool, td_json_number(figures, "candidate"), unit),
-                  td_say_change(pool, figures, "change", unit),
-                  td_say_interval(pool, figures, unit), td_say_detectable(pool, figures, unit)));
+                  td_say_amount(pool, figures->baseline, unit),
+                  td_say_amount(pool, figures->candidate, unit),
+                  td_say_change(pool, figures->change, unit), td_say_interval(pool, figures, unit),
+                  td_say_detectable(pool, figures, unit)));
 }
 
 static void add_metrics(struct td_outline *outline, const char *heading, const GPtrArray *metrics,
@@ -293,65 +299,64 @@ static void add_metrics(struct td_outline *outline, const char *heading, const G
             td_say(outline->pool, "Not listed: %s", say_tally(outline->pool, metrics, most)));
 }
 
-static const char *say_typical(GPtrArray *pool, const cJSON *explanation, const char *side)
+static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,
+                               enum td_role side)
 {
-    const cJSON *run = cJSON_GetObjectItem(explanation, side), *id;
+    const struct td_typical_run *typical = &explanation->typical[side];
     const char *ids = "";
-    cJSON_ArrayForEach(id, cJSON_GetObjectItem(run, "trace_ids"))
-        ids = td_say(pool, "%s%s%.0f", ids, *ids ? ", " : "", id->valuedouble);
-    return td_say(pool, "Typical trace of the %s: %s%s%s", side, ids,
-                  td_say_after(pool, " on ", run, "model"),
-                  td_say_after(pool, ", device ", run, "device"));
+    for (guint i = 0; i < typical->trace_ids->len; i++)
+        ids = td_say(pool, "%s%s%" PRId64, ids, i > 0 ? ", " : "",
+                     g_array_index(typical->trace_ids, int64_t, i));
+    return td_say(pool, "Typical trace of the %s: %s%s%s", td_side_name(side), ids,
+                  td_say_after(pool, " on ", typical->run.model),
+                  td_say_after(pool, ", device ", typical->run.device));
 }
 
-static void add_causes(struct td_outline *outline, const cJSON *causes)
+static void add_parts(GPtrArray *pool, GPtrArray *cells, const struct td_cause *cause, guint most)
 {
-    if (!cJSON_GetArraySize(causes))
+    for (guint i = 0; i < MIN(cause->parts->len, most); i++) {
+        const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
+        add_cells(cells, ROW(say_kind(cause->kind), say_part(pool, part),
+                             td_say_quoted(pool, cause->measure),
+                             td_say_amount(pool, part->baseline, cause->unit),
+                             td_say_amount(pool, part->candidate, cause->unit),
+                             say_part_change(pool, part, cause->unit)));
+    }
+}
+
+static void add_causes(struct td_outline *outline, const GPtrArray *causes)
+{
+    if (causes->len == 0)
         return;
-    GPtrArray *pool = outline->pool;
     GPtrArray *cells = add_table(
         outline, ROW("Kind", "Name", "Measure", "Baseline", "Candidate", "Change per run"));
-    const cJSON *cause;
-    cJSON_ArrayForEach(cause, causes) {
-        const char *unit = td_json_text(cause, "unit");
-        int rows = cause == causes->child ? FUNCTION_ROWS : OTHER_CAUSE_ROWS;
-        for (const cJSON *part = cJSON_GetArrayItem(cJSON_GetObjectItem(cause, "parts"), 0);
-             part && rows--; part = part->next)
-            add_cells(cells, ROW(say_kind(cause), say_part(pool, part),
-                                 td_say_member(pool, cause, "measure"),
-                                 td_say_amount(pool, td_json_number(part, "baseline"), unit),
-                                 td_say_amount(pool, td_json_number(part, "candidate"), unit),
-                                 say_part_change(pool, part, unit)));
-    }
+    for (guint i = 0; i < causes->len; i++)
+        add_parts(outline->pool, cells, causes->pdata[i],
+                  i == 0 ? FIRST_CAUSE_ROWS : OTHER_CAUSE_ROWS);
 }
 
-static void add_explanations(struct td_outline *outline, const cJSON *explanations)
+static void add_explanation(struct td_outline *outline, const struct td_explanation *explanation)
 {
     GPtrArray *pool = outline->pool;
-    guint index = 0;
-    const cJSON *explanation;
-    cJSON_ArrayForEach(explanation, explanations) {
-        add_heading(outline, td_say(pool, "What changed%s",
-                                    td_say_after(pool, " in ", explanation, "scenario")));
-        add_cells(add_list(outline), ROW(say_typical(pool, explanation, "baseline"),
-                                         say_typical(pool, explanation, "candidate")));
+    add_heading(outline,
+                td_say(pool, "What changed%s", td_say_after(pool, " in ", explanation->scenario)));
+    add_cells(add_list(outline), ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
+                                     say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
+    if (explanation->flame_graph)
         add(add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_FLAME_GRAPH,
-                                                     .explanation = index++}),
-            td_say(pool, "Stacks of all runs%s", td_say_after(pool, " on ", explanation, "model")));
-        add_causes(outline, cJSON_GetObjectItem(explanation, "causes"));
-    }
+                                                     .flame_graph = explanation->flame_graph}),
+            td_say(pool, "Stacks of all runs%s", td_say_after(pool, " on ", explanation->model)));
+    add_causes(outline, explanation->causes);
 }
 
-/* The metrics of the tables that both sides have on some model. */
-static GPtrArray *metrics_to_plot(const struct groups *groups)
+/* Of the first `most` metrics, those that both sides have on some model. */
+static void choose_plots(GPtrArray *plotted, const GPtrArray *metrics, guint most)
 {
-    GPtrArray *plotted = g_ptr_array_new();
-    const GPtrArray *tables[] = {groups->failed, groups->passed, groups->moved};
-    for (size_t t = 0; t < G_N_ELEMENTS(tables); t++)
-        for (guint i = 0; i < MIN(tables[t]->len, t ? QUIET_ROWS : MOST_PLOTS); i++)
-            if (cJSON_GetArraySize(cJSON_GetObjectItem(tables[t]->pdata[i], "models")))
-                add(plotted, tables[t]->pdata[i]);
-    return plotted;
+    for (guint i = 0; i < MIN(metrics->len, most); i++) {
+        const struct td_metric_result *metric = metrics->pdata[i];
+        if (metric->models->len > 0)
+            add(plotted, metric);
+    }
 }
 
 static void add_plots(struct td_outline *outline, const GPtrArray *metrics, guint from, guint to)
@@ -373,7 +378,7 @@ static void add_footnotes(struct td_outline *outline, const GPtrArray *quiet)
         "Detectable is the smallest worsening that these runs would show four times in five.");
 }
 
-struct td_outline *td_outline_new(const cJSON *result)
+struct td_outline *td_outline_new(const struct td_gate_result *result)
 {
     struct td_outline *outline = g_new(struct td_outline, 1);
     *outline = (struct td_outline){.passages = g_array_new(false, false, sizeof(struct td_passage)),
@@ -383,18 +388,21 @@ struct td_outline *td_outline_new(const cJSON *result)
     g_autoptr(GPtrArray) failed = g_ptr_array_new(), passed = g_ptr_array_new();
     g_autoptr(GPtrArray) moved = g_ptr_array_new(), quiet = g_ptr_array_new();
     struct groups groups = {failed, passed, moved, quiet};
-    const cJSON *metric;
-    cJSON_ArrayForEach(metric, cJSON_GetObjectItem(result, "metrics"))
-        add(group_of(&groups, metric), metric);
-    g_autoptr(GPtrArray) plotted = metrics_to_plot(&groups);
+    for (guint i = 0; i < result->metrics->len; i++)
+        add(group_of(&groups, result->metrics->pdata[i]), result->metrics->pdata[i]);
+    g_autoptr(GPtrArray) plotted = g_ptr_array_new();
+    choose_plots(plotted, failed, MOST_PLOTS);
+    choose_plots(plotted, passed, QUIET_ROWS);
+    choose_plots(plotted, moved, QUIET_ROWS);
 
     add_titles(outline, result, &groups);
-    add_lead(outline, result, &groups);
-    add_warnings(outline, cJSON_GetObjectItem(result, "warnings"));
-    add_left_out(outline, cJSON_GetObjectItem(result, "left_out"));
+    add_lead(outline, result->explanations, &groups);
+    add_warnings(outline, result->warnings);
+    add_left_out(outline, result->left_out);
     add_plots(outline, plotted, 0, FIRST_PLOTS);
     add_metrics(outline, "Failed", failed, G_MAXUINT);
-    add_explanations(outline, cJSON_GetObjectItem(result, "explanations"));
+    for (guint i = 0; i < result->explanations->len; i++)
+        add_explanation(outline, result->explanations->pdata[i]);
     add_metrics(outline, "Passed", passed, QUIET_ROWS);
     add_metrics(outline, "Changed, but not gated", moved, QUIET_ROWS);
     add_footnotes(outline, quiet);

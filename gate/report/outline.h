@@ -21,10 +21,10 @@ enum {
 struct td_passage {
     enum td_passage_kind kind;
     /* Phrases: a heading's one, a list's items, or a table's cells row by row, headings first. For
-     * plots, the metrics' JSON. */
+     * plots, struct td_metric_result. */
     GPtrArray *items;
-    guint columns;     /* of a table */
-    guint explanation; /* of a flame graph: its index */
+    guint columns;           /* of a table */
+    const char *flame_graph; /* HTML, under the heading that is its one item */
 };
 
 /* Borrows from the result. */
@@ -34,7 +34,7 @@ typedef struct td_outline {
     GPtrArray *pool;
 } td_outline;
 
-struct td_outline *td_outline_new(const cJSON *result);
+struct td_outline *td_outline_new(const struct td_gate_result *result);
 void td_outline_free(struct td_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_outline, td_outline_free)
 
@@ -42,8 +42,5 @@ static inline const char *td_passage_cell(const struct td_passage *table, guint 
 {
     return table->items->pdata[row * table->columns + column];
 }
-
-/* Whether a metric keeps the gate from passing. */
-bool td_metric_fails(const cJSON *metric);
 
 #endif

@@ -1,8 +1,10 @@
 #include "gate/report/formats.h"
+#include "gate/report/json.h"
 
-static void write_json(FILE *out, const cJSON *result)
+static void write_json(FILE *out, const struct td_gate_result *result)
 {
-    g_autofree char *text = cJSON_PrintUnformatted(result);
+    g_autoptr(cJSON) json = td_result_json(result);
+    g_autofree char *text = cJSON_PrintUnformatted(json);
     fprintf(out, "%s\n", text);
 }
 

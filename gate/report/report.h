@@ -4,20 +4,20 @@
 #ifndef TD_GATE_REPORT_H
 #define TD_GATE_REPORT_H
 
-#include <cJSON.h>
-#include <glib.h>
+#include "gate/judge/calibrate.h"
+#include "gate/result/result.h"
+
 #include <stdio.h>
 
-typedef void td_report_writer(FILE *out, const cJSON *result);
+typedef void td_report_writer(FILE *out, const struct td_gate_result *result);
 
 /* "text", "json", "markdown" or "junit"; NULL for any other. */
 td_report_writer *td_report_writer_of(const char *format);
 
-/* One self-contained page, which the caller frees. `flame_graphs` has HTML or NULL for each of the
- * result's explanations. */
-char *td_report_html(const cJSON *result, const GPtrArray *flame_graphs);
+/* One self-contained page, which the caller frees. */
+char *td_report_html(const struct td_gate_result *result);
 
 /* What td_calibrate() found, as text. */
-void td_report_calibration(FILE *out, const cJSON *calibration);
+void td_report_calibration(FILE *out, const struct td_calibration *calibration);
 
 #endif

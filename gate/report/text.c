@@ -53,7 +53,7 @@ static void append_table(GString *text, const struct td_passage *table)
     append_rest(text, rows - shown);
 }
 
-char *td_report_text(const cJSON *result)
+char *td_report_text(const struct td_gate_result *result)
 {
     g_autoptr(td_outline) outline = td_outline_new(result);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -75,25 +75,26 @@ char *td_report_text(const cJSON *result)
     return g_strdup(td_unquoted(outline->pool, text->str));
 }
 
-void td_write_text(FILE *out, const cJSON *result)
+void td_write_text(FILE *out, const struct td_gate_result *result)
 {
     g_autofree char *text = td_report_text(result);
     fputs(text, out);
 }
 
-void td_report_calibration(FILE *out, const cJSON *calibration)
+void td_report_calibration(FILE *out, const struct td_calibration *calibration)
 {
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
-    fprintf(out, "False alarms: %.1f%% of %.0f gates on unchanged code, from the runs of %s.\n",
-            td_json_number(calibration, "false_alarm_percent"),
-            td_json_number(calibration, "splits"),
-            td_say_count(pool, td_json_number(calibration, "builds"), "build"));
+    fprintf(out, "False alarms: %.1f%% of %zu gates on unchanged code, from the runs of %s.\n",
+            calibration->false_alarm_percent, calibration->splits,
+            td_say_count(pool, calibration->builds, "build"));
     fprintf(out, "Not green, counting inconclusive and missing: %.1f%%.\n",
-            td_json_number(calibration, "not_green_percent"));
-    const cJSON *metrics = cJSON_GetObjectItem(calibration, "metrics"), *metric;
-    if (metrics->child)
+            calibration->not_green_percent);
+    if (calibration->metric_count > 0)
         fputs("\n  Not green  Metric\n", out);
-    cJSON_ArrayForEach(metric, metrics)
-        fprintf(out, "  %8.1f%%  %s\n", td_json_number(metric, "not_green_percent"),
-                td_unquoted(pool, td_say_subject(pool, metric)));
+    for (size_t i = 0; i < calibration->metric_count; i++) {
+        const struct td_noisy_metric *metric = &calibration->metrics[i];
+        fprintf(out, "  %8.1f%%  %s%s\n", metric->not_green_percent,
+                td_unquoted(pool, td_say_quoted(pool, metric->name)),
+                td_unquoted(pool, td_say_after(pool, " in ", metric->scenario)));
+    }
 }

@@ -6,16 +6,6 @@ enum {
     KEPT_AT_EACH_END = 150, /* characters of a long name */
 };
 
-double td_json_number(const cJSON *object, const char *name)
-{
-    return cJSON_GetNumberValue(cJSON_GetObjectItem(object, name));
-}
-
-bool td_json_is(const cJSON *object, const char *name, const char *text)
-{
-    return g_strcmp0(td_json_text(object, name), text) == 0;
-}
-
 static const char *keep(GPtrArray *pool, char *text)
 {
     g_ptr_array_add(pool, text);
@@ -44,7 +34,8 @@ static bool starts_ci_command(const char *text)
 static bool needs_escape(const char *at)
 {
     gunichar letter = g_utf8_get_char(at);
-    bool breaks_line = letter == 0x2028 || letter == 0x2029;
+    GUnicodeType type = g_unichar_type(letter);
+    bool breaks_line = type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
     /* With no run of backticks inside it, two of them fence any name in Markdown. */
     return !g_unichar_isprint(letter) || breaks_line || starts_ci_command(at) ||
            (at[0] == '`' && at[1] == '`');
@@ -77,15 +68,10 @@ const char *td_say_quoted(GPtrArray *pool, const char *text)
     return td_say(pool, TD_QUOTE "%s" TD_QUOTE, shown);
 }
 
-const char *td_say_member(GPtrArray *pool, const cJSON *object, const char *name)
+const char *td_say_after(GPtrArray *pool, const char *prefix, const char *text)
 {
-    return td_say_quoted(pool, td_json_text(object, name));
-}
-
-const char *td_say_after(GPtrArray *pool, const char *prefix, const cJSON *object, const char *name)
-{
-    const char *text = td_say_member(pool, object, name);
-    return *text ? td_say(pool, "%s%s", prefix, text) : "";
+    const char *quoted = td_say_quoted(pool, text);
+    return *quoted ? td_say(pool, "%s%s", prefix, quoted) : "";
 }
 
 const char *td_unquoted(GPtrArray *pool, const char *phrase)
@@ -94,9 +80,9 @@ const char *td_unquoted(GPtrArray *pool, const char *phrase)
     return keep(pool, g_strjoinv("", pieces));
 }
 
-const char *td_say_count(GPtrArray *pool, double count, const char *noun)
+const char *td_say_count(GPtrArray *pool, size_t count, const char *noun)
 {
-    return td_say(pool, "%.0f %s%s", count, noun, count == 1 ? "" : "s");
+    return td_say(pool, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 /* The first row of the unit that a value reaches applies. */
@@ -136,57 +122,44 @@ const char *td_say_rise(GPtrArray *pool, double value, const char *unit)
     return td_say(pool, "%s%s", value > 0 ? "+" : "", td_say_amount(pool, value, unit));
 }
 
-const char *td_say_change(GPtrArray *pool, const cJSON *figures, const char *name, const char *unit)
+const char *td_say_change(GPtrArray *pool, struct td_change change, const char *unit)
 {
-    double percent = td_json_number(figures, td_say(pool, "%s_percent", name));
-    if (isnan(percent))
-        return td_say_rise(pool, td_json_number(figures, name), unit);
-    bool has_few_digits = fabs(percent) >= 0.1 && fabs(percent) < 1e6;
-    return td_say(pool, has_few_digits ? "%+.1f%%" : "%+.1g%%", percent);
+    if (isnan(change.percent))
+        return td_say_rise(pool, change.amount, unit);
+    bool has_few_digits = fabs(change.percent) >= 0.1 && fabs(change.percent) < 1e6;
+    return td_say(pool, has_few_digits ? "%+.1f%%" : "%+.1g%%", change.percent);
 }
 
-const char *td_say_detectable(GPtrArray *pool, const cJSON *figures, const char *unit)
+const char *td_say_detectable(GPtrArray *pool, const struct td_figures *figures, const char *unit)
 {
-    if (fabs(td_json_number(figures, "detectable_percent")) > 100)
-        return td_say_rise(pool, td_json_number(figures, "detectable"), unit);
-    return td_say_change(pool, figures, "detectable", unit);
+    if (fabs(figures->detectable.percent) > 100)
+        return td_say_rise(pool, figures->detectable.amount, unit);
+    return td_say_change(pool, figures->detectable, unit);
 }
 
-const char *td_say_interval(GPtrArray *pool, const cJSON *figures, const char *unit)
+const char *td_say_interval(GPtrArray *pool, const struct td_figures *figures, const char *unit)
 {
-    const char *low = td_say_change(pool, figures, "low", unit);
-    const char *high = td_say_change(pool, figures, "high", unit);
+    const char *low = td_say_change(pool, figures->low, unit);
+    const char *high = td_say_change(pool, figures->high, unit);
     return *low && *high ? td_say(pool, "%s to %s", low, high) : "";
 }
 
-const cJSON *td_deciding_figures(const cJSON *metric)
+const char *td_say_subject(GPtrArray *pool, const struct td_metric_result *metric)
 {
-    const char *reason = td_json_text(metric, "reason");
-    const cJSON *model;
-    cJSON_ArrayForEach(model, cJSON_GetObjectItem(metric, "models"))
-        if (reason && g_str_has_prefix(reason, "on model") &&
-            td_json_is(model, "verdict", "regression"))
-            return model;
-    return metric;
+    const char *model = metric->deciding_model ? metric->deciding_model->model : NULL;
+    return td_say(pool, "%s%s%s", td_say_quoted(pool, metric->name),
+                  td_say_after(pool, " in ", metric->scenario), td_say_after(pool, " on ", model));
 }
 
-const char *td_say_subject(GPtrArray *pool, const cJSON *metric)
+const char *td_say_note(GPtrArray *pool, const struct td_metric_result *metric)
 {
-    return td_say(pool, "%s%s%s", td_say_member(pool, metric, "name"),
-                  td_say_after(pool, " in ", metric, "scenario"),
-                  td_say_after(pool, " on ", td_deciding_figures(metric), "model"));
-}
-
-const char *td_say_note(GPtrArray *pool, const cJSON *metric)
-{
-    if (td_deciding_figures(metric) != metric)
+    if (metric->deciding_model)
         return "not on all models together";
-    const char *reason = td_say_member(pool, metric, "reason");
-    double more = td_json_number(metric, "more_runs");
-    if (isnan(more))
+    const char *reason = td_say_quoted(pool, metric->reason);
+    if (metric->more_runs == 0)
         return reason;
     return td_say(pool, "%s%sneeds %s a side on each model", reason, *reason ? "; " : "",
-                  td_say_count(pool, more, "more run"));
+                  td_say_count(pool, metric->more_runs, "more run"));
 }
 
 static void add_clause(GString *sentence, const char *prefix, const char *clause)
@@ -195,16 +168,16 @@ static void add_clause(GString *sentence, const char *prefix, const char *clause
         g_string_append_printf(sentence, "%s%s", sentence->len ? prefix : "", clause);
 }
 
-const char *td_say_finding(GPtrArray *pool, const cJSON *metric)
+const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metric)
 {
-    const cJSON *figures = td_deciding_figures(metric);
-    const char *unit = td_json_text(metric, "unit");
-    GString *sentence = g_string_new(td_say_change(pool, figures, "change", unit));
+    const struct td_figures *figures = td_deciding_figures(metric);
+    const char *unit = metric->unit;
+    GString *sentence = g_string_new(td_say_change(pool, figures->change, unit));
     const char *interval = td_say_interval(pool, figures, unit);
     if (*interval)
         g_string_append_printf(sentence, " (%s)", interval);
-    add_clause(sentence, ", ", td_say_amount(pool, td_json_number(figures, "baseline"), unit));
-    add_clause(sentence, " → ", td_say_amount(pool, td_json_number(figures, "candidate"), unit));
+    add_clause(sentence, ", ", td_say_amount(pool, figures->baseline, unit));
+    add_clause(sentence, " → ", td_say_amount(pool, figures->candidate, unit));
     add_clause(sentence, "; detectable ", td_say_detectable(pool, figures, unit));
     add_clause(sentence, "; ", td_say_note(pool, metric));
     return keep(pool, g_string_free(sentence, false));

@@ -194,3 +194,16 @@ def test_a_hot_device_is_ranked_quarantined_and_released(tracedock, db, load):
     tracedock("quarantine", "add", "a", "--since", "1d")
     assert tracedock.json("detect")["runs_left_out"] == 2
     assert tracedock("quarantine", "add", "nope", check=False).returncode == 5
+
+
+def test_pins_and_quarantines_print_the_rows_of_their_views(tracedock, db, load):
+    load([100])
+    for command, *words in [
+        ("pin", "add", "b0"),
+        ("pin", "list"),
+        ("quarantine", "add", "a"),
+        ("quarantine", "add", "a", "--since", "1d", "--reason", 'a "hot", {odd} one'),
+        ("quarantine", "list"),
+        ("quarantine", "release", "a"),
+    ]:
+        assert tracedock.json(command, *words) == db.value(f"SELECT to_json({command}) FROM {command}")

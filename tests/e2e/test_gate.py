@@ -2,10 +2,10 @@
 
 import json
 import subprocess
-import time
 
 import pytest
 
+from support.kafka import eventually
 from tracegen import container, ftrace, hiperf, proto
 from tracegen.ftrace import IDLE, Task, begin, end, switch
 
@@ -168,20 +168,53 @@ def test_the_baseline_can_be_a_branch(load, gate):
     assert gate("--baseline-branch", "misspelt")["verdict"] == "missing"
 
 
-def test_waiting_for_the_declared_runs(ingest, load, gate, tracedock):
+WAITING = {"PGAPPNAME": "waiting gate"}
+FINISHED_COUNT = """
+    SELECT query_start FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = 'waiting gate' AND state = 'idle' AND query ~ 'rejected'
+"""
+
+
+def test_waiting_for_the_declared_runs(ingest, load, gate, tracedock, db):
     load("a")
     load("b")
     result = gate("--wait", "--runs", "5", "--wait-timeout", "100ms")
     assert (result["verdict"], result["warnings"]) == ("missing", ["only 3 of the candidate's 5 runs have arrived"])
 
     flags = ["--baseline", "a", "--candidate", "b", "--wait", "--runs", "5", "--json"]
-    with tracedock.start("gate", *flags, stdout=subprocess.PIPE) as waiting:
-        time.sleep(0.3)
+    counts = set()
+
+    def has_counted_twice():
+        assert waiting.poll() is None, "the gate did not wait"
+        counts.update(db.column(FINISHED_COUNT))
+        return len(counts) >= 2
+
+    with tracedock.start("gate", *flags, "--wait-timeout", "60s", stdout=subprocess.PIPE, env=WAITING) as waiting:
+        eventually(has_counted_twice, "the gate to find too few runs and look again")
         load("b", 1)
         ingest.result(b"damaged", "--build", "b")
         result = json.loads(waiting.communicate(timeout=60)[0])
     assert (result["verdict"], result["candidate"]["runs"]) == ("pass", 4)
     assert "rejected" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(("locked", "explanations"), [("profile_function", 0), ("perf_frame", 1)])
+def test_a_failure_while_explaining_keeps_the_verdict(load, tracedock, db, tmp_path, locked, explanations):
+    """The causes need the first table, and only the flame graph needs the second."""
+    load("a")
+    load("b", draw=1.4)
+    flags = ["--baseline", "a", "--candidate", "b", "--json", "--report", tmp_path / "report.html"]
+    with db.connect() as other, other.transaction():
+        other.execute(f"LOCK store.{locked} IN ACCESS EXCLUSIVE MODE")
+        done = tracedock("gate", *flags, env={"PGOPTIONS": "-c lock_timeout=200ms"}, check=False)
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["verdict"], len(result["explanations"])) == (1, "regression", explanations)
+    [warning] = result["warnings"]
+    assert warning.startswith("the explanation is incomplete: ")
+    assert "SQLSTATE 55P03" in warning
+    assert warning in (tmp_path / "report.html").read_text()
+    verdict_id = result.pop("verdict_id")
+    assert db.rows("SELECT verdict_id, verdict, result FROM verdict") == [(verdict_id, "regression", result)]
 
 
 def test_calibration(load, tracedock):

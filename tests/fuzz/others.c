@@ -1,7 +1,7 @@
 /* The parsers of what is not a trace. */
 #include "codec/symbols/symbol_file.h"
-#include "gate/csv.h"
-#include "gate/judge/judge.h"
+#include "gate/measurements/csv.h"
+#include "gate/report/json.h"
 #include "recipe/recipe.h"
 #include "store/labels.h"
 #include "tests/fuzz/targets.h"
@@ -42,7 +42,8 @@ static void judge(struct td_measurements *table, const struct td_policy *policy)
         run->role = MIN(run->build_index, TD_ROLE_HISTORY);
     }
     g_autoptr(td_judgement) judgement = td_judge(table, policy);
-    cJSON_Delete(td_judgement_json(judgement));
+    g_autoptr(td_gate_result) result = td_result_new(judgement);
+    cJSON_Delete(td_result_json(result));
 }
 
 /* A recipe; or a table, perhaps after a policy and a form feed. */

@@ -1,4 +1,4 @@
-#include "gate/csv.h"
+#include "gate/measurements/csv.h"
 
 #include "base/files/user_file.h"
 
@@ -37,7 +37,7 @@ struct reader {
     GHashTable *strata;         /* by their labels */
     GPtrArray *cells;           /* of the current row */
     guint places[COLUMN_COUNT]; /* from 1; 0 if absent */
-    guint width;
+    guint width;                /* of the header; 0 until it is found */
     size_t line;
     size_t last_row_line; /* where the last whole row ended */
     bool has_decimal_comma;
@@ -84,15 +84,20 @@ static const struct td_run *next_run(struct reader *reader, const struct td_seri
     return stratum->runs->pdata[row];
 }
 
+/* "1,234" could be either; "0,234", "1,23" and "1234,567" cannot group thousands. */
+static bool could_group_thousands(const char *text, const char *comma)
+{
+    const char *digits = text + strspn(text, "+-");
+    return strlen(comma + 1) == 3 && *digits != '0' && comma - digits <= 3;
+}
+
 static bool parse_value(struct reader *reader, char *text, double *value)
 {
     char *comma = strchr(text, ','), *end = NULL;
     if (comma) {
-        size_t whole = strspn(text, "+-");
-        bool could_group =
-            strlen(comma) == 4 && text[whole] != '0' && comma - text <= (int)whole + 3;
-        reader->has_decimal_comma |= !could_group;
-        if (could_group && !reader->doubtful_line)
+        if (!could_group_thousands(text, comma))
+            reader->has_decimal_comma = true;
+        else if (!reader->doubtful_line)
             reader->doubtful_line = reader->line;
         *comma = '.';
     }
@@ -104,8 +109,11 @@ static bool parse_value(struct reader *reader, char *text, double *value)
 static bool is_filler(const struct reader *reader)
 {
     const GPtrArray *cells = reader->cells;
-    return !cells->len || (*(char *)cells->pdata[0] == '#' && cells->len < reader->places[VALUE]) ||
-           g_ascii_strcasecmp(cell(reader, VALUE), column_names[VALUE]) == 0;
+    if (cells->len == 0)
+        return true;
+    bool is_comment = g_str_has_prefix(cells->pdata[0], "#") && cells->len < reader->places[VALUE];
+    bool is_header = g_ascii_strcasecmp(cell(reader, VALUE), column_names[VALUE]) == 0;
+    return is_comment || is_header;
 }
 
 static bool read_row(struct reader *reader)
@@ -158,10 +166,12 @@ static void on_row(G_GNUC_UNUSED int terminator, void *context)
     GPtrArray *cells = reader->cells;
     while (cells->len && !*(char *)cells->pdata[cells->len - 1])
         g_ptr_array_set_size(cells, (int)cells->len - 1);
-    if (!reader->width)
+    if (!reader->width) {
         read_header(reader);
-    else if (!reader->failed && !read_row(reader))
-        reader->failed = !td_fail_within(reader->err, "line %zu", reader->line);
+    } else if (!reader->failed && !read_row(reader)) {
+        td_fail_within(reader->err, "line %zu", reader->line);
+        reader->failed = true;
+    }
     g_ptr_array_set_size(cells, 0);
     reader->last_row_line = reader->line;
 }
@@ -174,16 +184,18 @@ static void parse(struct reader *reader, struct td_bytes text, char separator)
     csv_set_delim(&parser, (unsigned char)separator);
     for (struct td_bytes rest = text; rest.size && !reader->failed; text = rest) {
         td_bytes_take_line(&rest);
-        reader->line += reader->width > 0;
+        if (reader->width) /* read_table() counts the lines up to the header */
+            reader->line++;
         csv_parse(&parser, text.data, text.size - rest.size, on_cell, on_row, reader);
     }
     /* An open quote would swallow the rest of the table. Text above the header may have one. */
     if (reader->width && !reader->failed)
         csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    if (csv_fini(&parser, on_cell, on_row, reader) != 0)
-        reader->failed =
-            !td_fail(reader->err, TD_E_USAGE, "the row after line %zu never closes its quote",
-                     reader->last_row_line);
+    if (csv_fini(&parser, on_cell, on_row, reader) != 0) {
+        td_fail(reader->err, TD_E_USAGE, "the row after line %zu never closes its quote",
+                reader->last_row_line);
+        reader->failed = true;
+    }
     csv_free(&parser);
 }
 

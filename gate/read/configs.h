@@ -3,7 +3,7 @@
 #ifndef TD_GATE_CONFIGS_H
 #define TD_GATE_CONFIGS_H
 
-#include "gate/measurements.h"
+#include "gate/measurements/measurements.h"
 
 /* `configs` has each run's store.run_config(), as a text of the measurements. For a run that does
  * not fit, the same place in `faults` gets the reason. Runs that already have one don't count. */

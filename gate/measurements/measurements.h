@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The first two are the sides that are compared, and serve as indexes. */
 enum td_role {
     TD_ROLE_BASELINE,
     TD_ROLE_CANDIDATE,
@@ -30,7 +31,29 @@ struct td_run {
     const char *build, *scenario, *model, *device;
     enum td_role role;
     guint build_index; /* set for it: builds count from 0 in the order of their first runs */
+    const char *left_out_reason; /* why a run of either side is unused; otherwise NULL */
 };
+
+static inline bool td_run_is_compared(const struct td_run *run)
+{
+    return run->role == TD_ROLE_BASELINE || run->role == TD_ROLE_CANDIDATE;
+}
+
+static inline enum td_role td_other_side(enum td_role side)
+{
+    return side == TD_ROLE_BASELINE ? TD_ROLE_CANDIDATE : TD_ROLE_BASELINE;
+}
+
+static inline const char *td_side_name(enum td_role side)
+{
+    return side == TD_ROLE_BASELINE ? "baseline" : "candidate";
+}
+
+/* With NULL for `wanted`, any label does. */
+static inline bool td_label_matches(const char *label, const char *wanted)
+{
+    return !wanted || g_str_equal(label, wanted);
+}
 
 struct td_point {
     const struct td_run *run;
@@ -50,7 +73,8 @@ struct td_measurements {
     bool chosen;       /* a person chose these metrics, so each one is expected in every build */
 
     GStringChunk *texts;
-    GHashTable *builds, *series_by_name;
+    GHashTable *first_runs; /* by build */
+    GHashTable *series_by_name;
 };
 
 struct td_measurements *td_measurements_new(void);
@@ -63,6 +87,10 @@ const char *td_measurements_text(struct td_measurements *all, const char *text);
 
 /* Copies `run` and its text. Add runs in order of time. */
 struct td_run *td_measurements_add_run(struct td_measurements *all, const struct td_run *run);
+
+/* An array of int64_t, which the caller unrefs. */
+GArray *td_measurements_run_ids(const struct td_measurements *all,
+                                bool (*is_wanted)(const struct td_run *run));
 
 /* Finds the series, or makes it with no unit and lower being better. */
 struct td_series *td_measurements_series(struct td_measurements *all, const char *scenario,

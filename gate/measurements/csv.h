@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "gate/measurements.h"
+#include "gate/measurements/measurements.h"
 
 /* Every run is history. The nth rows of the metrics of one build, scenario, model and device are
  * one run. Fails with TD_E_USAGE, naming the line. */

@@ -1,4 +1,4 @@
-#include "gate/measurements.h"
+#include "gate/measurements/measurements.h"
 
 const char *const td_direction_names[] = {"lower", "higher", "none", NULL};
 
@@ -26,7 +26,7 @@ struct td_measurements *td_measurements_new(void)
     *all = (struct td_measurements){.runs = g_ptr_array_new_with_free_func(g_free),
                                     .series = g_ptr_array_new_with_free_func(free_series),
                                     .texts = g_string_chunk_new(4096),
-                                    .builds = g_hash_table_new(NULL, NULL),
+                                    .first_runs = g_hash_table_new(NULL, NULL),
                                     .series_by_name = g_hash_table_new(hash_series, same_series)};
     return all;
 }
@@ -34,7 +34,7 @@ struct td_measurements *td_measurements_new(void)
 void td_measurements_free(struct td_measurements *all)
 {
     g_hash_table_unref(all->series_by_name);
-    g_hash_table_unref(all->builds);
+    g_hash_table_unref(all->first_runs);
     g_ptr_array_unref(all->series);
     g_ptr_array_unref(all->runs);
     g_string_chunk_free(all->texts);
@@ -54,12 +54,24 @@ struct td_run *td_measurements_add_run(struct td_measurements *all, const struct
     copy->model = td_measurements_text(all, run->model);
     copy->device = td_measurements_text(all, run->device);
 
-    const struct td_run *first = g_hash_table_lookup(all->builds, copy->build);
-    copy->build_index = first ? first->build_index : g_hash_table_size(all->builds);
+    const struct td_run *first = g_hash_table_lookup(all->first_runs, copy->build);
+    copy->build_index = first ? first->build_index : g_hash_table_size(all->first_runs);
     if (!first)
-        g_hash_table_insert(all->builds, (void *)copy->build, copy);
+        g_hash_table_insert(all->first_runs, (void *)copy->build, copy);
     g_ptr_array_add(all->runs, copy);
     return copy;
+}
+
+GArray *td_measurements_run_ids(const struct td_measurements *all,
+                                bool (*is_wanted)(const struct td_run *run))
+{
+    GArray *ids = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < all->runs->len; i++) {
+        const struct td_run *run = all->runs->pdata[i];
+        if (is_wanted(run))
+            g_array_append_vals(ids, &run->id, 1);
+    }
+    return ids;
 }
 
 struct td_series *td_measurements_series(struct td_measurements *all, const char *scenario,

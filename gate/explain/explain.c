@@ -1,0 +1,219 @@
+#include "gate/explain/explain.h"
+
+#include "export/page.h"
+#include "export/stacks.h"
+
+#include <math.h>
+
+enum {
+    PARTS_PER_CAUSE = 10,
+};
+
+/* A regression to explain, on the model that shows it best. */
+struct regression {
+    const struct td_finding *finding;
+    const struct td_comparison *model;
+    GArray *traces[TD_COMPARED_GROUPS]; /* of struct td_run_trace, once they are read */
+};
+
+static void clear_regression(void *item)
+{
+    struct regression *regression = item;
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        g_clear_pointer(&regression->traces[side], g_array_unref);
+}
+
+static bool is_clearer(const struct td_finding *finding, const struct td_comparison *model,
+                       const struct td_comparison *other)
+{
+    if (model->is_tested != other->is_tested)
+        return model->is_tested;
+    return td_worsening(finding, model) > td_worsening(finding, other);
+}
+
+static const struct td_comparison *clearest_model(const struct td_finding *finding)
+{
+    const struct td_comparison *clearest = td_finding_model(finding, 0);
+    for (guint i = 1; i < finding->models->len; i++)
+        if (is_clearer(finding, td_finding_model(finding, i), clearest))
+            clearest = td_finding_model(finding, i);
+    return clearest;
+}
+
+/* The worst one of each scenario, as an array of struct regression. */
+static GArray *choose_regressions(const struct td_judgement *judgement)
+{
+    GArray *regressions = g_array_new(false, false, sizeof(struct regression));
+    g_array_set_clear_func(regressions, clear_regression);
+    g_autoptr(GHashTable) seen_scenarios = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < judgement->findings->len; i++) {
+        const struct td_finding *finding = td_judgement_finding(judgement, i);
+        bool can_be_explained = td_finding_is_gated(finding) && finding->verdict == TD_REGRESSION &&
+                                finding->models->len > 0;
+        if (can_be_explained &&
+            g_hash_table_add(seen_scenarios, (void *)finding->series->scenario)) {
+            struct regression regression = {.finding = finding, .model = clearest_model(finding)};
+            g_array_append_val(regressions, regression);
+        }
+    }
+    return regressions;
+}
+
+static bool is_compared_on(const struct td_run *run, const struct td_finding *finding,
+                           const struct td_comparison *model)
+{
+    return td_run_is_compared(run) && run->scenario == finding->series->scenario &&
+           run->model == model->model;
+}
+
+static bool read_traces(PGconn *db, struct regression *regression, enum td_role side,
+                        struct td_error *err)
+{
+    const GPtrArray *runs = regression->finding->measurements->runs;
+    g_autoptr(GArray) run_ids = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        if (run->role == side && is_compared_on(run, regression->finding, regression->model))
+            g_array_append_vals(run_ids, &run->id, 1);
+    }
+    regression->traces[side] = td_select_run_traces(db, run_ids, err);
+    return regression->traces[side] != NULL;
+}
+
+/* A run weighs as much as the other side's share of the model's runs. Both sides of a model then
+ * weigh the same, as in the test, and the mix of models cancels. */
+static void add_weighted_runs(GArray *weighted, const struct td_finding *finding,
+                              const struct td_comparison *model)
+{
+    const GPtrArray *runs = finding->measurements->runs;
+    size_t both_sides = model->runs[TD_ROLE_BASELINE] + model->runs[TD_ROLE_CANDIDATE];
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        if (!is_compared_on(run, finding, model))
+            continue;
+        struct td_weighted_run item = {
+            .id = run->id,
+            .role = run->role == TD_ROLE_BASELINE ? TD_STORED_BASELINE : TD_STORED_CANDIDATE,
+            .weight = (double)model->runs[td_other_side(run->role)] / (double)both_sides};
+        g_array_append_val(weighted, item);
+    }
+}
+
+/* Over all models if they regressed together, and otherwise on the clearest one. */
+static GArray *read_changes(PGconn *db, const struct regression *regression, GStringChunk *texts,
+                            struct td_error *err)
+{
+    const struct td_finding *finding = regression->finding;
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct td_weighted_run));
+    for (guint i = 0; i < finding->models->len; i++) {
+        const struct td_comparison *model = td_finding_model(finding, i);
+        if (finding->all.verdict == TD_REGRESSION || model == regression->model)
+            add_weighted_runs(runs, finding, model);
+    }
+    return td_select_largest_changes(db, runs, PARTS_PER_CAUSE, texts, err);
+}
+
+static const char *unit_of(const struct td_cost_change *part)
+{
+    if (part->kind == TD_COST_ALLOCATION_SITE)
+        return "bytes";
+    bool is_time = part->kind == TD_COST_SLICE || g_str_equal(part->measure, "cpu_time") ||
+                   g_str_equal(td_calls_unit(part->measure), "nanoseconds");
+    return is_time ? "ns" : "count";
+}
+
+static void group_into_causes(struct td_explanation *explanation, const GArray *changes)
+{
+    struct td_cause *cause = NULL;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct td_cost_change *part = &g_array_index(changes, struct td_cost_change, i);
+        if (!cause || cause->kind != part->kind || !g_str_equal(cause->measure, part->measure)) {
+            cause = td_explanation_add_cause(explanation);
+            cause->kind = part->kind;
+            cause->measure = part->measure;
+            cause->unit = unit_of(part);
+        }
+        g_array_append_vals(cause->parts, part, 1);
+    }
+}
+
+static struct td_point nearest_to_level(const struct regression *regression, enum td_role side)
+{
+    const struct td_difference *levels = &regression->model->difference;
+    double level = td_finding_value(
+        regression->finding, side == TD_ROLE_BASELINE ? levels->baseline : levels->candidate);
+    const GArray *points = regression->finding->series->points;
+    struct td_point nearest = {.run = NULL, .value = INFINITY};
+    for (guint i = 0; i < points->len; i++) {
+        struct td_point point = g_array_index(points, struct td_point, i);
+        if (point.run->role == side && point.run->model == regression->model->model &&
+            fabs(point.value - level) < fabs(nearest.value - level))
+            nearest = point;
+    }
+    g_assert(nearest.run);
+    return nearest;
+}
+
+static void find_typical_run(struct td_gate_result *result, const struct regression *regression,
+                             enum td_role side, struct td_typical_run *typical)
+{
+    struct td_point nearest = nearest_to_level(regression, side);
+    typical->run = td_result_run(result, nearest.run);
+    typical->value = nearest.value;
+    const GArray *traces = regression->traces[side];
+    for (guint i = 0; i < traces->len; i++) {
+        const struct td_run_trace *trace = &g_array_index(traces, struct td_run_trace, i);
+        if (trace->run_id == nearest.run->id)
+            g_array_append_vals(typical->trace_ids, &trace->trace_id, 1);
+    }
+}
+
+static bool add_explanation(PGconn *db, struct regression *regression,
+                            struct td_gate_result *result, struct td_error *err)
+{
+    if (!read_traces(db, regression, TD_ROLE_BASELINE, err) ||
+        !read_traces(db, regression, TD_ROLE_CANDIDATE, err))
+        return false;
+    g_autoptr(GArray) changes = read_changes(db, regression, result->texts, err);
+    if (!changes)
+        return false;
+
+    struct td_explanation *explanation = td_result_add_explanation(result);
+    explanation->scenario = td_result_text(result, regression->finding->series->scenario);
+    explanation->metric = td_result_text(result, regression->finding->series->name);
+    explanation->model = td_result_text(result, regression->model->model);
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        find_typical_run(result, regression, (enum td_role)side, &explanation->typical[side]);
+    group_into_causes(explanation, changes);
+    return true;
+}
+
+static bool add_flame_graph(PGconn *db, const struct regression *regression,
+                            struct td_explanation *explanation, struct td_error *err)
+{
+    g_autoptr(td_calls) profile = td_calls_new();
+    struct td_stack_filter everything = {0};
+    struct td_stack_sources sources;
+    if (!td_read_stacks(db, regression->traces[TD_ROLE_CANDIDATE], &everything, TD_CANDIDATE,
+                        profile, &sources, err) ||
+        !td_read_stacks(db, regression->traces[TD_ROLE_BASELINE], &everything, TD_BASELINE, profile,
+                        &sources, err))
+        return err->code == TD_E_NOT_FOUND; /* runs need not have a CPU profile */
+    explanation->flame_graph = td_flame_graph_html(profile);
+    return true;
+}
+
+bool td_explain(PGconn *db, const struct td_judgement *judgement, bool with_flame_graphs,
+                struct td_gate_result *result, struct td_error *err)
+{
+    g_autoptr(GArray) chosen = choose_regressions(judgement);
+    struct regression *regressions = (struct regression *)chosen->data;
+    for (guint i = 0; i < chosen->len; i++)
+        if (!add_explanation(db, &regressions[i], result, err))
+            return false;
+    /* Last, so that a failure here costs no scenario its causes. */
+    for (guint i = 0; with_flame_graphs && i < chosen->len; i++)
+        if (!add_flame_graph(db, &regressions[i], result->explanations->pdata[i], err))
+            return td_fail_within(err, "the flame graph");
+    return true;
+}

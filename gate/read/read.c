@@ -1,0 +1,138 @@
+#include "gate/read/read.h"
+
+#include "gate/read/configs.h"
+
+enum {
+    RUNS_PER_HISTORY_BUILD = 5, /* more would add little to what is known of the noise */
+};
+
+struct metric_reader {
+    struct td_measurements *measurements;
+    GHashTable *runs_by_id;
+};
+
+static enum td_direction direction_named(const char *name)
+{
+    for (int direction = 0; td_direction_names[direction]; direction++)
+        if (g_str_equal(td_direction_names[direction], name))
+            return (enum td_direction)direction;
+    return TD_NO_DIRECTION;
+}
+
+static void add_metric(void *context, const struct td_stored_metric *metric)
+{
+    const struct metric_reader *reader = context;
+    const struct td_run *run = g_hash_table_lookup(reader->runs_by_id, &metric->run_id);
+    struct td_series *series =
+        td_measurements_series(reader->measurements, run->scenario, metric->name);
+    if (series->points->len == 0) {
+        series->unit = td_measurements_text(reader->measurements, metric->unit);
+        series->direction = direction_named(metric->direction);
+    }
+    td_series_add(series, run, metric->value);
+}
+
+static GPtrArray *patterns_of(const struct td_policy *policy)
+{
+    GPtrArray *patterns = g_ptr_array_new();
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const struct td_rule *rule = &g_array_index(policy->rules, struct td_rule, i);
+        if (rule->mode != TD_MODE_IGNORE)
+            g_ptr_array_add(patterns, (void *)rule->name);
+    }
+    return patterns;
+}
+
+/* `names` is NULL for all metrics. */
+static bool add_metrics(PGconn *db, struct td_measurements *measurements,
+                        const struct td_policy *policy, bool (*is_wanted)(const struct td_run *run),
+                        const GPtrArray *names, struct td_error *err)
+{
+    g_autoptr(GHashTable) runs_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < measurements->runs->len; i++) {
+        struct td_run *run = measurements->runs->pdata[i];
+        g_hash_table_insert(runs_by_id, &run->id, run);
+    }
+    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, is_wanted);
+    g_autoptr(GPtrArray) patterns = patterns_of(policy);
+    struct td_metric_query query = {.run_ids = run_ids, .names = names, .patterns = patterns};
+    struct metric_reader reader = {measurements, runs_by_id};
+    return td_each_run_metric(db, &query, add_metric, &reader, err);
+}
+
+static bool is_history(const struct td_run *run)
+{
+    return run->role == TD_ROLE_HISTORY;
+}
+
+bool td_read_metrics(PGconn *db, struct td_measurements *measurements,
+                     const struct td_policy *policy,
+                     bool (*needs_history)(const struct td_rule *rule), struct td_error *err)
+{
+    if (!add_metrics(db, measurements, policy, td_run_is_compared, NULL, err))
+        return false;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* scenarios can share a name */
+    for (guint i = 0; i < measurements->series->len; i++) {
+        const struct td_series *series = measurements->series->pdata[i];
+        struct td_rule rule = td_policy_rule(policy, series);
+        if (needs_history(&rule) && g_hash_table_add(seen, (void *)series->name))
+            g_ptr_array_add(names, (void *)series->name);
+    }
+    return add_metrics(db, measurements, policy, is_history, names, err);
+}
+
+static void leave_out(struct td_run *run, const char *reason)
+{
+    if (td_run_is_compared(run))
+        run->left_out_reason = reason;
+    run->role = TD_ROLE_UNUSED;
+}
+
+/* The text of `stored_runs` must be that of the measurements. */
+static void add_runs(struct td_measurements *measurements, const GArray *stored_runs)
+{
+    static const enum td_role roles[] = {[TD_STORED_BASELINE] = TD_ROLE_BASELINE,
+                                         [TD_STORED_CANDIDATE] = TD_ROLE_CANDIDATE,
+                                         [TD_STORED_HISTORY] = TD_ROLE_HISTORY};
+    g_autoptr(GPtrArray) configs = g_ptr_array_new();
+    g_autoptr(GPtrArray) faults = g_ptr_array_new();
+    for (guint i = 0; i < stored_runs->len; i++) {
+        const struct td_stored_run *stored = &g_array_index(stored_runs, struct td_stored_run, i);
+        td_measurements_add_run(measurements, &(struct td_run){.id = stored->id,
+                                                               .build = stored->build,
+                                                               .scenario = stored->scenario,
+                                                               .model = stored->model,
+                                                               .device = stored->device,
+                                                               .role = roles[stored->role]});
+        g_ptr_array_add(faults, (void *)stored->fault);
+        g_ptr_array_add(configs, (void *)stored->config);
+    }
+    td_find_odd_configs(measurements, configs, faults);
+    for (guint i = 0; i < faults->len; i++)
+        if (faults->pdata[i])
+            leave_out(measurements->runs->pdata[i], faults->pdata[i]);
+}
+
+static bool is_gated(const struct td_rule *rule)
+{
+    return rule->mode == TD_MODE_GATE;
+}
+
+struct td_measurements *td_read_gate_runs(PGconn *db, const struct td_gate_query *query,
+                                          const struct td_policy *policy, struct td_error *err)
+{
+    if (!td_db_begin_reading(db, err))
+        return NULL;
+    struct td_run_limits limits = {.min_runs = policy->min_runs,
+                                   .history_runs = policy->history_builds * RUNS_PER_HISTORY_BUILD,
+                                   .max_lost_share = policy->max_lost_share};
+    g_autoptr(td_measurements) measurements = td_measurements_new();
+    g_autoptr(GArray) runs = td_select_gate_runs(db, query, &limits, measurements->texts, err);
+    if (runs)
+        add_runs(measurements, runs);
+    if (runs && td_read_metrics(db, measurements, policy, is_gated, err) && td_db_commit(db, err))
+        return g_steal_pointer(&measurements);
+    td_db_rollback(db);
+    return NULL;
+}

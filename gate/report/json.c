@@ -1,0 +1,223 @@
+/* cJSON prints NaN as null, which is what a figure without a value should be. */
+#include "gate/report/json.h"
+
+static cJSON *append_object(cJSON *array)
+{
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+static void add_text_if_any(cJSON *json, const char *name, const char *text)
+{
+    if (text)
+        cJSON_AddStringToObject(json, name, text);
+}
+
+static void add_texts(cJSON *json, const char *name, const GPtrArray *texts)
+{
+    cJSON *array = cJSON_AddArrayToObject(json, name);
+    for (guint i = 0; i < texts->len; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateString(texts->pdata[i]));
+}
+
+static void add_values(cJSON *json, const char *name, const GArray *values)
+{
+    cJSON *array = cJSON_AddArrayToObject(json, name);
+    for (guint i = 0; i < values->len; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateNumber(g_array_index(values, double, i)));
+}
+
+static void add_change(cJSON *json, const char *name, struct td_change change)
+{
+    g_autofree char *percent_name = g_strconcat(name, "_percent", NULL);
+    cJSON_AddNumberToObject(json, name, change.amount);
+    cJSON_AddNumberToObject(json, percent_name, change.percent);
+}
+
+static void add_figures(cJSON *json, const struct td_figures *figures)
+{
+    cJSON_AddNumberToObject(json, "baseline", figures->baseline);
+    cJSON_AddNumberToObject(json, "candidate", figures->candidate);
+    add_change(json, "change", figures->change);
+    cJSON_AddBoolToObject(json, "two_peaked", figures->two_peaked);
+    if (!figures->is_tested)
+        return;
+    add_change(json, "low", figures->low);
+    add_change(json, "high", figures->high);
+    add_change(json, "detectable", figures->detectable);
+    cJSON_AddNumberToObject(json, "p", figures->p);
+}
+
+static void fill_model(cJSON *json, const struct td_model_result *model)
+{
+    cJSON_AddStringToObject(json, "model", model->model);
+    if (model->figures.is_tested)
+        cJSON_AddStringToObject(json, "verdict", td_verdict_name(model->verdict));
+    add_figures(json, &model->figures);
+    add_values(json, "baseline_values", model->values[TD_ROLE_BASELINE]);
+    add_values(json, "candidate_values", model->values[TD_ROLE_CANDIDATE]);
+}
+
+static void fill_metric(cJSON *json, const struct td_metric_result *metric)
+{
+    cJSON_AddStringToObject(json, "name", metric->name);
+    cJSON_AddStringToObject(json, "scenario", metric->scenario);
+    cJSON_AddStringToObject(json, "verdict", td_verdict_name(metric->verdict));
+    cJSON_AddBoolToObject(json, "gated", metric->is_gated);
+    add_text_if_any(json, "reason", metric->reason);
+    if (metric->more_runs > 0)
+        cJSON_AddNumberToObject(json, "more_runs", (double)metric->more_runs);
+    cJSON_AddStringToObject(json, "unit", metric->unit);
+    cJSON_AddStringToObject(json, "direction", td_direction_names[metric->direction]);
+    cJSON_AddNumberToObject(json, "baseline_runs", (double)metric->runs[TD_ROLE_BASELINE]);
+    cJSON_AddNumberToObject(json, "candidate_runs", (double)metric->runs[TD_ROLE_CANDIDATE]);
+    if (metric->models->len > 0)
+        add_figures(json, &metric->figures);
+    cJSON *models = cJSON_AddArrayToObject(json, "models");
+    for (guint i = 0; i < metric->models->len; i++)
+        fill_model(append_object(models), metric->models->pdata[i]);
+}
+
+static void fill_side(cJSON *json, const struct td_side_summary *side)
+{
+    add_texts(json, "builds", side->builds);
+    cJSON_AddNumberToObject(json, "runs", (double)side->runs);
+}
+
+static void fill_run(cJSON *json, const struct td_run *run)
+{
+    cJSON_AddNumberToObject(json, "run_id", (double)run->id);
+    cJSON_AddStringToObject(json, "build", run->build);
+    cJSON_AddStringToObject(json, "scenario", run->scenario);
+    cJSON_AddStringToObject(json, "model", run->model);
+    cJSON_AddStringToObject(json, "device", run->device);
+    add_text_if_any(json, "reason", run->left_out_reason);
+}
+
+static void fill_typical_run(cJSON *json, const struct td_typical_run *typical)
+{
+    fill_run(json, &typical->run);
+    cJSON *ids = cJSON_AddArrayToObject(json, "trace_ids");
+    for (guint i = 0; i < typical->trace_ids->len; i++)
+        cJSON_AddItemToArray(
+            ids, cJSON_CreateNumber((double)g_array_index(typical->trace_ids, int64_t, i)));
+    cJSON_AddNumberToObject(json, "value", typical->value);
+}
+
+static void fill_part(cJSON *json, const struct td_cost_change *part)
+{
+    add_text_if_any(json, "name", part->name);
+    add_text_if_any(json, "library", part->library);
+    add_text_if_any(json, "process", part->process);
+    cJSON_AddNumberToObject(json, "baseline", part->baseline);
+    cJSON_AddNumberToObject(json, "candidate", part->candidate);
+    cJSON_AddNumberToObject(json, "change", part->change);
+}
+
+static void fill_cause(cJSON *json, const struct td_cause *cause)
+{
+    cJSON_AddStringToObject(json, "kind", td_cost_kind_name(cause->kind));
+    cJSON_AddStringToObject(json, "measure", cause->measure);
+    cJSON_AddStringToObject(json, "unit", cause->unit);
+    cJSON *parts = cJSON_AddArrayToObject(json, "parts");
+    for (guint i = 0; i < cause->parts->len; i++)
+        fill_part(append_object(parts), &g_array_index(cause->parts, struct td_cost_change, i));
+}
+
+static void fill_explanation(cJSON *json, const struct td_explanation *explanation)
+{
+    cJSON_AddStringToObject(json, "scenario", explanation->scenario);
+    cJSON_AddStringToObject(json, "metric", explanation->metric);
+    cJSON_AddStringToObject(json, "model", explanation->model);
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        fill_typical_run(cJSON_AddObjectToObject(json, td_side_name((enum td_role)side)),
+                         &explanation->typical[side]);
+    cJSON *causes = cJSON_AddArrayToObject(json, "causes");
+    for (guint i = 0; i < explanation->causes->len; i++)
+        fill_cause(append_object(causes), explanation->causes->pdata[i]);
+}
+
+cJSON *td_result_json(const struct td_gate_result *result)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "verdict", td_verdict_name(result->verdict));
+    fill_side(cJSON_AddObjectToObject(json, "baseline"), &result->baseline);
+    fill_side(cJSON_AddObjectToObject(json, "candidate"), &result->candidate);
+    fill_side(cJSON_AddObjectToObject(json, "history"), &result->history);
+    cJSON_AddNumberToObject(json, "false_alarm_percent", result->false_alarm_percent);
+    add_texts(json, "warnings", result->warnings);
+    cJSON *left_out = cJSON_AddArrayToObject(json, "left_out");
+    for (guint i = 0; i < result->left_out->len; i++)
+        fill_run(append_object(left_out), result->left_out->pdata[i]);
+    cJSON *explanations = cJSON_AddArrayToObject(json, "explanations");
+    for (guint i = 0; i < result->explanations->len; i++)
+        fill_explanation(append_object(explanations), result->explanations->pdata[i]);
+    cJSON *metrics = cJSON_AddArrayToObject(json, "metrics");
+    for (guint i = 0; i < result->metrics->len; i++)
+        fill_metric(append_object(metrics), result->metrics->pdata[i]);
+    if (result->verdict_id)
+        cJSON_AddNumberToObject(json, "verdict_id", (double)result->verdict_id);
+    return json;
+}
+
+cJSON *td_calibration_json(const struct td_calibration *calibration)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "splits", (double)calibration->splits);
+    cJSON_AddNumberToObject(json, "builds", (double)calibration->builds);
+    cJSON_AddNumberToObject(json, "false_alarm_percent", calibration->false_alarm_percent);
+    cJSON_AddNumberToObject(json, "not_green_percent", calibration->not_green_percent);
+    cJSON *metrics = cJSON_AddArrayToObject(json, "metrics");
+    for (size_t i = 0; i < calibration->metric_count; i++) {
+        const struct td_noisy_metric *noisy = &calibration->metrics[i];
+        cJSON *metric = append_object(metrics);
+        cJSON_AddStringToObject(metric, "name", noisy->name);
+        cJSON_AddStringToObject(metric, "scenario", noisy->scenario);
+        cJSON_AddNumberToObject(metric, "not_green_percent", noisy->not_green_percent);
+    }
+    return json;
+}
+
+static void fill_change_point(cJSON *json, const struct td_change_point *point)
+{
+    cJSON_AddStringToObject(json, "branch", point->branch);
+    cJSON_AddStringToObject(json, "scenario", point->scenario);
+    cJSON_AddStringToObject(json, "model", point->model);
+    cJSON_AddStringToObject(json, "metric", point->metric);
+    cJSON_AddStringToObject(json, "kind", td_change_kind_name(point->kind));
+    cJSON_AddStringToObject(json, "verdict", td_change_verdict_name(point->verdict));
+    cJSON_AddStringToObject(json, "build", point->build);
+    cJSON_AddStringToObject(json, "previous_build", point->previous_build);
+    cJSON_AddStringToObject(json, "unit", point->unit);
+    cJSON_AddNumberToObject(json, "index", (double)point->index);
+    cJSON_AddNumberToObject(json, "before", point->before);
+    cJSON_AddNumberToObject(json, "after", point->after);
+    cJSON_AddNumberToObject(json, "change_percent", point->change_percent);
+}
+
+static void fill_device(cJSON *json, const struct td_device_rank *rank)
+{
+    cJSON_AddStringToObject(json, "model", rank->model);
+    cJSON_AddStringToObject(json, "device", rank->device);
+    cJSON_AddNumberToObject(json, "runs", (double)rank->runs);
+    cJSON_AddNumberToObject(json, "peers", (double)rank->peers);
+    cJSON_AddNumberToObject(json, "slower_percent", rank->slower_percent);
+    cJSON_AddBoolToObject(json, "is_outlier", rank->is_outlier);
+}
+
+cJSON *td_detection_json(const struct td_detection *detection)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "series", (double)detection->series);
+    cJSON_AddNumberToObject(json, "runs_left_out", (double)detection->runs_left_out);
+    cJSON *points = cJSON_AddArrayToObject(json, "change_points");
+    for (guint i = 0; i < detection->change_points->len; i++)
+        fill_change_point(append_object(points),
+                          &g_array_index(detection->change_points, struct td_change_point, i));
+    cJSON *devices = cJSON_AddArrayToObject(json, "devices");
+    for (guint i = 0; i < detection->devices->len; i++)
+        fill_device(append_object(devices),
+                    &g_array_index(detection->devices, struct td_device_rank, i));
+    return json;
+}

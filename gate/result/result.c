@@ -1,0 +1,293 @@
+#include "gate/result/result.h"
+
+#include <math.h>
+
+static const struct td_figures no_figures = {.baseline = NAN,
+                                             .candidate = NAN,
+                                             .change = {NAN, NAN},
+                                             .low = {NAN, NAN},
+                                             .high = {NAN, NAN},
+                                             .detectable = {NAN, NAN},
+                                             .p = NAN};
+
+const char *td_result_text(struct td_gate_result *result, const char *text)
+{
+    return text ? g_string_chunk_insert_const(result->texts, text) : NULL;
+}
+
+struct td_run td_result_run(struct td_gate_result *result, const struct td_run *run)
+{
+    struct td_run copy = *run;
+    copy.build = td_result_text(result, run->build);
+    copy.scenario = td_result_text(result, run->scenario);
+    copy.model = td_result_text(result, run->model);
+    copy.device = td_result_text(result, run->device);
+    copy.left_out_reason = td_result_text(result, run->left_out_reason);
+    return copy;
+}
+
+void td_result_warn(struct td_gate_result *result, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(result->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+/* To 12 digits, which undoes the logarithm's error. It gives neither an infinity nor -0. */
+static double rounded(double value)
+{
+    if (!isfinite(value))
+        return NAN;
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(text, sizeof text, "%.12g", value);
+    return value == 0 ? 0 : g_ascii_strtod(text, NULL);
+}
+
+/* `rise` is on the finding's scale. */
+static struct td_change change_of(const struct td_finding *finding,
+                                  const struct td_difference *difference, double rise)
+{
+    double from = td_finding_value(finding, difference->baseline);
+    double amount = finding->is_logarithmic ? from * expm1(rise) : rise;
+    return (struct td_change){rounded(amount), rounded(100 * amount / fabs(from))};
+}
+
+static struct td_figures figures_of(const struct td_finding *finding,
+                                    const struct td_comparison *comparison)
+{
+    const struct td_difference *difference = &comparison->difference;
+    double rise = difference->candidate - difference->baseline;
+    struct td_figures figures = no_figures;
+    figures.baseline = rounded(td_finding_value(finding, difference->baseline));
+    figures.candidate = rounded(td_finding_value(finding, difference->candidate));
+    figures.change = change_of(finding, difference, rise);
+    figures.two_peaked = comparison->two_peaked;
+    figures.is_tested = comparison->is_tested;
+    if (comparison->is_tested) {
+        figures.low = change_of(finding, difference, rise - comparison->half_width);
+        figures.high = change_of(finding, difference, rise + comparison->half_width);
+        figures.detectable =
+            change_of(finding, difference, td_finding_sign(finding) * comparison->detectable);
+        figures.p = rounded(comparison->p);
+    }
+    return figures;
+}
+
+static struct td_model_result *new_model(struct td_gate_result *result,
+                                         const struct td_finding *finding,
+                                         const struct td_comparison *comparison)
+{
+    struct td_model_result *model = g_new(struct td_model_result, 1);
+    *model = (struct td_model_result){.model = td_result_text(result, comparison->model),
+                                      .verdict = comparison->verdict,
+                                      .figures = figures_of(finding, comparison)};
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        model->values[side] = g_array_new(false, false, sizeof(double));
+    const GArray *points = finding->series->points;
+    for (guint i = 0; i < points->len; i++) {
+        const struct td_point *point = &g_array_index(points, struct td_point, i);
+        if (point->run->model == comparison->model && td_run_is_compared(point->run))
+            g_array_append_vals(model->values[point->run->role], &point->value, 1);
+    }
+    return model;
+}
+
+static void free_model(void *item)
+{
+    struct td_model_result *model = item;
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        g_array_unref(model->values[side]);
+    g_free(model);
+}
+
+/* Without figures or models. */
+static struct td_metric_result *add_metric(struct td_gate_result *result, const char *name,
+                                           const char *scenario, const char *unit)
+{
+    struct td_metric_result *metric = g_new(struct td_metric_result, 1);
+    *metric = (struct td_metric_result){.name = td_result_text(result, name),
+                                        .scenario = td_result_text(result, scenario),
+                                        .unit = td_result_text(result, unit),
+                                        .figures = no_figures,
+                                        .models = g_ptr_array_new_with_free_func(free_model)};
+    g_ptr_array_add(result->metrics, metric);
+    return metric;
+}
+
+static void free_metric(void *metric)
+{
+    g_ptr_array_unref(((struct td_metric_result *)metric)->models);
+    g_free(metric);
+}
+
+static void add_unmatched_rule(struct td_gate_result *result, const char *pattern)
+{
+    struct td_metric_result *metric = add_metric(result, pattern, "", "");
+    metric->direction = TD_LOWER_IS_BETTER;
+    metric->is_gated = true;
+    metric->verdict = TD_DATA_MISSING;
+    metric->reason = "the policy gates it, but neither side has it";
+}
+
+static void add_finding(struct td_gate_result *result, const struct td_finding *finding)
+{
+    const struct td_series *series = finding->series;
+    struct td_metric_result *metric =
+        add_metric(result, series->name, series->scenario, series->unit);
+    metric->direction = (enum td_direction)finding->rule.direction;
+    metric->is_gated = td_finding_is_gated(finding);
+    metric->verdict = finding->verdict;
+    metric->reason = td_result_text(result, finding->reason);
+    metric->more_runs = finding->verdict == TD_INCONCLUSIVE ? finding->more_runs : 0;
+    memcpy(metric->runs, finding->runs, sizeof metric->runs);
+    if (finding->models->len > 0)
+        metric->figures = figures_of(finding, &finding->all);
+    for (guint i = 0; i < finding->models->len; i++) {
+        const struct td_comparison *comparison = td_finding_model(finding, i);
+        struct td_model_result *model = new_model(result, finding, comparison);
+        g_ptr_array_add(metric->models, model);
+        if (comparison == finding->deciding_model)
+            metric->deciding_model = model;
+    }
+}
+
+static struct td_side_summary summarise_side(struct td_gate_result *result, const GPtrArray *runs,
+                                             enum td_role role)
+{
+    struct td_side_summary side = {.builds = g_ptr_array_new()};
+    g_autoptr(GHashTable) seen_builds = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        if (run->role != role)
+            continue;
+        side.runs++;
+        if (g_hash_table_add(seen_builds, (void *)run->build))
+            g_ptr_array_add(side.builds, (void *)td_result_text(result, run->build));
+    }
+    return side;
+}
+
+static void add_left_out(struct td_gate_result *result, const GPtrArray *runs)
+{
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        if (!run->left_out_reason)
+            continue;
+        struct td_run copy = td_result_run(result, run);
+        g_ptr_array_add(result->left_out, g_memdup2(&copy, sizeof copy));
+    }
+}
+
+/* Stands for one side in a run's scenario and on its model. Equal labels have one address. */
+static char *side_key(const struct td_run *run, enum td_role side)
+{
+    return g_strdup_printf("%d %p %p", side, (const void *)run->scenario, (const void *)run->model);
+}
+
+static void warn_of_lone_models(struct td_gate_result *result, const GPtrArray *runs)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        if (td_run_is_compared(run))
+            g_hash_table_add(known, side_key(run, run->role));
+    }
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        if (!td_run_is_compared(run))
+            continue;
+        /* Adding the absent side keeps the next run from repeating the warning. */
+        bool was_absent = g_hash_table_add(known, side_key(run, td_other_side(run->role)));
+        if (was_absent)
+            td_result_warn(result, "only the %s ran scenario \"%s\" on model \"%s\"",
+                           td_side_name(run->role), run->scenario, run->model);
+    }
+}
+
+static void warn_of_two_peaks(struct td_gate_result *result)
+{
+    for (guint i = 0; i < result->metrics->len; i++) {
+        const struct td_metric_result *metric = result->metrics->pdata[i];
+        if (metric->is_gated && metric->figures.two_peaked)
+            td_result_warn(
+                result,
+                "%s%s%s has two peaks: its runs fall into two camps, which can hide a change",
+                metric->name, *metric->scenario ? " in " : "", metric->scenario);
+    }
+}
+
+static void free_cause(void *cause)
+{
+    g_array_unref(((struct td_cause *)cause)->parts);
+    g_free(cause);
+}
+
+struct td_cause *td_explanation_add_cause(struct td_explanation *explanation)
+{
+    struct td_cause *cause = g_new0(struct td_cause, 1);
+    cause->parts = g_array_new(false, false, sizeof(struct td_cost_change));
+    g_ptr_array_add(explanation->causes, cause);
+    return cause;
+}
+
+static void free_explanation(void *item)
+{
+    struct td_explanation *explanation = item;
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        g_array_unref(explanation->typical[side].trace_ids);
+    g_ptr_array_unref(explanation->causes);
+    g_free(explanation->flame_graph);
+    g_free(explanation);
+}
+
+struct td_explanation *td_result_add_explanation(struct td_gate_result *result)
+{
+    struct td_explanation *explanation = g_new0(struct td_explanation, 1);
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
+        explanation->typical[side].trace_ids = g_array_new(false, false, sizeof(int64_t));
+    explanation->causes = g_ptr_array_new_with_free_func(free_cause);
+    g_ptr_array_add(result->explanations, explanation);
+    return explanation;
+}
+
+struct td_gate_result *td_result_new(const struct td_judgement *judgement)
+{
+    const GPtrArray *runs = judgement->measurements->runs;
+    struct td_gate_result *result = g_new(struct td_gate_result, 1);
+    *result = (struct td_gate_result){
+        .verdict = judgement->verdict,
+        .false_alarm_percent = rounded(100 * judgement->policy->false_alarm_rate),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .left_out = g_ptr_array_new_with_free_func(g_free),
+        .explanations = g_ptr_array_new_with_free_func(free_explanation),
+        .metrics = g_ptr_array_new_with_free_func(free_metric),
+        .texts = g_string_chunk_new(4096)};
+    result->baseline = summarise_side(result, runs, TD_ROLE_BASELINE);
+    result->candidate = summarise_side(result, runs, TD_ROLE_CANDIDATE);
+    result->history = summarise_side(result, runs, TD_ROLE_HISTORY);
+    add_left_out(result, runs);
+    for (guint i = 0; i < judgement->unmatched->len; i++)
+        add_unmatched_rule(result, judgement->unmatched->pdata[i]);
+    for (guint i = 0; i < judgement->findings->len; i++)
+        add_finding(result, td_judgement_finding(judgement, i));
+
+    if (judgement->tested == 0 && judgement->verdict == TD_DATA_MISSING)
+        td_result_warn(result, "no gated metric could be compared");
+    warn_of_lone_models(result, runs);
+    warn_of_two_peaks(result);
+    return result;
+}
+
+void td_result_free(struct td_gate_result *result)
+{
+    g_ptr_array_unref(result->baseline.builds);
+    g_ptr_array_unref(result->candidate.builds);
+    g_ptr_array_unref(result->history.builds);
+    g_ptr_array_unref(result->warnings);
+    g_ptr_array_unref(result->left_out);
+    g_ptr_array_unref(result->explanations);
+    g_ptr_array_unref(result->metrics);
+    g_string_chunk_free(result->texts);
+    g_free(result);
+}

@@ -1,0 +1,115 @@
+/* What a gate found, as docs/gate.md describes it. Every report is made from this alone.
+ *
+ * It owns all that it points to. A figure that has no value, such as a share of zero, is NaN.
+ * One thread at a time. */
+#ifndef TD_GATE_RESULT_H
+#define TD_GATE_RESULT_H
+
+#include "gate/judge/judge.h"
+#include "store/costs.h"
+
+/* A rise from the baseline. */
+struct td_change {
+    double amount; /* in the metric's unit */
+    double percent;
+};
+
+/* The comparison of the two sides, on one model or on all. */
+struct td_figures {
+    double baseline, candidate;
+    struct td_change change;
+    bool two_peaked;
+
+    bool is_tested;             /* if not, the rest is NaN */
+    struct td_change low, high; /* the interval of the change */
+    struct td_change detectable;
+    double p;
+};
+
+struct td_model_result {
+    const char *model;
+    enum td_verdict verdict; /* only if it is tested */
+    struct td_figures figures;
+    GArray *values[TD_COMPARED_GROUPS]; /* of double: the runs of each side */
+};
+
+struct td_metric_result {
+    const char *name, *scenario, *unit;
+    enum td_direction direction;
+    bool is_gated;
+    enum td_verdict verdict;
+    const char *reason; /* may be NULL */
+    size_t more_runs;   /* a side on each model; 0 unless they would settle it */
+    size_t runs[TD_COMPARED_GROUPS];
+    struct td_figures figures; /* of all models; NaN if there are none */
+    GPtrArray *models;         /* of struct td_model_result: those that both sides ran on */
+    const struct td_model_result *deciding_model; /* that regressed though the whole did not */
+};
+
+struct td_side_summary {
+    GPtrArray *builds; /* their names */
+    size_t runs;
+};
+
+/* The run that is nearest to its side's level. */
+struct td_typical_run {
+    struct td_run run;
+    double value;
+    GArray *trace_ids; /* of int64_t */
+};
+
+/* The parts of one kind that changed most by one measure. */
+struct td_cause {
+    enum td_cost_kind kind;
+    const char *measure, *unit;
+    GArray *parts; /* of struct td_cost_change, the largest change first */
+};
+
+/* Where the cost went in one scenario with a gated regression. */
+struct td_explanation {
+    const char *scenario, *metric, *model;
+    struct td_typical_run typical[TD_COMPARED_GROUPS];
+    GPtrArray *causes; /* of struct td_cause */
+    char *flame_graph; /* HTML; NULL if it was not asked for, or the runs have no CPU profile */
+};
+
+typedef struct td_gate_result {
+    enum td_verdict verdict; /* TD_PASS or a graver one */
+    struct td_side_summary baseline, candidate, history;
+    double false_alarm_percent;
+    GPtrArray *warnings;     /* texts */
+    GPtrArray *left_out;     /* of struct td_run, each with its reason */
+    GPtrArray *explanations; /* of struct td_explanation, the largest regression first */
+    GPtrArray *metrics;      /* of struct td_metric_result, gated ones first and worst first */
+    int64_t verdict_id;      /* 0 unless it is stored */
+    GStringChunk *texts;
+} td_gate_result;
+
+/* It has no explanations yet. */
+struct td_gate_result *td_result_new(const struct td_judgement *judgement);
+void td_result_free(struct td_gate_result *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_gate_result, td_result_free)
+
+void td_result_warn(struct td_gate_result *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Copies that last as long as the result. A NULL text stays NULL. */
+const char *td_result_text(struct td_gate_result *result, const char *text);
+struct td_run td_result_run(struct td_gate_result *result, const struct td_run *run);
+
+/* These append an empty one, for the caller to fill. */
+struct td_explanation *td_result_add_explanation(struct td_gate_result *result);
+struct td_cause *td_explanation_add_cause(struct td_explanation *explanation);
+
+/* Whether a metric keeps the gate from passing. */
+static inline bool td_metric_fails(const struct td_metric_result *metric)
+{
+    return metric->is_gated && !td_verdict_is_green(metric->verdict);
+}
+
+/* What a metric is judged by: the figures of its deciding model, or else its own. */
+static inline const struct td_figures *td_deciding_figures(const struct td_metric_result *metric)
+{
+    return metric->deciding_model ? &metric->deciding_model->figures : &metric->figures;
+}
+
+#endif

@@ -1,0 +1,145 @@
+#include "store/detection.h"
+
+#include "store/array.h"
+
+#include <inttypes.h>
+
+static const char tracks_sql[] =
+    "SELECT branch, scenario, model, pinned FROM store.detect_tracks($1, $2, $3, $4)";
+
+static const char runs_sql[] = "SELECT run_id, build, device, is_history, is_trusted"
+                               " FROM store.detect_runs($1, $2, $3, $4, $5, $6)";
+
+/* Both procedures take their rows as jsonb, and CALL allows no subquery to make that of arrays. */
+static const char change_points_json_sql[] =
+    "SELECT jsonb_build_object('runs', $4::bigint[], 'metrics', $5::text[], 'margin', $6::integer),"
+    "  coalesce(jsonb_agg(change), '[]')"
+    " FROM (SELECT $1::text AS branch, $2::text AS scenario, $3::text AS model, *"
+    "  FROM unnest($7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[],"
+    "    $13::numeric[], $14::numeric[], $15::numeric[])"
+    "   AS given (metric, unit, kind, verdict, build, previous_build,"
+    "    before, after, change_percent)) AS change";
+
+static const char ranks_json_sql[] =
+    "SELECT coalesce(jsonb_agg(given), '[]')"
+    " FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[], $5::numeric[], $6::boolean[])"
+    "  AS given (model, device, runs, peers, slower_percent, is_outlier)";
+
+const char *td_change_kind_name(enum td_change_kind kind)
+{
+    static const char *const names[] = {[TD_CHANGE_STEP] = "step", [TD_CHANGE_DRIFT] = "drift"};
+    return names[kind];
+}
+
+const char *td_change_verdict_name(enum td_change_verdict verdict)
+{
+    static const char *const names[] = {[TD_CHANGE_REGRESSION] = "regression",
+                                        [TD_CHANGE_IMPROVEMENT] = "improvement",
+                                        [TD_CHANGE_NEUTRAL] = "changed"};
+    return names[verdict];
+}
+
+static void read_track(const struct td_row *row, void *item)
+{
+    *(struct td_track *)item = (struct td_track){.branch = td_row_text(row, 0),
+                                                 .scenario = td_row_text(row, 1),
+                                                 .model = td_row_text(row, 2),
+                                                 .pinned = td_row_text(row, 3)};
+}
+
+GArray *td_select_tracks(PGconn *db, const struct td_track_query *query, GStringChunk *texts,
+                         struct td_error *err)
+{
+    static const struct td_row_type track_row = {sizeof(struct td_track), read_track};
+    return td_db_select(db, tracks_sql,
+                        TD_PARAMS(query->branch, query->scenario, query->model, query->baseline),
+                        &track_row, texts, err);
+}
+
+static void read_run(const struct td_row *row, void *item)
+{
+    *(struct td_track_run *)item = (struct td_track_run){.id = td_row_int(row, 0),
+                                                         .build = td_row_text(row, 1),
+                                                         .device = td_row_text(row, 2),
+                                                         .is_history = td_row_bool(row, 3),
+                                                         .is_trusted = td_row_bool(row, 4)};
+}
+
+GArray *td_select_track_runs(PGconn *db, const struct td_track *track, uint64_t builds,
+                             double max_lost_share, GStringChunk *texts, struct td_error *err)
+{
+    static const struct td_row_type run_row = {sizeof(struct td_track_run), read_run};
+    g_autofree char *count = g_strdup_printf("%" PRIu64, builds);
+    g_autofree char *max_lost = g_strdup_printf("%g", max_lost_share);
+    return td_db_select(
+        db, runs_sql,
+        TD_PARAMS(track->branch, track->scenario, track->model, track->pinned, count, max_lost),
+        &run_row, texts, err);
+}
+
+/* One row, with the scope and the changes as store.replace_change_points() takes them. */
+static PGresult *pack_search(PGconn *db, const struct td_track *track,
+                             const struct td_change_search *search, struct td_error *err)
+{
+    g_autoptr(GString) metrics = td_array_new(), units = td_array_new();
+    g_autoptr(GString) kinds = td_array_new(), verdicts = td_array_new();
+    g_autoptr(GString) builds = td_array_new(), previous_builds = td_array_new();
+    g_autoptr(GString) before = td_array_new(), after = td_array_new(), percents = td_array_new();
+    for (guint i = 0; i < search->found->len; i++) {
+        const struct td_change_point *point =
+            &g_array_index(search->found, struct td_change_point, i);
+        td_array_add_text(metrics, td_str(point->metric));
+        td_array_add_text(units, td_str(point->unit));
+        td_array_add_text(kinds, td_str(td_change_kind_name(point->kind)));
+        td_array_add_text(verdicts, td_str(td_change_verdict_name(point->verdict)));
+        td_array_add_text(builds, td_str(point->build));
+        td_array_add_text(previous_builds, td_str(point->previous_build));
+        td_array_add_double(before, point->before);
+        td_array_add_double(after, point->after);
+        td_array_add_double(percents, point->change_percent);
+    }
+    g_autoptr(GString) searched_runs = td_array_of_ints(search->run_ids);
+    g_autoptr(GString) searched_metrics = td_array_of_texts(search->metrics);
+    g_autofree char *margin = g_strdup_printf("%d", search->margin);
+    return td_db_query(db, change_points_json_sql,
+                       TD_PARAMS(track->branch, track->scenario, track->model, searched_runs->str,
+                                 searched_metrics->str, margin, metrics->str, units->str,
+                                 kinds->str, verdicts->str, builds->str, previous_builds->str,
+                                 before->str, after->str, percents->str),
+                       err);
+}
+
+bool td_replace_change_points(PGconn *db, const struct td_track *track,
+                              const struct td_change_search *search, struct td_error *err)
+{
+    g_autoptr(PGresult) packed = pack_search(db, track, search, err);
+    if (!packed)
+        return false;
+    const char *scope = PQgetvalue(packed, 0, 0), *changes = PQgetvalue(packed, 0, 1);
+    return td_db_execute(db, "CALL store.replace_change_points($1, $2, $3, $4, $5)",
+                         TD_PARAMS(track->branch, track->scenario, track->model, scope, changes),
+                         err);
+}
+
+bool td_replace_device_ranks(PGconn *db, const char *model, const GArray *ranks,
+                             struct td_error *err)
+{
+    g_autoptr(GString) models = td_array_new(), devices = td_array_new();
+    g_autoptr(GString) runs = td_array_new(), peers = td_array_new();
+    g_autoptr(GString) percents = td_array_new(), outliers = td_array_new();
+    for (guint i = 0; i < ranks->len; i++) {
+        const struct td_device_rank *rank = &g_array_index(ranks, struct td_device_rank, i);
+        td_array_add_text(models, td_str(rank->model));
+        td_array_add_text(devices, td_str(rank->device));
+        td_array_add_int(runs, (int64_t)rank->runs);
+        td_array_add_int(peers, (int64_t)rank->peers);
+        td_array_add_double(percents, rank->slower_percent);
+        td_array_add_int(outliers, rank->is_outlier);
+    }
+    g_autoptr(PGresult) packed = td_db_query(
+        db, ranks_json_sql,
+        TD_PARAMS(models->str, devices->str, runs->str, peers->str, percents->str, outliers->str),
+        err);
+    return packed && td_db_execute(db, "CALL store.replace_device_ranks($1, $2)",
+                                   TD_PARAMS(model, PQgetvalue(packed, 0, 0)), err);
+}

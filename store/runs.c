@@ -1,0 +1,111 @@
+#include "store/runs.h"
+
+#include "store/array.h"
+
+#include <inttypes.h>
+
+static const char runs_sql[] =
+    "SELECT run_id, build, scenario, model, device, role, fault, config"
+    " FROM store.gate_runs(CASE WHEN $1::text IS NOT NULL THEN ARRAY[$1]"
+    "  ELSE store.latest_builds($2, coalesce($3, ''), $4, $5, $6, $7) END, $3, $4, $5, $8, $9)";
+
+/* The patterns are rewritten for LIKE: its own wildcards are escaped, then * and ? become them. */
+static const char metrics_sql[] =
+    "SELECT run_id, name, unit, direction, value FROM store.metrics_of_runs($1, $2,"
+    " ARRAY(SELECT translate(regexp_replace(pattern, '[\\\\%_]', '\\\\\\&', 'g'), '*?', '%_')"
+    "  FROM unnest($3::text[]) AS pattern))";
+
+static const char decoders_sql[] =
+    "SELECT DISTINCT decoder_version FROM store.run_trace JOIN store.trace USING (trace_id)"
+    " WHERE run_id = ANY ($1) ORDER BY 1";
+
+/* A file that was rejected counts once, and not at all if another upload has loaded it. */
+static const char arrivals_sql[] =
+    "SELECT (SELECT count(*) FROM store.run WHERE build = $1"
+    "  AND ($2::text IS NULL OR scenario = $2) AND ($3::text IS NULL OR model = $3)),"
+    " (SELECT count(DISTINCT coalesce(sha256, upload_id)) FROM tracedock.upload AS bad"
+    "  WHERE build = $1 AND status = 'rejected'"
+    "  AND ($2 IS NULL OR scenario = $2) AND ($3 IS NULL OR model = $3)"
+    "  AND NOT EXISTS (SELECT FROM store.trace WHERE sha256 = bad.sha256 AND NOT expired))";
+
+static void read_run(const struct td_row *row, void *item)
+{
+    *(struct td_stored_run *)item =
+        (struct td_stored_run){.id = td_row_int(row, 0),
+                               .build = td_row_text(row, 1),
+                               .scenario = td_row_text(row, 2),
+                               .model = td_row_text(row, 3),
+                               .device = td_row_text(row, 4),
+                               .role = (enum td_stored_role)td_row_int(row, 5),
+                               .fault = td_row_text(row, 6),
+                               .config = td_row_text(row, 7)};
+}
+
+GArray *td_select_gate_runs(PGconn *db, const struct td_gate_query *query,
+                            const struct td_run_limits *limits, GStringChunk *texts,
+                            struct td_error *err)
+{
+    static const struct td_row_type run_row = {sizeof(struct td_stored_run), read_run};
+    g_autofree char *builds = g_strdup_printf("%" PRIu64, query->baseline_builds);
+    g_autofree char *min_runs = g_strdup_printf("%d", limits->min_runs);
+    g_autofree char *history_runs = g_strdup_printf("%d", limits->history_runs);
+    g_autofree char *max_lost = g_strdup_printf("%g", limits->max_lost_share);
+    return td_db_select(db, runs_sql,
+                        TD_PARAMS(query->baseline, query->baseline_branch, query->candidate,
+                                  query->scenario, query->model, builds, min_runs, history_runs,
+                                  max_lost),
+                        &run_row, texts, err);
+}
+
+struct metric_reader {
+    td_metric_user *use;
+    void *context;
+};
+
+static void read_metric(void *context, const PGresult *row)
+{
+    const struct metric_reader *reader = context;
+    struct td_stored_metric metric = {.run_id = td_db_int(row, 0, 0),
+                                      .name = PQgetvalue(row, 0, 1),
+                                      .unit = PQgetvalue(row, 0, 2),
+                                      .direction = PQgetvalue(row, 0, 3),
+                                      .value = g_ascii_strtod(PQgetvalue(row, 0, 4), NULL)};
+    reader->use(reader->context, &metric);
+}
+
+bool td_each_run_metric(PGconn *db, const struct td_metric_query *query, td_metric_user *use,
+                        void *context, struct td_error *err)
+{
+    if (query->names && query->names->len == 0)
+        return true;
+    g_autoptr(GString) run_ids = td_array_of_ints(query->run_ids);
+    g_autoptr(GString) names = query->names ? td_array_of_texts(query->names) : NULL;
+    g_autoptr(GString) patterns = td_array_of_texts(query->patterns);
+    return td_db_each_row(db, metrics_sql,
+                          TD_PARAMS(run_ids->str, names ? names->str : NULL, patterns->str),
+                          read_metric, &(struct metric_reader){use, context}, err);
+}
+
+static void read_version(const struct td_row *row, void *item)
+{
+    *(int64_t *)item = td_row_int(row, 0);
+}
+
+GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_error *err)
+{
+    static const struct td_row_type version_row = {sizeof(int64_t), read_version};
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_select(db, decoders_sql, TD_PARAMS(ids->str), &version_row, NULL, err);
+}
+
+bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char *build,
+                       struct td_arrivals *out, struct td_error *err)
+{
+    g_autoptr(PGresult) counts =
+        td_db_query(db, arrivals_sql, TD_PARAMS(build, query->scenario, query->model), err);
+    if (!counts)
+        return false;
+    *out =
+        (struct td_arrivals){.runs = td_db_int(counts, 0, 0), .rejected = td_db_int(counts, 0, 1)};
+    return true;
+}

@@ -1,0 +1,75 @@
+/* The runs that a gate compares, and their metrics. One thread at a time per connection. */
+#ifndef TD_STORE_RUNS_H
+#define TD_STORE_RUNS_H
+
+#include "store/rows.h"
+
+/* What is NULL does not narrow. */
+struct td_gate_query {
+    const char *candidate; /* NULL to read only a baseline and its history */
+    const char *baseline;  /* a build; or NULL, for the latest builds of a branch */
+    const char *baseline_branch;
+    uint64_t baseline_builds;
+    const char *scenario, *model;
+};
+
+struct td_run_limits {
+    int min_runs;          /* for a build of the branch to serve as a baseline */
+    int history_runs;      /* of each scenario and model */
+    double max_lost_share; /* of a run's events; past it the run has a fault */
+};
+
+/* As store.gate_runs() and store.largest_changes() number them. */
+enum td_stored_role {
+    TD_STORED_BASELINE,
+    TD_STORED_CANDIDATE,
+    TD_STORED_HISTORY,
+};
+
+struct td_stored_run {
+    int64_t id;
+    const char *build, *scenario, *model, *device; /* NULL if not given */
+    enum td_stored_role role;
+    const char *fault;  /* why its numbers cannot be trusted, or NULL */
+    const char *config; /* how it was recorded: a line for each recorder and setting */
+};
+
+/* The runs of both sides and of their history, oldest first: an array of struct td_stored_run that
+ * the caller unrefs, with their text in `texts`. */
+GArray *td_select_gate_runs(PGconn *db, const struct td_gate_query *query,
+                            const struct td_run_limits *limits, GStringChunk *texts,
+                            struct td_error *err);
+
+struct td_metric_query {
+    const GArray *run_ids;     /* of int64_t */
+    const GPtrArray *names;    /* NULL for all */
+    const GPtrArray *patterns; /* with * and ?: wanted even where a trace's limit cut them off */
+};
+
+/* Its text lasts only as long as the call that is given it. */
+struct td_stored_metric {
+    int64_t run_id;
+    const char *name, *unit, *direction;
+    double value;
+};
+
+typedef void td_metric_user(void *context, const struct td_stored_metric *metric);
+
+/* Calls `use` for each metric of each run, with one in memory at a time. */
+bool td_each_run_metric(PGconn *db, const struct td_metric_query *query, td_metric_user *use,
+                        void *context, struct td_error *err);
+
+/* The decoder versions that loaded these runs, in order: an array of int64_t that the caller
+ * unrefs. `run_ids` are int64_t too. */
+GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_error *err);
+
+struct td_arrivals {
+    int64_t runs;
+    int64_t rejected; /* uploads */
+};
+
+/* How much of a build is there, under the query's scenario and model. */
+bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char *build,
+                       struct td_arrivals *out, struct td_error *err);
+
+#endif
