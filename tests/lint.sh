@@ -45,6 +45,7 @@ tidy() {
 if ((${#c[@]})); then
     if $fix; then clang-format -i "${c[@]}"; fi
     check clang-format clang-format --dry-run --Werror "${c[@]}"
+    check layout python3 tests/layout.py
 fi
 if ((${#shell[@]})); then check shellcheck shellcheck --external-sources "${shell[@]}"; fi
 if ((${#python[@]})); then
