@@ -160,5 +160,5 @@ SELECT coalesce(process, '[unknown]'), kind, coalesce(library, '[unknown]'),
 FROM figures LEFT JOIN name USING (pid) GROUP BY 1, 2, 3, 4
 $$;
 
-COMMENT ON FUNCTION tracedock.run_allocation_site IS
+COMMENT ON FUNCTION tracedock.run_allocation_site(bigint) IS
     'As allocation_site, for all the parts of a run taken as one recording. It reads their detail.';

@@ -1,4 +1,4 @@
--- Frames and start-up. The numbers are those of the enums in codec/ftrace/app.
+-- Frames and start-up. The numbers are those of the enums in codec/model/app.
 
 CALL store.declare_table('frame', 'blocks',
     'One row per frame that an application drew or the render service composed.', ARRAY[

@@ -10,7 +10,7 @@ RETURN (SELECT convert_from(coalesce(string_agg(
                    ''), 'UTF8')
         FROM regexp_matches(encoded, '%([0-9A-Fa-f]{2})|(.)', 'g')
              WITH ORDINALITY AS found (part, place));
-COMMENT ON FUNCTION tracedock.from_url IS
+COMMENT ON FUNCTION tracedock.from_url(text) IS
     'Undoes percent-encoding. In Grafana: from_url(''${variable:percentencode}'').';
 
 -- The fleet.
@@ -23,7 +23,8 @@ LANGUAGE sql STABLE AS $$
     WHERE run_at BETWEEN from_at AND to_at
       AND coalesce(branch, '') = of_branch AND coalesce(scenario, '') = of_scenario
 $$;
-COMMENT ON FUNCTION tracedock.fleet_runs IS 'The runs of a branch and scenario in a time range.';
+COMMENT ON FUNCTION tracedock.fleet_runs(text, text, timestamptz, timestamptz) IS
+    'The runs of a branch and scenario in a time range.';
 
 CREATE OR REPLACE FUNCTION tracedock.fleet_metrics(
     of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
@@ -41,7 +42,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
     ) AS named
     GROUP BY name ORDER BY max(worsening) DESC NULLS LAST, name
 $$;
-COMMENT ON FUNCTION tracedock.fleet_metrics IS
+COMMENT ON FUNCTION tracedock.fleet_metrics(text, text, timestamptz, timestamptz) IS
     'The metrics of the newest 20 of fleet_runs, and any with a change point; worst regression first.';
 
 CREATE OR REPLACE FUNCTION tracedock.fleet_series(of_branch text, of_scenario text, of_metric text,
@@ -59,7 +60,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
         AND run.run_at >= since AND run.run_at < coalesce(until, 'infinity'))
     GROUP BY 2, 3
 $$;
-COMMENT ON FUNCTION tracedock.fleet_series IS
+COMMENT ON FUNCTION tracedock.fleet_series(text, text, text, timestamptz, timestamptz) IS
     'A metric by build and model, dated by the first run, without the runs of quarantined devices.';
 
 CREATE OR REPLACE FUNCTION tracedock.device_series(
@@ -75,7 +76,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
     WHERE coalesce(model, '') = of_model AND build IS NOT NULL AND device IS NOT NULL
     GROUP BY build, device
 $$;
-COMMENT ON FUNCTION tracedock.device_series IS
+COMMENT ON FUNCTION tracedock.device_series(text, text, text, text, timestamptz, timestamptz) IS
     'A metric by build and device of one model, quarantined or not, dated by the build''s first run.';
 
 -- Build against build.
@@ -93,7 +94,7 @@ LANGUAGE sql STABLE ROWS 10 SET jit = off AS $$
             ORDER BY run_at DESC, run_id OFFSET 0) AS newest
         WHERE store.run_fault(run, 0.01) IS NULL LIMIT 20) AS sound
 $$;
-COMMENT ON FUNCTION tracedock.compared_runs IS
+COMMENT ON FUNCTION tracedock.compared_runs(text, text, text, text) IS
     'The newest 20 runs of each build on one scenario and model, without those that are unfinished, '
     'lost over 1% of their events or ran on a quarantined device.';
 
@@ -112,7 +113,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
         LATERAL (SELECT * FROM tracedock.run_metric WHERE run_id = run.run_id OFFSET 0) AS m
         GROUP BY name, unit) AS level (name, unit, before, after, befores, afters)
 $$;
-COMMENT ON FUNCTION tracedock.compare_metrics IS
+COMMENT ON FUNCTION tracedock.compare_metrics(text, text, text, text) IS
     'Each metric''s median over compared_runs; NULL for a side that lacks it.';
 
 CREATE OR REPLACE FUNCTION tracedock.compare_costs(
@@ -128,7 +129,7 @@ LANGUAGE sql STABLE AS $$
     json_to_recordset(parts) AS part (name text, library text, process text,
         baseline double precision, candidate double precision, change double precision)
 $$;
-COMMENT ON FUNCTION tracedock.compare_costs IS
+COMMENT ON FUNCTION tracedock.compare_costs(text, text, text, text) IS
     'Of each kind (function, library, thread, slice, allocation_site) and measure, the 50 parts '
     'whose mean over compared_runs changed most.';
 
@@ -162,7 +163,7 @@ RETURNS TABLE (level bigint, label text, value double precision, self double pre
 LANGUAGE sql STABLE AS $$
     SELECT level, label, value, self FROM store.flame_rows(ARRAY[trace], '{1}', '{0}', of_event)
 $$;
-COMMENT ON FUNCTION tracedock.flame_graph IS
+COMMENT ON FUNCTION tracedock.flame_graph(bigint, text) IS
     'One event of a trace as Grafana''s flame graph takes it: depth first, under total and process.';
 
 CREATE OR REPLACE FUNCTION tracedock.flame_graph_diff(
@@ -187,7 +188,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
         HAVING count(DISTINCT is_candidate) = 2) AS both_sides,
     store.flame_rows(traces, weights, right_weights, of_event) AS flame
 $$;
-COMMENT ON FUNCTION tracedock.flame_graph_diff IS
+COMMENT ON FUNCTION tracedock.flame_graph_diff(text, text, text, text, text) IS
     'As flame_graph, with the mean per run of compared_runs: the baseline left, the candidate right. '
     'Empty unless both recorded the event.';
 
@@ -198,12 +199,13 @@ CREATE OR REPLACE FUNCTION tracedock.chosen_trace(choice text) RETURNS bigint
 LANGUAGE sql STABLE
 RETURN CASE WHEN trim(choice) = '' THEN (SELECT max(trace_id) FROM store.trace)
             WHEN trim(choice) ~ '^[0-9]{1,18}$' THEN trim(choice)::bigint END;
-COMMENT ON FUNCTION tracedock.chosen_trace IS 'A typed trace id; the newest if empty, NULL if no id.';
+COMMENT ON FUNCTION tracedock.chosen_trace(text) IS
+    'A typed trace id; the newest if empty, NULL if no id.';
 
 CREATE OR REPLACE FUNCTION tracedock.axis_ms(since_start bigint) RETURNS double precision
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN 946684800000 + since_start::double precision / 1e6;
-COMMENT ON FUNCTION tracedock.axis_ms IS
+COMMENT ON FUNCTION tracedock.axis_ms(bigint) IS
     'Where ns since a trace''s start lie on the trace dashboard''s axis, in Unix milliseconds.';
 
 CREATE OR REPLACE FUNCTION tracedock.axis_range(trace bigint, from_ms bigint, to_ms bigint)
@@ -216,7 +218,7 @@ LANGUAGE sql STABLE ROWS 1 SET jit = off AS $$
     ) AS shown (low, high)
     WHERE trace_id = trace AND low < high
 $$;
-COMMENT ON FUNCTION tracedock.axis_range IS
+COMMENT ON FUNCTION tracedock.axis_range(bigint, bigint, bigint) IS
     'The part of a trace within a range of that axis, and a step of whole ms that cuts it in up to 200.';
 
 CREATE OR REPLACE FUNCTION tracedock.cpu_load(
@@ -231,7 +233,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
                     least(s.ts + dur, to_ts) - 1, step) AS bucket
     WHERE dur IS NOT NULL GROUP BY bucket, cpu
 $$;
-COMMENT ON FUNCTION tracedock.cpu_load IS
+COMMENT ON FUNCTION tracedock.cpu_load(bigint, bigint, bigint, bigint) IS
     'The share of each step in which a CPU was not idle. A turn is split among the steps it spans.';
 
 CREATE OR REPLACE FUNCTION tracedock.thread_times(trace bigint, from_ts bigint, to_ts bigint)
@@ -248,4 +250,5 @@ LANGUAGE sql STABLE SET jit = off AS $$
     JOIN tracedock.thread t ON t.trace_id = trace AND t.itid = spent.itid
     LEFT JOIN tracedock.process p ON p.trace_id = trace AND p.ipid = t.ipid
 $$;
-COMMENT ON FUNCTION tracedock.thread_times IS 'Each thread''s ns by state, within [from_ts, to_ts).';
+COMMENT ON FUNCTION tracedock.thread_times(bigint, bigint, bigint) IS
+    'Each thread''s ns by state, within [from_ts, to_ts).';

@@ -174,6 +174,36 @@ def test_the_real_samples_are_kept(samples, old, empty_db, postgres):
     assert counts["tracedock.trace"] >= 30
 
 
+def test_what_users_added_to_our_tables_and_functions_stays(old, empty_db):  # noqa: ARG001 (the released schema)
+    db = empty_db
+    db.execute("CREATE INDEX ON store.thread (trace_id, name)")
+    db.execute("CREATE INDEX ON store.metric (trace_id, value)")
+    db.execute("ALTER TABLE store.pin ADD CONSTRAINT short_build CHECK (length(build) < 50)")
+    db.execute("CREATE FUNCTION tracedock.slice_window(bigint) RETURNS integer RETURN 1")
+    db.execute("CREATE FUNCTION tracedock.flame_graph(date) RETURNS integer RETURN 2")
+
+    program(db)("migrate")
+
+    db.execute("DROP INDEX store.thread_trace_id_name_idx, store.metric_trace_id_value_idx")
+    db.execute("ALTER TABLE store.pin DROP CONSTRAINT short_build")
+    assert db.one("SELECT slice_window(0), flame_graph(current_date)") == (1, 2)
+
+
+def test_a_role_with_an_operators_own_grants_keeps_working(old, empty_db):
+    with login(empty_db, "reader") as account:
+        role = account.value("SELECT current_user")
+        empty_db.execute(f"REVOKE tracedock_reader FROM {role}")
+        empty_db.execute(f"GRANT USAGE ON SCHEMA store, tracedock TO {role}")
+        empty_db.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA store, tracedock TO {role}")
+        try:
+            program(account, old.binary)("pin", "list")
+            program(empty_db)("migrate")
+            program(account)("pin", "list")
+            assert account.rows("SELECT FROM slice_window(0, 0, 1)") == []
+        finally:
+            empty_db.execute(f"DROP OWNED BY {role}")
+
+
 def test_format_1_stops_at_the_upgrade_and_loses_nothing(empty_db, template, stack, tmp_path):  # noqa: ARG001 (roles)
     old = program(empty_db, build_release(RELEASES[1]))
     old("migrate")
