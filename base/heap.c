@@ -42,6 +42,11 @@ bool td_heap_exceeded(const struct td_heap *heap, size_t more)
     return heap->exceeded || more > heap->budget || heap->used > heap->budget - more;
 }
 
+uint64_t td_heap_left(const struct td_heap *heap)
+{
+    return heap->exceeded ? 0 : heap->budget - heap->used;
+}
+
 uint64_t td_heap_seed(const struct td_heap *heap)
 {
     return heap->seed;

@@ -21,6 +21,8 @@ void td_heap_free(struct td_heap *heap);
 /* Whether the heap has ever been, or with `more` bytes would be, over its budget. */
 bool td_heap_exceeded(const struct td_heap *heap, size_t more);
 
+uint64_t td_heap_left(const struct td_heap *heap);
+
 /* A random number per heap, so that input cannot be made to collide in hash tables. */
 uint64_t td_heap_seed(const struct td_heap *heap);
 

@@ -1,6 +1,6 @@
 #include "codec/decode.h"
 
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 #include "codec/formats/ftrace/raw/raw.h"
 #include "codec/formats/ftrace/text/text.h"
 #include "codec/formats/htrace/htrace.h"
@@ -42,14 +42,72 @@ bool td_identify(struct td_bytes blob, const struct td_limits *limits, const cha
     return true;
 }
 
+/* One call of td_decode. */
+struct decoding {
+    struct td_trace trace; /* first, so that callbacks can get from it to the rest */
+    const struct format *format;
+    struct td_bytes content; /* without its wrappers */
+    struct td_error survey_error;
+};
+
+static void start(struct td_trace *trace, const struct td_decode_options *options,
+                  struct td_heap *heap, struct td_sink sink, struct td_summary *summary)
+{
+    *summary = (struct td_summary){.header_digest = TD_DIGEST_ABSENT};
+    *trace = (struct td_trace){.options = options,
+                               .summary = summary,
+                               .heap = heap,
+                               .arena = td_arena_make(heap),
+                               .tally = td_tally_make(heap)};
+    trace->writer = td_writer_make(heap, sink, &trace->tally);
+}
+
+static bool keep_alive(void *trace, G_GNUC_UNUSED double done)
+{
+    struct td_error ignored; /* the decode's own next check finds it again */
+    return td_trace_check(trace, 0, &ignored);
+}
+
+static struct td_tasks *survey(struct td_trace *trace)
+{
+    struct decoding *decoding = (struct decoding *)trace;
+    struct td_decode_options options = *trace->options;
+    options.symbols = (struct td_symbol_source){0};
+    options.progress = keep_alive;
+    options.progress_context = trace;
+
+    struct td_trace ahead;
+    struct td_summary summary;
+    start(&ahead, &options, td_heap_new(td_heap_left(trace->heap)), (struct td_sink){0}, &summary);
+    ahead.is_survey = ahead.writer.drops_rows = true;
+    ahead.tasks = td_tasks_new(trace->heap);
+    ahead.file = decoding->content;
+    bool ok = decoding->format->decode(&ahead, ahead.file, &decoding->survey_error);
+    if (ok)
+        td_owners_resolve(&ahead);
+    td_heap_free(ahead.heap);
+    return ok ? ahead.tasks : NULL;
+}
+
+static bool decode_as(struct decoding *decoding, const struct format *format,
+                      struct td_bytes content, struct td_error *err)
+{
+    decoding->format = format;
+    decoding->content = content;
+    decoding->trace.summary->format = format->name;
+    if (!format->decode(&decoding->trace, content, err))
+        return false;
+    if (decoding->survey_error.code == TD_OK)
+        return true;
+    *err = decoding->survey_error;
+    return false;
+}
+
 static bool decode_by_content(struct td_trace *trace, struct td_bytes file, struct td_error *err)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (formats[i].recognise(file)) {
-            trace->summary->format = formats[i].name;
-            return formats[i].decode(trace, file, err);
-        }
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (formats[i].recognise(file))
+            return decode_as((struct decoding *)trace, &formats[i], file, err);
     return td_fail(err, TD_E_UNKNOWN_FORMAT, "%s",
                    file.size ? "the content is no trace format that tracedock reads"
                              : "the file is empty");
@@ -87,7 +145,8 @@ static bool finish(struct td_trace *trace, struct td_error *err)
 {
     if (trace->profile)
         td_profile_write(trace->profile);
-    td_tasks_write(trace->tasks);
+    td_owners_resolve(trace);
+    td_tasks_write(trace);
     td_writer_flush(&trace->writer); /* flushing adds to the tally and the time range */
     td_by_task_report(trace);
     td_by_slice_report(trace);
@@ -101,18 +160,14 @@ static bool finish(struct td_trace *trace, struct td_error *err)
 bool td_decode(struct td_bytes blob, const struct td_decode_options *options, struct td_sink sink,
                struct td_summary *summary, struct td_error *err)
 {
-    *summary = (struct td_summary){.header_digest = TD_DIGEST_ABSENT};
-    struct td_heap *heap = td_heap_new(options->limits.max_memory);
-    struct td_trace trace = {.options = options,
-                             .summary = summary,
-                             .heap = heap,
-                             .arena = td_arena_make(heap),
-                             .tally = td_tally_make(heap),
-                             .file = blob};
-    trace.writer = td_writer_make(heap, sink, &trace.tally);
-    trace.tasks = td_tasks_new(&trace);
+    struct decoding decoding = {0};
+    struct td_trace *trace = &decoding.trace;
+    start(trace, options, td_heap_new(options->limits.max_memory), sink, summary);
+    trace->tasks = td_tasks_new(trace->heap);
+    trace->survey = survey;
+    trace->file = blob;
 
-    bool ok = td_unwrap(&trace, blob, decode_by_content, err) && finish(&trace, err);
-    td_heap_free(heap);
+    bool ok = td_unwrap(trace, blob, decode_by_content, err) && finish(trace, err);
+    td_heap_free(trace->heap);
     return ok;
 }

@@ -10,7 +10,7 @@
 #include "codec/core/table.h"
 
 /* Stored with each trace. Raise it when a fix changes the rows that a file gives. */
-#define TD_DECODER_VERSION 1
+#define TD_DECODER_VERSION 2
 
 /* The checks that come before all others: the size limit, then the uploader's digest
  * (`expected`: hex in either case, or NULL). Gives the digest that identifies the trace. */

@@ -15,7 +15,9 @@
     X(TD_Q_SKIPPED_FIELDS, "skipped_fields")         /* from a newer recorder */             \
     X(TD_Q_SKIPPED_BYTES, "skipped_bytes")           /* after the last whole record */       \
     X(TD_Q_CLEANED_TEXT, "cleaned_text")             /* invalid UTF-8, a NUL, or too long */ \
-    X(TD_Q_BAD_VALUES, "bad_values")                 /* out of range, stored as NULL */
+    X(TD_Q_BAD_VALUES, "bad_values")                 /* out of range, stored as NULL */      \
+    X(TD_Q_UNOWNED_CPU_TIME, "unowned_cpu_time")     /* ns, of threads with no process */    \
+    X(TD_Q_OWNER_CONFLICTS, "owner_conflicts")       /* threads whose evidence disagrees */
 
 enum td_quality {
 #define TD_QUALITY_CODE(code, name) code,

@@ -19,26 +19,29 @@ TD_TABLE(process, TD_ROWS, PROCESS_COLUMNS);
 
 enum {
     RECENT_THREADS = 4096,
+    CUT_NAME_SIZE = 15,
 };
 
 struct td_tasks {
-    struct td_trace *trace;
-    struct td_map latest;    /* tid -> struct td_thread * */
-    struct td_map owners;    /* tid, reuse count -> struct td_thread *; only for reused ids */
-    struct td_map processes; /* ipid -> struct td_process * */
+    struct td_heap *heap;
+    struct td_arena arena;
+    struct td_map latest;       /* tid -> struct td_thread * */
+    struct td_map owners;       /* tid, reuse count -> struct td_thread *; all but the latest */
+    struct td_map former_names; /* thread index, id in `names` -> true */
     struct td_dict names;
     TD_VEC(struct td_thread *) threads;
     struct td_thread *recent[RECENT_THREADS]; /* part of `latest`, by the low bits of the tid */
 };
 
-struct td_tasks *td_tasks_new(struct td_trace *trace)
+struct td_tasks *td_tasks_new(struct td_heap *heap)
 {
-    struct td_tasks *tasks = TD_ARENA_NEW(&trace->arena, struct td_tasks);
-    tasks->trace = trace;
-    tasks->latest = td_map_make(trace->heap, sizeof(struct td_thread *));
-    tasks->owners = td_map_make(trace->heap, sizeof(struct td_thread *));
-    tasks->processes = td_map_make(trace->heap, sizeof(struct td_process *));
-    tasks->names = td_dict_make(trace->heap, 0);
+    struct td_tasks *tasks = td_heap_zeroed(heap, sizeof *tasks);
+    tasks->heap = heap;
+    tasks->arena = td_arena_make(heap);
+    tasks->latest = td_map_make(heap, sizeof(struct td_thread *));
+    tasks->owners = td_map_make(heap, sizeof(struct td_thread *));
+    tasks->former_names = td_map_make(heap, sizeof(bool));
+    tasks->names = td_dict_make(heap, 0);
     return tasks;
 }
 
@@ -53,6 +56,17 @@ struct td_thread *td_tasks_latest(const struct td_tasks *tasks, int32_t tid)
     return latest ? *latest : NULL;
 }
 
+struct td_thread *td_tasks_neighbour(const struct td_tasks *tasks, const struct td_thread *thread,
+                                     int step)
+{
+    uint64_t wanted = reuse_count(thread) + (uint64_t)step;
+    struct td_thread *latest = td_tasks_latest(tasks, thread->tid);
+    struct td_thread **earlier = td_map_find(&tasks->owners, (uint32_t)thread->tid, wanted);
+    if (earlier)
+        return *earlier;
+    return reuse_count(latest) == wanted ? latest : NULL;
+}
+
 struct td_thread *td_tasks_start(struct td_tasks *tasks, int32_t tid, int64_t ts)
 {
     struct td_thread **latest = td_map_put(&tasks->latest, (uint32_t)tid, 0);
@@ -61,14 +75,14 @@ struct td_thread *td_tasks_start(struct td_tasks *tasks, int32_t tid, int64_t ts
     if (earlier)
         *(struct td_thread **)td_map_put(&tasks->owners, (uint32_t)tid, reuses - 1) = earlier;
 
-    struct td_thread *thread = TD_ARENA_NEW(&tasks->trace->arena, struct td_thread);
+    struct td_thread *thread = TD_ARENA_NEW(&tasks->arena, struct td_thread);
     *thread = (struct td_thread){.itid = (int64_t)(reuses << 32 | (uint32_t)tid),
                                  .tid = tid,
                                  .index = (uint32_t)tasks->threads.count,
                                  .since = ts,
                                  .start_ts = TD_NULL,
                                  .end_ts = TD_NULL};
-    TD_VEC_PUSH(tasks->trace->heap, &tasks->threads) = thread;
+    TD_VEC_PUSH(tasks->heap, &tasks->threads) = thread;
     *latest = tasks->recent[(uint32_t)tid % RECENT_THREADS] = thread;
     return thread;
 }
@@ -78,14 +92,17 @@ struct td_thread *td_tasks_thread(struct td_tasks *tasks, int32_t tid, int64_t t
     struct td_thread **recent = &tasks->recent[(uint32_t)tid % RECENT_THREADS];
     if (!*recent || (*recent)->tid != tid)
         *recent = td_tasks_latest(tasks, tid);
-    return *recent && !(*recent)->gone ? *recent : td_tasks_start(tasks, tid, ts);
+    if (!*recent || (*recent)->gone)
+        return td_tasks_start(tasks, tid, ts);
+    (*recent)->is_hearsay = false;
+    return *recent;
 }
 
-struct td_thread *td_tasks_thread_at(struct td_tasks *tasks, int32_t tid, int64_t ts)
+struct td_thread *td_tasks_find(const struct td_tasks *tasks, int32_t tid, int64_t ts)
 {
     struct td_thread *latest = td_tasks_latest(tasks, tid);
     if (!latest)
-        return td_tasks_start(tasks, tid, ts);
+        return NULL;
 
     /* Bisect for the last owner that had taken over by then; the first one needs no proof. */
     struct td_thread *found = latest;
@@ -103,37 +120,51 @@ struct td_thread *td_tasks_thread_at(struct td_tasks *tasks, int32_t tid, int64_
     return found;
 }
 
-static struct td_process *process_led_by(struct td_tasks *tasks, struct td_thread *main)
+struct td_thread *td_tasks_thread_at(struct td_tasks *tasks, int32_t tid, int64_t ts)
 {
-    struct td_process **process = td_map_put(&tasks->processes, (uint64_t)main->itid, 0);
-    if (!*process) {
-        *process = TD_ARENA_NEW(&tasks->trace->arena, struct td_process);
-        (*process)->main = main;
-        if (!main->process)
-            main->process = *process;
+    struct td_thread *thread = td_tasks_find(tasks, tid, ts);
+    if (!thread)
+        return td_tasks_start(tasks, tid, ts);
+    thread->is_hearsay = false;
+    return thread;
+}
+
+struct td_process *td_tasks_led_by(struct td_tasks *tasks, struct td_thread *main)
+{
+    if (!main->led) {
+        main->led = TD_ARENA_NEW(&tasks->arena, struct td_process);
+        main->led->main = main;
     }
-    return *process;
+    return main->led;
+}
+
+struct td_process *td_tasks_suppose_process(struct td_tasks *tasks, int32_t pid, int64_t ts)
+{
+    struct td_thread *main = td_tasks_find(tasks, pid, ts);
+    if (!main) {
+        main = td_tasks_start(tasks, pid, ts);
+        main->is_hearsay = true;
+    }
+    return td_tasks_led_by(tasks, main);
 }
 
 struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int64_t ts)
 {
-    return process_led_by(tasks, td_tasks_thread_at(tasks, pid, ts));
-}
-
-void td_tasks_join(struct td_tasks *tasks, struct td_thread *thread, int32_t pid,
-                   enum td_source source, int64_t ts)
-{
-    if (pid <= 0 || thread->tid == 0 || source < thread->process_source)
-        return;
-    thread->process_source = source;
-    if (!thread->process || thread->process->main->tid != pid)
-        thread->process = thread->tid == pid ? process_led_by(tasks, thread)
-                                             : td_tasks_process_at(tasks, pid, ts);
+    struct td_process *process = td_tasks_suppose_process(tasks, pid, ts);
+    process->is_used = true;
+    if (!process->main->process && !process->main->is_settled)
+        process->main->process = process;
+    return process;
 }
 
 static struct td_bytes keep_name(struct td_tasks *tasks, struct td_bytes name)
 {
     return td_dict_key(td_dict_put(&tasks->names, name, NULL));
+}
+
+static uint64_t name_id(struct td_tasks *tasks, struct td_bytes name)
+{
+    return td_dict_id(td_dict_put(&tasks->names, name, NULL));
 }
 
 void td_tasks_name_thread(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
@@ -142,16 +173,63 @@ void td_tasks_name_thread(struct td_tasks *tasks, struct td_thread *thread, stru
     if (!name.size || source < thread->name_source)
         return;
     if (!td_bytes_equal(name, thread->name)) {
-        if (thread->name_source == TD_FROM_KERNEL)
+        if (thread->name_source == TD_FROM_KERNEL) {
+            td_map_put(&tasks->former_names, thread->index, name_id(tasks, thread->name));
             thread->renamed_ts = ts;
+        }
         thread->name = keep_name(tasks, name);
     }
     thread->name_source = source;
+    thread->lookup_is_newer = false;
+}
+
+void td_tasks_look_up(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
+                      bool is_final)
+{
+    if (!name.size)
+        return;
+    bool is_new = !td_bytes_equal(name, thread->looked_up);
+    if (is_new)
+        thread->looked_up = keep_name(tasks, name);
+    if (thread->name_source == TD_FROM_KERNEL)
+        thread->lookup_is_newer |= is_new || is_final;
+    else
+        td_tasks_name_thread(tasks, thread, name, TD_FROM_LOOKUP, 0);
+}
+
+bool td_names_match(struct td_bytes a, struct td_bytes b)
+{
+    struct td_bytes shorter = a.size < b.size ? a : b, longer = a.size < b.size ? b : a;
+    if (shorter.size < CUT_NAME_SIZE)
+        return shorter.size && td_bytes_equal(a, b);
+    return td_bytes_equal(shorter, td_bytes_head(longer, shorter.size)) ||
+           td_bytes_equal(shorter, td_bytes_skip(longer, longer.size - shorter.size));
+}
+
+/* The kernel names a thread at each switch, so only one that is still running can have missed its
+ * new name. A name that it has had before is a recorder's old note. */
+static bool was_renamed_unseen(struct td_tasks *tasks, const struct td_thread *thread)
+{
+    return thread->lookup_is_newer && thread->end_ts == TD_NULL &&
+           thread == td_tasks_latest(tasks, thread->tid) &&
+           !td_names_match(thread->looked_up, thread->name) &&
+           !td_map_find(&tasks->former_names, thread->index, name_id(tasks, thread->looked_up));
+}
+
+void td_tasks_apply_lookups(struct td_tasks *tasks)
+{
+    TD_VEC_EACH(thread, &tasks->threads)
+        if (was_renamed_unseen(tasks, *thread))
+            td_tasks_name_thread(tasks, *thread, (*thread)->looked_up, TD_FROM_KERNEL,
+                                 (*thread)->renamed_ts);
 }
 
 void td_tasks_name_process(struct td_tasks *tasks, struct td_process *process, struct td_bytes name,
                            int64_t ts)
 {
+    struct td_thread *main = process->main;
+    if (!td_thread_had_ended(main, ts))
+        main->leaders[TD_BY_POLL] = main;
     if (!name.size || ts < process->named_ts)
         return;
     if (!td_bytes_equal(name, process->name))
@@ -159,11 +237,20 @@ void td_tasks_name_process(struct td_tasks *tasks, struct td_process *process, s
     process->named_ts = ts;
 }
 
+void td_tasks_list_process(struct td_tasks *tasks, struct td_process *process, struct td_bytes name)
+{
+    process->listed_name = keep_name(tasks, name);
+}
+
 struct td_bytes td_process_name(const struct td_process *process)
 {
+    const struct td_thread *main = process->main;
     /* An app polled just after its fork still has the spawner's name. */
-    bool renamed_since = process->main->renamed_ts > process->named_ts;
-    return process->name.size && !renamed_since ? process->name : process->main->name;
+    if (process->name.size && main->renamed_ts <= process->named_ts)
+        return process->name;
+    /* Policies and histories know a process by the name that its events give, cut as it may be. */
+    bool events_name_it = process->is_in_events && main->name_source > TD_FROM_LISTING;
+    return process->listed_name.size && !events_name_it ? process->listed_name : main->name;
 }
 
 size_t td_tasks_count(const struct td_tasks *tasks)
@@ -176,17 +263,18 @@ struct td_thread *td_tasks_by_index(const struct td_tasks *tasks, size_t index)
     return tasks->threads.items[index];
 }
 
-void td_tasks_write(struct td_tasks *tasks)
+void td_tasks_write(struct td_trace *trace)
 {
-    for (size_t i = 0; i < tasks->threads.count; i++) {
-        const struct td_thread *thread = tasks->threads.items[i];
-        struct td_process **led = td_map_find(&tasks->processes, (uint64_t)thread->itid, 0);
-        struct td_bytes name = led && !thread->name.size ? (*led)->name : thread->name;
-        TD_ADD_ROW(tasks->trace, thread, .itid = thread->itid,
-                   .ipid = td_process_id(thread->process), .name = name,
+    TD_VEC_EACH(each, &trace->tasks->threads) {
+        const struct td_thread *thread = *each;
+        const struct td_process *led = thread->led && thread->led->is_used ? thread->led : NULL;
+        if (thread->is_hearsay && !led)
+            continue;
+        TD_ADD_ROW(trace, thread, .itid = thread->itid, .ipid = td_process_id(thread->process),
+                   .name = led && !thread->name.size ? td_process_name(led) : thread->name,
                    .start_ts = thread->start_ts, .end_ts = thread->end_ts);
         if (led)
-            TD_ADD_ROW(tasks->trace, process, .ipid = thread->itid, .name = td_process_name(*led),
+            TD_ADD_ROW(trace, process, .ipid = thread->itid, .name = td_process_name(led),
                        .start_ts = thread->start_ts, .end_ts = thread->end_ts);
     }
 }

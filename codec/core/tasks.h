@@ -1,4 +1,5 @@
-/* The threads and processes of a trace, shared by all decoders.
+/* The threads and processes of a trace, shared by all decoders: who had an id, and under what name.
+ * owners.h decides which process a thread is in.
  *
  * Devices reuse ids, so an id can have several owners. Kernel events, which come first and in time
  * order, say when it changes hands; other plugins then ask who owned an id at a given time.
@@ -8,26 +9,48 @@
 
 #include "codec/core/trace.h"
 
-/* How far to trust a thread's name or process. A claim replaces those of equal or lower rank. */
+/* How far to trust a thread's name. One replaces those of equal or lower rank. */
 enum td_source {
     TD_FROM_NOWHERE,
-    TD_FROM_LOOKUP, /* the recorder looked the id up later, when it may have had another owner */
-    TD_FROM_KERNEL, /* part of the event itself */
-    TD_FROM_MARKER, /* the program's own word */
+    TD_FROM_LISTING, /* another tool's list of threads */
+    TD_FROM_LOOKUP,  /* the recorder looked the id up, when it may have had another owner */
+    TD_FROM_KERNEL,  /* part of the event itself */
+};
+
+/* What can say which process a thread is in, weakest first. */
+enum td_evidence {
+    TD_BY_MARKER, /* the program's own word, which in a container is the container's pid */
+    TD_BY_POLL,   /* a poll or a listing of processes */
+    TD_BY_PERF,   /* a record that the kernel wrote for a profiler */
+    TD_BY_FORK,
+    TD_BY_TGID,
+    TD_EVIDENCE_COUNT,
 };
 
 struct td_thread {
     int64_t itid;
     int32_t tid;
-    uint32_t index;             /* dense, for state that other modules keep per thread */
-    struct td_process *process; /* may be NULL */
+    uint32_t index; /* dense, for state that other modules keep per thread */
+
     struct td_bytes name;
-    enum td_source name_source, process_source;
+    enum td_source name_source;
     int64_t renamed_ts;
+    struct td_bytes looked_up; /* the name that came with its tgid */
+    bool lookup_is_newer;      /* than the kernel's last word on its name */
+
     int64_t since;            /* when it took the id over */
     int64_t start_ts, end_ts; /* TD_NULL if not seen */
     bool gone;                /* the next use of its id is another thread */
     bool awaits_fork;         /* made by task_newtask; sched_process_fork may say so again */
+    bool is_hearsay;          /* its id has only been given as somebody's pid */
+
+    /* May be NULL. Final once the thread is settled; see owners.h. */
+    struct td_process *process;
+    bool is_settled;
+    struct td_process *led;                       /* if anything takes it for a main thread */
+    struct td_thread *leaders[TD_EVIDENCE_COUNT]; /* its main thread, by each kind of evidence */
+    bool means_other_pid; /* a counter or async slice of its went to another pid than it gave */
+    struct td_thread *founder; /* the first known ancestor in its process; may be itself */
 };
 
 /* A process is known by its main thread, whose itid is the ipid. */
@@ -35,9 +58,17 @@ struct td_process {
     struct td_thread *main;
     struct td_bytes name; /* from a plugin; unlike a thread's it is not cut at 15 bytes */
     int64_t named_ts;
+    struct td_bytes listed_name;
+
+    bool is_used;        /* it has a thread, or a row refers to it */
+    bool is_proven;      /* by more than its pid in a marker */
+    bool is_in_events;   /* the kernel's events give it a thread, with no help from a listing */
+    bool writes_own_pid; /* in its markers, so it is in no container */
+    int32_t inner_pid;   /* what its markers give instead; 0 if nothing */
 };
 
-struct td_tasks *td_tasks_new(struct td_trace *trace);
+/* It may outlive the trace, if the heap does. */
+struct td_tasks *td_tasks_new(struct td_heap *heap);
 
 /* For events in time order: the id's living owner, made if there is none. */
 struct td_thread *td_tasks_thread(struct td_tasks *tasks, int32_t tid, int64_t ts);
@@ -45,20 +76,52 @@ struct td_thread *td_tasks_thread(struct td_tasks *tasks, int32_t tid, int64_t t
 /* The id's latest owner, living or not; NULL if it has had none. */
 struct td_thread *td_tasks_latest(const struct td_tasks *tasks, int32_t tid);
 
+/* The owner of the same id before (-1) or after (+1) this one; NULL if there is none. */
+struct td_thread *td_tasks_neighbour(const struct td_tasks *tasks, const struct td_thread *thread,
+                                     int step);
+
 /* Gives the id a new owner. */
 struct td_thread *td_tasks_start(struct td_tasks *tasks, int32_t tid, int64_t ts);
 
-/* Who owned the id at `ts`; made if it has never had an owner. */
+/* Who owned the id at `ts`; NULL if it has never had an owner. */
+struct td_thread *td_tasks_find(const struct td_tasks *tasks, int32_t tid, int64_t ts);
+
+/* The same, made if there is none. */
 struct td_thread *td_tasks_thread_at(struct td_tasks *tasks, int32_t tid, int64_t ts);
 struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int64_t ts);
 
-/* Empty names, and pids below 1, are "unknown" and change nothing. */
+/* The same for a pid that may prove wrong. The process gets no row until it `is_used`. */
+struct td_process *td_tasks_suppose_process(struct td_tasks *tasks, int32_t pid, int64_t ts);
+struct td_process *td_tasks_led_by(struct td_tasks *tasks, struct td_thread *main);
+
+/* Empty names are "unknown" and change nothing. */
 void td_tasks_name_thread(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
                           enum td_source source, int64_t ts);
+
+/* The name that a recorder put beside an event of this thread. `is_final` if it looked all names
+ * up after the recording, and false if it may have remembered them from before. */
+void td_tasks_look_up(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
+                      bool is_final);
+
+/* From a poll, which also shows that the id is a process's. */
 void td_tasks_name_process(struct td_tasks *tasks, struct td_process *process, struct td_bytes name,
                            int64_t ts);
-void td_tasks_join(struct td_tasks *tasks, struct td_thread *thread, int32_t pid,
-                   enum td_source source, int64_t ts);
+
+/* From a listing. It names a process only where the trace's events do not. */
+void td_tasks_list_process(struct td_tasks *tasks, struct td_process *process,
+                           struct td_bytes name);
+
+/* After the last kernel event: threads that were renamed while they ran take their new names. */
+void td_tasks_apply_lookups(struct td_tasks *tasks);
+
+/* Whether two names can be one, cut to the kernel's 15 bytes at either end. */
+bool td_names_match(struct td_bytes a, struct td_bytes b);
+
+/* What is said of its id at `ts` is then about an owner that the trace has not seen. */
+static inline bool td_thread_had_ended(const struct td_thread *thread, int64_t ts)
+{
+    return thread->gone && thread->end_ts < ts;
+}
 
 struct td_bytes td_process_name(const struct td_process *process);
 
@@ -72,6 +135,6 @@ size_t td_tasks_count(const struct td_tasks *tasks);
 struct td_thread *td_tasks_by_index(const struct td_tasks *tasks, size_t index);
 
 /* Writes tables `thread` and `process`. */
-void td_tasks_write(struct td_tasks *tasks);
+void td_tasks_write(struct td_trace *trace);
 
 #endif

@@ -19,6 +19,13 @@ struct td_trace {
     struct td_writer writer;
     struct td_clocks clocks;
     struct td_tasks *tasks;
+
+    /* For owners.h. `survey` decodes the whole file for its threads, and gives NULL if that fails.
+     */
+    struct td_tasks *(*survey)(struct td_trace *trace);
+    struct td_namespaces *surveyed;
+    bool is_survey; /* this decode is one, so it may skip what says nothing about threads */
+
     struct td_profile *profile; /* NULL until a profiler has a sample */
 
     /* Each is NULL until it has something to count. */

@@ -133,6 +133,8 @@ static void keep_bytes(struct td_writer *writer, struct td_table_buffer *buffer,
 
 void td_writer_add(struct td_writer *writer, const struct td_table *table, const void *row)
 {
+    if (writer->drops_rows)
+        return;
     struct td_table_buffer *buffer = buffer_of(writer, table);
     size_t index = buffer->row_count++;
     if (index == buffer->capacity)

@@ -25,6 +25,7 @@ struct td_writer {
     TD_VEC(struct td_table_buffer) buffers;
     int64_t start_ts, end_ts; /* over all blocks; TD_NULL before the first `ts` */
     struct td_error error;
+    bool drops_rows;
 };
 
 struct td_writer td_writer_make(struct td_heap *heap, struct td_sink sink, struct td_tally *tally);

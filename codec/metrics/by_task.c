@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "codec/metrics/durations.h"
 #include "codec/metrics/names.h"
+#include "codec/metrics/stand_ins.h"
 
 #include <glib.h>
 
@@ -32,6 +33,7 @@ struct td_by_task {
     struct td_dict frames;      /* by process */
     TD_VEC(struct td_gauge *) gauges;
     struct td_map memory; /* process, kind -> struct td_gauge * */
+    struct td_stand_ins stand_ins;
     struct td_arena scratch;
 };
 
@@ -41,6 +43,7 @@ static struct td_by_task *state_of(struct td_trace *trace)
         trace->by_task = TD_ARENA_NEW(&trace->arena, struct td_by_task);
         trace->by_task->frames = td_dict_make(trace->heap, sizeof(struct frames));
         trace->by_task->memory = td_map_make(trace->heap, sizeof(struct td_gauge *));
+        trace->by_task->stand_ins = td_stand_ins_make(trace->heap);
         trace->by_task->scratch = td_arena_make(trace->heap);
     }
     return trace->by_task;
@@ -109,18 +112,21 @@ static int64_t pid_of(const struct td_process *process)
     return process ? process->main->tid : 0;
 }
 
-static struct td_bytes process_name(struct td_arena *arena, const struct td_process *process)
+static struct td_bytes process_name(struct td_by_task *state, const struct td_process *process)
 {
-    struct td_bytes name = process ? td_process_name(process) : TD_NO_BYTES;
-    return td_stable_name(arena, name, pid_of(process), 0);
+    if (!process)
+        return td_str(TD_UNKNOWN_NAME);
+    struct td_bytes name = td_process_name(process);
+    return name.size ? td_stable_name(&state->scratch, name, pid_of(process), 0)
+                     : td_stand_in(&state->stand_ins, process->main->index);
 }
 
 static struct td_bytes thread_name(struct td_arena *arena, const struct td_thread *thread)
 {
     const struct td_process *process = thread->process;
     bool goes_by_process = !thread->name.size && process && process->main == thread;
-    return td_stable_name(arena, goes_by_process ? process->name : thread->name, pid_of(process),
-                          thread->tid);
+    return td_stable_name(arena, goes_by_process ? td_process_name(process) : thread->name,
+                          pid_of(process), thread->tid);
 }
 
 static void report_times(struct td_trace *trace, const struct td_thread *thread,
@@ -132,8 +138,11 @@ static void report_times(struct td_trace *trace, const struct td_thread *thread,
     if (!thread->tid)
         return;
     struct td_arena *scratch = &trace->by_task->scratch;
-    struct td_bytes process = process_name(scratch, thread->process);
+    struct td_bytes process = process_name(trace->by_task, thread->process);
     struct td_bytes name = thread_name(scratch, thread);
+    if (td_bytes_is(process, TD_UNKNOWN_NAME))
+        td_trace_count(trace, TD_Q_UNOWNED_CPU_TIME, "sched_slice",
+                       (uint64_t)MIN(times->ns[TD_TIME_CPU], 0x1p62));
     for (unsigned kind = 0; kind < TD_TIME_KINDS; kind++) {
         double ns = times->ns[kind];
         struct td_metric metric = {
@@ -170,8 +179,7 @@ static void report_frames(struct td_trace *trace)
     struct td_dict by_name = td_dict_make(trace->heap, sizeof(struct frames));
     for (size_t i = 0; i < td_dict_count(&state->frames); i++) {
         const struct frames *own = td_dict_at(&state->frames, i);
-        struct frames *all =
-            td_dict_put(&by_name, process_name(&state->scratch, own->process), NULL);
+        struct frames *all = td_dict_put(&by_name, process_name(state, own->process), NULL);
         all->count += own->count;
         all->judged += own->judged;
         all->janky += own->janky;
@@ -195,7 +203,7 @@ static void report_gauge(struct td_trace *trace, const struct td_gauge *gauge)
     bool is_counter = gauge->kind == TD_GAUGE_COUNTER;
     struct td_metric metric = {
         .family = families[gauge->kind].max,
-        .of = process_name(scratch, gauge->process),
+        .of = process_name(trace->by_task, gauge->process),
         .part = is_counter ? td_stable_name(scratch, gauge->name, pid_of(gauge->process), 0)
                            : TD_NO_BYTES,
         .value = gauge->max,
@@ -216,9 +224,27 @@ static void report_gauge(struct td_trace *trace, const struct td_gauge *gauge)
     td_arena_reset(scratch);
 }
 
+/* A pid that only markers give may be a container's, which several processes can share. */
+static void name_nameless_processes(struct td_trace *trace)
+{
+    struct td_by_task *state = trace->by_task;
+    for (size_t i = 0; i < td_tasks_count(trace->tasks); i++) {
+        const struct td_thread *thread = td_tasks_by_index(trace->tasks, i);
+        const struct td_process *process = thread->process;
+        if (!process || !process->is_proven || td_process_name(process).size)
+            continue;
+        td_stand_ins_add(&state->stand_ins, process->main->index,
+                         thread_name(&state->scratch, thread),
+                         i < state->times.count ? state->times.items[i].ns[TD_TIME_CPU] : 0);
+        td_arena_reset(&state->scratch);
+    }
+    td_stand_ins_choose(&state->stand_ins);
+}
+
 void td_by_task_report(struct td_trace *trace)
 {
     const struct td_by_task *state = state_of(trace);
+    name_nameless_processes(trace);
     for (size_t i = 0; i < state->times.count; i++)
         if (state->times.items[i].is_seen)
             report_times(trace, td_tasks_by_index(trace->tasks, i), &state->times.items[i]);

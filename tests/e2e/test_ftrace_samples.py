@@ -68,6 +68,12 @@ def test_like_the_peer(samples, ingest, db, name):
         for ours, theirs in zip(db.rows(QUERIES[key]), peer[key], strict=True)
         if not all(agrees(*pair, slack) for pair in zip(ours, theirs, strict=True))
     ]
+    if "servo" in name:
+        # One counter's pid is not its writer's tgid. The peer makes a process of each, and we believe the kernel.
+        (ids,) = [difference for difference in differences if difference[0] == "distinct_ids"]
+        assert [ours + 1 for ours in ids[1]] == list(ids[2])
+        assert quality(db, "owner_conflicts") == {"tgid against marker": 1}
+        differences.remove(ids)
     # The peer piles the work items of all kernel workers on their main thread; only the depth shows it.
     assert [
         (key, ours) for key, ours, theirs in differences if ours != (*theirs[:4], 0) or ours[0] != "workqueue"

@@ -188,6 +188,8 @@ bool td_htrace_decode(struct td_trace *trace, struct td_bytes file, struct td_er
     if (!td_sections_split(trace, file, &container.sections, err) ||
         !index_sections(&container, err))
         return false;
+    if (trace->is_survey)
+        return decode_sections(&container, err);
     /* Many intact files fail a required digest; they must not be stored only to be rolled back. */
     unsigned threads = trace->options->require_header_digest ? 1 : trace->options->threads;
     bool ok = td_check_beside((struct td_step){verify_digests, &container},

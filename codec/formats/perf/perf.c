@@ -9,6 +9,7 @@
 #include "codec/formats/perf/napi.h"
 #include "codec/formats/perf/offcpu.h"
 #include "codec/formats/perf/order.h"
+#include "codec/formats/perf/owners.h"
 #include "codec/formats/perf/threads.h"
 #include "codec/formats/perf/tracepoints.h"
 #include "codec/formats/perf/weights.h"
@@ -93,6 +94,8 @@ static void write_sample(struct recording *recording, const struct td_perf_sampl
         row.clock_shift = null_for_zero(row.ts - (int64_t)sample->time);
     }
     td_writer_add(&trace->writer, perf_sample_table(), &row);
+    if (td_perf_has(event, TD_PERF_TID))
+        td_perf_claim_thread(trace, sample->pid, sample->tid, row.ts);
     struct td_perf_site site = {recording->sample_count++, row.ts, callchain_id};
     td_perf_tracepoints_add(&recording->tracepoints, sample, site.sample_id, row.ts);
     td_perf_napi_add(trace, &recording->napi,
@@ -225,6 +228,7 @@ static bool read_records(struct recording *recording, struct td_error *err)
 static void finish(struct recording *recording)
 {
     struct td_trace *trace = recording->trace;
+    td_perf_claim_all(&recording->threads);
     td_perf_threads_write(&recording->threads);
     td_perf_napi_write(&recording->napi, &recording->chains, &recording->threads);
     td_perf_frames_count_unresolved(&recording->chains.frames);

@@ -31,4 +31,11 @@ struct td_marker {
 
 struct td_marker td_marker_parse(struct td_bytes text);
 
+/* Async slices and counters belong to a process; the others to the thread that wrote them. */
+static inline bool td_marker_is_of_process(const struct td_marker *marker)
+{
+    return marker->kind == TD_MARKER_ASYNC_BEGIN || marker->kind == TD_MARKER_ASYNC_END ||
+           marker->kind == TD_MARKER_COUNTER;
+}
+
 #endif

@@ -16,27 +16,27 @@ static struct td_bytes name_of(struct td_trackers *trackers, const struct td_mar
     return td_slices_name(trackers->slices, marker->prefix, marker->name);
 }
 
-/* Async slices and counters belong to the process that the marker names, whoever wrote it. */
-static struct td_process *owner_of(struct td_trackers *trackers, const struct td_marker *marker,
-                                   int64_t ts)
+/* Where the process is unknown, an async slice pairs within the thread that wrote it. */
+static const struct td_thread *async_thread(struct td_marker_origin origin)
 {
-    return td_tasks_process_at(trackers->trace->tasks, marker->pid, ts);
+    return origin.process ? origin.process->main : origin.thread;
 }
 
-static void set_counter(struct td_trackers *trackers, const struct td_marker *marker, int64_t ts)
+static void set_counter(struct td_trackers *trackers, const struct td_marker *marker,
+                        struct td_marker_origin origin)
 {
-    struct td_counter_track track = {.kind = TD_COUNTER_MARKER,
-                                     .name = name_of(trackers, marker),
-                                     .process = owner_of(trackers, marker, ts)};
-    td_counters_set(trackers->counters, track, ts, marker->number);
+    struct td_counter_track track = {
+        .kind = TD_COUNTER_MARKER, .name = name_of(trackers, marker), .process = origin.process};
+    td_counters_set(trackers->counters, track, origin.ts, marker->number);
 }
 
-static void begin_async(struct td_trackers *trackers, const struct td_marker *marker, int64_t ts)
+static void begin_async(struct td_trackers *trackers, const struct td_marker *marker,
+                        struct td_marker_origin origin)
 {
     bool has_track = marker->track.data != NULL;
-    struct td_slice slice = {.ts = ts,
+    struct td_slice slice = {.ts = origin.ts,
                              .category = TD_SLICE_ASYNC,
-                             .thread = owner_of(trackers, marker, ts)->main,
+                             .thread = async_thread(origin),
                              .name = name_of(trackers, marker),
                              .args = has_track ? marker->track : marker->args,
                              .cookie = marker->number};
@@ -46,19 +46,19 @@ static void begin_async(struct td_trackers *trackers, const struct td_marker *ma
         td_frames_begin_async(trackers->frames, open);
 }
 
-static void end_async(struct td_trackers *trackers, const struct td_marker *marker, int64_t ts)
+static void end_async(struct td_trackers *trackers, const struct td_marker *marker,
+                      struct td_marker_origin origin)
 {
     struct td_bytes key = marker->track.data ? marker->track : name_of(trackers, marker);
-    td_slices_end_async(trackers->slices, owner_of(trackers, marker, ts)->main, key, marker->number,
-                        ts);
+    td_slices_end_async(trackers->slices, async_thread(origin), key, marker->number, origin.ts);
 }
 
 static struct td_slice *begin(struct td_trackers *trackers, const struct td_marker *marker,
-                              const struct td_thread *thread, enum td_category category, int64_t ts)
+                              struct td_marker_origin origin)
 {
-    struct td_slice slice = {.ts = ts,
-                             .category = category,
-                             .thread = thread,
+    struct td_slice slice = {.ts = origin.ts,
+                             .category = origin.category,
+                             .thread = origin.thread,
                              .name = name_of(trackers, marker),
                              .args = marker->args};
     return td_slices_begin(trackers->slices, slice);
@@ -73,7 +73,7 @@ static void recognise(struct td_trackers *trackers, struct td_slice *slice)
 }
 
 void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *marker,
-                      const struct td_thread *thread, enum td_category category, int64_t ts)
+                      struct td_marker_origin origin)
 {
     switch (marker->kind) {
     case TD_MARKER_UNREADABLE:
@@ -83,23 +83,24 @@ void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *mark
         td_trace_count(trackers->trace, TD_Q_SKIPPED_EVENTS, "trace_event_clock_sync", 1);
         break;
     case TD_MARKER_BEGIN:
-        recognise(trackers, begin(trackers, marker, thread, category, ts));
+        recognise(trackers, begin(trackers, marker, origin));
         break;
     case TD_MARKER_END:
-        td_slices_end(trackers->slices, thread, category, ts);
+        td_slices_end(trackers->slices, origin.thread, origin.category, origin.ts);
         break;
     case TD_MARKER_INSTANT:
-        begin(trackers, marker, thread, TD_SLICE_INSTANT, ts);
-        td_slices_end(trackers->slices, thread, TD_SLICE_INSTANT, ts);
+        origin.category = TD_SLICE_INSTANT;
+        begin(trackers, marker, origin);
+        td_slices_end(trackers->slices, origin.thread, origin.category, origin.ts);
         break;
     case TD_MARKER_ASYNC_BEGIN:
-        begin_async(trackers, marker, ts);
+        begin_async(trackers, marker, origin);
         break;
     case TD_MARKER_ASYNC_END:
-        end_async(trackers, marker, ts);
+        end_async(trackers, marker, origin);
         break;
     case TD_MARKER_COUNTER:
-        set_counter(trackers, marker, ts);
+        set_counter(trackers, marker, origin);
         break;
     }
 }

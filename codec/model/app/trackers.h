@@ -23,10 +23,15 @@ struct td_trackers {
 /* `clock` is the one on which the stream was recorded. */
 struct td_trackers td_trackers_make(struct td_trace *trace, enum td_clock clock);
 
-/* Applies a marker that `thread` wrote. `category` is that of the slices which its begins and ends
- * make. */
+struct td_marker_origin {
+    int64_t ts;
+    const struct td_thread *thread;   /* that wrote it, settled */
+    const struct td_process *process; /* that it is about; may be NULL */
+    enum td_category category;        /* of the slices that begins and ends make */
+};
+
 void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *marker,
-                      const struct td_thread *thread, enum td_category category, int64_t ts);
+                      struct td_marker_origin origin);
 
 /* Writes what is still open. */
 void td_trackers_finish(struct td_trackers *trackers);

@@ -19,13 +19,13 @@ static struct td_thread *born(struct td_tasks *tasks, const struct td_event *eve
     return child;
 }
 
-static void join_parent(struct td_tasks *tasks, const struct td_event *event,
-                        struct td_thread *child, const struct td_thread *parent)
+static void note_descent(struct td_trace *trace, const struct td_event *event,
+                         struct td_thread *child, struct td_thread *parent)
 {
-    if (!(event->task.clone_flags & CLONE_AS_THREAD))
-        td_tasks_join(tasks, child, child->tid, TD_FROM_KERNEL, event->ts);
-    else if (parent->process)
-        td_tasks_join(tasks, child, parent->process->main->tid, parent->process_source, event->ts);
+    if (event->task.clone_flags & CLONE_AS_THREAD)
+        td_owners_share(parent, child);
+    else
+        td_owners_claim(trace, child, child->tid, TD_BY_FORK, event->ts);
 }
 
 static struct td_thread *subject_of(struct td_tasks *tasks, const struct td_event *event,
@@ -46,15 +46,16 @@ static struct td_thread *subject_of(struct td_tasks *tasks, const struct td_even
     return latest->end_ts != TD_NULL || latest->itid == (uint32_t)tid ? latest : NULL;
 }
 
-void td_lifetimes_apply(struct td_tasks *tasks, const struct td_event *event,
+void td_lifetimes_apply(struct td_trace *trace, const struct td_event *event,
                         struct td_thread *emitter)
 {
+    struct td_tasks *tasks = trace->tasks;
     struct td_thread *thread = subject_of(tasks, event, emitter);
     if (!thread)
         return;
     td_tasks_name_thread(tasks, thread, event->task.comm, TD_FROM_KERNEL, event->ts);
     if (event->kind == TD_EV_NEW_TASK)
-        join_parent(tasks, event, thread, emitter);
+        note_descent(trace, event, thread, emitter);
 
     /* A thread still runs for a moment after it exits, so only freeing gives up its id. */
     if ((event->kind == TD_EV_EXIT || event->kind == TD_EV_FREE) && thread->end_ts == TD_NULL)

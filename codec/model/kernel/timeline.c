@@ -1,5 +1,6 @@
 #include "codec/model/kernel/timeline.h"
 
+#include "codec/core/owners.h"
 #include "codec/model/app/trackers.h"
 #include "codec/model/kernel/binder.h"
 #include "codec/model/kernel/irq.h"
@@ -69,22 +70,20 @@ static void on_resume(struct timeline *timeline, const struct td_event *event)
 
 /* A thread that an event names. Idle has one tid but a name per CPU, so it keeps its own. */
 static struct td_thread *named_thread(struct timeline *timeline, int64_t tid, struct td_bytes comm,
-                                      enum td_source source, int64_t ts)
+                                      int64_t ts)
 {
     struct td_thread *thread = td_tasks_thread(timeline->tasks, (int32_t)tid, ts);
     if (thread->tid)
-        td_tasks_name_thread(timeline->tasks, thread, comm, source, ts);
+        td_tasks_name_thread(timeline->tasks, thread, comm, TD_FROM_KERNEL, ts);
     return thread;
 }
 
 static void on_switch(struct timeline *timeline, const struct td_event *event)
 {
-    struct td_thread *prev =
-        named_thread(timeline, event->context_switch.prev_tid, event->context_switch.prev_comm,
-                     TD_FROM_KERNEL, event->ts);
-    struct td_thread *next =
-        named_thread(timeline, event->context_switch.next_tid, event->context_switch.next_comm,
-                     TD_FROM_KERNEL, event->ts);
+    struct td_thread *prev = named_thread(timeline, event->context_switch.prev_tid,
+                                          event->context_switch.prev_comm, event->ts);
+    struct td_thread *next = named_thread(timeline, event->context_switch.next_tid,
+                                          event->context_switch.next_comm, event->ts);
     td_sched_switch(timeline->sched, event, prev, next);
     if (next->tid)
         see(timeline, next, event->cpu);
@@ -139,15 +138,29 @@ static void on_work_start(struct timeline *timeline, const struct td_event *even
                                                                  .name = function});
 }
 
-static void on_marker(struct timeline *timeline, const struct td_event *event,
-                      struct td_thread *thread)
+/* A begin or an end carries its writer's pid. Other markers may be written for another process. */
+static void note_writer(struct timeline *timeline, const struct td_event *event,
+                        struct td_thread *writer)
 {
     const struct td_marker *marker = &event->marker;
-    if (marker->kind == TD_MARKER_BEGIN || marker->kind == TD_MARKER_INSTANT)
-        td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_MARKER, event->ts);
-    else if (marker->kind == TD_MARKER_END)
-        td_tasks_join(timeline->tasks, thread, marker->pid, TD_FROM_LOOKUP, event->ts);
-    td_trackers_mark(&timeline->trackers, marker, thread, TD_SLICE_MARKER, event->ts);
+    if (!td_marker_is_of_process(marker) || marker->pid == event->tgid || marker->pid == event->tid)
+        td_owners_claim(timeline->trace, writer, marker->pid, TD_BY_MARKER, event->ts);
+}
+
+static void on_marker(struct timeline *timeline, const struct td_event *event,
+                      struct td_thread *writer)
+{
+    struct td_trace *trace = timeline->trace;
+    const struct td_marker *marker = &event->marker;
+    note_writer(timeline, event, writer);
+    if (trace->is_survey)
+        return;
+    td_owners_settle(trace, writer, event->ts);
+    const struct td_process *process = td_marker_is_of_process(marker)
+                                           ? td_owners_meant(trace, writer, marker->pid, event->ts)
+                                           : writer->process;
+    td_trackers_mark(&timeline->trackers, marker,
+                     (struct td_marker_origin){event->ts, writer, process, TD_SLICE_MARKER});
 }
 
 static void route(struct timeline *timeline, const struct td_event *event,
@@ -168,13 +181,13 @@ static void route(struct timeline *timeline, const struct td_event *event,
         break;
     case TD_EV_WAKEUP: case TD_EV_WAKEUP_NEW: case TD_EV_WAKING:
         td_sched_wakeup(timeline->sched, event, emitter,
-            named_thread(timeline, event->task.tid, event->task.comm, TD_FROM_KERNEL, event->ts));
+            named_thread(timeline, event->task.tid, event->task.comm, event->ts));
         break;
     case TD_EV_BLOCKED_REASON:
         on_blocked_reason(timeline, event);
         break;
     case TD_EV_NEW_TASK: case TD_EV_FORK: case TD_EV_RENAME: case TD_EV_EXIT: case TD_EV_FREE:
-        td_lifetimes_apply(timeline->tasks, event, emitter);
+        td_lifetimes_apply(timeline->trace, event, emitter);
         break;
     case TD_EV_CPU_FREQUENCY: case TD_EV_CPU_FREQUENCY_LIMITS: case TD_EV_CPU_IDLE:
     case TD_EV_CLOCK_RATE: case TD_EV_CLOCK_ENABLE: case TD_EV_CLOCK_DISABLE:
@@ -219,11 +232,13 @@ static void apply(void *target, void *item)
     if (event->cpu < timeline->resuming.count && timeline->resuming.items[event->cpu])
         on_resume(timeline, event);
 
-    struct td_thread *emitter =
-        named_thread(timeline, event->tid, event->comm, TD_FROM_LOOKUP, event->ts);
-    td_tasks_join(timeline->tasks, emitter, event->tgid, TD_FROM_LOOKUP, event->ts);
-    if (emitter->tid)
+    struct td_thread *emitter = td_tasks_thread(timeline->tasks, event->tid, event->ts);
+    if (emitter->tid) {
+        td_tasks_look_up(timeline->tasks, emitter, event->comm,
+                         timeline->source->lookups_are_final);
+        td_owners_claim(trace, emitter, event->tgid, TD_BY_TGID, event->ts);
         see(timeline, emitter, event->cpu);
+    }
     route(timeline, event, emitter);
 }
 
@@ -253,6 +268,7 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                              &timeline};
     if (!td_merge_run(trace, &merge, source->chunks, err))
         return false;
+    td_tasks_apply_lookups(trace->tasks);
     td_sched_finish(timeline.sched);
     td_irqs_finish(timeline.irqs);
     td_trackers_finish(&timeline.trackers);

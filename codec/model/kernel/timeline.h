@@ -20,6 +20,7 @@ struct td_event_source {
     const void *context;
     enum td_clock clock; /* of the events' times */
     struct td_kernel_symbols *symbols;
+    bool lookups_are_final; /* each event's comm and tgid were looked up after the recording */
 };
 
 /* Counts `count` lost events, and tells the timeline that the CPU has a gap before `ts`. */

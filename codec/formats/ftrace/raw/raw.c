@@ -1,7 +1,7 @@
 /* A header, then blocks. Names and formats can follow the pages, so those are read last. */
 #include "codec/formats/ftrace/raw/raw.h"
 
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 #include "codec/formats/ftrace/raw/events.h"
 #include "codec/formats/ftrace/raw/page.h"
 #include "codec/model/kernel/timeline.h"
@@ -166,9 +166,8 @@ static void complete_threads(const struct raw *raw)
         const struct task *task = td_map_find(&raw->tasks, (uint64_t)thread->tid, 0);
         if (!task || thread != td_tasks_latest(tasks, thread->tid))
             continue;
-        td_tasks_name_thread(tasks, thread, task->name, TD_FROM_LOOKUP, TD_MAX_TIME);
-        if (!thread->process)
-            td_tasks_join(tasks, thread, task->pid, TD_FROM_LOOKUP, TD_MAX_TIME);
+        td_tasks_look_up(tasks, thread, task->name, true);
+        td_owners_claim(raw->trace, thread, task->pid, TD_BY_TGID, TD_MAX_TIME);
     }
 }
 
@@ -204,8 +203,11 @@ bool td_raw_decode(struct td_trace *trace, struct td_bytes file, struct td_error
         if (!scan_page(&raw, page, err))
             return false;
 
-    struct td_event_source source = {
-        .chunks = &raw.pages, .decode = decode_page, .context = &raw, .symbols = &raw.symbols};
+    struct td_event_source source = {.chunks = &raw.pages,
+                                     .decode = decode_page,
+                                     .context = &raw,
+                                     .symbols = &raw.symbols,
+                                     .lookups_are_final = true};
     if (!td_timeline_run(trace, &source, err))
         return false;
     complete_threads(&raw);

@@ -5,6 +5,7 @@
 #include "codec/core/pipeline.h"
 #include "codec/formats/ftrace/text/arguments.h"
 #include "codec/formats/ftrace/text/line.h"
+#include "codec/formats/ftrace/text/listing.h"
 #include "codec/model/kernel/timeline.h"
 
 #include <glib.h>
@@ -196,11 +197,15 @@ bool td_text_decode(struct td_trace *trace, struct td_bytes file, struct td_erro
                                .produce = find_first_time,
                                .consume = note_first_time};
     struct td_kernel_symbols symbols = td_kernel_symbols_make(trace->heap);
-    struct td_event_source source = {
-        .chunks = &text.chunks, .decode = decode_chunk, .symbols = &symbols};
+    struct td_event_source source = {.chunks = &text.chunks,
+                                     .decode = decode_chunk,
+                                     .symbols = &symbols,
+                                     .lookups_are_final = true};
     if (!td_pipeline_run(&scan, trace->options->threads, err) ||
         !td_timeline_run(trace, &source, err))
         return false;
+    td_text_listing_read(trace, td_bytes_head(file, (size_t)(body.data - file.data)));
+    td_text_listing_read(trace, td_bytes_skip(file, (size_t)(body.data - file.data) + body.size));
 
     uint64_t unreadable = trace->tally.totals[TD_Q_SKIPPED_RECORDS] - skipped_above;
     if (trace->summary->events || unreadable <= 1) /* one can be a cut line */

@@ -1,7 +1,7 @@
 /* cpu-plugin: one record per poll of /proc/stat, and of one process and its threads.
  *
  * Loads are worked out from the running totals, since old recorders report averages since boot. */
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/polls.h"
 
 #include <config.pb-c.h>
@@ -112,7 +112,7 @@ static void add_thread(const struct cpu *cpu, const struct poll *poll, const Pb_
     }
     struct td_thread *thread = td_tasks_thread_at(trace->tasks, info->tid, poll->ts);
     td_tasks_name_thread(trace->tasks, thread, td_pb(info->thread_name), TD_FROM_LOOKUP, poll->ts);
-    td_tasks_join(trace->tasks, thread, cpu->pid, TD_FROM_LOOKUP, poll->ts);
+    td_owners_claim(trace, thread, cpu->pid, TD_BY_POLL, poll->ts);
 
     /* After the first poll, a previous total of 0 is true: the thread is new, or had not run. */
     int64_t used = poll->capacity_ms == TD_NULL

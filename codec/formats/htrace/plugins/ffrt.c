@@ -1,5 +1,6 @@
 /* ffrt-profiler: the task runtime's markers, which it sends here instead of to the kernel.
  * Threads report out of order, so events go through the merge. */
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/chunks.h"
 #include "codec/formats/htrace/plugins/records.h"
 #include "codec/model/app/trackers.h"
@@ -80,18 +81,19 @@ static enum td_marker_kind kind_of(struct td_bytes type)
 }
 
 static void on_marker(struct ffrt *ffrt, const struct ffrt_event_row *row,
-                      const struct td_thread *thread, int32_t pid)
+                      const struct td_thread *thread, const struct td_process *process)
 {
     /* Names get the "H:" that the same markers have when they go through the kernel. */
     struct td_marker marker = {.kind = kind_of(row->type),
-                               .pid = pid,
+
                                .number = row->cookie,
                                .prefix = td_str("H:"),
                                .name = row->label};
     if (marker.kind == TD_MARKER_UNREADABLE)
         td_trace_count(ffrt->trace, TD_Q_SKIPPED_EVENTS, "unreadable ffrt marker", 1);
     else
-        td_trackers_mark(&ffrt->trackers, &marker, thread, TD_SLICE_FFRT, row->ts);
+        td_trackers_mark(&ffrt->trackers, &marker,
+                         (struct td_marker_origin){row->ts, thread, process, TD_SLICE_FFRT});
 }
 
 static void apply(void *target, void *item)
@@ -103,7 +105,7 @@ static void apply(void *target, void *item)
     int64_t ts = td_clocks_convert(&trace->clocks, ffrt->clock, (uint64_t)event->time);
     struct td_thread *thread = td_tasks_thread_at(trace->tasks, (int32_t)message->tid, ts);
     struct td_process *process = td_tasks_process_at(trace->tasks, (int32_t)message->pid, ts);
-    td_tasks_join(trace->tasks, thread, (int32_t)message->pid, TD_FROM_LOOKUP, ts);
+    td_owners_claim(trace, thread, (int32_t)message->pid, TD_BY_POLL, ts);
     td_tasks_name_thread(trace->tasks, thread, td_pb(message->thread_name), TD_FROM_LOOKUP, ts);
     td_tasks_name_process(trace->tasks, process, td_pb(message->process_name), ts);
 
@@ -118,7 +120,7 @@ static void apply(void *target, void *item)
                                  .label = td_bytes_until_nul(td_pb(message->trace->label)),
                                  .cookie = (int64_t)message->trace->cookie};
     td_writer_add(&trace->writer, ffrt_event_table(), &row);
-    on_marker(ffrt, &row, thread, (int32_t)message->pid);
+    on_marker(ffrt, &row, thread, process);
     trace->summary->events++;
 }
 

@@ -31,7 +31,7 @@ static void add_line(struct hilog *log, const struct td_record *record, const Pb
     struct td_trace *trace = log->trace;
     uint64_t time = TD_TIME_OF(line->detail);
     int64_t ts = td_bridge_ts(&log->bridge, trace, record, time);
-    struct td_author author = td_line_author(trace->tasks, detail->pid, detail->tid, ts);
+    struct td_author author = td_line_author(trace, detail->pid, detail->tid, ts);
 
     /* The letter itself, not the configuration's Level. */
     char letter = (char)detail->level;

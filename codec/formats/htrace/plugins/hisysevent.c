@@ -93,7 +93,7 @@ static void add_event(struct events *events, const struct td_record *record,
 
     int64_t ts = td_bridge_ts(&events->bridge, trace, record, time_of(json));
     struct td_author author =
-        td_line_author(trace->tasks, number_at(json, "pid_"), number_at(json, "tid_"), ts);
+        td_line_author(trace, number_at(json, "pid_"), number_at(json, "tid_"), ts);
     TD_ADD_ROW(trace, hisysevent, .ts = ts, .seq = td_trace_quantity(trace, "hisysevent", line->id),
                .domain = text_at(json, "domain_"), .name = text_at(json, "name_"),
                .type = number_at(json, "type_"), .level = text_at(json, "level_"),

@@ -2,7 +2,7 @@
 #ifndef TD_LOG_LINES_H
 #define TD_LOG_LINES_H
 
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 
 /* The recorder numbers its lines from 1, so a gap is a loss. `last` starts at 0; what precedes the
  * first line is no loss, since it can be in an earlier part of a split recording. */
@@ -18,16 +18,16 @@ struct td_author {
     int64_t itid, ipid; /* TD_NULL if the line does not say */
 };
 
-static inline struct td_author td_line_author(struct td_tasks *tasks, int64_t pid, int64_t tid,
+static inline struct td_author td_line_author(struct td_trace *trace, int64_t pid, int64_t tid,
                                               int64_t ts)
 {
     struct td_author author = {TD_NULL, TD_NULL};
     int32_t known_pid = pid > 0 && pid <= INT32_MAX ? (int32_t)pid : 0;
     if (known_pid)
-        author.ipid = td_process_id(td_tasks_process_at(tasks, known_pid, ts));
+        author.ipid = td_process_id(td_tasks_process_at(trace->tasks, known_pid, ts));
     if (tid > 0 && tid <= INT32_MAX) {
-        struct td_thread *thread = td_tasks_thread_at(tasks, (int32_t)tid, ts);
-        td_tasks_join(tasks, thread, known_pid, TD_FROM_LOOKUP, ts);
+        struct td_thread *thread = td_tasks_thread_at(trace->tasks, (int32_t)tid, ts);
+        td_owners_claim(trace, thread, known_pid, TD_BY_MARKER, ts);
         author.itid = thread->itid;
     }
     return author;

@@ -2,7 +2,7 @@
  * sample. Times are microseconds on the monotonic clock. */
 #include "codec/formats/htrace/plugins/arkts/cpu_profile.h"
 
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/arkts/json_stream.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
@@ -203,7 +203,7 @@ static void find_owner(struct profile *profile, int32_t pid)
         profile->process = td_tasks_process_at(tasks, pid, ts);
     if (tid) {
         profile->thread = td_tasks_thread_at(tasks, tid, ts);
-        td_tasks_join(tasks, profile->thread, pid, TD_FROM_LOOKUP, ts);
+        td_owners_claim(profile->trace, profile->thread, pid, TD_BY_POLL, ts);
     }
 }
 

@@ -3,7 +3,7 @@
 #include "codec/formats/htrace/plugins/hiebpf/hiebpf.h"
 
 #include "base/map.h"
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/hiebpf/addresses.h"
 
 #include <glib.h>
@@ -148,10 +148,11 @@ static struct td_bytes path_of(const struct recording *recording, uint32_t type,
     return path && path->size ? *path : TD_NO_BYTES;
 }
 
-static void find_owner(struct td_tasks *tasks, struct event *event)
+static void find_owner(struct td_trace *trace, struct event *event)
 {
+    struct td_tasks *tasks = trace->tasks;
     struct td_thread *thread = td_tasks_thread_at(tasks, event->tid, event->ts);
-    td_tasks_join(tasks, thread, event->pid, TD_FROM_LOOKUP, event->ts);
+    td_owners_claim(trace, thread, event->pid, TD_BY_PERF, event->ts);
     td_tasks_name_thread(tasks, thread, event->thread_name, TD_FROM_LOOKUP, event->ts);
     event->itid = thread->itid;
     event->ipid = td_process_id(td_tasks_process_at(tasks, event->pid, event->ts));
@@ -176,7 +177,7 @@ static bool finish_event(struct recording *recording, struct td_reader *in, stru
         event->dur = TD_NULL;
         td_trace_count(trace, TD_Q_BAD_VALUES, "hiebpf event that ends before it starts", 1);
     }
-    find_owner(trace->tasks, event);
+    find_owner(trace, event);
     trace->summary->events++;
     return true;
 }

@@ -1,6 +1,6 @@
 #include "codec/formats/htrace/plugins/memory/buffers.h"
 
-#include "codec/core/tasks.h"
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/unpack.h"
 
 #define ASHMEM_COLUMNS(X) \
@@ -118,7 +118,7 @@ static void write_gpu(struct poll poll, const Pb__GpuMemoryInfo *gpu)
         row.ipid = process_id(poll, context->pid, TD_NO_BYTES);
         if (context->tid > 0) {
             struct td_thread *thread = td_tasks_thread_at(tasks, context->tid, poll.ts);
-            td_tasks_join(tasks, thread, context->pid, TD_FROM_LOOKUP, poll.ts);
+            td_owners_claim(poll.trace, thread, context->pid, TD_BY_POLL, poll.ts);
             row.itid = thread->itid;
         }
         write_figure(poll, row);

@@ -1,5 +1,6 @@
 /* nativehook. A first pass collects the dictionaries and cuts the rest into chunks. Threads report
  * their allocations out of order, so those then go through the merge. */
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/chunks.h"
 #include "codec/formats/htrace/plugins/nativehook/allocations.h"
 #include "codec/formats/htrace/plugins/nativehook/dictionary.h"
@@ -137,7 +138,7 @@ static struct td_thread *thread_of(struct nativehook *hook, const struct td_hook
         return NULL;
     struct td_tasks *tasks = hook->trace->tasks;
     struct td_thread *thread = td_tasks_thread_at(tasks, event->tid, ts);
-    td_tasks_join(tasks, thread, event->pid, TD_FROM_LOOKUP, ts);
+    td_owners_claim(hook->trace, thread, event->pid, TD_BY_POLL, ts);
     td_tasks_name_thread(tasks, thread,
                          td_hook_thread_name(hook->dictionary, event->pid, event->thread_name_id),
                          TD_FROM_LOOKUP, ts);
