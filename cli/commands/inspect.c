@@ -37,6 +37,9 @@ static void print_text(const char *path, const struct td_inspection *found)
         td_print_line("  time           %.3f s from %.3f s, clock %s",
                       ((double)summary->end_ts - (double)summary->start_ts) / 1e9,
                       (double)summary->start_ts / 1e9, summary->clock);
+    if (summary->quality[TD_Q_UNOWNED_CPU_TIME])
+        td_print_line("  no process     %.3f ms of CPU time, counted under [unknown]",
+                      (double)summary->quality[TD_Q_UNOWNED_CPU_TIME] / 1e6);
     if (summary->table_count)
         td_print_line("  rows");
     for (size_t i = 0; i < summary->table_count; i++)

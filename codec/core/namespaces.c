@@ -4,7 +4,7 @@ enum {
     /* Linux's RESERVED_PIDS. Outside a container, lower pids go to what starts at boot, which is
      * mostly the kernel's own threads. Inside one they are the usual ones. */
     FIRST_ORDINARY_PID = 300,
-    INIT_PID = 1,
+    FIRST_SERVICE_PID = 100, /* below it there is little but init and the kernel */
 };
 
 static void learn_from(const struct td_thread *thread)
@@ -63,7 +63,8 @@ static bool is_stranger(const struct td_thread *named, const struct td_thread *w
     bool is_nobodys = named->is_hearsay && !named->led->is_proven;
     if (writer->tid < FIRST_ORDINARY_PID || is_nobodys)
         return false;
-    return named->tid == INIT_PID || (named->tid < FIRST_ORDINARY_PID && !is_confirmed(named));
+    return named->tid < FIRST_SERVICE_PID ||
+           (named->tid < FIRST_ORDINARY_PID && !is_confirmed(named));
 }
 
 struct td_thread *td_namespaces_leader(const struct td_namespaces *namespaces,
@@ -85,7 +86,8 @@ struct td_process *td_namespaces_translate(const struct td_namespaces *namespace
         return leader ? leader->led : NULL;
     }
     /* Services and drivers also write for others, but only from outside any container. */
-    bool writes_for_another = own->writes_own_pid || is_kernel_worker(writer) ||
-                              (!own->inner_pid && is_confirmed(named->main) && pid != INIT_PID);
+    bool writes_for_another =
+        own->writes_own_pid || is_kernel_worker(writer) ||
+        (!own->inner_pid && is_confirmed(named->main) && pid >= FIRST_SERVICE_PID);
     return writes_for_another && pid != own->inner_pid ? named : own;
 }

@@ -173,6 +173,13 @@ static void join_own_process(struct td_thread *thread)
         thread->process = thread->led;
 }
 
+/* A main thread that wrote no marker has its process only now, from its other threads' markers. */
+static void join_founder(struct td_thread *thread)
+{
+    if (!thread->process && thread->founder)
+        thread->process = thread->founder->process;
+}
+
 static void count_conflicts(struct td_trace *trace, const struct td_thread *thread,
                             int32_t stale_tgid)
 {
@@ -207,6 +214,7 @@ void td_owners_resolve(struct td_trace *trace)
     for (size_t i = 0; i < td_tasks_count(tasks); i++)
         join_by_marker(&namespaces, td_tasks_by_index(tasks, i));
     each_thread(tasks, join_own_process);
+    each_thread(tasks, join_founder);
 
     for (size_t i = 0; i < td_tasks_count(tasks); i++)
         count_conflicts(trace, td_tasks_by_index(tasks, i), stale_tgids[i]);

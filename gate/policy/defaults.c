@@ -1,6 +1,9 @@
 #include "gate/policy/policy.h"
 
+#include "gate/policy/unowned.h"
+
 #include <math.h>
+#include <string.h>
 
 #define DEFAULT_FLOOR 0.02
 #define MS 1e6
@@ -13,6 +16,7 @@ static const struct metric_default {
     double absolute_floor;
 } metric_defaults[] = {
     {"cpu_time*", "ns", TD_MODE_GATE, 5 * MS},
+    {"thread_cpu_time/[unknown]/*", "ns", TD_MODE_REPORT, 5 * MS},
     {"period/*", "ns", TD_MODE_GATE, 5 * MS},
     {"period/*", "*", TD_MODE_GATE, 0},
     {"slice_sum/*", "ns", TD_MODE_GATE, 1 * MS},
@@ -83,6 +87,12 @@ struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_se
         defaults++;
 
     struct td_rule rule = first_match(policy, series);
+    bool names_it = rule.name && strstr(rule.name, "[unknown]");
+    if (!names_it && td_policy_doubts_owner(policy, series)) {
+        if (rule.mode != TD_MODE_GATE)
+            rule = td_rule_make(NULL, TD_MODE_GATE);
+        rule.required = false; /* a run that knows every owner has no such time */
+    }
     if (rule.direction == TD_NOT_SET)
         rule.direction = (int)series->direction;
     if (rule.mode == TD_NOT_SET)

@@ -1,5 +1,7 @@
 #include "gate/result/result.h"
 
+#include "gate/policy/unowned.h"
+
 #include <math.h>
 
 static const struct td_figures no_figures = {.baseline = NAN,
@@ -217,6 +219,40 @@ static void warn_of_two_peaks(struct td_gate_result *result)
     }
 }
 
+/* Over all the side's runs of the scenario: one without the metric had none of that time. */
+static double mean_ms(const struct td_series *series, const GPtrArray *runs, enum td_role side)
+{
+    double sum = 0, count = 0;
+    for (guint i = 0; i < series->points->len; i++) {
+        const struct td_point *point = &g_array_index(series->points, struct td_point, i);
+        sum += point->run->role == side ? point->value : 0;
+    }
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        count += run->role == side && run->scenario == series->scenario;
+    }
+    return count > 0 ? sum / count / 1e6 : 0;
+}
+
+static void warn_of_unowned_time(struct td_gate_result *result,
+                                 const struct td_judgement *judgement)
+{
+    const struct td_measurements *measurements = judgement->measurements;
+    for (guint i = 0; i < measurements->series->len; i++) {
+        const struct td_series *series = measurements->series->pdata[i];
+        if (!g_str_equal(series->name, TD_UNOWNED_CPU_TIME) ||
+            !td_policy_doubts_owner(judgement->policy, series))
+            continue;
+        double baseline = mean_ms(series, measurements->runs, TD_ROLE_BASELINE);
+        double candidate = mean_ms(series, measurements->runs, TD_ROLE_CANDIDATE);
+        if (baseline + candidate > 0)
+            td_result_warn(result,
+                           "%.3f ms of CPU time a run%s%s has no process (baseline: %.3f ms), so a "
+                           "process's own figure may be too low; those threads are judged by name",
+                           candidate, *series->scenario ? " in " : "", series->scenario, baseline);
+    }
+}
+
 static void free_cause(void *cause)
 {
     g_array_unref(((struct td_cause *)cause)->parts);
@@ -276,6 +312,7 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
         td_result_warn(result, "no gated metric could be compared");
     warn_of_lone_models(result, runs);
     warn_of_two_peaks(result);
+    warn_of_unowned_time(result, judgement);
     return result;
 }
 
