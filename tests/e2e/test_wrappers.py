@@ -10,7 +10,7 @@ import zlib
 
 import pytest
 
-from support.expected import stored_rows
+from support.expected import quality, stored_rows
 from support.recordings import perf_recording
 from tracegen import container
 
@@ -29,10 +29,10 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
     return out.getvalue()
 
 
-def tarred(data):
-    member = tarfile.TarInfo("run/perf.data")
+def tarred(data, name="run/perf.data", dialect=tarfile.PAX_FORMAT):
+    member = tarfile.TarInfo(name)
     member.size = len(data)
-    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w:gz") as archive:
+    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w:gz", format=dialect) as archive:
         archive.addfile(member, io.BytesIO(data))
     return out.getvalue()
 
@@ -47,12 +47,20 @@ WRAPPED = {
     "zlib": zlib.compress(PLAIN),
     "zlib, fastest": zlib.compress(PLAIN, 1),
     "zlib after progress": b"capturing trace...\nTRACE:\n" + zlib.compress(PLAIN),
+    "zlib through a terminal": (b"TRACE:\n" + zlib.compress(PLAIN, 0)).replace(b"\n", b"\r\n"),
+    "zlib through a terminal on Windows": (b"TRACE:\n" + zlib.compress(PLAIN, 0)).replace(b"\n", b"\r\r\n"),
     "zstd": ZSTD,
+    "zstd, padded": ZSTD + bytes(512),
     "zstd in two frames": zstd(PLAIN[:100]) + zstd(PLAIN[100:]),
     "zip": ZIP,
     "zip, stored": zipped({"perf.data": PLAIN}, zipfile.ZIP_STORED),
     "zip from macOS": zipped({"run/": b"", "run/性能.data": PLAIN, "__MACOSX/run/._x": b"x", ".DS_Store": b"x"}),
+    "zip from macOS, in Chinese": zipped({"启动.data": PLAIN, "__MACOSX/._启动.data": b"x"}),
+    "zip from Windows": zipped({"run/perf.data": PLAIN, "run/desktop.ini": b"x", "run/Thumbs.db": b"x"}),
     "tar.gz": tarred(PLAIN),
+    "tar, a name of 100 bytes": tarred(PLAIN, "a" * 100, tarfile.GNU_FORMAT),
+    "tar, a longer name": tarred(PLAIN, "启动" * 30),
+    "tar, a name like zlib's magic": tarred(PLAIN, "x^2.data"),
 }
 
 
@@ -62,6 +70,23 @@ def test_same_rows(ingest, db):
         assert stored_rows(db, ingest(data, "--sha256", hashlib.sha256(data).hexdigest())) == rows, case
 
 
+MARKERS = b"""# tracer: nop
+app-200 [000] ...1 100.000000: tracing_mark_write: B|200|draw
+app-200 [000] ...1 100.004000: tracing_mark_write: E
+"""
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [lambda data: b"capturing trace... done\nTRACE:\n" + zlib.compress(data), gzip.compress, zstd],
+    ids=["atrace -z", "gzip", "zstd"],
+)
+def test_console_text_after_the_stream_is_counted(ingest, db, pack):
+    ingest(pack(MARKERS) + b"\nshell: exit status 0\n")
+    assert db.value("SELECT events FROM trace") == 2
+    assert quality(db, "skipped_bytes") == {"after the compressed data": 22}
+
+
 def nested(data, layers):
     return nested(gzip.compress(data), layers - 1) if layers else data
 
@@ -69,7 +94,10 @@ def nested(data, layers):
 DAMAGED = {
     "gzip cut": (GZIP[:-5], "truncated"),
     "gzip checksum": (GZIP[:-8] + bytes(4) + GZIP[-4:], "malformed"),
-    "gzip then junk": (GZIP + b"junk", "malformed"),
+    "gzip, a second member without its magic": (GZIP + b"??" + GZIP[2:], "malformed"),
+    "gzip, a second member cut": (GZIP + GZIP[:1], "truncated"),
+    "zlib checksum, then text": (zlib.compress(PLAIN)[:-4] + b"exit status 0", "malformed"),
+    "zstd, a second frame without its magic": (ZSTD + b"????" + ZSTD[4:], "malformed"),
     "gzip of nothing": (gzip.compress(b""), "unknown_format"),
     "zlib cut": (zlib.compress(PLAIN)[:-5], "truncated"),
     "zstd cut": (ZSTD[:-5], "truncated"),

@@ -3,24 +3,29 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <glib.h>
+#include <locale.h>
 
 static bool is_zip(struct td_bytes file)
 {
     return td_bytes_starts(file, "PK\x03\x04");
 }
 
+/* POSIX's magic or GNU's. Each ends in a NUL, so no text has it by chance. */
 static bool is_tar(struct td_bytes file)
 {
-    return td_bytes_starts(td_bytes_skip(file, 257), "ustar") && file.data[99] == '\0';
+    struct td_bytes field = td_bytes_head(td_bytes_skip(file, 257), 8);
+    struct td_bytes magic = td_bytes_until_nul(field);
+    return field.size == 8 && (td_bytes_is(magic, "ustar") || td_bytes_is(magic, "ustar  "));
 }
 
-/* Not a folder, nor what macOS adds to an archive. */
+/* Not a folder, nor what macOS and Windows add to one. */
 static bool is_content(struct archive_entry *entry)
 {
     struct td_bytes name = td_str(archive_entry_pathname(entry)), folder;
     td_bytes_split_last(name, '/', &folder, &name);
     return archive_entry_filetype(entry) == AE_IFREG && !td_bytes_starts(name, "._") &&
-           !td_bytes_is(name, ".DS_Store");
+           !td_bytes_is(name, ".DS_Store") && !td_bytes_is(name, "Thumbs.db") &&
+           !td_bytes_is(name, "desktop.ini");
 }
 
 static bool fail_archive(struct archive *archive, struct td_error *err)
@@ -43,7 +48,7 @@ static bool copy_member(struct archive *archive, struct td_expansion *out, struc
 typedef struct archive Archive;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
 
-static bool expand_archive(struct td_bytes file, struct td_expansion *out, struct td_error *err)
+static bool read_archive(struct td_bytes file, struct td_expansion *out, struct td_error *err)
 {
     g_autoptr(Archive) archive = archive_read_new();
     archive_read_support_format_zip(archive);
@@ -64,6 +69,18 @@ static bool expand_archive(struct td_bytes file, struct td_expansion *out, struc
             return false;
     }
     return true;
+}
+
+/* libarchive converts names to the thread's locale, and drops those that "C" cannot spell. */
+static bool expand_archive(struct td_bytes file, struct td_expansion *out, struct td_error *err)
+{
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t previous = uselocale(utf8); /* without that locale, this changes nothing */
+    bool ok = read_archive(file, out, err);
+    uselocale(previous);
+    if (utf8)
+        freelocale(utf8);
+    return ok;
 }
 
 const struct td_wrapper td_zip_wrapper = {"zip", is_zip, expand_archive};

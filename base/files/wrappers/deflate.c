@@ -13,6 +13,12 @@ static bool is_gzip(struct td_bytes file)
     return td_bytes_starts(file, "\x1f\x8b");
 }
 
+static bool is_zlib(struct td_bytes file)
+{
+    return td_bytes_starts(file, "\x78\x01") || td_bytes_starts(file, "\x78\x5e") ||
+           td_bytes_starts(file, "\x78\x9c") || td_bytes_starts(file, "\x78\xda");
+}
+
 static bool inflate_all(z_stream *stream, struct td_bytes file, struct td_expansion *out,
                         struct td_error *err)
 {
@@ -32,7 +38,8 @@ static bool inflate_all(z_stream *stream, struct td_bytes file, struct td_expans
                            stream->msg ? stream->msg : "unreadable", consumed);
         if (!td_expansion_add(out, TD_EXPANSION_STEP - stream->avail_out, consumed, err))
             return false;
-        if (status == Z_STREAM_END && !td_bytes_trim_end(rest).size)
+        if (status == Z_STREAM_END && !is_gzip(rest) && !is_zlib(rest) &&
+            td_expansion_skip_tail(out, rest))
             return true;
         if (status == Z_STREAM_END) /* streams can be concatenated */
             inflateReset(stream);
@@ -49,17 +56,11 @@ static bool expand_deflate(struct td_bytes file, struct td_expansion *out, struc
     return ok;
 }
 
-static bool is_zlib(struct td_bytes file)
-{
-    return td_bytes_starts(file, "\x78\x01") || td_bytes_starts(file, "\x78\x5e") ||
-           td_bytes_starts(file, "\x78\x9c") || td_bytes_starts(file, "\x78\xda");
-}
-
 /* On standard output, `hitrace -z` and `atrace -z` print their progress before the stream. */
-static struct td_bytes after_progress(struct td_bytes file)
+static struct td_bytes after_progress(struct td_bytes file, const char *last_line)
 {
     struct td_bytes progress, rest;
-    if (!td_bytes_split(td_bytes_head(file, LONGEST_PROGRESS), "TRACE:\n", &progress, &rest) ||
+    if (!td_bytes_split(td_bytes_head(file, LONGEST_PROGRESS), last_line, &progress, &rest) ||
         !g_utf8_validate_len((const char *)progress.data, progress.size, NULL))
         return TD_NO_BYTES;
     return td_bytes_skip(file, (size_t)(rest.data - file.data));
@@ -67,15 +68,37 @@ static struct td_bytes after_progress(struct td_bytes file)
 
 static bool is_console_zlib(struct td_bytes file)
 {
-    return is_zlib(after_progress(file));
+    return is_zlib(after_progress(file, "TRACE:\n"));
 }
 
 static bool expand_console_zlib(struct td_bytes file, struct td_expansion *out,
                                 struct td_error *err)
 {
-    return expand_deflate(after_progress(file), out, err);
+    return expand_deflate(after_progress(file, "TRACE:\n"), out, err);
+}
+
+/* A terminal, as in `adb shell` before Android 7, puts a CR before each LF, even inside the
+ * stream. Windows adds a second, which comes off as another layer. */
+static bool is_terminal_zlib(struct td_bytes file)
+{
+    return is_zlib(after_progress(file, "TRACE:\r\n")) ||
+           is_zlib(after_progress(file, "TRACE:\r\r\n"));
+}
+
+static bool remove_returns(struct td_bytes file, struct td_expansion *out, struct td_error *err)
+{
+    for (size_t at = 0; at < file.size;) {
+        size_t size = 0;
+        for (; at < file.size && size < TD_EXPANSION_STEP; at++)
+            if (!td_bytes_starts(td_bytes_skip(file, at), "\r\n"))
+                out->buffer[size++] = file.data[at];
+        if (!td_expansion_add(out, size, at, err))
+            return false;
+    }
+    return true;
 }
 
 const struct td_wrapper td_gzip_wrapper = {"gzip", is_gzip, expand_deflate};
 const struct td_wrapper td_zlib_wrapper = {"zlib", is_zlib, expand_deflate};
 const struct td_wrapper td_console_zlib_wrapper = {"zlib", is_console_zlib, expand_console_zlib};
+const struct td_wrapper td_terminal_wrapper = {"CRLF", is_terminal_zlib, remove_returns};

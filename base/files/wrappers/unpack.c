@@ -12,8 +12,9 @@ enum {
 };
 
 static const struct td_wrapper *const wrappers[] = {
-    &td_gzip_wrapper, &td_zlib_wrapper,  &td_zstd_wrapper,         &td_zip_wrapper,
-    &td_tar_wrapper,  &td_utf16_wrapper, &td_console_zlib_wrapper,
+    &td_tar_wrapper, /* first: it starts with a name, which can look like anything */
+    &td_gzip_wrapper,  &td_zlib_wrapper,         &td_zstd_wrapper,     &td_zip_wrapper,
+    &td_utf16_wrapper, &td_console_zlib_wrapper, &td_terminal_wrapper,
 };
 
 bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
@@ -23,6 +24,25 @@ bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
     out->size += size;
     return options->check(options->context, MIN(consumed, out->outer_size), out->size, err) &&
            td_spool_write(out->fd, td_bytes(out->buffer, size), err);
+}
+
+static bool is_console_text(struct td_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < ' ' && !g_ascii_isspace(text.data[i]) && text.data[i] != '\033')
+            return false;
+    return g_utf8_validate_len((const char *)text.data, text.size, NULL);
+}
+
+bool td_expansion_skip_tail(struct td_expansion *out, struct td_bytes rest)
+{
+    struct td_bytes text = td_bytes_trim_end(rest);
+    if (!text.size)
+        return true;
+    if (!out->options->skipped_bytes || !is_console_text(text))
+        return false;
+    *out->options->skipped_bytes += rest.size;
+    return true;
 }
 
 static const struct td_wrapper *wrapper_of(struct td_bytes file)

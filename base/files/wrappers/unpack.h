@@ -17,6 +17,9 @@ struct td_unpack_options {
     void *context;
 
     const char *if_several_files; /* what the user should do about an archive of several */
+
+    /* Grows by the size of any console text after a compressed stream. NULL refuses such text. */
+    uint64_t *skipped_bytes;
 };
 
 /* Sets `*content` to the innermost content, which the caller unrefs, or to NULL if the file has

@@ -20,6 +20,10 @@ struct td_expansion {
 bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
                       struct td_error *err);
 
+/* Call it where a stream has ended. True if `rest` is only padding, or text that a console added,
+ * which it counts. Anything else has to be another stream, since it could be a damaged one. */
+bool td_expansion_skip_tail(struct td_expansion *out, struct td_bytes rest);
+
 struct td_wrapper {
     const char *name;
     bool (*recognise)(struct td_bytes file);
@@ -27,6 +31,6 @@ struct td_wrapper {
 };
 
 extern const struct td_wrapper td_gzip_wrapper, td_zlib_wrapper, td_console_zlib_wrapper,
-    td_zstd_wrapper, td_zip_wrapper, td_tar_wrapper, td_utf16_wrapper;
+    td_terminal_wrapper, td_zstd_wrapper, td_zip_wrapper, td_tar_wrapper, td_utf16_wrapper;
 
 #endif

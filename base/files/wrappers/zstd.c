@@ -24,7 +24,8 @@ static bool expand_zstd(struct td_bytes file, struct td_expansion *out, struct t
                            in.pos);
         if (!td_expansion_add(out, piece.pos, in.pos, err))
             return false;
-        if (in.pos == in.size && !status)
+        struct td_bytes rest = td_bytes_skip(file, in.pos);
+        if (!status && !is_zstd(rest) && td_expansion_skip_tail(out, rest))
             return true;
         if (in.pos == in.size && piece.pos < piece.size)
             return td_fail(err, TD_E_TRUNCATED, "it ends early, after %zu bytes", in.pos);
