@@ -124,9 +124,11 @@ static void pool_evidence(struct td_trace *trace)
     } *pools = td_heap_zeroed(trace->heap, count * sizeof *pools); /* by founder */
     for (size_t i = 0; i < count; i++) {
         const struct td_thread *thread = td_tasks_by_index(trace->tasks, i);
-        struct pool *pool = thread->founder ? &pools[thread->founder->index] : NULL;
+        if (!thread->founder)
+            continue;
+        struct pool *pool = &pools[thread->founder->index];
         enum td_evidence evidence = strongest(thread);
-        if (pool && (!pool->leader || evidence > pool->evidence))
+        if (!pool->leader || evidence > pool->evidence)
             *pool = (struct pool){thread->leaders[evidence], evidence};
     }
     for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,8 @@
 
 #include "codec/metrics/names.h"
 
+#include <glib.h>
+
 #define FAIR_SHARE 0.1 /* of the busiest thread's work */
 
 struct thread {
@@ -21,17 +23,38 @@ struct td_stand_ins td_stand_ins_make(struct td_heap *heap)
                                  td_map_make(heap, sizeof(struct process))};
 }
 
+/* Pools number their threads as they make them: "OS_FFRT_2_346". `out` has room for the name. */
+static struct td_bytes without_serial_numbers(struct td_bytes name, uint8_t *out)
+{
+    size_t size = 0;
+    for (size_t at = 0, end = 1; at < name.size; at = end++) {
+        while (g_ascii_isdigit(name.data[at]) && end < name.size && g_ascii_isdigit(name.data[end]))
+            end++;
+        out[size++] = end - at > 1 ? '#' : name.data[at];
+    }
+    return td_bytes(out, size);
+}
+
+/* Many processes have a pool with numbered threads, so any other name tells more. */
+static bool is_better(struct td_bytes name, struct td_bytes than)
+{
+    bool is_numbered = td_bytes_contains(name, "#");
+    if (is_numbered != td_bytes_contains(than, "#"))
+        return !is_numbered;
+    return td_bytes_compare(name, than) < 0;
+}
+
 void td_stand_ins_add(struct td_stand_ins *stand_ins, uint64_t process, struct td_bytes thread,
                       double work)
 {
     if (td_bytes_is(thread, TD_UNKNOWN_NAME))
         return;
-    size_t size = sizeof process + thread.size;
-    uint8_t *key = td_arena_alloc(&stand_ins->arena, size);
+    uint8_t *key = td_arena_alloc(&stand_ins->arena, sizeof process + thread.size);
     memcpy(key, &process, sizeof process);
-    memcpy(key + sizeof process, thread.data, thread.size);
-    struct thread *sum = td_dict_put(&stand_ins->threads, td_bytes(key, size), NULL);
-    *sum = (struct thread){process, td_bytes(key + sizeof process, thread.size), sum->work + work};
+    struct td_bytes name = without_serial_numbers(thread, key + sizeof process);
+    struct thread *sum =
+        td_dict_put(&stand_ins->threads, td_bytes(key, sizeof process + name.size), NULL);
+    *sum = (struct thread){process, name, sum->work + work};
 
     struct process *owner = td_map_put(&stand_ins->processes, process, 0);
     if (sum->work > owner->most_work)
@@ -44,7 +67,7 @@ void td_stand_ins_choose(struct td_stand_ins *stand_ins)
         const struct thread *thread = td_dict_at(&stand_ins->threads, i);
         struct process *process = td_map_find(&stand_ins->processes, thread->process, 0);
         if (thread->work < FAIR_SHARE * process->most_work ||
-            (process->thread.data && td_bytes_compare(process->thread, thread->name) < 0))
+            (process->thread.data && !is_better(thread->name, process->thread)))
             continue;
         process->thread = thread->name;
         process->name =

@@ -169,6 +169,12 @@ def test_processes_with_an_idle_main_thread_stay_apart_under_stable_names(ingest
     }
 
 
+def test_a_pools_serial_numbers_are_no_part_of_such_a_name(ingest, db):
+    threads = [Task(801, 800, "OS_FFRT_2_346"), Task(901, 900, "OS_FFRT_2_17"), Task(902, 900, "timer")]
+    ingest(text.encode(turns(*((thread, 1) for thread in threads))))
+    assert cpu_ms(db) == {"[process of OS_FFRT_2_#]": 1, "[process of timer]": 2}
+
+
 @every_form
 def test_a_thread_that_is_renamed_while_it_runs(ingest, db, encode):
     before, after = Task(700, 700, "launcher"), Task(700, 700, "newtool")
