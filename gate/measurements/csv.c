@@ -1,12 +1,11 @@
 #include "gate/measurements/csv.h"
 
 #include "base/files/user_file.h"
+#include "gate/measurements/numbers.h"
 
 #include <csv.h>
-#include <math.h>
 
 #define SEPARATORS ",;\t|"
-#define LARGEST_VALUE 1e100 /* its square is still a number */
 
 enum {
     LARGEST_FILE = 1 << 30,
@@ -32,6 +31,13 @@ struct stratum {
     GHashTable *rows; /* series to how many it has had */
 };
 
+/* A value waits for the end of the column, which tells how to read "1,234". */
+struct value {
+    struct td_series *series;
+    const struct td_run *run;
+    struct td_number number;
+};
+
 struct reader {
     struct td_measurements *measurements;
     GHashTable *strata;         /* by their labels */
@@ -40,8 +46,9 @@ struct reader {
     guint width;                /* of the header; 0 until it is found */
     size_t line;
     size_t last_row_line; /* where the last whole row ended */
-    bool has_decimal_comma;
-    size_t doubtful_line; /* the first whose comma could also group thousands */
+    char separator;
+    GArray *values;
+    struct td_number_column numbers;
     struct td_error *err;
     bool failed;
 };
@@ -84,27 +91,6 @@ static const struct td_run *next_run(struct reader *reader, const struct td_seri
     return stratum->runs->pdata[row];
 }
 
-/* "1,234" could be either; "0,234", "1,23" and "1234,567" cannot group thousands. */
-static bool could_group_thousands(const char *text, const char *comma)
-{
-    const char *digits = text + strspn(text, "+-");
-    return strlen(comma + 1) == 3 && *digits != '0' && comma - digits <= 3;
-}
-
-static bool parse_value(struct reader *reader, char *text, double *value)
-{
-    char *comma = strchr(text, ','), *end = NULL;
-    if (comma) {
-        if (!could_group_thousands(text, comma))
-            reader->has_decimal_comma = true;
-        else if (!reader->doubtful_line)
-            reader->doubtful_line = reader->line;
-        *comma = '.';
-    }
-    *value = g_ascii_strtod(text, &end);
-    return !*end && fabs(*value) <= LARGEST_VALUE;
-}
-
 /* A blank row, a comment, or the header of another file that was appended. */
 static bool is_filler(const struct reader *reader)
 {
@@ -121,23 +107,25 @@ static bool read_row(struct reader *reader)
     if (is_filler(reader))
         return true;
     if (reader->cells->len > reader->width)
-        return td_fail(reader->err, TD_E_USAGE, "it has %u cells, but the header has %u",
-                       reader->cells->len, reader->width);
+        return td_fail(
+            reader->err, TD_E_USAGE,
+            "it has %u cells, but the header has %u; quote a value that holds the separator",
+            reader->cells->len, reader->width);
     if (!*cell(reader, BUILD) || !*cell(reader, METRIC))
         return td_fail(reader->err, TD_E_USAGE, "it names no %s",
                        *cell(reader, BUILD) ? "metric" : "build");
 
     g_autofree char *text = g_ascii_strdown(cell(reader, VALUE), -1);
     bool has_value = !g_strv_contains(no_values, text);
-    double value = 0;
-    if (has_value && !parse_value(reader, text, &value))
+    struct td_number number = {0};
+    if (has_value && !td_number_read(&reader->numbers, text, reader->line, &number))
         return td_fail(reader->err, TD_E_USAGE, "\"%s\" is no plain number such as 1234.5",
                        cell(reader, VALUE));
     struct td_series *series =
         td_measurements_series(reader->measurements, cell(reader, SCENARIO), cell(reader, METRIC));
     const struct td_run *run = next_run(reader, series);
     if (has_value)
-        td_series_add(series, run, value);
+        g_array_append_vals(reader->values, &(struct value){series, run, number}, 1);
     return true;
 }
 
@@ -208,6 +196,7 @@ static bool read_table(struct reader *reader, struct td_bytes text)
         for (const char *separator = SEPARATORS; *separator; separator++) {
             parse(reader, line, *separator);
             if (reader->width) {
+                reader->separator = *separator;
                 parse(reader, text, *separator);
                 return !reader->failed;
             }
@@ -217,6 +206,18 @@ static bool read_table(struct reader *reader, struct td_bytes text)
                    "no line is a header with the columns build, metric and value");
 }
 
+static bool add_values(struct reader *reader)
+{
+    enum td_decimal_mark mark = TD_DECIMAL_POINT;
+    if (!td_number_column_mark(&reader->numbers, reader->separator, &mark, reader->err))
+        return false;
+    for (guint i = 0; i < reader->values->len; i++) {
+        const struct value *value = &g_array_index(reader->values, struct value, i);
+        td_series_add(value->series, value->run, value->number.by_mark[mark]);
+    }
+    return true;
+}
+
 struct td_measurements *td_csv_read(struct td_bytes file, struct td_error *err)
 {
     g_autofree char *text = td_user_file_text(file, LARGEST_FILE, err);
@@ -224,17 +225,14 @@ struct td_measurements *td_csv_read(struct td_bytes file, struct td_error *err)
     g_autoptr(GHashTable) strata =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_stratum);
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    struct reader reader = {
-        .measurements = measurements, .strata = strata, .cells = cells, .err = err};
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(struct value));
+    struct reader reader = {.measurements = measurements,
+                            .strata = strata,
+                            .cells = cells,
+                            .values = values,
+                            .err = err};
     measurements->chosen = true;
-    if (!text || !read_table(&reader, td_str(text)))
+    if (!text || !read_table(&reader, td_str(text)) || !add_values(&reader))
         return NULL;
-    if (reader.doubtful_line && !reader.has_decimal_comma) {
-        td_fail(err, TD_E_USAGE,
-                "line %zu: the comma in its value could mark decimals or thousands; write 1.234 or "
-                "1234",
-                reader.doubtful_line);
-        return NULL;
-    }
     return g_steal_pointer(&measurements);
 }
