@@ -156,8 +156,8 @@ LAST_LINE = text.line(switch(START + SECOND, IDLE, A)).encode()
 @pytest.mark.parametrize(
     ("data", "counted"),
     [
-        (b"$ hitrace -t 5 sched\n2026/01/01 12:00:00 start capture\n" + TEXT, {"unreadable line": 2}),
-        (TEXT + b"capture done\n", {"unreadable line": 1}),
+        (b"my notes\n2026/01/01 12:00:00 error: OpenRecording failed\n" + TEXT, {"unreadable line": 2}),
+        (TEXT + b"Segmentation fault\n", {"unreadable line": 1}),
         (TEXT + LAST_LINE[:40], {"unreadable line": 1}),
         (TEXT + LAST_LINE[: LAST_LINE.index(b"next_pid")], {"unreadable sched_switch": 1}),
     ],

@@ -143,10 +143,23 @@ static bool take_cpu_and_time(struct td_bytes *text, struct td_text_line *out)
     return take_time(text, &out->ts);
 }
 
+/* The kernel prints these two events without their names. Their frames follow, one a line. */
+static bool name_stack(struct td_bytes text, struct td_text_line *out)
+{
+    bool is_user = td_bytes_starts(text, "<user stack trace>");
+    out->event = td_str(is_user ? "user_stack" : "kernel_stack");
+    return is_user || td_bytes_starts(text, "<stack trace>");
+}
+
 static bool take_event(struct td_bytes *text, struct td_text_line *out)
 {
     take(text, is_blank);
+    if (td_bytes_starts(*text, "<"))
+        return name_stack(*text, out);
     out->event = take(text, is_word);
+    /* A marker is named after the function that wrote it, or its address if that is hidden. */
+    if (td_bytes_is(out->event, "0") || td_bytes_starts(out->event, "0x"))
+        out->event = td_str("tracing_mark_write");
     /* System calls are printed as "sys_read(fd: 3)" and "sys_read -> 0x1". */
     if (!td_bytes_starts(out->event, "sys_"))
         return skip(text, ':');
@@ -165,6 +178,20 @@ static bool find_time(struct td_bytes *search, struct td_bytes *rest, struct td_
             return true;
     }
     return false;
+}
+
+struct td_bytes td_text_line_take(struct td_bytes *text)
+{
+    struct td_bytes line = td_bytes_take_line(text);
+    if (td_bytes_starts(line, TD_BYTE_ORDER_MARK)) /* joined files have several */
+        line = td_bytes_skip(line, strlen(TD_BYTE_ORDER_MARK));
+    line = td_bytes_trim(line);
+    /* In an old systrace page the lines are one JavaScript string. Only newlines are escaped. */
+    if (td_bytes_ends(line, "\\n\\"))
+        return td_bytes_trim_end(td_bytes_head(line, line.size - strlen("\\n\\")));
+    if (td_bytes_ends(line, "\\n\";"))
+        return td_bytes_trim_end(td_bytes_head(line, line.size - strlen("\\n\";")));
+    return line;
 }
 
 bool td_text_line_parse(struct td_bytes text, struct td_text_line *out)

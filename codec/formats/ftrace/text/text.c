@@ -6,6 +6,8 @@
 #include "codec/formats/ftrace/text/arguments.h"
 #include "codec/formats/ftrace/text/line.h"
 #include "codec/formats/ftrace/text/listing.h"
+#include "codec/formats/ftrace/text/notes.h"
+#include "codec/formats/ftrace/text/parts.h"
 #include "codec/model/kernel/timeline.h"
 
 #include <glib.h>
@@ -16,96 +18,9 @@ struct text {
     td_chunks chunks;
 };
 
-/* A line that tells of dropped events. */
-struct loss {
-    int64_t cpu; /* -1 if it does not say */
-    int64_t count;
-};
-
-static bool number_between(struct td_bytes line, const char *start, const char *end, int64_t *out)
-{
-    struct td_bytes before, after;
-    return td_bytes_split(line, start, &before, &after) &&
-           td_bytes_split(after, end, &before, &after) && td_parse_int(before, out) && *out >= 0;
-}
-
-static bool parse_loss(struct td_bytes line, struct loss *out)
-{
-    static const char header[] = "# entries-in-buffer/entries-written: ";
-    int64_t kept = 0, written = 0;
-    *out = (struct loss){.cpu = -1};
-    if (td_bytes_starts(line, header) && number_between(line, ": ", "/", &kept) &&
-        number_between(td_bytes_skip(line, strlen(header)), "/", " ", &written)) {
-        out->count = MAX(written - kept, 0);
-        return true;
-    }
-    /* The kernel's "CPU:0 [LOST 12 EVENTS]", trace-cmd's "CPU:0 [12 EVENTS DROPPED]". */
-    if (td_bytes_starts(line, "CPU:") && td_bytes_contains(line, "EVENTS") &&
-        number_between(line, "CPU:", " [", &out->cpu)) {
-        if (!number_between(line, "[LOST ", " EVENTS", &out->count) &&
-            !number_between(line, "[", " EVENTS", &out->count))
-            out->count = 1;
-        return out->cpu < TD_MAX_CPUS;
-    }
-    /* This CPU's earlier events were overwritten. The header has counted them. */
-    return number_between(line, "##### CPU ", " buffer started", &out->cpu) &&
-           out->cpu < TD_MAX_CPUS;
-}
-
-static struct td_bytes take_line(struct td_bytes *text)
-{
-    static const char mark[] = "\xef\xbb\xbf"; /* of byte order; joined files have several */
-    struct td_bytes line = td_bytes_take_line(text);
-    return td_bytes_trim(td_bytes_starts(line, mark) ? td_bytes_skip(line, strlen(mark)) : line);
-}
-
-/* From the header or the first event on. No value if binary data or the end comes first. */
-static struct td_bytes find_start(struct td_bytes file)
-{
-    struct td_text_line event;
-    struct loss loss;
-    for (struct td_bytes rest = file, start = file; rest.size; start = rest) {
-        struct td_bytes line = take_line(&rest);
-        if (memchr(start.data, '\0', start.size - rest.size))
-            break;
-        if (td_bytes_starts(line, "# tracer:") || td_bytes_contains(line, "\r# tracer:") ||
-            parse_loss(line, &loss) || td_text_line_parse(line, &event))
-            return start;
-    }
-    return TD_NO_BYTES;
-}
-
 bool td_text_recognise(struct td_bytes file)
 {
-    return find_start(file).data;
-}
-
-static void count_line(struct td_tally *tally, struct td_bytes line)
-{
-    bool is_header = td_bytes_starts(line, "#") || td_bytes_starts(line, "cpus="); /* trace-cmd's */
-    if (line.size && !is_header)
-        td_tally_add(tally, TD_Q_SKIPPED_RECORDS, td_str("unreadable line"), 1);
-}
-
-/* Only at the start of a line: elsewhere it is part of a name. */
-static struct td_bytes up_to_end_tag(struct td_bytes body)
-{
-    for (struct td_bytes rest = body, line = body; rest.size; line = rest)
-        if (td_bytes_starts(take_line(&rest), "</script>"))
-            return td_bytes_head(body, body.size - line.size);
-    return body;
-}
-
-/* Without a web page around it, or console text above it. */
-static struct td_bytes find_body(struct td_trace *trace, struct td_bytes file)
-{
-    struct td_bytes body = find_start(file), above = td_bytes_head(file, file.size - body.size);
-    if (td_bytes_contains(above, "<script")) {
-        return up_to_end_tag(body);
-    }
-    while (above.size)
-        count_line(&trace->tally, take_line(&above));
-    return body;
+    return td_text_find_start(file).data;
 }
 
 static void cut_chunks(struct text *text, struct td_bytes body)
@@ -126,7 +41,7 @@ static bool find_first_time(void *context, size_t task, void *result,
     int64_t first = TD_MAX_TIME;
     struct td_text_line line;
     for (struct td_bytes rest = text->chunks.items[task].bytes; rest.size;) {
-        struct td_bytes bytes = take_line(&rest);
+        struct td_bytes bytes = td_text_line_take(&rest);
         if (td_text_line_may_precede(bytes, first) && td_text_line_parse(bytes, &line))
             first = MIN(first, line.ts);
     }
@@ -163,15 +78,15 @@ static bool decode_chunk(G_GNUC_UNUSED const void *context, const struct td_chun
 {
     struct td_tally *tally = &td_batch_scratch(batch)->tally;
     struct td_text_line line;
-    struct loss loss;
+    struct td_text_loss loss;
     int64_t now = chunk->first_time;
     for (struct td_bytes rest = chunk->bytes; rest.size;) {
-        struct td_bytes text = take_line(&rest);
+        struct td_bytes text = td_text_line_take(&rest);
         if (td_text_line_parse(text, &line)) {
             read_event(&line, td_batch_add(batch), tally);
             now = line.ts;
-        } else if (!parse_loss(text, &loss)) {
-            count_line(tally, text);
+        } else if (!td_text_loss_parse(text, &loss)) {
+            td_text_note_count(tally, text);
         } else if (loss.cpu < 0) {
             td_tally_add(tally, TD_Q_LOST_EVENTS, td_str("ftrace"), (uint64_t)loss.count);
         } else {
@@ -184,12 +99,16 @@ static bool decode_chunk(G_GNUC_UNUSED const void *context, const struct td_chun
 bool td_text_decode(struct td_trace *trace, struct td_bytes file, struct td_error *err)
 {
     struct text text = {.trace = trace};
-    struct td_bytes body = find_body(trace, file), first_line = body;
+    struct td_text_parts parts;
+    if (!td_text_parts_find(trace, file, &parts, err))
+        return false;
+    struct td_bytes first_line = parts.events.items[0];
     if (td_bytes_contains(td_bytes_trim(td_bytes_take_line(&first_line)), "\r"))
         return td_fail(err, TD_E_UNKNOWN_FORMAT,
                        "the text's lines end in CR alone, not LF or CRLF");
     uint64_t skipped_above = trace->tally.totals[TD_Q_SKIPPED_RECORDS];
-    cut_chunks(&text, body);
+    TD_VEC_EACH(part, &parts.events)
+        cut_chunks(&text, *part);
 
     struct td_pipeline scan = {.task_count = text.chunks.count,
                                .result_size = sizeof(int64_t),
@@ -204,8 +123,8 @@ bool td_text_decode(struct td_trace *trace, struct td_bytes file, struct td_erro
     if (!td_pipeline_run(&scan, trace->options->threads, err) ||
         !td_timeline_run(trace, &source, err))
         return false;
-    td_text_listing_read(trace, td_bytes_head(file, (size_t)(body.data - file.data)));
-    td_text_listing_read(trace, td_bytes_skip(file, (size_t)(body.data - file.data) + body.size));
+    TD_VEC_EACH(listing, &parts.listings)
+        td_text_listing_read(trace, *listing);
 
     uint64_t unreadable = trace->tally.totals[TD_Q_SKIPPED_RECORDS] - skipped_above;
     if (trace->summary->events || unreadable <= 1) /* one can be a cut line */
