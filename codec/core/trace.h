@@ -35,6 +35,7 @@ struct td_trace {
 
     struct td_stacks *stacks; /* NULL until a plugin has one */
     struct td_napi *napi;     /* NULL until there is asynchronous N-API work */
+    int64_t last_slice_id;    /* of all streams of events, so that an id is unique in the trace */
 
     struct td_bytes file; /* what offsets in messages count from */
     uint64_t bytes_done;  /* of the file, for progress */

@@ -16,7 +16,19 @@
     X(I16, category)     \
     X(I16, cpu)          \
     X(I64, cookie)       \
-    X(TEXT, args)
+    X(TEXT, args) \
+    X(I32, id) \
+    X(I32, parent_id) \
+    X(I64, self_dur) \
+    X(I32, pid) \
+    X(TEXT, level) \
+    X(I32, irq) \
+    X(I64, code) \
+    X(I64, flags) \
+    X(I32, dest_node) \
+    X(I32, dest_proc) \
+    X(I32, dest_thread) \
+    X(I64, ret)
 TD_TABLE(slice, TD_BLOCKS, SLICE_COLUMNS);
 
 static const char *const category_names[] = {
@@ -29,13 +41,14 @@ static const char *const category_names[] = {
     [TD_SLICE_IRQ] = "irq",
     [TD_SLICE_SOFTIRQ] = "softirq",
     [TD_SLICE_IPI] = "ipi",
+    [TD_SLICE_SYSCALL] = "syscall",
 };
 
 /* An open slice outlives the event that its text is borrowed from. A place on a stack keeps its
  * buffer for the next slice, so that a begin seldom allocates. */
 struct open_slice {
     struct td_slice slice;
-    TD_VEC(uint8_t) text; /* the name, then the arguments */
+    TD_VEC(uint8_t) text; /* the name, the arguments, the level and tags */
 };
 
 /* One stack per category, so that a lost binder reply cannot take a marker's end. */
@@ -49,7 +62,6 @@ struct thread {
 
 struct async_slice {
     struct open_slice open;
-    uint64_t serial;
     uint64_t losses_before;
 };
 
@@ -58,13 +70,12 @@ struct td_slices {
     TD_VEC(uint8_t) joined_name;
     TD_VEC(struct thread *) threads; /* by index; NULL until the thread has a slice */
     struct td_map async;             /* thread and key, cookie -> struct async_slice */
-    uint64_t async_count;
     uint64_t losses;
 };
 
 static bool nests(enum td_category category)
 {
-    return category < TD_SLICE_ASYNC;
+    return category != TD_SLICE_ASYNC && category != TD_SLICE_SYSCALL;
 }
 
 struct td_slices *td_slices_new(struct td_trace *trace)
@@ -99,32 +110,72 @@ void td_slices_count_stray_end(struct td_slices *slices, enum td_category catego
     count_unmatched(slices, category, " end without begin");
 }
 
+int64_t td_slices_new_id(struct td_slices *slices)
+{
+    return ++slices->trace->last_slice_id;
+}
+
+static int64_t pid_of(const struct td_slice *slice)
+{
+    const struct td_process *process =
+        slice->process || !slice->thread ? slice->process : slice->thread->process;
+    return process ? process->main->tid : TD_NULL;
+}
+
+/* A NULL costs the database least, so `self_dur` is stored only where it differs from `dur`. */
+static void add_row(struct td_slices *slices, const struct td_slice *slice, int64_t dur,
+                    int64_t self_dur)
+{
+    static const struct td_binder_call no_call = {TD_NULL, TD_NULL, TD_NULL, TD_NULL, TD_NULL};
+    enum td_category category = slice->category;
+    const struct td_binder_call *call = category == TD_SLICE_BINDER ? &slice->call : &no_call;
+    bool has_cookie = category == TD_SLICE_ASYNC || category == TD_SLICE_BINDER;
+    bool has_irq = category == TD_SLICE_IRQ || category == TD_SLICE_SOFTIRQ;
+    TD_ADD_ROW(slices->trace, slice, .ts = slice->ts, .dur = dur,
+               .itid = slice->thread ? slice->thread->itid : TD_NULL, .depth = slice->depth,
+               .name = slice->name, .category = category,
+               .cpu = slice->thread ? TD_NULL : slice->cpu,
+               .cookie = has_cookie ? slice->cookie : TD_NULL, .args = slice->args,
+               .id = slice->id ? slice->id : td_slices_new_id(slices),
+               .parent_id = slice->parent_id ? slice->parent_id : TD_NULL,
+               .self_dur = self_dur == dur ? TD_NULL : self_dur, .pid = pid_of(slice),
+               .level = slice->level_and_tags, .irq = has_irq ? slice->irq : TD_NULL,
+               .code = call->code, .flags = call->flags, .dest_node = call->dest_node,
+               .dest_proc = call->dest_proc, .dest_thread = call->dest_thread,
+               .ret = category == TD_SLICE_SYSCALL ? slice->ret : TD_NULL);
+}
+
 void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int64_t end_ts)
 {
-    bool has_cookie = slice->category == TD_SLICE_ASYNC || slice->category == TD_SLICE_BINDER;
-    if (end_ts == TD_NULL)
+    int64_t dur = td_duration(slice->ts, end_ts);
+    int64_t self_dur = dur != TD_NULL && nests(slice->category) ? slice->self_dur : dur;
+    if (dur == TD_NULL)
         count_unmatched(slices, slice->category, " begin without end");
-    else
-        td_by_slice_add(slices->trace, slice->name, end_ts - slice->ts,
-                        nests(slice->category) ? slice->self_dur : end_ts - slice->ts);
+    else if (slice->category != TD_SLICE_SYSCALL) /* those have metrics of their own */
+        td_by_slice_add(slices->trace, slice->name, dur, self_dur);
     td_napi_note_slice(slices->trace, slice->thread, slice->name, slice->ts, end_ts);
-    TD_ADD_ROW(slices->trace, slice, .ts = slice->ts, .dur = td_duration(slice->ts, end_ts),
-               .itid = slice->thread ? slice->thread->itid : TD_NULL, .depth = slice->depth,
-               .name = slice->name, .category = slice->category,
-               .cpu = slice->thread ? TD_NULL : slice->cpu,
-               .cookie = has_cookie ? slice->cookie : TD_NULL, .args = slice->args);
+    add_row(slices, slice, dur, self_dur);
     if (slice->on_close)
         slice->on_close(slice->watcher, slice, end_ts);
 }
 
+static struct td_bytes keep_optional(struct td_heap *heap, struct open_slice *open, struct td_bytes text)
+{
+    if (!text.size)
+        return TD_NO_BYTES;
+    TD_VEC_APPEND(heap, &open->text, text.data, text.size);
+    return td_bytes(open->text.items + open->text.count - text.size, text.size);
+}
+
+/* Room for all the text is reserved first, so that none of it moves. */
 static struct td_slice *keep(struct td_heap *heap, struct open_slice *open, struct td_slice slice)
 {
     open->text.count = 0;
-    TD_VEC_RESERVE(heap, &open->text, slice.name.size + slice.args.size + 1);
+    TD_VEC_RESERVE(heap, &open->text, slice.name.size + slice.args.size + slice.level_and_tags.size + 1);
     TD_VEC_APPEND(heap, &open->text, slice.name.data, slice.name.size);
-    TD_VEC_APPEND(heap, &open->text, slice.args.data, slice.args.size);
     slice.name.data = open->text.items;
-    slice.args.data = slice.args.size ? open->text.items + slice.name.size : NULL;
+    slice.args = keep_optional(heap, open, slice.args);
+    slice.level_and_tags = keep_optional(heap, open, slice.level_and_tags);
     open->slice = slice;
     return &open->slice;
 }
@@ -157,8 +208,11 @@ struct td_slice *td_slices_begin(struct td_slices *slices, struct td_slice slice
 {
     struct thread *thread = stacks_of(slices, slice.thread);
     const struct td_slice *parent = advance(thread, slice.ts);
-    if (parent)
+    slice.id = td_slices_new_id(slices);
+    if (parent) {
         slice.depth = MAX(slice.depth, parent->depth + 1);
+        slice.parent_id = parent->id;
+    }
     struct stack *stack = &thread->stacks[slice.category];
     size_t top = stack->height++;
     return keep(slices->trace->heap, &TD_VEC_AT(slices->trace->heap, &stack->places, top), slice);
@@ -189,13 +243,13 @@ struct td_slice *td_slices_begin_async(struct td_slices *slices, struct td_slice
 {
     struct async_slice *async =
         td_map_put(&slices->async, async_key(slices, slice.thread, key), (uint64_t)slice.cookie);
-    if (async->serial && async->losses_before == slices->losses) {
+    if (async->open.slice.id && async->losses_before == slices->losses) {
         count_unmatched(slices, slice.category, " begin repeated");
         return NULL;
     }
-    if (async->serial)
+    if (async->open.slice.id)
         td_slices_write(slices, &async->open.slice, TD_NULL);
-    async->serial = ++slices->async_count;
+    slice.id = td_slices_new_id(slices);
     async->losses_before = slices->losses;
     return keep(slices->trace->heap, &async->open, slice);
 }
@@ -234,10 +288,10 @@ void td_slices_abandon(struct td_slices *slices, const struct td_thread *thread)
     abandon_stacks(slices, TD_VEC_AT(slices->trace->heap, &slices->threads, thread->index));
 }
 
-static int compare_serials(const void *a, const void *b)
+static int compare_ids(const void *a, const void *b)
 {
-    return TD_COMPARE(((const struct async_slice *)a)->serial,
-                      ((const struct async_slice *)b)->serial);
+    return TD_COMPARE(((const struct async_slice *)a)->open.slice.id,
+                      ((const struct async_slice *)b)->open.slice.id);
 }
 
 void td_slices_finish(struct td_slices *slices)
@@ -246,7 +300,7 @@ void td_slices_finish(struct td_slices *slices)
         abandon_stacks(slices, *stacks);
 
     size_t count = 0;
-    struct async_slice *async = td_map_drain(&slices->async, compare_serials, &count);
+    struct async_slice *async = td_map_drain(&slices->async, compare_ids, &count);
     for (size_t i = 0; i < count; i++)
         td_slices_write(slices, &async[i].open.slice, TD_NULL);
 }

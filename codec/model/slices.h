@@ -16,11 +16,19 @@ enum td_category {
     TD_SLICE_WORKQUEUE,
     TD_SLICE_FFRT,
     TD_SLICE_INSTANT,
-    /* These don't. */
+    /* This one doesn't. */
     TD_SLICE_ASYNC,
+    /* These nest on their CPU. */
     TD_SLICE_IRQ,
     TD_SLICE_SOFTIRQ,
     TD_SLICE_IPI,
+    /* It cannot nest with markers, each of which is written in the middle of one. */
+    TD_SLICE_SYSCALL,
+};
+
+/* What a binder request carries. The destination is TD_NULL if it was not recorded. */
+struct td_binder_call {
+    int64_t code, flags, dest_node, dest_proc, dest_thread;
 };
 
 struct td_slice {
@@ -29,10 +37,22 @@ struct td_slice {
     int32_t depth;
     const struct td_thread *thread; /* NULL for interrupts, which have a `cpu` instead */
     uint32_t cpu;
+    int64_t id;        /* 0 until it is begun or written */
+    int64_t parent_id; /* 0 if it has none */
+
+    /* Optional. Without it the slice is of its thread's process, which must be settled. */
+    const struct td_process *process;
+
     struct td_bytes name;
-    struct td_bytes args; /* optional */
+    struct td_bytes args;           /* optional */
+    struct td_bytes level_and_tags; /* optional; as in the marker */
     int64_t cookie;       /* of an async slice; the transaction id of a binder one */
-    int64_t self_dur;     /* of a nested slice: how long it has been its thread's innermost */
+    int64_t self_dur;     /* of a nested slice: how long it has been the innermost */
+    union {               /* by category */
+        int64_t irq;      /* the number of an irq, or a softirq's vector */
+        struct td_binder_call call;
+        int64_t ret; /* of a system call */
+    };
 
     /* Optional: called once, when the slice is written. `end_ts` is TD_NULL if it had no end. */
     void (*on_close)(void *watcher, const struct td_slice *slice, int64_t end_ts);
@@ -64,7 +84,9 @@ struct td_slice *td_slices_begin_async(struct td_slices *slices, struct td_slice
 void td_slices_end_async(struct td_slices *slices, const struct td_thread *thread,
                          struct td_bytes key, int64_t cookie, int64_t ts);
 
-/* For callers that pair begins and ends themselves. `end_ts` is TD_NULL if there was none. */
+/* For callers that pair begins and ends themselves. `end_ts` is TD_NULL if there was none.
+ * A slice needs an id beforehand only if it is to be a parent. */
+int64_t td_slices_new_id(struct td_slices *slices);
 void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int64_t end_ts);
 void td_slices_count_stray_end(struct td_slices *slices, enum td_category category);
 

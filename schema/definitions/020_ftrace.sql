@@ -6,7 +6,7 @@ RETURN ('{Running,R,R+,S,D,D-IO,D-NIO,DK,DK-IO,DK-NIO,T,t,X,Z,P,I,?}'::text[])[s
 
 CREATE OR REPLACE FUNCTION store.category_name(category smallint) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN ('{marker,binder,workqueue,ffrt,instant,async,irq,softirq,ipi}'::text[])[category];
+RETURN ('{marker,binder,workqueue,ffrt,instant,async,irq,softirq,ipi,syscall}'::text[])[category];
 
 CALL store.declare_table('sched_slice', 'blocks',
     'One row per context switch: a thread''s turn on a CPU. Idle has rows too, with tid 0.', ARRAY[
@@ -36,17 +36,35 @@ CALL store.declare_table('wakeup', 'blocks', 'One row per wake-up event.', ARRAY
      'sched_wakeup (also for sched_wakeup_new) or sched_waking.']]);
 
 CALL store.declare_table('slice', 'blocks',
-    'Named spans of time: trace markers, binder calls, work items and interrupts.', ARRAY[
+    'Named spans of time: trace markers, binder calls, work items, interrupts and system calls.', ARRAY[
     ['ts', 'bigint', 'Start, ns.'],
     ['dur', 'bigint', 'Duration, ns; NULL if its end was not seen, or may have been lost.'],
     ['itid', 'thread', 'Its thread: the main one for async slices, NULL for interrupts.'],
-    ['depth', 'integer', 'How many slices enclose it on its thread.'],
+    ['depth', 'integer', 'How many slices enclose it on its thread, or interrupts on its CPU.'],
     ['name', 'text', 'The name, without a marker''s level, tags and call-chain id.'],
     ['category', 'smallint = store.category_name(category)',
-     'marker, async, instant, binder, workqueue, ffrt, irq, softirq or ipi.'],
+     'marker, async, instant, binder, workqueue, ffrt, irq, softirq, ipi or syscall.'],
     ['cpu', 'smallint', 'The CPU, for interrupts.'],
     ['cookie', 'bigint', 'The id of an async slice, or of a binder call on both its sides.'],
-    ['args', 'text', 'A marker''s own category and arguments, or its track.']]);
+    ['args', 'text', 'A marker''s own category and arguments, or its track.'],
+    ['id', 'integer', 'Unique in the trace.'],
+    ['parent_id', 'integer', 'The id of the slice that directly encloses it; NULL at depth 0.'],
+    -- Stored only where it differs from dur. A row without an id is of a decoder that lacked both.
+    ['self_dur', 'bigint = CASE WHEN id IS NOT NULL THEN coalesce(self_dur, dur) END',
+     'The part of dur in which it was the innermost slice, ns; NULL without a dur.'],
+    -- Not ipid, which would break the joins of slice to thread and process with USING.
+    ['pid', 'integer', 'Its process; NULL if that is unknown, and for interrupts.'],
+    -- Stored as the marker has both, such as M3062.
+    ['level', 'text = left(level, 1)', 'A marker''s level: D, I, C or M.'],
+    ['tags', $$= rtrim(regexp_replace(substr(level, 2), '..', '\&,', 'g'), ',')$$,
+     'A marker''s tags: the two-digit numbers of their bits, with commas between them.'],
+    ['irq', 'integer', 'The number of an irq, or the vector of a softirq.'],
+    ['code', 'bigint', 'The method that a binder call asks for, on both its sides.'],
+    ['flags', 'bigint', 'A binder call''s flags; 1 is one-way.'],
+    ['dest_node', 'integer', 'The binder object that is called.'],
+    ['dest_proc', 'integer', 'The pid that a binder call is sent to.'],
+    ['dest_thread', 'integer', 'The tid that a binder call is sent to; 0 if any may take it.'],
+    ['ret', 'bigint', 'What a system call returned; an error is a negative errno.']]);
 
 CALL store.declare_table('counter', 'blocks', 'One row per sample of a counter.', ARRAY[
     ['ts', 'bigint', 'When, ns.'],
@@ -54,8 +72,12 @@ CALL store.declare_table('counter', 'blocks', 'One row per sample of a counter.'
     ['name', 'text',
      'cpu_frequency, cpu_frequency_limits_min, _max, cpu_idle, or a clock''s or marker''s name.'],
     ['value', 'bigint',
-     'CPU frequencies are in kHz. cpu_idle is the idle state plus 1, and 0 when not idle.'],
+     'NULL unless it is a whole number: see exact_value. CPU frequencies are in kHz. cpu_idle is '
+     'the idle state plus 1, and 0 when not idle.'],
     ['kind', $$smallint = ('{cpu,clock_rate,clock_state,marker}'::text[])[kind]$$,
      'cpu, clock_rate, clock_state (1 enabled, 0 disabled) or marker.'],
-    ['cpu', 'smallint', 'The CPU that it describes, for kind cpu.'],
-    ['ipid', 'process', 'The process, for kind marker.']]);
+    ['cpu', 'smallint', 'The CPU that it describes, for kind cpu; for a clock, the event''s cpu_id.'],
+    ['ipid', 'process', 'The process, for kind marker.'],
+    -- Stored only where value is NULL, as the digits that were recorded.
+    ['exact_value', 'text = coalesce(value::numeric, exact_value::numeric)',
+     'Every value, whole or not, as it was recorded.']]);

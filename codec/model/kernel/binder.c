@@ -18,27 +18,33 @@ enum transaction {
     REPLY,
 };
 
+struct sent {
+    enum transaction kind;
+    struct td_binder_call call;
+};
+
 struct td_binder {
     struct td_slices *slices;
-    struct td_map in_flight; /* id -> enum transaction */
+    struct td_map in_flight; /* id -> struct sent */
 };
 
 struct td_binder *td_binder_new(struct td_trace *trace, struct td_slices *slices)
 {
     struct td_binder *binder = TD_ARENA_NEW(&trace->arena, struct td_binder);
     binder->slices = slices;
-    binder->in_flight = td_map_make(trace->heap, sizeof(enum transaction));
+    binder->in_flight = td_map_make(trace->heap, sizeof(struct sent));
     return binder;
 }
 
 static void begin(struct td_binder *binder, const struct td_event *event,
-                  const struct td_thread *thread, const char *name)
+                  const struct td_thread *thread, const char *name, struct td_binder_call call)
 {
     td_slices_begin(binder->slices, (struct td_slice){.ts = event->ts,
                                                       .category = TD_SLICE_BINDER,
                                                       .thread = thread,
                                                       .name = td_str(name),
-                                                      .cookie = (int32_t)event->binder.id});
+                                                      .cookie = (int32_t)event->binder.id,
+.call = call});
 }
 
 void td_binder_send(struct td_binder *binder, const struct td_event *event,
@@ -47,11 +53,16 @@ void td_binder_send(struct td_binder *binder, const struct td_event *event,
     enum transaction kind = event->binder.flags & FLAG_ONE_WAY ? ONE_WAY : REQUEST;
     if (event->binder.is_reply)
         kind = REPLY;
-    *(enum transaction *)td_map_put(&binder->in_flight, (uint32_t)event->binder.id, 0) = kind;
+    struct td_binder_call call = {.code = (uint32_t)event->binder.code,
+                                  .flags = (uint32_t)event->binder.flags,
+                                  .dest_node = event->binder.dest_node,
+                                  .dest_proc = event->binder.dest_proc,
+                                  .dest_thread = event->binder.dest_thread};
+    *(struct sent *)td_map_put(&binder->in_flight, (uint32_t)event->binder.id, 0) = (struct sent){kind, call};
 
     if (kind != REPLY)
         begin(binder, event, thread,
-              kind == REQUEST ? "binder transaction" : "binder transaction async");
+              kind == REQUEST ? "binder transaction" : "binder transaction async", call);
     if (kind != REQUEST)
         td_slices_end(binder->slices, thread, TD_SLICE_BINDER, event->ts);
 }
@@ -59,16 +70,17 @@ void td_binder_send(struct td_binder *binder, const struct td_event *event,
 void td_binder_receive(struct td_binder *binder, const struct td_event *event,
                        const struct td_thread *thread)
 {
-    enum transaction *sent = td_map_find(&binder->in_flight, (uint32_t)event->binder.id, 0);
+    struct sent *sent = td_map_find(&binder->in_flight, (uint32_t)event->binder.id, 0);
     if (!sent) {
         td_slices_count_stray_end(binder->slices, TD_SLICE_BINDER);
         return;
     }
-    enum transaction kind = *sent;
+    enum transaction kind = sent->kind;
+    struct td_binder_call call = sent->call;
     td_map_remove(&binder->in_flight, sent);
 
     if (kind != REPLY)
-        begin(binder, event, thread, kind == REQUEST ? "binder reply" : "binder async rcv");
+        begin(binder, event, thread, kind == REQUEST ? "binder reply" : "binder async rcv", call);
     if (kind != REQUEST)
         td_slices_end(binder->slices, thread, TD_SLICE_BINDER, event->ts);
 }

@@ -7,10 +7,12 @@
 #define FIELD(form, member, ...) \
     {offsetof(struct td_event, member), TD_FORM_##form, {__VA_ARGS__}, SIZES(__VA_ARGS__, "", "")}
 #define NUMBER(...) FIELD(NUMBER, __VA_ARGS__)
+#define OPTIONAL(...) FIELD(OPTIONAL, __VA_ARGS__)
 #define TEXT(...) FIELD(TEXT, __VA_ARGS__)
 
 #define TASK_FIELDS NUMBER(task.tid, "pid"), TEXT(task.comm, "comm", "pname")
 #define CPU_STATE_FIELDS NUMBER(power.value, "state"), NUMBER(power.cpu, "cpu_id")
+#define CLOCK_FIELDS TEXT(power.name, "name"), OPTIONAL(power.cpu, "cpu_id")
 
 const struct td_event_type td_event_types[] = {
     {"print", TD_EV_MARKER, {TEXT(text, "buf", "buffer")}},
@@ -42,11 +44,11 @@ const struct td_event_type td_event_types[] = {
     {"cpu_frequency_limits", TD_EV_CPU_FREQUENCY_LIMITS, {
         NUMBER(power.value, "min_freq", "min"), NUMBER(power.max, "max_freq", "max"),
         NUMBER(power.cpu, "cpu_id")}},
-    {"clock_set_rate", TD_EV_CLOCK_RATE, {TEXT(power.name, "name"), NUMBER(power.value, "state")}},
+    {"clock_set_rate", TD_EV_CLOCK_RATE, {CLOCK_FIELDS, NUMBER(power.value, "state")}},
     {"clk_set_rate", TD_EV_CLOCK_RATE, {TEXT(power.name, "name"), NUMBER(power.value, "rate")}},
-    {"clock_enable", TD_EV_CLOCK_ENABLE, {TEXT(power.name, "name")}},
+    {"clock_enable", TD_EV_CLOCK_ENABLE, {CLOCK_FIELDS}},
     {"clk_enable", TD_EV_CLOCK_ENABLE, {TEXT(power.name, "name")}},
-    {"clock_disable", TD_EV_CLOCK_DISABLE, {TEXT(power.name, "name")}},
+    {"clock_disable", TD_EV_CLOCK_DISABLE, {CLOCK_FIELDS}},
     {"clk_disable", TD_EV_CLOCK_DISABLE, {TEXT(power.name, "name")}},
 
     {"irq_handler_entry", TD_EV_IRQ_ENTRY, {NUMBER(irq.number, "irq"), TEXT(irq.name, "name")}},
@@ -57,7 +59,10 @@ const struct td_event_type td_event_types[] = {
     {"ipi_exit", TD_EV_IPI_EXIT, {TEXT(irq.name, "reason")}},
 
     {"binder_transaction", TD_EV_BINDER_SEND, {
-        NUMBER(binder.id, "debug_id", "transaction"), NUMBER(binder.is_reply, "reply"),
+        NUMBER(binder.id, "debug_id", "transaction"),
+        OPTIONAL(binder.dest_node, "target_node", "dest_node"),
+        OPTIONAL(binder.dest_proc, "to_proc", "dest_proc"),
+        OPTIONAL(binder.dest_thread, "to_thread", "dest_thread"), NUMBER(binder.is_reply, "reply"),
         NUMBER(binder.flags, "flags"), NUMBER(binder.code, "code")}},
     {"binder_transaction_received", TD_EV_BINDER_RECEIVE, {
         NUMBER(binder.id, "debug_id", "transaction")}},

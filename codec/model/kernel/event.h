@@ -3,6 +3,7 @@
 #ifndef TD_EVENT_H
 #define TD_EVENT_H
 
+#include "codec/core/table.h"
 #include "codec/model/app/marker.h"
 
 enum td_event_kind {
@@ -69,7 +70,7 @@ struct td_event {
             struct td_bytes name;
         } irq;
         struct {
-            int64_t id, is_reply, flags, code;
+            int64_t id, is_reply, flags, code, dest_node, dest_proc, dest_thread;
         } binder;
         struct {
             int64_t function;
@@ -82,6 +83,7 @@ struct td_event {
 enum td_field_form {
     TD_FORM_TEXT,
     TD_FORM_NUMBER,   /* decimal, or hex after 0x */
+    TD_FORM_OPTIONAL, /* a number that some kernels lack; it is then TD_NULL */
     TD_FORM_HEX,      /* without the 0x */
     TD_FORM_STATE,    /* letters */
     TD_FORM_FUNCTION, /* an address, or a name, which goes to the td_bytes that follows */
@@ -98,7 +100,7 @@ struct td_event_field {
 };
 
 enum {
-    TD_MAX_EVENT_FIELDS = 6,
+    TD_MAX_EVENT_FIELDS = 7,
 };
 
 struct td_event_type {

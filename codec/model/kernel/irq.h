@@ -1,4 +1,4 @@
-/* Interrupts, as slices on a CPU. Entry and exit pair per CPU and kind, without nesting. */
+/* Interrupts, as slices on a CPU. They nest there, whatever their kinds. */
 #ifndef TD_IRQ_H
 #define TD_IRQ_H
 

@@ -14,7 +14,7 @@ struct td_raw_events td_raw_events_make(struct td_heap *heap)
     return (struct td_raw_events){.strings = td_map_make(heap, sizeof(struct td_bytes))};
 }
 
-/* Kernels leave out names, and some the pid of a rename, but never another number. */
+/* Kernels leave out names, optional numbers, and some the pid of a rename, but nothing else. */
 static bool find_fields(struct td_raw_layout *layout)
 {
     bool complete = true;
@@ -23,7 +23,7 @@ static bool find_fields(struct td_raw_layout *layout)
         for (const char *const *name = field->names; *name && !layout->fields[i]; name++)
             layout->fields[i] = td_format_field(&layout->format, *name);
         complete &=
-            layout->fields[i] || field->form == TD_FORM_TEXT || field->form == TD_FORM_FUNCTION;
+            layout->fields[i] || field->form == TD_FORM_TEXT || field->form == TD_FORM_FUNCTION || field->form == TD_FORM_OPTIONAL;
     }
     layout->pid = td_format_field(&layout->format, "pid");
     layout->name = td_format_field(&layout->format, "name");
@@ -87,6 +87,8 @@ static void read_fields(const struct td_raw_events *events, const struct td_raw_
             td_event_set_text(event, field, read_text(events, layout->fields[i], in));
         else if (layout->fields[i])
             td_event_set_number(event, field, read_number(layout->fields[i], in));
+        else if (field->form == TD_FORM_OPTIONAL)
+            td_event_set_number(event, field, TD_NULL);
     }
     event->kind = layout->type->kind;
     td_event_complete(event);

@@ -72,6 +72,7 @@ static bool set_field(struct td_event *event, const struct td_event_field *field
         set_function(event, field, first_word(value));
         return true;
     case TD_FORM_NUMBER:
+    case TD_FORM_OPTIONAL:
         ok = parse_number(first_word(value), &number);
         break;
     case TD_FORM_HEX:
@@ -138,9 +139,13 @@ static bool parse_pairs(const struct td_event_type *type, struct td_bytes text,
         if (set_field(event, field, value))
             seen |= 1U << (field - type->fields);
     }
-    for (unsigned i = 0; type->fields[i].names[0]; i++)
-        if (!(seen >> i & 1) && type->fields[i].form != TD_FORM_TEXT)
+    for (unsigned i = 0; type->fields[i].names[0]; i++) {
+        if (seen >> i & 1 || type->fields[i].form == TD_FORM_TEXT)
+            continue;
+        if (type->fields[i].form != TD_FORM_OPTIONAL)
             return false;
+        td_event_set_number(event, &type->fields[i], TD_NULL);
+    }
     return true;
 }
 
@@ -157,7 +162,10 @@ static struct td_bytes marker_text(struct td_bytes text)
 static bool parse_clock(const struct td_event_type *type, struct td_bytes text,
                         struct td_event *event)
 {
-    struct td_bytes value;
+    struct td_bytes value, before;
+    if (!td_bytes_split(text, " cpu_id=", &before, &value) ||
+        !parse_number(first_word(value), &event->power.cpu))
+        event->power.cpu = TD_NULL;
     event->power.name = text;
     bool has_value = td_bytes_split(text, " state=", &event->power.name, &value) ||
                      (type->kind == TD_EV_CLOCK_RATE &&
