@@ -160,7 +160,7 @@ static void write_async_slice(FILE *out, const struct td_timeline_row *row)
 static void write_counter(FILE *out, const struct td_timeline_row *row)
 {
     g_autoptr(GString) name = g_string_new(row->name);
-    if (row->cpu != TD_NULL)
+    if (row->cpu != TD_NULL && g_strcmp0(row->counter_kind, "cpu") == 0)
         g_string_append_printf(name, " %" PRId64, row->cpu);
     if (g_strcmp0(row->counter_kind, "clock_state") == 0)
         g_string_append(name, " enabled");
@@ -168,7 +168,9 @@ static void write_counter(FILE *out, const struct td_timeline_row *row)
     add_microseconds(event, "ts", row->ts);
     add_number(event, "pid", or_else(row->pid, CPUS_PID));
     add_text(event, "name", name->str);
-    add_number(cJSON_AddObjectToObject(event, "args"), "value", row->value);
+    cJSON *args = cJSON_AddObjectToObject(event, "args");
+    if (row->value)
+        cJSON_AddRawToObject(args, "value", row->value);
     write_event(out, event);
 }
 

@@ -21,7 +21,7 @@ static const char *const queries[TD_TIMELINE_KINDS] = {
         " WHERE trace_id = $1 AND category <> 'async' ORDER BY s.ts, depth",
     [TD_TIMELINE_ASYNC_SLICE] = "SELECT ts, dur, tid, name, category, cookie FROM tracedock.slice"
                                 " WHERE trace_id = $1 AND category = 'async'",
-    [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, value"
+    [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
                             " FROM tracedock.counter WHERE trace_id = $1",
 };
 
@@ -75,7 +75,7 @@ static void read_row(void *context, const PGresult *result)
                                   .cpu = number(result, "cpu"),
                                   .priority = number(result, "priority"),
                                   .cookie = number(result, "cookie"),
-                                  .value = number(result, "value"),
+                                  .value = text(result, "value"),
                                   .name = text(result, "name"),
                                   .category = text(result, "category"),
                                   .end_state = text(result, "end_state"),

@@ -21,9 +21,9 @@ enum td_timeline_kind {
 /* Fields are as in the views. What a row lacks is TD_NULL or NULL. */
 struct td_timeline_row {
     enum td_timeline_kind kind;
-    int64_t ts, dur, pid, tid, cpu, priority, cookie, value;
+    int64_t ts, dur, pid, tid, cpu, priority, cookie;
     const char *name, *category, *end_state, *args;
-    const char *counter_kind;
+    const char *counter_kind, *value; /* a counter's exact value, in digits */
 };
 
 /* Starts the transaction to read in. Fails with TD_E_NOT_FOUND if there is nothing to read. */

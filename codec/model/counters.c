@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "codec/metrics/by_task.h"
+#include "codec/model/app/marker.h"
 
 #define COUNTER_COLUMNS(X) \
     X(I64, ts)             \
@@ -10,12 +11,14 @@
     X(I64, value)          \
     X(I16, kind)           \
     X(I16, cpu)            \
-    X(I64, ipid)
+    X(I64, ipid)           \
+    X(TEXT, exact_value)
 TD_TABLE(counter, TD_BLOCKS, COUNTER_COLUMNS);
 
 struct track {
     size_t place;           /* 1 + index in `latest` */
     struct td_gauge *gauge; /* of a marker's counter */
+    uint8_t *decimal;       /* room for the latest sample's, once one has needed it */
 };
 
 struct td_counters {
@@ -34,8 +37,9 @@ struct td_counters *td_counters_new(struct td_trace *trace)
     return counters;
 }
 
-void td_counters_set(struct td_counters *counters, struct td_counter_track track, int64_t ts,
-                     int64_t value)
+/* `decimal` has no value unless `value` is TD_NULL. */
+static void add_sample(struct td_counters *counters, struct td_counter_track track, int64_t ts,
+                       int64_t value, struct td_bytes decimal)
 {
     const void *name = td_dict_put(&counters->names, track.name, NULL);
     struct counter_row row = {.ts = ts,
@@ -43,25 +47,42 @@ void td_counters_set(struct td_counters *counters, struct td_counter_track track
                               .name = td_dict_key(name),
                               .value = value,
                               .kind = track.kind,
-                              .cpu = track.kind == TD_COUNTER_CPU ? track.cpu : TD_NULL,
+                              .cpu = track.kind == TD_COUNTER_MARKER ? TD_NULL : track.cpu,
                               .ipid = td_process_id(track.process)};
     struct track *known =
         td_map_put(&counters->tracks, (uint64_t)track.kind << 32 | td_dict_id(name),
-                   (uint64_t)(track.process ? row.ipid : row.cpu));
+                   (uint64_t)(track.kind == TD_COUNTER_CPU ? row.cpu : row.ipid));
     if (track.kind == TD_COUNTER_MARKER) {
         if (!known->gauge)
             known->gauge = td_gauge_new(counters->trace, track.process, TD_GAUGE_COUNTER, row.name);
-        td_gauge_set(known->gauge, ts, (double)value);
+        td_gauge_set(known->gauge, ts, decimal.size ? td_decimal_value(decimal) : (double)value);
     }
-    if (!known->place) {
-        TD_VEC_PUSH(counters->trace->heap, &counters->latest) = row;
-        known->place = counters->latest.count;
-        return;
+    if (known->place) {
+        struct counter_row *previous = &counters->latest.items[known->place - 1];
+        previous->dur = ts - previous->ts;
+        td_writer_add(&counters->trace->writer, counter_table(), previous);
+    } else {
+        known->place = counters->latest.count + 1;
     }
-    struct counter_row *previous = &counters->latest.items[known->place - 1];
-    previous->dur = ts - previous->ts;
-    td_writer_add(&counters->trace->writer, counter_table(), previous);
-    *previous = row;
+    if (decimal.size) {
+        if (!known->decimal)
+            known->decimal = td_arena_alloc(&counters->trace->arena, TD_MAX_DECIMAL);
+        row.exact_value =
+            td_bytes(memcpy(known->decimal, decimal.data, decimal.size), decimal.size);
+    }
+    TD_VEC_AT(counters->trace->heap, &counters->latest, known->place - 1) = row;
+}
+
+void td_counters_set(struct td_counters *counters, struct td_counter_track track, int64_t ts,
+                     int64_t value)
+{
+    add_sample(counters, track, ts, value, TD_NO_BYTES);
+}
+
+void td_counters_set_decimal(struct td_counters *counters, struct td_counter_track track,
+                             int64_t ts, struct td_bytes decimal)
+{
+    add_sample(counters, track, ts, TD_NULL, decimal);
 }
 
 void td_counters_finish(struct td_counters *counters)

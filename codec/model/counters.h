@@ -1,5 +1,6 @@
 /* Table `counter`: values that hold until the next sample on their track. Calls come in time
- * order. A track is a kind, a name, and a CPU or a process. */
+ * order. A track is a kind, a name, and a CPU or a process. A clock is one track: on Linux its CPU
+ * is only the one that set it. */
 #ifndef TD_COUNTERS_H
 #define TD_COUNTERS_H
 
@@ -16,13 +17,17 @@ enum td_counter_kind {
 struct td_counter_track {
     enum td_counter_kind kind;
     struct td_bytes name;
-    int64_t cpu;                      /* for TD_COUNTER_CPU */
     const struct td_process *process; /* for TD_COUNTER_MARKER */
+    int64_t cpu;                      /* for the other kinds; a clock may have TD_NULL */
 };
 
 struct td_counters *td_counters_new(struct td_trace *trace);
 void td_counters_set(struct td_counters *counters, struct td_counter_track track, int64_t ts,
                      int64_t value);
+
+/* The same for a value that is no int64_t; td_decimal_value must accept it. */
+void td_counters_set_decimal(struct td_counters *counters, struct td_counter_track track,
+                             int64_t ts, struct td_bytes decimal);
 
 /* Writes each track's last sample. */
 void td_counters_finish(struct td_counters *counters);

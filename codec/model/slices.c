@@ -16,18 +16,18 @@
     X(I16, category)     \
     X(I16, cpu)          \
     X(I64, cookie)       \
-    X(TEXT, args) \
-    X(I32, id) \
-    X(I32, parent_id) \
-    X(I64, self_dur) \
-    X(I32, pid) \
-    X(TEXT, level) \
-    X(I32, irq) \
-    X(I64, code) \
-    X(I64, flags) \
-    X(I32, dest_node) \
-    X(I32, dest_proc) \
-    X(I32, dest_thread) \
+    X(TEXT, args)        \
+    X(I32, id)           \
+    X(I32, parent_id)    \
+    X(I64, self_dur)     \
+    X(I32, pid)          \
+    X(TEXT, level)       \
+    X(I32, irq)          \
+    X(I64, code)         \
+    X(I64, flags)        \
+    X(I32, dest_node)    \
+    X(I32, dest_proc)    \
+    X(I32, dest_thread)  \
     X(I64, ret)
 TD_TABLE(slice, TD_BLOCKS, SLICE_COLUMNS);
 
@@ -159,7 +159,8 @@ void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int
         slice->on_close(slice->watcher, slice, end_ts);
 }
 
-static struct td_bytes keep_optional(struct td_heap *heap, struct open_slice *open, struct td_bytes text)
+static struct td_bytes keep_optional(struct td_heap *heap, struct open_slice *open,
+                                     struct td_bytes text)
 {
     if (!text.size)
         return TD_NO_BYTES;
@@ -171,7 +172,8 @@ static struct td_bytes keep_optional(struct td_heap *heap, struct open_slice *op
 static struct td_slice *keep(struct td_heap *heap, struct open_slice *open, struct td_slice slice)
 {
     open->text.count = 0;
-    TD_VEC_RESERVE(heap, &open->text, slice.name.size + slice.args.size + slice.level_and_tags.size + 1);
+    TD_VEC_RESERVE(heap, &open->text,
+                   slice.name.size + slice.args.size + slice.level_and_tags.size + 1);
     TD_VEC_APPEND(heap, &open->text, slice.name.data, slice.name.size);
     slice.name.data = open->text.items;
     slice.args = keep_optional(heap, open, slice.args);

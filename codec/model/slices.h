@@ -46,10 +46,10 @@ struct td_slice {
     struct td_bytes name;
     struct td_bytes args;           /* optional */
     struct td_bytes level_and_tags; /* optional; as in the marker */
-    int64_t cookie;       /* of an async slice; the transaction id of a binder one */
-    int64_t self_dur;     /* of a nested slice: how long it has been the innermost */
-    union {               /* by category */
-        int64_t irq;      /* the number of an irq, or a softirq's vector */
+    int64_t cookie;                 /* of an async slice; the transaction id of a binder one */
+    int64_t self_dur;               /* of a nested slice: how long it has been the innermost */
+    union {                         /* by category */
+        int64_t irq;                /* the number of an irq, or a softirq's vector */
         struct td_binder_call call;
         int64_t ret; /* of a system call */
     };

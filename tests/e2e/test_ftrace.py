@@ -173,8 +173,9 @@ def test_async_slices_instants_and_counters(load, db):
         ("H:heap size", 10, 10, 100, None),
         ("H:heap size", -20, None, 100, None),
         ("a|b", 30, None, 100, None),
+        ("ratio", None, None, 100, None),
     ]
-    assert quality(db, "skipped_events") == {"unreadable marker": 2}
+    assert quality(db, "skipped_events") == {"unreadable marker": 1}
 
 
 def test_power_counters(load, db):
@@ -193,7 +194,7 @@ def test_power_counters(load, db):
         ("cpu", "cpu_frequency_limits_max", 3, 2_000_000, None),
         ("cpu", "cpu_idle", 1, 1, 4),
         ("cpu", "cpu_idle", 1, 0, None),
-        ("clock_rate", "ddr clock", None, 3_000_000_000, None),
+        ("clock_rate", "ddr clock", 0, 3_000_000_000, None),
         ("clock_state", "gpu", None, 1, 1),
         ("clock_state", "gpu", None, 0, None),
     ]

@@ -14,6 +14,8 @@ START = 987_654_321 * SECOND + 123_456 * US  # as a double, this loses its micro
 A, B = Task(100, 100, "a b-1 [2]"), Task(101, 100, "(1) x/y:z")
 SERVER, WORKER, CHILD = Task(200, 200, "server"), Task(7, 7, "kworker/0:1"), Task(300, 300, "new name")
 SYMBOLS = {0xC000_1000: "io_schedule", 0xC000_2000: "flush_work"}
+TO_SERVER = {"target_node": 4, "to_proc": 200, "to_thread": 0}
+TO_A = {"target_node": 0, "to_proc": 100, "to_thread": 100}
 LONG_NAME = "H:open /x y/z (deleted)|a|b " + "long " * 40 + "name"
 
 
@@ -26,9 +28,9 @@ def story(start):
         begin(time(), A, LONG_NAME),
         marker(time(), A, "S|100|H:load|7|M62\n"),
         marker(time(), A, "C|100|H:queue 3\n"),
-        event("binder_transaction", time(), A, debug_id=9, reply=0, flags=0x10, code=0x5F),
+        event("binder_transaction", time(), A, debug_id=9, reply=0, flags=0x10, code=0x5F, **TO_SERVER),
         event("binder_transaction_received", time(), SERVER, cpu=1, debug_id=9),
-        event("binder_transaction", time(), SERVER, cpu=1, debug_id=10, reply=1, flags=0, code=0),
+        event("binder_transaction", time(), SERVER, cpu=1, debug_id=10, reply=1, flags=0, code=0, **TO_A),
         event("binder_transaction_received", time(), A, debug_id=10),
         event("sched_waking", time(), A, comm=B.name, pid=B.tid, prio=120, target_cpu=0),
         wakeup(time(), B, by=A),
@@ -47,9 +49,9 @@ def story(start):
         switch(time(), WORKER, A),
         event("cpu_frequency", time(), A, state=1_800_000, cpu_id=1),
         event("cpu_frequency_limits", time(), A, min_freq=400_000, max_freq=2_000_000, cpu_id=1),
-        event("clock_set_rate", time(), A, name="a & b", state=24),
-        event("clock_enable", time(), A, name="a & b"),
-        event("clock_disable", time(), A, name="a & b"),
+        event("clock_set_rate", time(), A, name="a & b", state=24, cpu_id=1),
+        event("clock_enable", time(), A, name="a & b", cpu_id=0),
+        event("clock_disable", time(), A, name="a & b", cpu_id=0),
         event("clk_set_rate", time(), A, name="gpu", rate=800),
         event("clk_enable", time(), A, name="gpu"),
         event("clk_disable", time(), A, name="gpu"),

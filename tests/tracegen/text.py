@@ -26,9 +26,9 @@ PRINT_FORMATS = {
     "cpu_frequency": CPU_STATE,
     "cpu_idle": CPU_STATE,
     "cpu_frequency_limits": "min={min_freq} max={max_freq} cpu_id={cpu_id}",
-    "clock_set_rate": "{name} state={state} cpu_id=0",
-    "clock_enable": "{name} state=1 cpu_id=0",
-    "clock_disable": "{name} state=0 cpu_id=0",
+    "clock_set_rate": "{name} state={state} cpu_id={cpu_id}",
+    "clock_enable": "{name} state=1 cpu_id={cpu_id}",
+    "clock_disable": "{name} state=0 cpu_id={cpu_id}",
     "clk_set_rate": "{name} {rate}",
     "clk_enable": "{name}",
     "clk_disable": "{name}",
@@ -38,8 +38,8 @@ PRINT_FORMATS = {
     "softirq_exit": "vec={vec} [action=ANY]",
     "ipi_entry": "({reason})",
     "ipi_exit": "({reason})",
-    "binder_transaction": "transaction={debug_id} dest_node=1 dest_proc=2 dest_thread=0 reply={reply} "
-    "flags={flags:#x} code={code:#x}",
+    "binder_transaction": "transaction={debug_id} dest_node={target_node} dest_proc={to_proc} "
+    "dest_thread={to_thread} reply={reply} flags={flags:#x} code={code:#x}",
     "binder_transaction_received": "transaction={debug_id}",
     "workqueue_execute_start": "work struct 0000000012345678: function {function}",
     "workqueue_execute_end": "work struct 0000000012345678",

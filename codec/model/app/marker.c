@@ -9,7 +9,10 @@
  * Names contain bars and blanks, so the pid is taken from the left and the rest from the right. */
 #include "codec/model/app/marker.h"
 
+#include <errno.h>
+#include <float.h>
 #include <glib.h>
+#include <math.h>
 
 static const struct phase {
     enum td_marker_kind kind;
@@ -34,28 +37,65 @@ static bool is_level_and_tags(struct td_bytes part)
 }
 
 /* Without this, one slice would have a different name on each OS version. */
-static struct td_bytes strip_suffix(struct td_bytes body, struct td_bytes *args)
+static struct td_bytes strip_suffix(struct td_bytes body, struct td_marker *marker)
 {
     struct td_bytes before = body, part;
     while (td_bytes_split_last(before, '|', &before, &part)) {
         if (is_level_and_tags(part)) {
             struct td_bytes rest = td_bytes_skip(body, before.size + 1 + part.size + 1);
-            *args = rest.size ? rest : TD_NO_BYTES;
+            marker->level_and_tags = part;
+            marker->args = rest.size ? rest : TD_NO_BYTES;
             return td_bytes_trim_end(before);
         }
     }
     return body;
 }
 
+double td_decimal_value(struct td_bytes decimal)
+{
+    enum {
+        LONGEST_EXPONENT = 4
+    }; /* with its sign; PostgreSQL refuses even 0e99999999999 */
+    char text[TD_MAX_DECIMAL + 1] = "", *end = NULL;
+    if (!decimal.size || decimal.size > TD_MAX_DECIMAL)
+        return NAN;
+    memcpy(text, decimal.data, decimal.size);
+    if (strspn(text, "0123456789+-.eE") != decimal.size ||
+        decimal.size > strcspn(text, "eE") + 1 + LONGEST_EXPONENT)
+        return NAN;
+    double value = g_ascii_strtod(text, &end);
+    return *end || errno ? NAN : value;
+}
+
+/* "60.000000" and "1e+06" are whole numbers. Any other keeps its digits, so none is rounded. */
+static bool parse_decimal(struct td_bytes text, struct td_marker *marker)
+{
+    double value = td_decimal_value(text);
+    if (isnan(value))
+        return false;
+    struct td_bytes trimmed = text, whole, fraction;
+    while (td_bytes_ends(trimmed, "0"))
+        trimmed.size--;
+    if (td_bytes_split(trimmed, ".", &whole, &fraction) && !fraction.size &&
+        td_parse_int(whole, &marker->number))
+        return true;
+    if (text.size <= DBL_DIG && fabs(value) < 0x1p53 && value == trunc(value))
+        marker->number = (int64_t)value;
+    else
+        marker->decimal = text;
+    return true;
+}
+
 /* The number follows the last bar or blank; with neither, it is all there is. */
-static bool take_number(struct td_bytes *body, int64_t *number)
+static bool take_number(struct td_bytes *body, struct td_marker *marker)
 {
     size_t start = body->size;
     while (start && body->data[start - 1] != '|' && body->data[start - 1] != ' ')
         start--;
     struct td_bytes digits = td_bytes_skip(*body, start);
     *body = td_bytes_trim_end(td_bytes_head(*body, start ? start - 1 : 0));
-    return td_parse_int(digits, number);
+    return td_parse_int(digits, &marker->number) ||
+           (marker->kind == TD_MARKER_COUNTER && parse_decimal(digits, marker));
 }
 
 /* Cuts "[chain,span,parent]#", all in hex, out of "H:[...]#name". */
@@ -83,8 +123,8 @@ static bool parse_body(struct td_bytes body, const struct phase *phase, struct t
     if (phase->has_track && !td_bytes_split(body, "|", &marker->track, &body))
         return false;
     if (td_bytes_starts(body, "H:"))
-        body = strip_suffix(body, &marker->args);
-    if (phase->has_number && !take_number(&body, &marker->number))
+        body = strip_suffix(body, marker);
+    if (phase->has_number && !take_number(&body, marker))
         return false;
     marker->name = body;
     cut_chain_id(marker);

@@ -16,20 +16,29 @@ enum td_marker_kind {
     TD_MARKER_COUNTER,
 };
 
+enum {
+    TD_MAX_DECIMAL = 63, /* bytes */
+};
+
 /* Borrows from the text. */
 struct td_marker {
     enum td_marker_kind kind;
-    int32_t pid;    /* 0 if not given */
-    int64_t number; /* an async slice's cookie, or a counter's value */
+    int32_t pid;             /* 0 if not given */
+    int64_t number;          /* an async slice's cookie, or a counter's value */
+    struct td_bytes decimal; /* instead, a counter's value that is no int64_t: "59.5", "1e-3" */
 
     /* The name is `prefix` ("H:" or nothing) and `name` together. They are apart only where a
      * call-chain id, which differs in every call, was cut out between them. */
     struct td_bytes prefix, name;
-    struct td_bytes track; /* Android's named track; such slices pair by it, not by name */
-    struct td_bytes args;  /* what follows the level and tags */
+    struct td_bytes track;          /* Android's named track; such slices pair by it, not by name */
+    struct td_bytes level_and_tags; /* "M62" */
+    struct td_bytes args;           /* what follows the level and tags */
 };
 
 struct td_marker td_marker_parse(struct td_bytes text);
+
+/* The double nearest to a marker's `decimal`. NAN if the text is not one, or is out of range. */
+double td_decimal_value(struct td_bytes decimal);
 
 /* Async slices and counters belong to a process; the others to the thread that wrote them. */
 static inline bool td_marker_is_of_process(const struct td_marker *marker)

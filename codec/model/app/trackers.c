@@ -27,7 +27,10 @@ static void set_counter(struct td_trackers *trackers, const struct td_marker *ma
 {
     struct td_counter_track track = {
         .kind = TD_COUNTER_MARKER, .name = name_of(trackers, marker), .process = origin.process};
-    td_counters_set(trackers->counters, track, origin.ts, marker->number);
+    if (marker->decimal.size)
+        td_counters_set_decimal(trackers->counters, track, origin.ts, marker->decimal);
+    else
+        td_counters_set(trackers->counters, track, origin.ts, marker->number);
 }
 
 static void begin_async(struct td_trackers *trackers, const struct td_marker *marker,
@@ -37,6 +40,8 @@ static void begin_async(struct td_trackers *trackers, const struct td_marker *ma
     struct td_slice slice = {.ts = origin.ts,
                              .category = TD_SLICE_ASYNC,
                              .thread = async_thread(origin),
+                             .process = origin.process,
+                             .level_and_tags = marker->level_and_tags,
                              .name = name_of(trackers, marker),
                              .args = has_track ? marker->track : marker->args,
                              .cookie = marker->number};
@@ -59,6 +64,7 @@ static struct td_slice *begin(struct td_trackers *trackers, const struct td_mark
     struct td_slice slice = {.ts = origin.ts,
                              .category = origin.category,
                              .thread = origin.thread,
+                             .level_and_tags = marker->level_and_tags,
                              .name = name_of(trackers, marker),
                              .args = marker->args};
     return td_slices_begin(trackers->slices, slice);

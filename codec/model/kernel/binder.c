@@ -44,7 +44,7 @@ static void begin(struct td_binder *binder, const struct td_event *event,
                                                       .thread = thread,
                                                       .name = td_str(name),
                                                       .cookie = (int32_t)event->binder.id,
-.call = call});
+                                                      .call = call});
 }
 
 void td_binder_send(struct td_binder *binder, const struct td_event *event,
@@ -58,7 +58,8 @@ void td_binder_send(struct td_binder *binder, const struct td_event *event,
                                   .dest_node = event->binder.dest_node,
                                   .dest_proc = event->binder.dest_proc,
                                   .dest_thread = event->binder.dest_thread};
-    *(struct sent *)td_map_put(&binder->in_flight, (uint32_t)event->binder.id, 0) = (struct sent){kind, call};
+    *(struct sent *)td_map_put(&binder->in_flight, (uint32_t)event->binder.id, 0) =
+        (struct sent){kind, call};
 
     if (kind != REPLY)
         begin(binder, event, thread,

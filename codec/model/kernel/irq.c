@@ -3,7 +3,8 @@
 #include <glib.h>
 #include <inttypes.h>
 
-/* Far above what a kernel does. Past either, the open interrupts are taken to have lost their exits. */
+/* Far above what a kernel does. Past either, the open interrupts are taken to have lost their
+ * exits. */
 enum {
     MAX_DEPTH = 16,
     MAX_HELD = 4096,

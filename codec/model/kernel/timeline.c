@@ -117,11 +117,12 @@ static void on_power(struct timeline *timeline, const struct td_event *event)
         value = (uint32_t)((uint32_t)value + 1);
         break;
     case TD_EV_CLOCK_RATE:
-        track = (struct td_counter_track){.kind = TD_COUNTER_CLOCK_RATE, .name = event->power.name};
+        track.kind = TD_COUNTER_CLOCK_RATE;
+        track.name = event->power.name;
         break;
     default:
-        track =
-            (struct td_counter_track){.kind = TD_COUNTER_CLOCK_STATE, .name = event->power.name};
+        track.kind = TD_COUNTER_CLOCK_STATE;
+        track.name = event->power.name;
         value = event->kind == TD_EV_CLOCK_ENABLE;
     }
     td_counters_set(timeline->trackers.counters, track, event->ts, value);
@@ -163,6 +164,28 @@ static void on_marker(struct timeline *timeline, const struct td_event *event,
                      (struct td_marker_origin){event->ts, writer, process, TD_SLICE_MARKER});
 }
 
+/* The kernel's own slices on a thread. Their rows name its process. */
+static void on_thread_slice(struct timeline *timeline, const struct td_event *event,
+                            struct td_thread *thread)
+{
+    if (timeline->trace->is_survey)
+        return;
+    td_owners_settle(timeline->trace, thread, event->ts);
+    switch (event->kind) {
+    case TD_EV_BINDER_SEND:
+        td_binder_send(timeline->binder, event, thread);
+        break;
+    case TD_EV_BINDER_RECEIVE:
+        td_binder_receive(timeline->binder, event, thread);
+        break;
+    case TD_EV_WORK_START:
+        on_work_start(timeline, event, thread);
+        break;
+    default:
+        td_slices_end(timeline->trackers.slices, thread, TD_SLICE_WORKQUEUE, event->ts);
+    }
+}
+
 static void route(struct timeline *timeline, const struct td_event *event,
                   struct td_thread *emitter)
 {
@@ -199,17 +222,8 @@ static void route(struct timeline *timeline, const struct td_event *event,
     case TD_EV_IRQ_EXIT: case TD_EV_SOFTIRQ_EXIT: case TD_EV_IPI_EXIT:
         td_irqs_exit(timeline->irqs, irq_categories[event->kind], event);
         break;
-    case TD_EV_BINDER_SEND:
-        td_binder_send(timeline->binder, event, emitter);
-        break;
-    case TD_EV_BINDER_RECEIVE:
-        td_binder_receive(timeline->binder, event, emitter);
-        break;
-    case TD_EV_WORK_START:
-        on_work_start(timeline, event, emitter);
-        break;
-    case TD_EV_WORK_END:
-        td_slices_end(timeline->trackers.slices, emitter, TD_SLICE_WORKQUEUE, event->ts);
+    case TD_EV_BINDER_SEND: case TD_EV_BINDER_RECEIVE: case TD_EV_WORK_START: case TD_EV_WORK_END:
+        on_thread_slice(timeline, event, emitter);
         break;
     case TD_EV_SKIPPED: case TD_EV_LOSS: case TD_EV_COUNT:
         break;

@@ -22,8 +22,8 @@ static bool find_fields(struct td_raw_layout *layout)
         const struct td_event_field *field = &layout->type->fields[i];
         for (const char *const *name = field->names; *name && !layout->fields[i]; name++)
             layout->fields[i] = td_format_field(&layout->format, *name);
-        complete &=
-            layout->fields[i] || field->form == TD_FORM_TEXT || field->form == TD_FORM_FUNCTION || field->form == TD_FORM_OPTIONAL;
+        complete &= layout->fields[i] || field->form == TD_FORM_TEXT ||
+                    field->form == TD_FORM_FUNCTION || field->form == TD_FORM_OPTIONAL;
     }
     layout->pid = td_format_field(&layout->format, "pid");
     layout->name = td_format_field(&layout->format, "name");

@@ -32,7 +32,7 @@ static const struct mapping *map_type(struct td_arena *arena, const struct td_ev
     for (size_t i = 0; type->fields[i].names[0]; i++) {
         mapping->fields[i] = protobuf_c_message_descriptor_get_field_by_name(
             mapping->member->descriptor, type->fields[i].names[0]);
-        g_assert(mapping->fields[i]);
+        g_assert(mapping->fields[i] || type->fields[i].form == TD_FORM_OPTIONAL);
     }
     return mapping;
 }
@@ -70,6 +70,10 @@ static void copy_fields(const struct mapping *mapping, const ProtobufCMessage *f
     event->kind = mapping->type->kind;
     for (size_t i = 0; mapping->type->fields[i].names[0]; i++) {
         const struct td_event_field *field = &mapping->type->fields[i];
+        if (!mapping->fields[i]) {
+            td_event_set_number(event, field, TD_NULL);
+            continue;
+        }
         const void *value = (const char *)from + mapping->fields[i]->offset;
         if (field->form == TD_FORM_TEXT)
             td_event_set_text(event, field, td_pb(*(const ProtobufCBinaryData *)value));
