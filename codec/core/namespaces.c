@@ -13,10 +13,12 @@ static void learn_from(const struct td_thread *thread)
     struct td_process *process = thread->process;
     if (!named || !process)
         return;
-    if (named->tid == process->main->tid)
+    if (named->tid == process->main->tid) {
         process->writes_own_pid = true;
-    else
+    } else {
         process->inner_pid = named->tid;
+        process->has_tgid |= thread->leaders[TD_BY_TGID] != NULL;
+    }
 }
 
 struct td_namespaces td_namespaces_learn(struct td_heap *heap, struct td_tasks *tasks)
@@ -30,9 +32,11 @@ struct td_namespaces td_namespaces_learn(struct td_heap *heap, struct td_tasks *
         if (!process || !process->inner_pid || process->writes_own_pid)
             continue;
         uint32_t pid = (uint32_t)process->inner_pid;
-        bool is_shared = td_map_find(&namespaces.contained, pid, 0) != NULL;
+        /* Many containers have the same low pid. Only with tgids would the others be known too. */
+        bool may_be_shared = td_map_find(&namespaces.contained, pid, 0) != NULL ||
+                             (pid < FIRST_ORDINARY_PID && !process->has_tgid);
         *(struct td_process **)td_map_put(&namespaces.contained, pid, 0) =
-            is_shared ? NULL : process;
+            may_be_shared ? NULL : process;
     }
     return namespaces;
 }

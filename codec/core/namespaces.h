@@ -8,7 +8,7 @@
 
 struct td_namespaces {
     struct td_tasks *tasks;
-    struct td_map contained; /* inner pid -> struct td_process *, or NULL if several have it */
+    struct td_map contained; /* inner pid -> struct td_process *, or NULL if several may have it */
 };
 
 /* Learns from the threads that have both a process and a marker. */

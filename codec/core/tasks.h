@@ -65,6 +65,7 @@ struct td_process {
     bool is_in_events;   /* the kernel's events give it a thread, with no help from a listing */
     bool writes_own_pid; /* in its markers, so it is in no container */
     int32_t inner_pid;   /* what its markers give instead; 0 if nothing */
+    bool has_tgid;       /* on a thread that writes that pid */
 };
 
 /* It may outlive the trace, if the heap does. */

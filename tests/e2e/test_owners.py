@@ -108,7 +108,7 @@ def test_a_hiperf_section_names_the_process(ingest, db):
 
 def test_a_poll_shows_a_main_thread(ingest, db):
     poll = proto.encode("ProcessData", processesinfo=[{"pid": 6500, "name": "com.example.shop"}])
-    events = turns((Task(6500, 0, "xample.shop"), 3, "B|15|x"), (Task(6501, 0, "pool"), 4, "B|15|y"))
+    events = turns((Task(6500, 0, "xample.shop"), 3, "B|377|x"), (Task(6501, 0, "pool"), 4, "B|377|y"))
     ingest(container.htrace(container.record("process-plugin", poll, ts=MS), ftrace.record(events)))
     assert cpu_ms(db) == {"com.example.shop": 7}
 

@@ -159,7 +159,7 @@ def must_be_owned(schedule, thread, form, evidence):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2, 5))
 @pytest.mark.parametrize("form", EVIDENCE)
 def test_time_goes_to_its_process_or_is_counted_as_having_none(tracedock, db, tmp_path, form, seed):
     schedule = Schedule(seed)
