@@ -10,6 +10,15 @@
 
 #define TD_BAD_RECIPE(err, ...) td_fail(err, TD_E_BAD_RECIPE, __VA_ARGS__)
 
+/* The device's kernel, on which some limits depend. */
+enum td_kernel {
+    TD_KERNEL_LINUX,
+    TD_KERNEL_HONGMENG,
+};
+
+/* Ends a message about a limit that only Linux has. */
+#define TD_OR_HONGMENG ", or give the recipe \"kernel\": \"hongmeng\" if that is the device's"
+
 static inline void td_json_delete(cJSON **json)
 {
     cJSON_Delete(*json);

@@ -185,8 +185,42 @@ static bool check_settings(const cJSON *settings, struct td_error *err)
            td_check_relations(&target, settings, err) || td_fail_within(err, "no target");
 }
 
+static bool are_software_events(const cJSON *words)
+{
+    for (const cJSON *word = words->child; word; word = word->next)
+        if (g_regex_match_simple("(^|,)(?!sw-)", word->valuestring, 0, 0))
+            return false;
+    return true;
+}
+
+/* The default event is hw-cpu-cycles, and off_cpu adds a tracepoint. */
+static bool has_only_software_events(const cJSON *settings)
+{
+    return td_any_is_set(settings, "events groups") && !td_any_is_set(settings, "off_cpu") &&
+           are_software_events(cJSON_GetObjectItem(settings, "events")) &&
+           are_software_events(cJSON_GetObjectItem(settings, "groups")) &&
+           are_software_events(cJSON_GetObjectItem(settings, "counters"));
+}
+
+/* Linux's perf_event_set_clock gives a clock that is unsafe in an NMI only to a PMU that declares
+ * it has none. The software PMUs do; hardware PMUs and tracepoints do not. */
+static bool check_clock(const cJSON *settings, enum td_kernel kernel, struct td_error *err)
+{
+    const char *clock = word_of(settings, "clock");
+    if (!*clock || g_str_has_prefix(clock, "monotonic"))
+        return true;
+    if (td_any_is_set(settings, "backtrack") && strcmp(clock, "boottime") != 0)
+        return TD_BAD_RECIPE(err, "clock: backtrack does not work with %s; use monotonic", clock);
+    if (kernel == TD_KERNEL_LINUX && !has_only_software_events(settings))
+        return TD_BAD_RECIPE(err,
+                             "clock: Linux refuses %s for hardware events and tracepoints; "
+                             "use monotonic" TD_OR_HONGMENG,
+                             clock);
+    return true;
+}
+
 /* An object with a list of words for every key. */
-static cJSON *read_settings(const cJSON *object, struct td_error *err)
+static cJSON *read_settings(const cJSON *object, enum td_kernel kernel, struct td_error *err)
 {
     g_autofree char *names = key_names();
     td_json given = td_recipe_members(object, names, err);
@@ -203,7 +237,7 @@ static cJSON *read_settings(const cJSON *object, struct td_error *err)
         }
     }
     bool ok = add_command(given, settings, err) && place_output(given, settings, err) &&
-              check_settings(settings, err);
+              check_settings(settings, err) && check_clock(settings, kernel, err);
     return ok ? g_steal_pointer(&settings) : NULL;
 }
 
@@ -265,9 +299,9 @@ static GPtrArray *arguments_of(const cJSON *settings, struct td_error *err)
     return ok ? g_steal_pointer(&arguments) : NULL;
 }
 
-char *td_hiperf_command(const cJSON *given, struct td_error *err)
+char *td_hiperf_command(const cJSON *given, enum td_kernel kernel, struct td_error *err)
 {
-    td_json settings = read_settings(given, err);
+    td_json settings = read_settings(given, kernel, err);
     g_autoptr(GPtrArray) arguments = settings ? arguments_of(settings, err) : NULL;
     if (!arguments)
         return NULL;
@@ -285,9 +319,9 @@ char *td_hiperf_command(const cJSON *given, struct td_error *err)
     return g_string_free(g_string_append_c(command, '\n'), false);
 }
 
-char *td_hiperf_record_args(const cJSON *given, struct td_error *err)
+char *td_hiperf_record_args(const cJSON *given, enum td_kernel kernel, struct td_error *err)
 {
-    td_json settings = read_settings(given, err);
+    td_json settings = read_settings(given, kernel, err);
     if (!settings)
         return NULL;
     cJSON_ReplaceItemInObject(settings, "output", cJSON_CreateArray());
@@ -306,7 +340,7 @@ char *td_hiperf_record_args(const cJSON *given, struct td_error *err)
     return g_strjoinv(" ", (char **)arguments->pdata);
 }
 
-bool td_hiperf_check_args(const char *record_args, struct td_error *err)
+bool td_hiperf_check_args(const char *record_args, enum td_kernel kernel, struct td_error *err)
 {
     g_autofree char *line = g_strconcat("hiperf record ", record_args, NULL);
     g_auto(GStrv) words = g_strsplit(line, " ", 0);
@@ -317,6 +351,6 @@ bool td_hiperf_check_args(const char *record_args, struct td_error *err)
     cJSON_DeleteItemFromObject(parsed, "other_options");
     cJSON_DeleteItemFromObject(parsed, "data_limit"); /* now in bytes, without its unit */
     cJSON_ReplaceItemInObject(parsed, "control", cJSON_CreateString("prepare"));
-    td_json settings = read_settings(parsed, err);
+    td_json settings = read_settings(parsed, kernel, err);
     return settings;
 }

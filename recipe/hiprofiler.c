@@ -3,6 +3,7 @@
 #include "codec/formats/htrace/plugins/config.h"
 #include "recipe/hiperf.h"
 #include "recipe/message.h"
+#include "recipe/plugins.h"
 
 #include <config.pb-c.h>
 
@@ -14,6 +15,7 @@ struct session {
     const cJSON *config, *hiperf; /* either may be NULL */
     cJSON *plugins;               /* the names so far, as keys */
     GString *out;
+    enum td_kernel kernel;
 };
 
 static const struct td_config_type *find_type(const cJSON *name, struct td_error *err)
@@ -45,13 +47,13 @@ static bool complete_hiperf(const struct session *session, cJSON *config, struct
     if (!td_any_is_set(config, "record_args")) {
         if (!session->hiperf)
             return TD_BAD_RECIPE(err, "it needs record_args, or the recipe's key \"hiperf\"");
-        g_autofree char *arguments = td_hiperf_record_args(session->hiperf, err);
+        g_autofree char *arguments = td_hiperf_record_args(session->hiperf, session->kernel, err);
         if (!arguments)
             return false;
         set(config, "record_args", cJSON_CreateString(arguments));
     }
     const char *arguments = cJSON_GetStringValue(cJSON_GetObjectItem(config, "record_args"));
-    if (!td_hiperf_check_args(arguments, err))
+    if (!td_hiperf_check_args(arguments, session->kernel, err))
         return td_fail_within(err, "record_args");
     if (td_any_is_set(config, "duration") && g_regex_match_simple("(^| )-d ", arguments, 0, 0))
         return TD_BAD_RECIPE(err, "duration conflicts with -d in record_args");
@@ -78,6 +80,8 @@ static bool add_plugin(struct session *session, const struct td_config_type *typ
         config ? td_proto_read(&pb__profiler_plugin_config__descriptor, given, err) : NULL;
     if (!common || (type->message == &pb__hiperf_plugin_config__descriptor &&
                     !complete_hiperf(session, config, err)))
+        return false;
+    if (!td_plugin_check(type->plugin, config, session->kernel, err))
         return false;
     if (!td_any_is_set(common, "sample_interval"))
         set(common, "sample_interval", cJSON_CreateNumber(DEFAULT_INTERVAL_MS));
@@ -110,7 +114,8 @@ static bool add_plugins(struct session *session, const cJSON *plugins, struct td
     return plugins->child || TD_BAD_RECIPE(err, "hiprofiler needs a plugin in plugin_configs");
 }
 
-char *td_hiprofiler_text(const cJSON *request, const cJSON *hiperf, struct td_error *err)
+char *td_hiprofiler_text(const cJSON *request, const cJSON *hiperf, enum td_kernel kernel,
+                         struct td_error *err)
 {
     td_json rest = cJSON_Duplicate(request, true);
     td_json given = cJSON_DetachItemFromObject(rest, "plugin_configs");
@@ -122,6 +127,7 @@ char *td_hiprofiler_text(const cJSON *request, const cJSON *hiperf, struct td_er
 
     td_json plugins = td_recipe_list(given);
     td_json names = cJSON_CreateObject();
-    struct session session = {cJSON_GetObjectItem(head, "session_config"), hiperf, names, out};
+    struct session session = {cJSON_GetObjectItem(head, "session_config"), hiperf, names, out,
+                              kernel};
     return add_plugins(&session, plugins, err) ? g_strdup(out->str) : NULL;
 }

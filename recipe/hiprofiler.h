@@ -7,6 +7,7 @@
 
 /* `request` has its own keys spelt as the descriptor does. `hiperf`, which may be NULL, gives
  * hiperf-plugin the record_args that it lacks. The caller frees the text. */
-char *td_hiprofiler_text(const cJSON *request, const cJSON *hiperf, struct td_error *err);
+char *td_hiprofiler_text(const cJSON *request, const cJSON *hiperf, enum td_kernel kernel,
+                         struct td_error *err);
 
 #endif

@@ -4,15 +4,26 @@
 #include "recipe/hiperf.h"
 #include "recipe/hiprofiler.h"
 
+/* Takes the key out of `members`. Linux is the default, since its limits are the tighter. */
+static bool take_kernel(cJSON *members, enum td_kernel *kernel, struct td_error *err)
+{
+    td_json given = cJSON_DetachItemFromObject(members, "kernel");
+    g_autofree char *text = given ? td_recipe_text(given) : g_strdup("linux");
+    g_autofree char *name = td_recipe_name(text, "linux hongmeng", "kernel", err);
+    *kernel = g_strcmp0(name, "hongmeng") == 0 ? TD_KERNEL_HONGMENG : TD_KERNEL_LINUX;
+    return name;
+}
+
 static char *convert(const cJSON *recipe, const char *recorder, struct td_error *err)
 {
     td_json members = td_recipe_members(
-        recipe, "description hiperf request_id session_config plugin_configs", err);
-    if (!members)
+        recipe, "description kernel hiperf request_id session_config plugin_configs", err);
+    enum td_kernel kernel = TD_KERNEL_LINUX;
+    if (!members || !take_kernel(members, &kernel, err))
         return NULL;
     cJSON_DeleteItemFromObject(members, "description");
     td_json hiperf = cJSON_DetachItemFromObject(members, "hiperf");
-    g_autofree char *command = hiperf ? td_hiperf_command(hiperf, err) : NULL;
+    g_autofree char *command = hiperf ? td_hiperf_command(hiperf, kernel, err) : NULL;
     if (hiperf && !command) {
         td_fail_within(err, "hiperf");
         return NULL;
@@ -24,7 +35,7 @@ static char *convert(const cJSON *recipe, const char *recorder, struct td_error 
     }
     if (for_hiperf && !members->child)
         return g_steal_pointer(&command);
-    g_autofree char *text = td_hiprofiler_text(members, hiperf, err);
+    g_autofree char *text = td_hiprofiler_text(members, hiperf, kernel, err);
     return text && for_hiperf ? g_steal_pointer(&command) : g_steal_pointer(&text);
 }
 

@@ -46,7 +46,7 @@ def camel(name):
 
 @pytest.mark.parametrize("spell", [str, camel])
 def test_every_field_of_every_plugin_can_be_written(offline, spell):
-    within_limits = {"clock": "boot", "buffer_size_kb": 2048, "record_args": "-a -f 99"}
+    within_limits = {"clock": "boot", "buffer_size_kb": 2048, "record_args": "-a -f 99", "sections": 10}
     for name, message in MESSAGES.items():
         fields = {f.name: within_limits.get(f.name, example(f)) for f in proto.message(message).DESCRIPTOR.fields}
         rivals = ["statistics_interval", "js_stack_report"], ["malloc_free_matching_interval", "response_library_mode"]
@@ -91,10 +91,11 @@ def test_smartperfs_settings_are_among_those_written_above(offline, samples):
         else:
             known = set(proto.message(SMARTPERF_TYPES.get(name, name)).DESCRIPTOR.fields_by_name) | {"plugin_name"}
         assert {camel(key) for key in re.findall(r"(\w+)\??:", body)} <= set(map(camel, known)), name
+    reports = {"report_sysmem_mem_info": True, "report_sysmem_vmem_info": True}
     for key, prefix in ("sys_meminfo_counters", "MEMINFO|PMEM"), ("sys_vmeminfo_counters", "VMEMINFO"):
         names, values = zip(*re.findall(rf"\b((?:{prefix})_\w+) = '(\w+)", text), strict=True)
-        written = convert(offline, plugin("memory-plugin", **{key: names}), "hiprofiler").stdout
-        assert session(written)[1]["memory-plugin"] == proto.message("MemoryConfig", **{key: values})
+        written = convert(offline, plugin("memory-plugin", **{key: names}, **reports), "hiprofiler").stdout
+        assert session(written)[1]["memory-plugin"] == proto.message("MemoryConfig", **{key: values}, **reports)
     for level in "LOG_WARN", "Warn", 4:
         assert "log_level: WARN" in convert(offline, plugin("hilog-plugin", logLevel=level), "hiprofiler").stdout
 
@@ -123,7 +124,7 @@ SETTERS = {
     "setSymbolDir": ("/s", "--symbol-dir /s"),
     "setDataLimit": ("5M", "--data-limit 5M"),
     "setAppPackage": ("a.b", "--app a.b"),
-    "setClockId": ("boottime", "--clockid boottime"),
+    "setClockId": ("monotonic", "--clockid monotonic"),
     "setVecBranchSampleTypes": (["any", "u"], "-j any,u"),
     "setMmapPages": (2, "-m 2"),
 }
@@ -178,8 +179,8 @@ def system(**settings):
         (plugin("nativehook", pid=1, startup_mode=True), "needs process_name"),
         (plugin("hiperf-plugin", record_args="-a -f 0"), "record_args: frequency"),
         (plugin("hiperf-plugin") | system(symbol_dir="a b"), "at its spaces"),
-        (plugin("cpu-plugin") | {"session_config": {"buffers": [{"pages": 1}] * 2}}, "one for each plugin"),
-        ({"plugin_configs": [{"name": "cpu-plugin"}] * 2}, "given twice"),
+        (plugin("cpu-plugin", pid=1) | {"session_config": {"buffers": [{"pages": 1}] * 2}}, "one for each plugin"),
+        ({"plugin_configs": [{"name": "diskio-plugin"}] * 2}, "given twice"),
     ],
 )
 def test_faults_are_named(offline, recipe, message):
