@@ -145,7 +145,8 @@ static bool decode_records(const struct container *container, struct td_error *e
         return false;
     for (size_t i = 0; i < td_plugin_count; i++) {
         const struct td_recording *recording = &container->recordings[i];
-        if (recording->records.count && !td_plugins[i].decode(trace, recording, err))
+        if (td_plugin_has_input(&td_plugins[i], recording) &&
+            !td_plugins[i].decode(trace, recording, err))
             return td_fail_within(err, "%s", td_plugins[i].name);
     }
     return true;

@@ -37,3 +37,10 @@ bool td_plugin_find(struct td_bytes name, size_t *index)
     }
     return false;
 }
+
+/* hidump's configuration can be the reason why it has no records, which its decoder reports. */
+bool td_plugin_has_input(const struct td_plugin *plugin, const struct td_recording *recording)
+{
+    return recording->records.count ||
+           (recording->config.size && plugin->decode == td_hidump_plugin);
+}

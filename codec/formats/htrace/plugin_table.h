@@ -16,4 +16,6 @@ extern const size_t td_plugin_count;
 
 bool td_plugin_find(struct td_bytes name, size_t *index);
 
+bool td_plugin_has_input(const struct td_plugin *plugin, const struct td_recording *recording);
+
 #endif
