@@ -8,6 +8,7 @@
 #define TD_QUALITIES(X)                                                                      \
     X(TD_Q_LOST_EVENTS, "lost_events")               /* dropped on the device */             \
     X(TD_Q_UNMATCHED_SLICES, "unmatched_slices")     /* a begin or an end alone */           \
+    X(TD_Q_UNCOUNTED_TIME, "uncounted_time")         /* ns that no thread is given */        \
     X(TD_Q_UNMATCHED_RELEASES, "unmatched_releases") /* a free of an unseen allocation */    \
     X(TD_Q_UNRESOLVED_FRAMES, "unresolved_frames")   /* stack frames without a symbol */     \
     X(TD_Q_SKIPPED_RECORDS, "skipped_records")       /* of a plugin or type we don't read */ \

@@ -9,6 +9,7 @@
 
 struct times {
     bool is_seen;
+    bool has[TD_TIME_KINDS]; /* a row of that kind with a `dur` */
     double ns[TD_TIME_KINDS];
 };
 
@@ -30,7 +31,8 @@ struct td_gauge {
 
 struct td_by_task {
     TD_VEC(struct times) times; /* by thread index */
-    struct td_dict frames;      /* by process */
+    bool has_gap[TD_TIME_KINDS];
+    struct td_dict frames; /* by process */
     TD_VEC(struct td_gauge *) gauges;
     struct td_map memory; /* process, kind -> struct td_gauge * */
     struct td_stand_ins stand_ins;
@@ -55,7 +57,13 @@ void td_by_task_add_time(struct td_trace *trace, const struct td_thread *thread,
     struct td_by_task *state = state_of(trace);
     struct times *times = &TD_VEC_AT(trace->heap, &state->times, thread->index);
     times->is_seen = true;
+    times->has[kind] = true;
     times->ns[kind] += (double)dur;
+}
+
+void td_by_task_note_gap(struct td_trace *trace, enum td_time_kind kind)
+{
+    state_of(trace)->has_gap[kind] = true;
 }
 
 void td_by_task_add_frame(struct td_trace *trace, const struct td_process *process, int64_t dur,
@@ -129,12 +137,21 @@ static struct td_bytes thread_name(struct td_arena *arena, const struct td_threa
                           pid_of(process), thread->tid);
 }
 
+/* A thread can run without ever waiting, which is a true 0. But each one that we know of has run,
+ * even if we saw no turn of its from end to end. */
+static bool is_measured(const struct td_by_task *state, const struct times *times,
+                        enum td_time_kind kind)
+{
+    return times->has[kind] || (kind != TD_TIME_CPU && !state->has_gap[kind]);
+}
+
 static void report_times(struct td_trace *trace, const struct td_thread *thread,
                          const struct times *times)
 {
-    td_metrics_add(trace, (struct td_metric){.family = TD_M_CPU_TIME,
-                                             .value = thread->tid ? times->ns[TD_TIME_CPU] : 0,
-                                             .importance = INFINITY});
+    if (times->has[TD_TIME_CPU])
+        td_metrics_add(trace, (struct td_metric){.family = TD_M_CPU_TIME,
+                                                 .value = thread->tid ? times->ns[TD_TIME_CPU] : 0,
+                                                 .importance = INFINITY});
     if (!thread->tid)
         return;
     struct td_arena *scratch = &trace->by_task->scratch;
@@ -144,6 +161,8 @@ static void report_times(struct td_trace *trace, const struct td_thread *thread,
         td_trace_count(trace, TD_Q_UNOWNED_CPU_TIME, "sched_slice",
                        (uint64_t)MIN(times->ns[TD_TIME_CPU], 0x1p62));
     for (unsigned kind = 0; kind < TD_TIME_KINDS; kind++) {
+        if (!is_measured(trace->by_task, times, kind))
+            continue;
         double ns = times->ns[kind];
         struct td_metric metric = {
             .family = TD_M_CPU_TIME + kind, .of = process, .value = ns, .importance = ns};

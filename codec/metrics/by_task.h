@@ -22,6 +22,9 @@ enum td_gauge_kind {
 void td_by_task_add_time(struct td_trace *trace, const struct td_thread *thread,
                          enum td_time_kind kind, int64_t dur);
 
+/* The trace cannot show all time of this kind, so a thread without any gets no metric, not 0. */
+void td_by_task_note_gap(struct td_trace *trace, enum td_time_kind kind);
+
 /* `dur` and `jank` are TD_NULL if unknown. */
 void td_by_task_add_frame(struct td_trace *trace, const struct td_process *process, int64_t dur,
                           int64_t jank);

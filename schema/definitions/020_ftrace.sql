@@ -11,7 +11,7 @@ RETURN ('{marker,binder,workqueue,ffrt,instant,async,irq,softirq,ipi,syscall}'::
 CALL store.declare_table('sched_slice', 'blocks',
     'One row per context switch: a thread''s turn on a CPU. Idle has rows too, with tid 0.', ARRAY[
     ['ts', 'bigint', 'When the thread was switched in, ns.'],
-    ['dur', 'bigint', 'Until the CPU''s next switch, ns; NULL if that was not seen.'],
+    ['dur', 'bigint', 'Until the CPU''s next switch, less any suspend, ns; NULL if that was not seen.'],
     ['cpu', 'smallint', 'The CPU.'],
     ['itid', 'thread', 'The thread that ran.'],
     ['end_state', 'smallint = store.state_name(end_state)',
@@ -21,19 +21,21 @@ CALL store.declare_table('sched_slice', 'blocks',
 CALL store.declare_table('thread_state', 'blocks',
     'What each thread was doing, from one switch or wake-up to the next. Idle has no rows.', ARRAY[
     ['ts', 'bigint', 'When the state began, ns.'],
-    ['dur', 'bigint', 'How long it lasted, ns; NULL if its end was not seen.'],
+    ['dur', 'bigint', 'How long it lasted, less any suspend, ns; NULL if its end was not seen.'],
     ['itid', 'thread', 'The thread.'],
     ['state', 'smallint = store.state_name(state)',
      'Running, or as sched_slice.end_state. D and DK end in -IO or -NIO if the reason is known.'],
     ['cpu', 'smallint', 'The CPU, for Running.'],
-    ['blocked_function', 'text', 'The kernel function that it blocked in, if known.']]);
+    ['blocked_function', 'text', 'The kernel function that it slept or blocked in, if known.'],
+    ['io_wait', 'boolean', 'Whether it waited for I/O, if known.']]);
 
 CALL store.declare_table('wakeup', 'blocks', 'One row per wake-up event.', ARRAY[
     ['ts', 'bigint', 'When, ns.'],
     ['itid', 'thread', 'The thread that was woken.'],
     ['waker_itid', 'thread', 'The thread that emitted the event.'],
     ['name', $$smallint = ('{sched_wakeup,sched_waking}'::text[])[name + 1]$$,
-     'sched_wakeup (also for sched_wakeup_new) or sched_waking.']]);
+     'sched_wakeup (also for sched_wakeup_new) or sched_waking.'],
+    ['target_cpu', 'smallint', 'The CPU that it was to run on; for sched_waking, its last one.']]);
 
 CALL store.declare_table('slice', 'blocks',
     'Named spans of time: trace markers, binder calls, work items, interrupts and system calls.', ARRAY[

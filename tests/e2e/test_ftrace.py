@@ -25,7 +25,7 @@ def test_switches_and_wakeups(load, db):
         wakeup(12, A),  # already running: no effect
         switch(20, A, B, state=PREEMPTED),
         switch(25, B, A),
-        event("sched_waking", 28, A, pid=B.tid),  # never changes a state
+        event("sched_waking", 28, A, pid=B.tid),  # yields to sched_wakeup
         wakeup(30, B, by=A),
         wakeup(33, B, by=A),  # the earliest counts
         switch(40, A, B),
@@ -271,7 +271,7 @@ def test_losses_are_counted_once(load, db):
         ftrace_cpu_detail=[page([begin(1, A, "x", cpu=2)], overwrite=MISSED_EVENTS)],
         ftrace_cpu_stats=[statistics(0, overrun=100), statistics(1, overrun=140, dropped_events=2)],
     )
-    assert quality(db, "lost_events") == {"ftrace cpu 2": 42}
+    assert quality(db, "lost_events") == {"ftrace cpu 2": 142}
 
 
 def test_clocks_come_from_the_header_or_else_the_plugin(ingest, db):

@@ -49,6 +49,19 @@ QUERIES = {
 }
 
 
+# In the HongMeng recording three wake-ups precede their thread's switch-out, by 0.5 to 6.3 us. The peer has it asleep.
+OVERTAKEN = (77_084, 79_167, 86_459)
+HONGMENG = ["htrace/record_trace_20250320.sys", PROTOBUF[0]]
+
+
+def corrected(name, key, row):
+    if name not in HONGMENG or key != "thread_state_per_state":
+        return row
+    state, count, still_open, dur = row
+    sign = {"R": 1, "S": -1}.get(state)
+    return (state, count + sign * len(OVERTAKEN), still_open, dur + sign * sum(OVERTAKEN)) if sign else row
+
+
 def agrees(ours, theirs, slack):
     """The peer reads a text's times as doubles, so a sum can be off by 1 ns a row. Ours are whole microseconds."""
     is_time = isinstance(ours, int | Decimal) and ours >= 1000 and ours % 1000 == 0
@@ -65,7 +78,7 @@ def test_like_the_peer(samples, ingest, db, name):
     differences = [
         (key, ours, theirs)
         for key in asked
-        for ours, theirs in zip(db.rows(QUERIES[key]), peer[key], strict=True)
+        for ours, theirs in zip(db.rows(QUERIES[key]), (corrected(name, key, row) for row in peer[key]), strict=True)
         if not all(agrees(*pair, slack) for pair in zip(ours, theirs, strict=True))
     ]
     if "servo" in name:

@@ -12,7 +12,7 @@ FORMATS, NAMES, PROCESSES, PAGES, PAGE_HEADER, STRINGS, KALLSYMS = 1, 2, 3, 4, 3
 LONG_EVENT, PADDING, TIME_EXTEND, TIME_STAMP = 0, 29, 30, 31
 DELTA_BITS = 27
 
-ADDRESSES = {"caller", "function", "reason"}  # a reason points to one of the kernel's strings
+ADDRESSES = {"caller", "function", "reason", "action"}  # a reason or action points to one of the kernel's strings
 HONGMENG_NAMES = {
     "sched_switch": {
         "prev_comm": "pname",

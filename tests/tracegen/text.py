@@ -18,6 +18,7 @@ PRINT_FORMATS = {
     "sched_wakeup_new": WAKEUP,
     "sched_waking": WAKEUP,
     "sched_blocked_reason": "pid={pid} iowait={io_wait} caller={caller}+0x10/0x80",
+    "suspend_resume": "{action}[{val}] {start}",
     "task_newtask": "pid={pid} comm={comm} clone_flags={clone_flags:x} oom_score_adj=0",
     "task_rename": "pid={pid} oldcomm=old name newcomm={newcomm} oom_score_adj=0",
     "sched_process_fork": "comm=parent pid=1 child_comm={child_comm} child_pid={child_pid}",
@@ -52,6 +53,7 @@ class Layout:
     tgid: bool = True
     digits: int = 6  # of a second
     marker: str = "tracing_mark_write"
+    numeric_states: bool = False
     vendor_arguments: str = ""  # after those of a switch
 
 
@@ -60,7 +62,13 @@ USUAL = Layout()
 
 def line(event: Event, layout: Layout = USUAL, symbols: Mapping[int, str] | None = None) -> str:
     values = dict(event.arguments)
-    for key, names in [("prev_state", STATES), ("caller", symbols), ("function", symbols)]:
+    states = None if layout.numeric_states else STATES
+    for key, names in [
+        ("prev_state", states),
+        ("start", {0: "end", 1: "begin"}),
+        ("caller", symbols),
+        ("function", symbols),
+    ]:
         if key in values and names:
             values[key] = names[values[key]]
     arguments = PRINT_FORMATS[event.kind].format(**values).removesuffix("\n")

@@ -11,6 +11,8 @@
 #define TEXT(...) FIELD(TEXT, __VA_ARGS__)
 
 #define TASK_FIELDS NUMBER(task.tid, "pid"), TEXT(task.comm, "comm", "pname")
+#define WAKEUP_FIELDS \
+    TEXT(task.comm, "comm", "pname"), NUMBER(task.tid, "pid"), OPTIONAL(task.target_cpu, "target_cpu")
 #define CPU_STATE_FIELDS NUMBER(power.value, "state"), NUMBER(power.cpu, "cpu_id")
 #define CLOCK_FIELDS TEXT(power.name, "name"), OPTIONAL(power.cpu, "cpu_id")
 
@@ -24,13 +26,15 @@ const struct td_event_type td_event_types[] = {
         TEXT(context_switch.next_comm, "next_comm", "nname"),
         NUMBER(context_switch.next_tid, "next_pid", "next_tid"),
         NUMBER(context_switch.next_priority, "next_prio", "nprio")}},
-    {"sched_wakeup", TD_EV_WAKEUP, {TASK_FIELDS}},
-    {"sched_wakeup_new", TD_EV_WAKEUP_NEW, {TASK_FIELDS}},
-    {"sched_waking", TD_EV_WAKING, {TASK_FIELDS}},
+    {"sched_wakeup", TD_EV_WAKEUP, {WAKEUP_FIELDS}},
+    {"sched_wakeup_new", TD_EV_WAKEUP_NEW, {WAKEUP_FIELDS}},
+    {"sched_waking", TD_EV_WAKING, {WAKEUP_FIELDS}},
     {"sched_blocked_reason", TD_EV_BLOCKED_REASON, {
         NUMBER(blocked.tid, "pid"), NUMBER(blocked.io_wait, "io_wait", "iowait"),
         FIELD(FUNCTION, blocked.caller, "caller"),
         TEXT(blocked.caller_name, "caller_str", "func_name")}},
+    {"suspend_resume", TD_EV_SUSPEND, {
+        TEXT(suspend.action, "action"), NUMBER(suspend.begins, "start")}},
 
     {"task_newtask", TD_EV_NEW_TASK, {TASK_FIELDS, FIELD(HEX, task.clone_flags, "clone_flags")}},
     {"sched_process_fork", TD_EV_FORK, {

@@ -15,6 +15,7 @@ enum td_event_kind {
     TD_EV_WAKEUP_NEW,
     TD_EV_WAKING,
     TD_EV_BLOCKED_REASON,
+    TD_EV_SUSPEND,
     TD_EV_NEW_TASK,
     TD_EV_FORK,
     TD_EV_RENAME,
@@ -54,13 +55,17 @@ struct td_event {
             struct td_bytes prev_comm, next_comm;
         } context_switch;
         struct { /* the thread that is woken, made, renamed or ended */
-            int64_t tid, clone_flags;
+            int64_t tid, clone_flags, target_cpu;
             struct td_bytes comm;
         } task;
         struct {
             int64_t tid, io_wait, caller;
             struct td_bytes caller_name;
         } blocked;
+        struct {
+            int64_t begins;
+            struct td_bytes action;
+        } suspend;
         struct { /* frequency, idle state, clock; `value` is the lower one of two limits */
             int64_t cpu, value, max;
             struct td_bytes name;
@@ -85,7 +90,7 @@ enum td_field_form {
     TD_FORM_NUMBER,   /* decimal, or hex after 0x */
     TD_FORM_OPTIONAL, /* a number that some kernels lack; it is then TD_NULL */
     TD_FORM_HEX,      /* without the 0x */
-    TD_FORM_STATE,    /* letters */
+    TD_FORM_STATE,    /* letters, or a number */
     TD_FORM_FUNCTION, /* an address, or a name, which goes to the td_bytes that follows */
 };
 

@@ -1,6 +1,7 @@
 #include "codec/model/kernel/sched.h"
 
 #include "codec/metrics/by_task.h"
+#include "codec/model/kernel/suspends.h"
 
 #include <glib.h>
 
@@ -19,14 +20,16 @@ TD_TABLE(sched_slice, TD_BLOCKS, SCHED_SLICE_COLUMNS);
     X(I64, itid)                \
     X(I16, state)               \
     X(I16, cpu)                 \
-    X(TEXT, blocked_function)
+    X(TEXT, blocked_function)   \
+    X(BOOL, io_wait)
 TD_TABLE(thread_state, TD_BLOCKS, THREAD_STATE_COLUMNS);
 
 #define WAKEUP_COLUMNS(X) \
     X(I64, ts)            \
     X(I64, itid)          \
     X(I64, waker_itid)    \
-    X(I16, name)
+    X(I16, name)          \
+    X(I16, target_cpu)
 TD_TABLE(wakeup, TD_BLOCKS, WAKEUP_COLUMNS);
 
 /* Stored as these numbers; store.state_name() has the names in the same order. */
@@ -51,23 +54,38 @@ enum state {
     UNKNOWN,
 };
 
-/* The first row whose bits are all set in prev_state names it. */
+/* The first row whose bits are all set in prev_state names it. The bit for preemption lies above
+ * the states' bits, and so has moved with their number between kernel releases. */
 static const struct {
     int64_t bits;
     enum state state;
 } state_bits[] = {
-    {0x01, SLEEPING}, {0x402, IDLE},      {0x82, KILLABLE},   {0x102, KILLABLE}, {0x02, BLOCKED},
-    {0x04, STOPPED},  {0x08, TRACED},     {0x10, DEAD},       {0x20, ZOMBIE},    {0x40, PARKED},
-    {0x80, IDLE},     {0x100, PREEMPTED}, {0x800, PREEMPTED},
+    {0x01, SLEEPING},   {0x402, IDLE},      {0x82, KILLABLE},    {0x102, KILLABLE},
+    {0x02, BLOCKED},    {0x04, STOPPED},    {0x08, TRACED},      {0x10, DEAD},
+    {0x20, ZOMBIE},     {0x40, PARKED},     {0x80, IDLE},        {0x100, PREEMPTED},
+    {0x400, PREEMPTED}, {0x800, PREEMPTED}, {0x1000, PREEMPTED},
+};
+
+/* A wake-up can overtake the switch that puts its thread to sleep, by microseconds. One that is
+ * older than this belongs to a sleep that the thread never began. */
+enum {
+    LONGEST_OVERTAKING_NS = 1000 * 1000,
+};
+
+struct moment {
+    bool is_set;
+    int64_t ts;
 };
 
 struct thread {
     struct thread_state_row now; /* the open row, unless its state is NO_STATE */
 
-    /* The last blocked row, closed but not written: its reason can still come. */
-    struct thread_state_row blocked;
-    bool woken;
-    int64_t woken_ts;
+    /* The last sleep, closed but not written: its reason can still come. */
+    struct thread_state_row slept;
+
+    /* Since its last switch: the first sched_wakeup, the first sched_waking, the last of either. */
+    struct moment wakeup, waking, last_woken;
+    bool is_overtaken; /* it was woken just before the switch that opened `now` */
 };
 
 struct cpu {
@@ -79,6 +97,10 @@ struct td_sched {
     struct td_trace *trace;
     TD_VEC(struct thread) threads; /* by index */
     TD_VEC(struct cpu) cpus;
+    struct td_suspends suspends;
+    struct moment last_loss;
+    bool has_wakeups;
+    uint64_t sleeps_without_wakeup;
 };
 
 struct td_sched *td_sched_new(struct td_trace *trace)
@@ -90,15 +112,20 @@ struct td_sched *td_sched_new(struct td_trace *trace)
 
 static enum state state_of(int64_t prev_state)
 {
-    for (size_t i = 0; prev_state && i < G_N_ELEMENTS(state_bits); i++)
+    for (size_t i = 0; prev_state > 0 && i < G_N_ELEMENTS(state_bits); i++)
         if ((prev_state & state_bits[i].bits) == state_bits[i].bits)
             return state_bits[i].state;
     return prev_state ? UNKNOWN : RUNNABLE;
 }
 
+static bool is_sleep(int64_t state)
+{
+    return state >= SLEEPING && state != DEAD && state != ZOMBIE;
+}
+
 static bool awaits_reason(const struct thread_state_row *row)
 {
-    return row->state == BLOCKED || row->state == KILLABLE;
+    return is_sleep(row->state) && row->io_wait == TD_NULL;
 }
 
 static struct thread *state_for(struct td_sched *sched, const struct td_thread *thread)
@@ -126,24 +153,55 @@ static void enter_state(struct td_sched *sched, const struct td_thread *owner, e
                         int64_t ts, int64_t cpu)
 {
     struct thread *thread = state_for(sched, owner);
-    thread->now.dur = ts - thread->now.ts;
+    thread->now.dur = td_suspends_awake(&sched->suspends, thread->now.ts, ts);
     count_wait(sched, owner, &thread->now);
     if (awaits_reason(&thread->now)) {
-        write_state(sched, &thread->blocked);
-        thread->blocked = thread->now;
+        write_state(sched, &thread->slept);
+        thread->slept = thread->now;
     } else {
         write_state(sched, &thread->now);
     }
-    thread->now = (struct thread_state_row){ts, TD_NULL, owner->itid, state, cpu, TD_NO_BYTES};
+    thread->now =
+        (struct thread_state_row){ts, TD_NULL, owner->itid, state, cpu, TD_NO_BYTES, TD_NULL};
 }
 
-/* A wake-up counts only once a switch confirms it, and not if the thread was running anyway. */
-static void apply_wakeup(struct td_sched *sched, const struct td_thread *owner)
+static void forget_wakeups(struct thread *thread)
+{
+    thread->wakeup.is_set = thread->waking.is_set = thread->last_woken.is_set = false;
+    thread->is_overtaken = false;
+}
+
+/* After a loss, the wake-up that really ended the sleep may be among the lost events. */
+static bool never_slept(const struct td_sched *sched, const struct thread *thread)
+{
+    return thread->is_overtaken &&
+           !(sched->last_loss.is_set && sched->last_loss.ts >= thread->now.ts);
+}
+
+/* A wake-up counts only once the switch-in confirms it. sched_waking comes as the waker begins,
+ * sched_wakeup when the thread is on a run queue, so the first only stands in for the second. */
+static void apply_wakeup(struct td_sched *sched, const struct td_thread *owner,
+                         struct thread *thread)
+{
+    struct moment woken = thread->wakeup.is_set ? thread->wakeup : thread->waking;
+    if (woken.is_set)
+        enter_state(sched, owner, RUNNABLE, woken.ts, TD_NULL);
+    else if (!never_slept(sched, thread))
+        sched->sleeps_without_wakeup += is_sleep(thread->now.state);
+    else if (awaits_reason(&thread->now))
+        thread->now.state = RUNNABLE;
+    else /* a row of no length keeps the reason */
+        enter_state(sched, owner, RUNNABLE, thread->now.ts, TD_NULL);
+}
+
+static void switch_in(struct td_sched *sched, const struct td_event *event,
+                      const struct td_thread *owner)
 {
     struct thread *thread = state_for(sched, owner);
-    if (thread->woken && thread->now.state != RUNNING)
-        enter_state(sched, owner, RUNNABLE, thread->woken_ts, TD_NULL);
-    thread->woken = false;
+    if (thread->now.state != RUNNING)
+        apply_wakeup(sched, owner, thread);
+    forget_wakeups(thread);
+    enter_state(sched, owner, RUNNING, event->ts, event->cpu);
 }
 
 static void switch_out(struct td_sched *sched, const struct td_event *event,
@@ -153,23 +211,18 @@ static void switch_out(struct td_sched *sched, const struct td_event *event,
     /* Its switch-in on another CPU, at the same instant or after lost events, came first. */
     if (thread->now.state == RUNNING && thread->now.cpu != event->cpu)
         return;
-    apply_wakeup(sched, owner);
+    if (thread->now.state != RUNNING) /* we did not see its wait end, and it has run since */
+        write_state(sched, &thread->now);
+    bool is_overtaken = is_sleep(state) && thread->last_woken.is_set &&
+                        event->ts - thread->last_woken.ts <= LONGEST_OVERTAKING_NS;
+    forget_wakeups(thread);
+    thread->is_overtaken = is_overtaken;
+    write_state(sched, &thread->slept);
     enter_state(sched, owner, state, event->ts, TD_NULL);
-    write_state(sched, &thread->blocked);
     if (state == DEAD || state == ZOMBIE) {
         owner->gone = true;
         if (owner->end_ts == TD_NULL)
             owner->end_ts = event->ts;
-    }
-}
-
-/* The CPU's thread left it without our seeing when, so its Running row gets no end. */
-static void lose_track(struct td_sched *sched, const struct cpu *cpu)
-{
-    struct thread *thread = state_for(sched, cpu->thread);
-    if (thread->now.state == RUNNING && thread->now.cpu == cpu->slice.cpu) {
-        write_state(sched, &thread->now);
-        thread->woken = false; /* it may have come while the thread still ran */
     }
 }
 
@@ -180,73 +233,118 @@ static void write_slice(struct td_sched *sched, struct cpu *cpu)
     cpu->thread = NULL;
 }
 
+/* The CPU's thread left it at some time before `ts`, so neither of its rows gets an end. */
+static void lose_track(struct td_sched *sched, struct cpu *cpu, int64_t ts)
+{
+    struct thread *thread = state_for(sched, cpu->thread);
+    if (thread->now.state == RUNNING && thread->now.cpu == cpu->slice.cpu) {
+        write_state(sched, &thread->now);
+        forget_wakeups(thread); /* they may have come while the thread still ran */
+    }
+    int64_t unknown = td_suspends_awake(&sched->suspends, cpu->slice.ts, ts);
+    td_trace_count(sched->trace, TD_Q_UNCOUNTED_TIME, "lost switch", (uint64_t)MAX(unknown, 0));
+    write_slice(sched, cpu);
+}
+
+static void end_slice(struct td_sched *sched, struct cpu *cpu, int64_t ts, enum state state)
+{
+    cpu->slice.dur = td_suspends_awake(&sched->suspends, cpu->slice.ts, ts);
+    cpu->slice.end_state = state;
+    td_by_task_add_time(sched->trace, cpu->thread, TD_TIME_CPU, cpu->slice.dur);
+    write_slice(sched, cpu);
+}
+
 void td_sched_switch(struct td_sched *sched, const struct td_event *event, struct td_thread *prev,
                      struct td_thread *next)
 {
     struct cpu *cpu = &TD_VEC_AT(sched->trace->heap, &sched->cpus, event->cpu);
     enum state state = state_of(event->context_switch.prev_state);
-    if (cpu->thread && cpu->thread != prev) {
-        td_trace_count(sched->trace, TD_Q_UNMATCHED_SLICES, "sched_switch", 1);
-        lose_track(sched, cpu);
+    if (state == UNKNOWN && prev->tid) {
+        td_trace_count(sched->trace, TD_Q_BAD_VALUES, "prev_state", 1);
+        td_by_task_note_gap(sched->trace, TD_TIME_RUNNABLE);
+        td_by_task_note_gap(sched->trace, TD_TIME_BLOCKED);
     }
-    cpu->slice.dur = event->ts - cpu->slice.ts;
-    cpu->slice.end_state = state;
-    if (cpu->thread)
-        td_by_task_add_time(sched->trace, cpu->thread, TD_TIME_CPU, cpu->slice.dur);
-    write_slice(sched, cpu);
+    if (cpu->thread == prev) {
+        end_slice(sched, cpu, event->ts, state);
+    } else if (cpu->thread) {
+        td_trace_count(sched->trace, TD_Q_UNMATCHED_SLICES, "sched_switch", 1);
+        lose_track(sched, cpu, event->ts);
+    }
 
     /* HongMeng's priorities are signed 16-bit numbers, which some captures print unsigned. */
     int64_t priority = (int16_t)event->context_switch.next_priority;
     *cpu = (struct cpu){{event->ts, TD_NULL, event->cpu, next->itid, TD_NULL, priority}, next};
     if (prev->tid)
         switch_out(sched, event, prev, state);
-    if (next->tid) {
-        apply_wakeup(sched, next);
-        enter_state(sched, next, RUNNING, event->ts, event->cpu);
-    }
+    if (next->tid)
+        switch_in(sched, event, next);
 }
 
 void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
                      const struct td_thread *waker, const struct td_thread *woken)
 {
     TD_ADD_ROW(sched->trace, wakeup, .ts = event->ts, .itid = woken->itid,
-               .waker_itid = waker->itid, .name = event->kind == TD_EV_WAKING);
+               .waker_itid = waker->itid, .name = event->kind == TD_EV_WAKING,
+               .target_cpu = event->task.target_cpu);
 
     struct thread *thread = state_for(sched, woken);
-    if (event->kind != TD_EV_WAKING && !thread->woken) {
-        thread->woken = true;
-        thread->woken_ts = event->ts;
-    }
+    struct moment *first = event->kind == TD_EV_WAKING ? &thread->waking : &thread->wakeup;
+    thread->last_woken = (struct moment){true, event->ts};
+    if (!first->is_set)
+        *first = thread->last_woken;
+    sched->has_wakeups |= event->kind != TD_EV_WAKEUP_NEW; /* which ends no sleep */
+}
+
+static struct thread_state_row *sleep_without_reason(struct thread *thread)
+{
+    struct thread_state_row *row = is_sleep(thread->now.state) ? &thread->now : &thread->slept;
+    return awaits_reason(row) ? row : NULL;
 }
 
 void td_sched_blocked(struct td_sched *sched, const struct td_thread *owner, bool io_wait,
                       struct td_bytes function)
 {
-    struct thread *thread = state_for(sched, owner);
-    struct thread_state_row *row = awaits_reason(&thread->now) ? &thread->now : &thread->blocked;
-    if (!awaits_reason(row))
+    struct thread_state_row *row = owner ? sleep_without_reason(state_for(sched, owner)) : NULL;
+    if (!row) {
+        td_trace_count(sched->trace, TD_Q_UNMATCHED_SLICES, "sched_blocked_reason", 1);
         return;
+    }
     if (row->state == BLOCKED)
         row->state = io_wait ? BLOCKED_IO : BLOCKED_NOT_IO;
-    else
+    else if (row->state == KILLABLE)
         row->state = io_wait ? KILLABLE_IO : KILLABLE_NOT_IO;
     row->blocked_function = function;
+    row->io_wait = io_wait;
 }
 
-void td_sched_loss(struct td_sched *sched, uint32_t cpu_number)
+void td_sched_suspend(struct td_sched *sched, const struct td_event *event)
 {
-    struct cpu *cpu = &TD_VEC_AT(sched->trace->heap, &sched->cpus, cpu_number);
+    td_suspends_apply(&sched->suspends, sched->trace, event);
+}
+
+void td_sched_loss(struct td_sched *sched, const struct td_event *event)
+{
+    struct cpu *cpu = &TD_VEC_AT(sched->trace->heap, &sched->cpus, event->cpu);
     if (cpu->thread)
-        lose_track(sched, cpu);
-    write_slice(sched, cpu);
+        lose_track(sched, cpu, event->ts);
+    sched->last_loss = (struct moment){true, event->ts};
+    td_suspends_abandon(&sched->suspends);
 }
 
 void td_sched_finish(struct td_sched *sched)
 {
+    struct td_trace *trace = sched->trace;
     TD_VEC_EACH(cpu, &sched->cpus)
         write_slice(sched, cpu);
     TD_VEC_EACH(thread, &sched->threads) {
-        write_state(sched, &thread->blocked);
+        write_state(sched, &thread->slept);
         write_state(sched, &thread->now);
+    }
+    td_trace_count(trace, TD_Q_UNCOUNTED_TIME, "suspend",
+                   (uint64_t)td_suspends_until(&sched->suspends, INT64_MAX));
+    if (!sched->has_wakeups) {
+        td_by_task_note_gap(trace, TD_TIME_RUNNABLE);
+        td_trace_count(trace, TD_Q_UNMATCHED_SLICES, "sleep without wake-up",
+                       sched->sleeps_without_wakeup);
     }
 }

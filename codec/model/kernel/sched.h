@@ -12,12 +12,15 @@ void td_sched_switch(struct td_sched *sched, const struct td_event *event, struc
 void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
                      const struct td_thread *waker, const struct td_thread *woken);
 
-/* Says why the thread's latest uninterruptible sleep happened. `function` must outlive `sched`. */
+/* Says why the thread's latest sleep happened. `owner` is NULL for a thread that we have not seen.
+ * `function` must outlive `sched`. */
 void td_sched_blocked(struct td_sched *sched, const struct td_thread *owner, bool io_wait,
                       struct td_bytes function);
 
-/* Events were lost on this CPU, so we don't know how long its thread ran. */
-void td_sched_loss(struct td_sched *sched, uint32_t cpu);
+void td_sched_suspend(struct td_sched *sched, const struct td_event *event);
+
+/* Events were lost on the event's CPU, so we don't know how long its thread ran. */
+void td_sched_loss(struct td_sched *sched, const struct td_event *event);
 
 /* Writes what is still open. */
 void td_sched_finish(struct td_sched *sched);

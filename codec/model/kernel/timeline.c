@@ -52,7 +52,7 @@ static void on_loss(struct timeline *timeline, const struct td_event *event)
         td_slices_abandon(timeline->trackers.slices, sighting->thread);
         sighting->thread = NULL;
     }
-    td_sched_loss(timeline->sched, event->cpu);
+    td_sched_loss(timeline->sched, event);
     td_irqs_abandon(timeline->irqs, event->cpu);
     td_slices_note_loss(timeline->trackers.slices);
     TD_VEC_AT(timeline->trace->heap, &timeline->resuming, event->cpu) = true;
@@ -92,11 +92,9 @@ static void on_switch(struct timeline *timeline, const struct td_event *event)
 static void on_blocked_reason(struct timeline *timeline, const struct td_event *event)
 {
     const struct td_thread *thread = td_tasks_latest(timeline->tasks, (int32_t)event->blocked.tid);
-    if (thread)
-        td_sched_blocked(timeline->sched, thread, event->blocked.io_wait,
-                         td_kernel_function(timeline->source->symbols,
-                                            (uint64_t)event->blocked.caller,
-                                            event->blocked.caller_name));
+    td_sched_blocked(timeline->sched, thread, event->blocked.io_wait,
+                     td_kernel_function(timeline->source->symbols, (uint64_t)event->blocked.caller,
+                                        event->blocked.caller_name));
 }
 
 static void on_power(struct timeline *timeline, const struct td_event *event)
@@ -208,6 +206,9 @@ static void route(struct timeline *timeline, const struct td_event *event,
         break;
     case TD_EV_BLOCKED_REASON:
         on_blocked_reason(timeline, event);
+        break;
+    case TD_EV_SUSPEND:
+        td_sched_suspend(timeline->sched, event);
         break;
     case TD_EV_NEW_TASK: case TD_EV_FORK: case TD_EV_RENAME: case TD_EV_EXIT: case TD_EV_FREE:
         td_lifetimes_apply(timeline->trace, event, emitter);

@@ -1,5 +1,7 @@
 #include "codec/formats/ftrace/text/arguments.h"
 
+#include "codec/core/table.h"
+
 #include <glib.h>
 
 /* Values of prev_state. */
@@ -21,13 +23,15 @@ static bool parse_number(struct td_bytes text, int64_t *out)
                                        : td_parse_int(text, out);
 }
 
-/* "S", "D|K", "R+", back to the bits of prev_state. */
+/* "S", "D|K", "R+", back to the bits of prev_state. trace-cmd can print the number itself. */
 static bool parse_state(struct td_bytes letters, int64_t *out)
 {
     static const int64_t bits[UINT8_MAX + 1] = {
         ['S'] = 0x01, ['D'] = 0x02, ['T'] = 0x04, ['t'] = 0x08, ['X'] = 0x10,  ['x'] = 0x10,
         ['Z'] = 0x20, ['P'] = 0x40, ['I'] = 0x80, ['K'] = 0x80, ['N'] = 0x400,
     };
+    if (letters.size && g_ascii_isdigit(letters.data[0]) && parse_number(letters, out))
+        return true;
     *out = 0;
     for (size_t i = 0; i < letters.size; i++)
         *out |= bits[letters.data[i]];
@@ -205,9 +209,23 @@ static bool parse_short_switch(struct td_bytes text, struct td_event *event)
 /* "name:1 [120] CPU:003" */
 static bool parse_short_wakeup(struct td_bytes text, struct td_event *event)
 {
-    struct td_bytes rest;
+    struct td_bytes rest, before, cpu;
     int64_t priority = 0;
-    return parse_short_task(text, &event->task.comm, &event->task.tid, &priority, &rest);
+    if (!parse_short_task(text, &event->task.comm, &event->task.tid, &priority, &rest))
+        return false;
+    if (!td_bytes_split(rest, "CPU:", &before, &cpu) ||
+        !td_parse_int(first_word(cpu), &event->task.target_cpu))
+        event->task.target_cpu = TD_NULL;
+    return true;
+}
+
+/* "machine_suspend[3] begin" */
+static bool parse_suspend(struct td_bytes text, struct td_event *event)
+{
+    struct td_bytes rest;
+    event->suspend.begins = td_bytes_ends(text, "] begin");
+    return td_bytes_split(text, "[", &event->suspend.action, &rest) &&
+           (event->suspend.begins || td_bytes_ends(text, "] end"));
 }
 
 bool td_text_arguments_parse(const struct td_event_type *type, struct td_bytes text,
@@ -222,7 +240,10 @@ bool td_text_arguments_parse(const struct td_event_type *type, struct td_bytes t
         return parse_pairs(type, text, event) || parse_short_switch(text, event);
     case TD_EV_WAKEUP:
     case TD_EV_WAKEUP_NEW:
+    case TD_EV_WAKING:
         return parse_pairs(type, text, event) || parse_short_wakeup(text, event);
+    case TD_EV_SUSPEND:
+        return parse_suspend(text, event);
     case TD_EV_CLOCK_RATE:
     case TD_EV_CLOCK_ENABLE:
     case TD_EV_CLOCK_DISABLE:

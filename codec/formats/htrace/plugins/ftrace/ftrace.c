@@ -40,8 +40,8 @@ struct scan {
 };
 
 struct cpu_loss {
-    uint64_t noticed;          /* by pages */
-    uint64_t at_start, at_end; /* by the kernel's statistics */
+    uint64_t noticed; /* by pages */
+    uint64_t counted; /* by the kernel's closing statistics */
 };
 
 struct thread_name {
@@ -141,17 +141,17 @@ static void *scan_record(G_GNUC_UNUSED const void *context, const struct td_reco
     return in.failed ? NULL : scan;
 }
 
+/* The opening statistics are an earlier recording's: the recorder clears the buffer, and with it
+ * the counters, after it has reported them (StartCapture in flow_controller.cpp). */
 static void note_statistics(struct ftrace *ftrace, const Pb__FtraceCpuStatsMsg *message)
 {
+    if (message->status == PB__FTRACE_CPU_STATS_MSG__STATUS__TRACE_START)
+        return;
     for (size_t i = 0; i < message->n_per_cpu_stats; i++) {
         const Pb__PerCpuStatsMsg *stats = message->per_cpu_stats[i];
         struct cpu_loss *loss =
             &TD_VEC_AT(ftrace->trace->heap, &ftrace->losses, MIN(stats->cpu, TD_MAX_CPUS));
-        uint64_t lost = stats->overrun + stats->commit_overrun + stats->dropped_events;
-        if (message->status == PB__FTRACE_CPU_STATS_MSG__STATUS__TRACE_START)
-            loss->at_start = lost;
-        else
-            loss->at_end = lost;
+        loss->counted = stats->overrun + stats->commit_overrun + stats->dropped_events;
     }
 }
 
@@ -217,10 +217,9 @@ static void count_losses(const struct ftrace *ftrace)
 {
     for (size_t cpu = 0; cpu < ftrace->losses.count; cpu++) {
         const struct cpu_loss *loss = &ftrace->losses.items[cpu];
-        uint64_t counted = loss->at_end - (loss->at_start <= loss->at_end ? loss->at_start : 0);
         char subject[32];
         g_snprintf(subject, sizeof subject, "ftrace cpu %zu", cpu);
-        td_trace_count(ftrace->trace, TD_Q_LOST_EVENTS, subject, MAX(counted, loss->noticed));
+        td_trace_count(ftrace->trace, TD_Q_LOST_EVENTS, subject, MAX(loss->counted, loss->noticed));
     }
 }
 
