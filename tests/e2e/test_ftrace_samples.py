@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 
 from support.expected import Peer, expected, quality
+from support.samples import FTRACE_TEXT
 
-TEXT = ["zlib.htrace", "htrace.zip", "servo_v1.ftrace", "servo_v5_1_1.ftrace", "ut_bytrace_input_full.txt"]
-FORMATS = {f"text/{name}": "text" for name in TEXT} | {"htrace/record_trace_20250320.sys": "raw"}
+FORMATS = {f"text/{name}": "text" for name in FTRACE_TEXT} | {"htrace/record_trace_20250320.sys": "raw"}
 PROTOBUF = ["htrace/derived_ftrace_hiperf.htrace", "htrace/converted_ftrace.htrace"]
 
 MARKERS = "FROM slice WHERE category = 'marker'"

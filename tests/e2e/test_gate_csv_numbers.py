@@ -41,7 +41,11 @@ def test_grouped_thousands(gate, separator, written, meant):
 @pytest.mark.parametrize(
     ("separator", "written", "message"),
     [
-        (",", ["1,234", "1,250"], 'line 2: the comma in "1,234" could mark decimals or thousands; write 1.2340 or 1234'),
+        (
+            ",",
+            ["1,234", "1,250"],
+            'line 2: the comma in "1,234" could mark decimals or thousands; write 1.2340 or 1234',
+        ),
         (",", ["987", "1,234", "1250"], 'line 3: the comma in "1,234"'),
         (";", ["987", "1,234"], 'line 3: the comma in "1,234"'),
         (";", ["987", "1.234"], 'line 3: the point in "1.234"'),

@@ -5,15 +5,8 @@ import json
 import pytest
 
 from support.expected import quality
+from support.samples import PERF
 
-FILES = {
-    "hiperf": """arm32-flat arm32-systemwide arm64-dedup196 dedup196-narrow dedup197 dwarf fp fp-gzip
-        x86_64-early""",
-    "linux": """arm64-zstd armv7-multievent auxtrace bigendian callgraph group-lost-samples group-read lbr lost
-        pipe-bare pipe-zstd-tracepoint pipe-zstd2 tracepoint zstd-span""",
-    "simpleperf": "counters tracepoint",
-}
-NAMES = [f"{dialect}-{name}" for dialect, names in FILES.items() for name in names.split()]
 READ_BY_PEER = ["hiperf-fp", "hiperf-dwarf", "hiperf-arm32-flat", "hiperf-arm32-systemwide"]
 PEER_TABLES = {"perf_sample", "perf_callchain", "perf_files", "perf_thread", "perf_report"}
 PEER_QUERIES = {"perf_per_event", "perf_top_threads", "perf_events"}
@@ -102,7 +95,7 @@ def assert_like_peer(db, path, differing=frozenset()):
         assert [list(row) for row in db.rows(query["sql"])] == query["rows"], name
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PERF)
 def test_expected_values(ingest, db, samples, name):
     expected = json.loads((samples / f"perf/{name}.expected.json").read_text())
     ingest(samples / f"perf/{name}.data")
@@ -114,7 +107,7 @@ def test_expected_values(ingest, db, samples, name):
 
 
 def test_no_sample_is_left_out(samples):
-    assert sorted(path.stem for path in samples.glob("perf/*.data")) == sorted(NAMES)
+    assert sorted(path.stem for path in samples.glob("perf/*.data")) == sorted(PERF)
 
 
 def test_a_recording_as_a_section(ingest, db, samples):

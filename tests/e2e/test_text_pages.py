@@ -54,7 +54,10 @@ SAME = {
     ),
     "another tool's page": (f"<script>a()</script>\n<script>\n{TEXT}</script>\n", {}),
     "atrace through adb": (f"* daemon started successfully\ncapturing trace... done\nTRACE:\n{TEXT}", {}),
-    "hitrace": (f"2025/06/04 10:14:52 start capture, please wait 10s ...\n{TEXT}2025/06/04 10:15:02 TraceFinish done.", {}),
+    "hitrace": (
+        f"2025/06/04 10:14:52 start capture, please wait 10s ...\n{TEXT}2025/06/04 10:15:02 TraceFinish done.",
+        {},
+    ),
     "trace-cmd": ("version = 6\nCPU 1 is empty\ncpus=2\n" + "".join(LINES), {}),
     "damage in a page": (page(TEXT + "  app-200 [00\n"), {"unreadable line": 1}),
 }

@@ -51,8 +51,10 @@ void td_lifetimes_apply(struct td_trace *trace, const struct td_event *event,
 {
     struct td_tasks *tasks = trace->tasks;
     struct td_thread *thread = subject_of(tasks, event, emitter);
-    if (!thread)
+    if (!thread) {
+        td_trace_count(trace, TD_Q_SKIPPED_EVENTS, "task event of no known thread", 1);
         return;
+    }
     td_tasks_name_thread(tasks, thread, event->task.comm, TD_FROM_KERNEL, event->ts);
     if (event->kind == TD_EV_NEW_TASK)
         note_descent(trace, event, thread, emitter);
