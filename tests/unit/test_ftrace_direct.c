@@ -102,6 +102,8 @@ static void assert_same(struct td_event *ours, struct td_event *theirs)
         settle(&ours->marker.name, &theirs->marker.name);
         settle(&ours->marker.track, &theirs->marker.track);
         settle(&ours->marker.args, &theirs->marker.args);
+        settle(&ours->marker.level_and_tags, &theirs->marker.level_and_tags);
+        settle(&ours->marker.decimal, &theirs->marker.decimal);
     } else if (ours->kind == TD_EV_SWITCH) {
         settle(&ours->context_switch.prev_comm, &theirs->context_switch.prev_comm);
         settle(&ours->context_switch.next_comm, &theirs->context_switch.next_comm);
