@@ -1,10 +1,29 @@
 #include "cli/input.h"
 
+#include "base/files/folder.h"
+#include "codec/core/companions.h"
 #include "gate/measurements/csv.h"
+
+/* `perf record --threads` writes a folder with a file of this name, and its companions. */
+#define MAIN_FILE "data"
+
+static bool is_recording_folder(const char *path)
+{
+    g_autofree char *main_file = g_build_filename(path, MAIN_FILE, NULL);
+    return !g_str_equal(path, "-") && g_file_test(main_file, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool is_of_recording(const char *name)
+{
+    return g_str_equal(name, MAIN_FILE) || td_is_companion(td_str(name));
+}
 
 struct td_snapshot *td_input_trace(const struct td_settings *settings, const char *path,
                                    struct td_error *err)
 {
+    if (is_recording_folder(path))
+        return td_snapshot_take_folder(path, is_of_recording, td_settings_spool_dir(settings),
+                                       settings->max_blob_size, err);
     return td_snapshot_take(path, td_settings_spool_dir(settings), settings->max_blob_size, err);
 }
 
@@ -17,9 +36,11 @@ struct td_snapshot *td_input_open(const struct td_settings *settings, const char
 
 char *td_input_key(const struct td_settings *settings, const char *operand, struct td_error *err)
 {
-    if (!g_file_test(operand, G_FILE_TEST_IS_REGULAR))
+    bool is_folder = is_recording_folder(operand);
+    if (!is_folder && !g_file_test(operand, G_FILE_TEST_IS_REGULAR))
         return g_strdup(operand);
-    g_autoptr(td_snapshot) input = td_input_open(settings, operand, err);
+    g_autoptr(td_snapshot) input =
+        is_folder ? td_input_trace(settings, operand, err) : td_input_open(settings, operand, err);
     if (!input)
         return NULL;
     struct td_sha256 sha256 = td_sha256_of(td_snapshot_bytes(input));

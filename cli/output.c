@@ -85,16 +85,21 @@ static double number(const cJSON *object, const char *name)
 static void print_trace(const char *file, const struct td_outcome *outcome)
 {
     const cJSON *json = outcome->json;
-    double lost = number(cJSON_GetObjectItemCaseSensitive(json, "quality"), "lost_events");
+    const cJSON *quality = cJSON_GetObjectItemCaseSensitive(json, "quality");
+    double lost = number(quality, "lost_events"), absurd = number(quality, "absurd_periods");
     g_autoptr(GString) warnings = g_string_new(NULL);
     if (lost > 0)
         g_string_append_printf(warnings, ", %.0f lost", lost);
+    if (absurd > 0)
+        g_string_append_printf(warnings, ", %.0f with an absurd period", absurd);
     if (cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "unfinished")))
         g_string_append(warnings, ", unfinished");
     td_print_line("%s: %s trace %" PRId64 " (%s, %.0f events%s, header digest %s)", file,
                   outcome->status == TD_LOADED ? "loaded as" : "duplicate of", outcome->trace_id,
                   td_json_text(json, "format"), number(json, "events"), warnings->str,
                   td_json_text(json, "header_digest"));
+    if (cJSON_HasObjectItem(json, "no_events"))
+        td_print_line("%s: no events: %s", file, td_json_text(json, "no_events"));
 }
 
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,

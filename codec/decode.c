@@ -1,5 +1,6 @@
 #include "codec/decode.h"
 
+#include "codec/core/no_events.h"
 #include "codec/core/owners.h"
 #include "codec/formats/ftrace/raw/raw.h"
 #include "codec/formats/ftrace/text/text.h"
@@ -47,6 +48,7 @@ struct decoding {
     struct td_trace trace; /* first, so that callbacks can get from it to the rest */
     const struct format *format;
     struct td_bytes content; /* without its wrappers */
+    struct td_bytes file;    /* the same with its companions */
     struct td_error survey_error;
 };
 
@@ -81,8 +83,9 @@ static struct td_tasks *survey(struct td_trace *trace)
     start(&ahead, &options, td_heap_new(td_heap_left(trace->heap)), (struct td_sink){0}, &summary);
     ahead.is_survey = ahead.writer.drops_rows = true;
     ahead.tasks = td_tasks_new(trace->heap);
-    ahead.file = decoding->content;
-    bool ok = decoding->format->decode(&ahead, ahead.file, &decoding->survey_error);
+    ahead.file = decoding->file;
+    ahead.companions = trace->companions;
+    bool ok = decoding->format->decode(&ahead, decoding->content, &decoding->survey_error);
     if (ok)
         td_owners_resolve(&ahead);
     td_heap_free(ahead.heap);
@@ -94,6 +97,7 @@ static bool decode_as(struct decoding *decoding, const struct format *format,
 {
     decoding->format = format;
     decoding->content = content;
+    decoding->file = decoding->trace.file;
     decoding->trace.summary->format = format->name;
     if (!format->decode(&decoding->trace, content, err))
         return false;
@@ -151,6 +155,7 @@ static bool finish(struct td_trace *trace, struct td_error *err)
     td_by_task_report(trace);
     td_by_slice_report(trace);
     td_metrics_write(trace);
+    td_no_events_explain(trace);
     write_quality(trace);
     td_writer_flush(&trace->writer);
     summarise(trace, trace->summary);

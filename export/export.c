@@ -127,6 +127,13 @@ static bool read_side(PGconn *db, struct td_export *export, enum td_side side, c
                             sources.roll_ups, sources.traces);
         request->note(request->context, note);
     }
+    if (sources.absurd_periods) {
+        g_autofree char *note = g_strdup_printf(
+            "an absurd period in %" PRId64 " sample%s distorts the weights; see the view quality",
+            sources.absurd_periods, sources.absurd_periods == 1 ? "" : "s");
+        g_string_append_printf(export->subtitle, " (%s)", note);
+        request->note(request->context, note);
+    }
     return true;
 }
 

@@ -112,7 +112,7 @@ static bool read_trace(PGconn *db, struct reader *reader, struct td_stack_source
         sources->traces++;
     if (source == TD_FROM_ROLL_UP)
         sources->roll_ups++;
-    return true;
+    return td_store_count_absurd_periods(db, reader->trace.trace_id, &sources->absurd_periods, err);
 }
 
 static bool fail_without_stacks(const struct reader *reader, struct td_error *err)

@@ -13,8 +13,9 @@ struct td_stack_filter {
 };
 
 struct td_stack_sources {
-    unsigned traces;   /* that have a CPU profile */
-    unsigned roll_ups; /* those of them whose detail has expired */
+    unsigned traces;        /* that have a CPU profile */
+    unsigned roll_ups;      /* those of them whose detail has expired */
+    int64_t absurd_periods; /* samples in them that have one */
 };
 
 /* Adds `traces`, which are struct td_run_trace in order of run, to one side of `profile`, and

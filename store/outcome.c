@@ -74,6 +74,8 @@ cJSON *td_summary_json(const struct td_summary *summary)
     add_time(json, "start_ts", summary->start_ts);
     add_time(json, "end_ts", summary->end_ts);
     add_count(json, "events", summary->events);
+    if (*summary->no_events)
+        cJSON_AddStringToObject(json, "no_events", summary->no_events);
 
     cJSON *rows = cJSON_AddObjectToObject(json, "rows");
     for (size_t i = 0; i < summary->table_count; i++)

@@ -86,6 +86,24 @@ bool td_each_run_metric(PGconn *db, const struct td_metric_query *query, td_metr
                           read_metric, &(struct metric_reader){use, context}, err);
 }
 
+static void read_core_event(const struct td_row *row, void *item)
+{
+    *(struct td_core_event *)item =
+        (struct td_core_event){td_row_text(row, 0), td_row_text(row, 1)};
+}
+
+GArray *td_select_core_events(PGconn *db, const GArray *run_ids, GStringChunk *texts,
+                              struct td_error *err)
+{
+    static const char sql[] =
+        "SELECT DISTINCT canonical_name, combined_name"
+        " FROM store.run_trace JOIN store.perf_event USING (trace_id)"
+        " WHERE run_id = ANY ($1::bigint[]) AND combined_name IS NOT NULL ORDER BY 1, 2";
+    static const struct td_row_type event_row = {sizeof(struct td_core_event), read_core_event};
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_select(db, sql, TD_PARAMS(ids->str), &event_row, texts, err);
+}
+
 static void read_version(const struct td_row *row, void *item)
 {
     *(int64_t *)item = td_row_int(row, 0);

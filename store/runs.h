@@ -59,6 +59,15 @@ typedef void td_metric_user(void *context, const struct td_stored_metric *metric
 bool td_each_run_metric(PGconn *db, const struct td_metric_query *query, td_metric_user *use,
                         void *context, struct td_error *err);
 
+/* An event of one type of core, and the event that sums it over all types. */
+struct td_core_event {
+    const char *name, *combined_name; /* as in metrics */
+};
+
+/* Those of these runs: an array that the caller unrefs, with its text in `texts`. */
+GArray *td_select_core_events(PGconn *db, const GArray *run_ids, GStringChunk *texts,
+                              struct td_error *err);
+
 /* The decoder versions that loaded these runs, in order: an array of int64_t that the caller
  * unrefs. `run_ids` are int64_t too. */
 GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_error *err);

@@ -10,13 +10,17 @@ static const char frames_sql[] =
     " FROM store.perf_frame WHERE trace_id = $1";
 
 /* A fresh trace has no statistics, so these look up by index in place of joining. Events come in
- * the recording's order, or once that has expired by name. */
+ * the recording's order, or once that has expired by name; those that sum a hybrid CPU's first. */
+#define COMBINED_FIRST                                               \
+    "event <> ALL (ARRAY(SELECT combined_name FROM store.perf_event" \
+    "  WHERE trace_id = $1 AND combined_name IS NOT NULL))"
 static const char detail_sql[] =
     "SELECT event, process, period, (SELECT frame_ids FROM store.perf_chain"
     "  WHERE trace_id = $1 AND callchain_id = weight.callchain_id)"
     " FROM (SELECT event, process, callchain_id, sum(period) AS period FROM tracedock.perf_weight"
     "  WHERE trace_id = $1 GROUP BY 1, 2, 3) AS weight"
-    " ORDER BY array_position(ARRAY(SELECT report_value FROM store.perf_report"
+    " ORDER BY " COMBINED_FIRST ","
+    " array_position(ARRAY(SELECT report_value FROM store.perf_report"
     "  WHERE trace_id = $1 ORDER BY id), event), event";
 
 /* The same two for the profiles that plugins take. */
@@ -30,7 +34,8 @@ static const char plugin_detail_sql[] =
 
 static const char roll_up_sql[] =
     "SELECT event, process, period - folded_period, to_json(stack), to_json(libraries),"
-    " folded_period FROM tracedock.profile_stack WHERE trace_id = $1 ORDER BY event";
+    " folded_period FROM tracedock.profile_stack WHERE trace_id = $1"
+    " ORDER BY " COMBINED_FIRST ", event";
 
 /* The columns of the queries for frames, and of those for weights. */
 enum {
@@ -122,6 +127,18 @@ static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td
     if (visit->source == TD_FROM_DETAIL)
         return true;
     return td_db_each_row(db, roll_up_sql, TD_PARAMS(id), read_roll_up, visit, err);
+}
+
+bool td_store_count_absurd_periods(PGconn *db, int64_t trace_id, int64_t *count,
+                                   struct td_error *err)
+{
+    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
+    g_autoptr(PGresult) sum = td_db_query(
+        db, "SELECT sum(count) FROM store.quality WHERE trace_id = $1 AND kind = 'absurd_periods'",
+        TD_PARAMS(id), err);
+    if (sum)
+        *count += td_db_int(sum, 0, 0);
+    return sum != NULL;
 }
 
 bool td_store_visit_stacks(PGconn *db, int64_t trace_id, const struct td_stack_visitor *visitor,

@@ -40,6 +40,10 @@ enum td_stack_source {
     TD_FROM_ROLL_UP,
 };
 
+/* Adds to `*count` the trace's samples that have an absurd period. */
+bool td_store_count_absurd_periods(PGconn *db, int64_t trace_id, int64_t *count,
+                                   struct td_error *err);
+
 /* Visits the detail or, if there is none, the roll-up, in a transaction of its own. */
 bool td_store_visit_stacks(PGconn *db, int64_t trace_id, const struct td_stack_visitor *visitor,
                            enum td_stack_source *source, struct td_error *err);

@@ -130,6 +130,13 @@ struct td_snapshot *td_snapshot_take_whole(const char *path, const char *spool_d
     return g_steal_pointer(&snapshot);
 }
 
+struct td_snapshot *td_snapshot_of_spool(GMappedFile *mapping)
+{
+    struct td_snapshot *snapshot = g_new0(struct td_snapshot, 1);
+    snapshot->mapping = mapping;
+    return snapshot;
+}
+
 struct td_bytes td_snapshot_bytes(const struct td_snapshot *snapshot)
 {
     if (snapshot->lease)

@@ -29,6 +29,9 @@ struct td_snapshot *td_snapshot_take(const char *path, const char *spool_dir, ui
 struct td_snapshot *td_snapshot_take_whole(const char *path, const char *spool_dir,
                                            uint64_t max_pipe_size, struct td_error *err);
 
+/* Takes over the mapping of a spool file. */
+struct td_snapshot *td_snapshot_of_spool(GMappedFile *mapping);
+
 struct td_bytes td_snapshot_bytes(const struct td_snapshot *snapshot);
 
 void td_snapshot_free(struct td_snapshot *snapshot);

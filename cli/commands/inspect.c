@@ -33,6 +33,8 @@ static void print_text(const char *path, const struct td_inspection *found)
     td_print_line("  header digest  %s", td_header_digest_name(summary->header_digest));
     td_print_line("  events         %" G_GUINT64_FORMAT ", and %" G_GUINT64_FORMAT " lost",
                   summary->events, summary->quality[TD_Q_LOST_EVENTS]);
+    if (*summary->no_events)
+        td_print_line("  no events      %s", summary->no_events);
     if (summary->start_ts != TD_NULL)
         td_print_line("  time           %.3f s from %.3f s, clock %s",
                       ((double)summary->end_ts - (double)summary->start_ts) / 1e9,

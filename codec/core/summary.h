@@ -17,7 +17,7 @@ enum {
     TD_MAX_TABLES = 128,
 };
 
-/* Holds no memory of its own: its strings are constants. */
+/* Holds no memory of its own: the strings that it points to are constants. */
 struct td_summary {
     const char *format; /* "htrace", "perf" */
     enum td_header_digest header_digest;
@@ -25,6 +25,7 @@ struct td_summary {
     const char *clock;        /* of the timeline: "boottime", or "recorded" if not converted */
     int64_t start_ts, end_ts; /* TD_NULL if no row has a time */
     uint64_t events;          /* read from the file; what lost events compare with */
+    char no_events[TD_MAX_SUBJECT + 1]; /* why, if there are none; a format may know best */
     uint64_t quality[TD_QUALITY_COUNT];
     struct td_row_count {
         const char *table;

@@ -6,6 +6,7 @@
 #define TD_TRACE_H
 
 #include "codec/core/clock.h"
+#include "codec/core/companions.h"
 #include "codec/core/options.h"
 #include "codec/core/summary.h"
 #include "codec/core/writer.h"
@@ -36,6 +37,8 @@ struct td_trace {
     struct td_stacks *stacks; /* NULL until a plugin has one */
     struct td_napi *napi;     /* NULL until there is asynchronous N-API work */
     int64_t last_slice_id;    /* of all streams of events, so that an id is unique in the trace */
+
+    TD_VEC(struct td_companion) companions; /* they lie in `file` too */
 
     struct td_bytes file; /* what offsets in messages count from */
     uint64_t bytes_done;  /* of the file, for progress */

@@ -9,7 +9,7 @@ from parts import TRACE_LINK, Json, alert, annotation, choice, dashboard, flame_
 HOUR = 3600
 RANGE = "$__timeFrom(), $__timeTo()"
 AXIS_END = "ceil(tracedock.axis_ms(end_ts - start_ts + 1))::bigint::text AS axis_end"
-CYCLES_FIRST = "GROUP BY event ORDER BY event !~ 'cycles|clock', event"
+CYCLES_FIRST = "GROUP BY event ORDER BY event !~ 'cycles|clock', event ~ '/', event"
 METRIC = choice("metric", f"SELECT name FROM tracedock.fleet_metrics(@branch, @scenario, {RANGE})")
 
 

@@ -74,6 +74,14 @@ GArray *td_measurements_run_ids(const struct td_measurements *all,
     return ids;
 }
 
+const struct td_series *td_measurements_find(struct td_measurements *all, const char *scenario,
+                                             const char *name)
+{
+    struct td_series key = {.scenario = td_measurements_text(all, scenario),
+                            .name = td_measurements_text(all, name)};
+    return g_hash_table_lookup(all->series_by_name, &key);
+}
+
 struct td_series *td_measurements_series(struct td_measurements *all, const char *scenario,
                                          const char *name)
 {

@@ -65,6 +65,7 @@ struct td_series {
     const char *scenario, *name, *unit;
     enum td_direction direction;
     GArray *points; /* of struct td_point, in the order added; a run that lacks it has none */
+    const struct td_series *all_cores; /* if this is one type of core's part of that one */
 };
 
 struct td_measurements {
@@ -95,6 +96,10 @@ GArray *td_measurements_run_ids(const struct td_measurements *all,
 /* Finds the series, or makes it with no unit and lower being better. */
 struct td_series *td_measurements_series(struct td_measurements *all, const char *scenario,
                                          const char *name);
+
+/* NULL if there is none. */
+const struct td_series *td_measurements_find(struct td_measurements *all, const char *scenario,
+                                             const char *name);
 
 static inline void td_series_add(struct td_series *series, const struct td_run *run, double value)
 {

@@ -79,6 +79,13 @@ static struct td_rule first_match(const struct td_policy *policy, const struct t
     return td_rule_make(NULL, policy->others);
 }
 
+/* Work moves between a CPU's types of core by chance, so one type's part is left to the sum,
+ * unless a rule singles it out. */
+static bool is_left_to_sum(const struct td_rule *rule, const struct td_series *series)
+{
+    return series->all_cores && (!rule->name || td_rule_matches(rule, series->all_cores));
+}
+
 struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_series *series)
 {
     const struct metric_default *defaults = metric_defaults;
@@ -97,7 +104,8 @@ struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_se
         rule.direction = (int)series->direction;
     if (rule.mode == TD_NOT_SET)
         rule.mode = (int)defaults->mode;
-    if (rule.mode == TD_MODE_GATE && rule.direction == TD_NO_DIRECTION)
+    if (rule.mode == TD_MODE_GATE &&
+        (rule.direction == TD_NO_DIRECTION || is_left_to_sum(&rule, series)))
         rule.mode = TD_MODE_REPORT;
     if (isnan(rule.floor)) /* a floor must not hide what the policy wants seen */
         rule.floor = fmin(DEFAULT_FLOOR, rule.sensitivity / 2);

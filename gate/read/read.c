@@ -1,6 +1,7 @@
 #include "gate/read/read.h"
 
 #include "gate/read/configs.h"
+#include "gate/read/hybrid.h"
 
 enum {
     RUNS_PER_HISTORY_BUILD = 5, /* more would add little to what is known of the noise */
@@ -69,7 +70,8 @@ bool td_read_metrics(PGconn *db, struct td_measurements *measurements,
                      const struct td_policy *policy,
                      bool (*needs_history)(const struct td_rule *rule), struct td_error *err)
 {
-    if (!add_metrics(db, measurements, policy, td_run_is_compared, NULL, err))
+    if (!add_metrics(db, measurements, policy, td_run_is_compared, NULL, err) ||
+        !td_link_core_metrics(db, measurements, err))
         return false;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* scenarios can share a name */

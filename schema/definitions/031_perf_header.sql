@@ -38,7 +38,8 @@ CALL store.declare_table('perf_event', 'rollup', 'One row per event of a CPU pro
     ['sample_type', 'bigint', 'The PERF_SAMPLE_* bits: what each sample holds.'],
     ['read_format', 'bigint', 'The PERF_FORMAT_* bits: what a counter reading holds.'],
     ['flags', 'bigint', 'The flags of perf_event_attr; bit 0 is disabled.'],
-    ['clock_id', 'integer', 'The Linux clock id of its times; NULL for the kernel''s perf clock.']],
+    ['clock_id', 'integer', 'The Linux clock id of its times; NULL for the kernel''s perf clock.'],
+    ['combined_name', 'text', 'On a hybrid CPU, the event that sums it over all types of core.']],
     key => 'event_type_id');
 
 CALL store.declare_table('perf_build_id', 'rows',

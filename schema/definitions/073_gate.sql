@@ -10,6 +10,8 @@ RETURN (
                      AND run.run_at >= since AND run.run_at < coalesce(until, 'infinity'))
             THEN 'its device is quarantined'
         WHEN bool_or(unfinished) THEN 'its recording is unfinished'
+        WHEN sum((t.quality ->> 'absurd_periods')::bigint) > 0
+            THEN 'its profile has a sample with an absurd period'
         WHEN sum(lost) > max_lost_share * (sum(lost) + sum(events))
             THEN format('it lost %s%% of its events',
                         round(100 * sum(lost) / (sum(lost) + sum(events)), 1)) END
@@ -111,11 +113,18 @@ $$);
 CREATE OR REPLACE FUNCTION store.largest_changes(runs jsonb, at_most integer)
 RETURNS TABLE (kind text, measure text, parts json)
 LANGUAGE sql STABLE SET jit = off AS $$
-    WITH cost AS (
+    -- Work that moves between types of core explains nothing. These events are kept only where
+    -- a trace has them without their sum, as those of an older decoder do.
+    WITH per_core AS (
+        SELECT name FROM jsonb_to_recordset(runs) AS run (run_id bigint)
+        JOIN store.run_trace USING (run_id) JOIN store.perf_event USING (trace_id)
+        GROUP BY name HAVING every(combined_name IS NOT NULL)),
+    cost AS (
         SELECT run.*, cost.*
         FROM jsonb_to_recordset(runs) AS run (run_id bigint, role integer, weight double precision)
         JOIN store.run_trace part USING (run_id),
-        LATERAL (SELECT * FROM store.cost WHERE trace_id = part.trace_id OFFSET 0) AS cost),
+        LATERAL (SELECT * FROM store.cost WHERE trace_id = part.trace_id
+                 AND measure <> ALL (ARRAY(TABLE per_core)) OFFSET 0) AS cost),
     recorded AS (
         SELECT kind, measure, sum(weight) FILTER (WHERE role = 0) AS before,
                sum(weight) FILTER (WHERE role = 1) AS after

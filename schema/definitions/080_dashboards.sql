@@ -96,7 +96,7 @@ LANGUAGE sql STABLE ROWS 10 SET jit = off AS $$
 $$;
 COMMENT ON FUNCTION tracedock.compared_runs(text, text, text, text) IS
     'The newest 20 runs of each build on one scenario and model, without those that are unfinished, '
-    'lost over 1% of their events or ran on a quarantined device.';
+    'lost over 1% of their events, have an absurd period or ran on a quarantined device.';
 
 CREATE OR REPLACE FUNCTION tracedock.compare_metrics(baseline_build text, candidate_build text,
                                                      of_scenario text, of_model text)

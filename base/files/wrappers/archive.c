@@ -45,6 +45,30 @@ static bool copy_member(struct archive *archive, struct td_expansion *out, struc
     return size == 0 || fail_archive(archive, err);
 }
 
+/* `files` counts those that are no companions. */
+static bool take_member(struct archive *archive, struct archive_entry *entry, int *files,
+                        struct td_expansion *out, struct td_error *err)
+{
+    const struct td_unpack_options *options = out->options;
+    const char *path = archive_entry_pathname(entry);
+    g_autofree char *name = g_path_get_basename(path ? path : "");
+    bool is_companion = options->is_companion && options->is_companion(td_str(name));
+    if (!is_companion && (*files)++)
+        return td_fail(err, TD_E_UNKNOWN_FORMAT, "it holds several files; %s",
+                       options->if_several_files);
+    if (options->members && options->members->len == TD_MAX_MEMBERS)
+        return td_fail(err, TD_E_TOO_LARGE, "it is over the limit of %d files", TD_MAX_MEMBERS);
+
+    uint64_t offset = out->size;
+    if (!copy_member(archive, out, err))
+        return false;
+    if (options->members) {
+        struct td_member member = {g_steal_pointer(&name), offset, out->size - offset};
+        g_array_append_val(options->members, member);
+    }
+    return true;
+}
+
 typedef struct archive Archive;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
 
@@ -61,11 +85,7 @@ static bool read_archive(struct td_bytes file, struct td_expansion *out, struct 
          (status = archive_read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         if (status < ARCHIVE_WARN) /* a warning is about the name's encoding */
             return fail_archive(archive, err);
-        bool wanted = is_content(entry);
-        if (wanted && files++)
-            return td_fail(err, TD_E_UNKNOWN_FORMAT, "it holds several files; %s",
-                           out->options->if_several_files);
-        if (wanted && !copy_member(archive, out, err))
+        if (is_content(entry) && !take_member(archive, entry, &files, out, err))
             return false;
     }
     return true;

@@ -17,6 +17,18 @@ static const struct td_wrapper *const wrappers[] = {
     &td_utf16_wrapper, &td_console_zlib_wrapper, &td_terminal_wrapper,
 };
 
+static void clear_member(void *member)
+{
+    g_free(((struct td_member *)member)->name);
+}
+
+GArray *td_members_new(void)
+{
+    GArray *members = g_array_new(false, false, sizeof(struct td_member));
+    g_array_set_clear_func(members, clear_member);
+    return members;
+}
+
 bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
                       struct td_error *err)
 {
@@ -98,6 +110,10 @@ bool td_unpack_wrappers(struct td_bytes file, const struct td_unpack_options *op
         g_clear_pointer(&mapped, g_mapped_file_unref);
         mapped = inner;
         layer = td_mapped_bytes(mapped);
+        if (options->members && options->members->len > 1)
+            break;
+        if (options->members)
+            g_array_set_size(options->members, 0);
     }
     *content = g_steal_pointer(&mapped);
     return true;

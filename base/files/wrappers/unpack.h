@@ -8,6 +8,15 @@
 
 #include <glib.h>
 
+/* A file of an archive, and where it lies in the content. */
+struct td_member {
+    char *name; /* without its folders */
+    uint64_t offset, size;
+};
+
+/* An empty array of struct td_member. */
+GArray *td_members_new(void);
+
 struct td_unpack_options {
     const char *spool_dir; /* where the content goes; NULL keeps it in memory */
 
@@ -15,6 +24,11 @@ struct td_unpack_options {
      * file have grown to `unpacked`. Returning false ends the unpacking. */
     bool (*check)(void *context, uint64_t packed, uint64_t unpacked, struct td_error *err);
     void *context;
+
+    /* An archive holds one file, and any that `is_companion` accepts by name. With companions, the
+     * content is all files end to end, and `members` gets each one. Both may be NULL. */
+    bool (*is_companion)(struct td_bytes name);
+    GArray *members;
 
     const char *if_several_files; /* what the user should do about an archive of several */
 

@@ -6,6 +6,7 @@
 
 enum {
     TD_EXPANSION_STEP = 256 * 1024,
+    TD_MAX_MEMBERS = 10000, /* above the number of CPUs, of which each can have a file */
 };
 
 struct td_expansion {

@@ -1,5 +1,6 @@
 #include "codec/formats/perf/events.h"
 
+#include "codec/formats/perf/hybrid.h"
 #include "codec/formats/perf/sample.h"
 
 #include <glib.h>
@@ -18,7 +19,8 @@
     X(I64, sample_type)     \
     X(I64, read_format)     \
     X(I64, flags)           \
-    X(I32, clock_id)
+    X(I32, clock_id)        \
+    X(TEXT, combined_name)
 TD_TABLE(perf_event, TD_ROWS, EVENT_COLUMNS);
 
 enum {
@@ -73,8 +75,7 @@ bool td_perf_is_dummy(const struct td_perf_event *event)
     return event->type == TD_PERF_TYPE_SOFTWARE && event->config == SOFTWARE_DUMMY;
 }
 
-/* The value of a key in simpleperf's table of facts; no value if it is absent. */
-static struct td_bytes meta_info(const struct td_perf_header *header, const char *key)
+struct td_bytes td_perf_meta_info(const struct td_perf_header *header, const char *key)
 {
     struct td_reader in = header->features[TD_PERF_META_INFO];
     while (in.left) {
@@ -107,7 +108,7 @@ static bool read_descriptions(struct td_perf_header *header)
 static void read_simpleperf_names(struct td_trace *trace, struct td_perf_header *header)
 {
     struct td_dict names = td_dict_make(trace->heap, sizeof(struct td_bytes));
-    struct td_bytes rest = meta_info(header, "event_type_info");
+    struct td_bytes rest = td_perf_meta_info(header, "event_type_info");
     while (rest.size && !td_heap_exceeded(trace->heap, 0)) {
         struct td_bytes line = rest, head, name, number;
         if (!td_bytes_split(rest, "\n", &line, &rest))
@@ -175,27 +176,25 @@ static char *plain_name(const struct td_perf_event *event, const struct td_map *
     return name_in_pmu(pmu_names, event->type, name);
 }
 
-static struct td_bytes canonical_name(struct td_arena *arena, const struct td_perf_event *event,
-                                      const struct td_map *pmu_names)
+struct td_bytes td_perf_with_modifiers(struct td_arena *arena, struct td_bytes name, uint64_t flags)
 {
-    g_autofree char *name = plain_name(event, pmu_names);
-    const char *mode = event->flags & TD_PERF_EXCLUDE_KERNEL ? "u"
-                       : event->flags & TD_PERF_EXCLUDE_USER ? "k"
-                                                             : "";
-    int precision = (int)(event->flags >> PRECISION_SHIFT & 3);
-    return td_arena_printf(arena, "%s%s%s%.*s", name, *mode || precision ? ":" : "", mode,
-                           precision, "ppp");
+    const char *mode = flags & TD_PERF_EXCLUDE_KERNEL ? "u"
+                       : flags & TD_PERF_EXCLUDE_USER ? "k"
+                                                      : "";
+    int precision = (int)(flags >> PRECISION_SHIFT & 3);
+    return td_arena_printf(arena, "%.*s%s%s%.*s", TD_BYTES_ARG(name), *mode || precision ? ":" : "",
+                           mode, precision, "ppp");
 }
 
-static void write_event(struct td_trace *trace, int64_t id, const struct td_perf_event *event,
-                        struct td_bytes stored_name)
+static void write_event(struct td_trace *trace, int64_t id, const struct td_perf_event *event)
 {
     bool by_frequency = event->flags & TD_PERF_BY_FREQUENCY;
     int64_t rate = event->period ? td_trace_quantity(trace, "perf_event", event->period) : TD_NULL;
     TD_ADD_ROW(trace, perf_event, .event_type_id = id, .name = event->name,
-               .stored_name = stored_name, .canonical_name = event->canonical_name,
-               .type = event->type, .config = (int64_t)event->config,
-               .frequency = by_frequency ? rate : TD_NULL, .period = by_frequency ? TD_NULL : rate,
+               .stored_name = event->stored_name, .combined_name = event->combined_name,
+               .canonical_name = event->canonical_name, .type = event->type,
+               .config = (int64_t)event->config, .frequency = by_frequency ? rate : TD_NULL,
+               .period = by_frequency ? TD_NULL : rate,
                .call_stack = td_str(td_perf_call_stack_mode(event)),
                .sample_type = (int64_t)event->sample_type,
                .read_format = (int64_t)event->read_format, .flags = (int64_t)event->flags,
@@ -209,13 +208,16 @@ bool td_perf_events_name(struct td_trace *trace, struct td_perf_header *header,
         return td_perf_fail_feature(trace, header, TD_PERF_EVENT_DESC, err);
     read_simpleperf_names(trace, header);
     TD_VEC_EACH(event, &header->events) {
-        struct td_bytes stored_name = event->name;
-        event->canonical_name = canonical_name(&trace->arena, event, pmu_names);
-        if (!stored_name.size)
+        g_autofree char *name = plain_name(event, pmu_names);
+        event->canonical_name = td_perf_with_modifiers(&trace->arena, td_str(name), event->flags);
+        event->stored_name = event->name;
+        if (!event->name.size)
             event->name = event->canonical_name;
-        write_event(trace, event - header->events.items, event, stored_name);
         if (!td_trace_check_memory(trace, 0, err))
             return false;
     }
-    return true;
+    td_perf_combine_events(trace, header, pmu_names);
+    TD_VEC_EACH(event, &header->events)
+        write_event(trace, event - header->events.items, event);
+    return td_trace_check_memory(trace, 0, err);
 }

@@ -28,6 +28,13 @@ enum {
 bool td_perf_events_name(struct td_trace *trace, struct td_perf_header *header,
                          const struct td_map *pmu_names, struct td_error *err);
 
+/* "cycles:upp" from "cycles" and an attr's flags. */
+struct td_bytes td_perf_with_modifiers(struct td_arena *arena, struct td_bytes name,
+                                       uint64_t flags);
+
+/* The value of a key in simpleperf's table of facts; no value if it is absent. */
+struct td_bytes td_perf_meta_info(const struct td_perf_header *header, const char *key);
+
 /* "none", "fp", "dwarf" or "lbr". */
 const char *td_perf_call_stack_mode(const struct td_perf_event *event);
 

@@ -210,6 +210,7 @@ static bool read_file_mode(const struct parser *parser)
                        "the perf.data's records start at byte %" PRIu64 ", inside its header",
                        data.offset);
     header->dialect = dialect_of(header, bitmap);
+    header->has_parts = header->dialect == TD_PERF_LINUX && has_feature(bitmap, TD_PERF_DIR_FORMAT);
     header->unfinished = was_killed(parser->file, data, bitmap);
     if (header->unfinished && data.offset < parser->file.left)
         data.size = parser->file.left - data.offset;

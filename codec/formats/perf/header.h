@@ -31,6 +31,7 @@ enum td_perf_feature {
     TD_PERF_NUMA_TOPOLOGY = 14,
     TD_PERF_PMU_MAPPINGS = 16,
     TD_PERF_GROUP_DESC = 17,
+    TD_PERF_DIR_FORMAT = 24,
     TD_PERF_COMPRESSION = 27,
     TD_PERF_FIRST_SIMPLEPERF_FEATURE = 128,
     TD_PERF_SIMPLEPERF_FILES = 128,
@@ -45,7 +46,8 @@ enum td_perf_feature {
 
 /* The parts of a perf_event_attr that we use. */
 struct td_perf_event {
-    struct td_bytes name, canonical_name; /* see events.h */
+    struct td_bytes name, stored_name, canonical_name; /* see events.h */
+    struct td_bytes combined_name;                     /* see hybrid.h */
     uint32_t type, user_stack_size;
     int32_t clock_id;
     uint64_t config, flags;
@@ -60,6 +62,7 @@ struct td_perf_event {
 struct td_perf_header {
     enum td_perf_dialect dialect;
     bool is_pipe;    /* events and features are among the records: see inband.h */
+    bool has_parts;  /* its samples are in other files: see parts.h */
     bool unfinished; /* the recorder was killed: no features, and data runs to the file's end */
     struct td_reader data;
     struct td_reader features[TD_PERF_FEATURE_COUNT]; /* empty where absent */

@@ -1,6 +1,8 @@
-/* A wait starts at a sample of sched_switch. The recording has no wake-ups, so it ends at the
- * thread's next sample of any event. */
+/* A wait starts at a sample of sched_switch. It ends when the thread is next seen on a CPU: at its
+ * next sample of any event or, where simpleperf records them, at its next switch-in. */
 #include "codec/formats/perf/offcpu.h"
+
+#include "codec/formats/perf/events.h"
 
 #define OFF_CPU_COLUMNS(X) \
     X(I64, ts)             \
@@ -12,7 +14,8 @@
 TD_TABLE(perf_off_cpu, TD_BLOCKS, OFF_CPU_COLUMNS);
 
 enum {
-    OFF_CPU_FEATURE = 195
+    OFF_CPU_FEATURE = 195, /* hiperf's */
+    SWITCH_OUT = 0x2000,   /* in a record's misc */
 };
 
 #define NO_WAIT SIZE_MAX
@@ -32,9 +35,31 @@ struct td_perf_wait {
 
 struct td_perf_off_cpu td_perf_off_cpu_make(struct td_trace *trace, struct td_perf_weights *weights)
 {
-    return (struct td_perf_off_cpu){.trace = trace,
-                                    .weights = weights,
-                                    .enabled = weights->header->features[OFF_CPU_FEATURE].left > 0};
+    const struct td_perf_header *header = weights->header;
+    bool enabled = header->features[OFF_CPU_FEATURE].left > 0 ||
+                   td_bytes_is(td_perf_meta_info(header, "trace_offcpu"), "true");
+    return (struct td_perf_off_cpu){.trace = trace, .weights = weights, .enabled = enabled};
+}
+
+static struct td_perf_sighting sighting_of(int32_t pid, int32_t tid, int64_t ts)
+{
+    return (struct td_perf_sighting){(uint64_t)pid << 32 | (uint64_t)tid, ts, NO_WAIT};
+}
+
+bool td_perf_off_cpu_switch(struct td_perf_off_cpu *off_cpu, const struct td_perf_record *record)
+{
+    if (!off_cpu->enabled)
+        return false;
+    const struct td_perf_header *header = off_cpu->weights->header;
+    struct td_perf_trailer trailer = td_perf_trailer_read(header, record->body);
+    if (!trailer.time || trailer.time > TD_MAX_TIME)
+        return false;
+    if (record->misc & SWITCH_OUT || trailer.tid <= 0)
+        return true;
+    struct td_trace *trace = off_cpu->trace;
+    int64_t ts = td_clocks_convert(&trace->clocks, header->events.items[0].clock, trailer.time);
+    TD_VEC_PUSH(trace->heap, &off_cpu->sightings) = sighting_of(trailer.pid, trailer.tid, ts);
+    return true;
 }
 
 void td_perf_off_cpu_add(struct td_perf_off_cpu *off_cpu, const struct td_perf_sample *sample,
@@ -44,8 +69,7 @@ void td_perf_off_cpu_add(struct td_perf_off_cpu *off_cpu, const struct td_perf_s
     if (!off_cpu->enabled || sample->tid <= 0 || site->ts == TD_NULL)
         return;
     struct td_heap *heap = off_cpu->trace->heap;
-    struct td_perf_sighting sighting = {(uint64_t)sample->pid << 32 | (uint64_t)sample->tid,
-                                        site->ts, NO_WAIT};
+    struct td_perf_sighting sighting = sighting_of(sample->pid, sample->tid, site->ts);
     if (td_bytes_is(sample->event->name, "sched:sched_switch")) {
         sighting.wait = off_cpu->waits.count;
         TD_VEC_PUSH(heap, &off_cpu->waits) = (struct td_perf_wait){

@@ -1,4 +1,5 @@
-/* The time that threads spend off the CPU under `hiperf record --offcpu`, and table perf_off_cpu.
+/* The time that threads spend off the CPU under `hiperf record --offcpu` and
+ * `simpleperf record --trace-offcpu`, and table perf_off_cpu.
  *
  * Lives on the trace's heap. One thread. */
 #ifndef TD_PERF_OFFCPU_H
@@ -21,6 +22,9 @@ struct td_perf_off_cpu td_perf_off_cpu_make(struct td_trace *trace,
 /* Takes every sample. */
 void td_perf_off_cpu_add(struct td_perf_off_cpu *off_cpu, const struct td_perf_sample *sample,
                          const struct td_perf_site *site);
+
+/* Takes a SWITCH or SWITCH_CPU_WIDE record. False if it has no use for such records. */
+bool td_perf_off_cpu_switch(struct td_perf_off_cpu *off_cpu, const struct td_perf_record *record);
 
 /* Writes the waits, and weighs those that ended, in ns. Once, after the last sample. */
 bool td_perf_off_cpu_write(struct td_perf_off_cpu *off_cpu, struct td_error *err);

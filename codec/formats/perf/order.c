@@ -19,8 +19,20 @@ struct td_perf_order td_perf_order_make(struct td_perf_records *records)
 {
     const struct td_perf_header *header = records->header;
     return (struct td_perf_order){.records = records,
+                                  .parts = header->has_parts ? td_perf_parts_open(records) : NULL,
                                   .by_time = header->dialect == TD_PERF_LINUX &&
                                              header->events.items[0].sample_id_all};
+}
+
+void td_perf_order_close(struct td_perf_order *order)
+{
+    g_clear_pointer(&order->parts, td_perf_parts_close);
+}
+
+static bool read_record(struct td_perf_order *order, struct td_perf_record *out)
+{
+    return order->parts ? td_perf_parts_next(order->parts, out)
+                        : td_perf_records_next(order->records, out);
 }
 
 static int compare_held(const void *left, const void *right)
@@ -86,14 +98,14 @@ bool td_perf_order_next(struct td_perf_order *order, struct td_perf_record *out)
 {
     struct td_perf_records *records = order->records;
     if (!order->by_time)
-        return td_perf_records_next(records, out);
+        return read_record(order, out);
     if (order->lent)
         td_heap_release(records->trace->heap, g_steal_pointer(&order->lent));
 
     while (!order->ready) {
         if (order->ended || records->error.code != TD_OK)
             return false;
-        if (!td_perf_records_next(records, out)) {
+        if (!read_record(order, out)) {
             order->ended = true;
             release_until(order, UINT64_MAX);
         } else if (out->type == TD_PERF_FINISHED_ROUND) {

@@ -6,10 +6,11 @@
 #ifndef TD_PERF_ORDER_H
 #define TD_PERF_ORDER_H
 
-#include "codec/formats/perf/records.h"
+#include "codec/formats/perf/parts.h"
 
 struct td_perf_order {
     struct td_perf_records *records;
+    struct td_perf_parts *parts; /* NULL unless the recording has several files */
     bool by_time, ended;
     TD_VEC(struct td_perf_held) held; /* those from `next` to `ready` are sorted and may go */
     size_t next, ready;
@@ -21,6 +22,7 @@ struct td_perf_order {
 };
 
 struct td_perf_order td_perf_order_make(struct td_perf_records *records);
+void td_perf_order_close(struct td_perf_order *order);
 
 /* As td_perf_records_next. */
 bool td_perf_order_next(struct td_perf_order *order, struct td_perf_record *out);

@@ -1,6 +1,7 @@
 #include "codec/formats/perf/owners.h"
 
 #include "codec/core/owners.h"
+#include "codec/metrics/names.h"
 
 /* NULL if the id has had several owners, or none. */
 static struct td_thread *only_owner(const struct td_tasks *tasks, int32_t tid)
@@ -30,4 +31,18 @@ void td_perf_claim_all(const struct td_perf_threads *threads)
         if (thread && !life->inherited)
             td_tasks_name_thread(trace->tasks, thread, life->name, TD_FROM_LISTING, 0);
     }
+}
+
+struct td_bytes td_perf_thread_name(struct td_trace *trace, const struct td_perf_life *life)
+{
+    const struct td_thread *known = life->name.size ? NULL : only_owner(trace->tasks, life->tid);
+    return td_stable_name(&trace->arena, known ? known->name : life->name, life->pid, life->tid);
+}
+
+struct td_bytes td_perf_process_name(struct td_trace *trace, const struct td_perf_life *main)
+{
+    const struct td_thread *known = main->name.size ? NULL : only_owner(trace->tasks, main->pid);
+    if (!known || !known->led)
+        return td_perf_thread_name(trace, main);
+    return td_stable_name(&trace->arena, td_process_name(known->led), main->pid, main->pid);
 }

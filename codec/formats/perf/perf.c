@@ -1,6 +1,7 @@
 /* Reads the header and the sections behind the records first, then applies each record. */
 #include "codec/formats/perf/perf.h"
 
+#include "codec/core/no_events.h"
 #include "codec/formats/perf/branches.h"
 #include "codec/formats/perf/chains.h"
 #include "codec/formats/perf/counters.h"
@@ -167,6 +168,12 @@ static void count_skipped(struct td_trace *trace, uint32_t type)
         [TD_PERF_SWITCH_CPU_WIDE] = "perf SWITCH_CPU_WIDE",
         [TD_PERF_AUXTRACE] = "perf AUXTRACE",
     };
+    if (type == TD_PERF_STAT_CONFIG)
+        td_no_events_suggest(
+            trace, "it holds the counts of `perf stat record`, and no samples; use `perf record`");
+    if (type == TD_PERF_AUXTRACE)
+        td_no_events_suggest(
+            trace, "it holds a hardware trace, and no samples; `perf inject --itrace` makes some");
     char numbered[32];
     const char *subject = type < G_N_ELEMENTS(names) ? names[type] : NULL;
     if (!subject) {
@@ -201,6 +208,11 @@ static bool apply_record(struct recording *recording, struct td_perf_record *rec
     case TD_PERF_LOST_SAMPLES:
         add_loss(&recording->lost_samples, td_read_u64(&record->body));
         break;
+    case TD_PERF_SWITCH:
+    case TD_PERF_SWITCH_CPU_WIDE:
+        if (!td_perf_off_cpu_switch(&recording->off_cpu, record))
+            count_skipped(recording->trace, record->type);
+        break;
     default:
         count_skipped(recording->trace, record->type);
     }
@@ -215,6 +227,7 @@ static bool read_records(struct recording *recording, struct td_error *err)
     struct td_perf_record record;
     while (records.error.code == TD_OK && td_perf_order_next(&order, &record))
         apply_record(recording, &record, &records.error);
+    td_perf_order_close(&order);
     td_perf_records_close(&records);
     if (records.error.code != TD_OK) {
         *err = records.error;
@@ -249,6 +262,8 @@ bool td_perf_decode(struct td_trace *trace, struct td_bytes file, struct td_erro
         !td_perf_symbols_read(trace, header, &recording.symbols, err))
         return false;
 
+    td_no_events_suggest(
+        trace, "the profiler took no sample: its target did not run, or not for long enough");
     td_perf_maps_init(&recording.maps, trace->heap, header, &recording.symbols);
     if (!td_perf_chains_init(&recording.chains, trace, header, &recording.maps, err))
         return false;

@@ -178,19 +178,28 @@ static uint64_t sample_time(const struct td_perf_header *header, struct td_reade
 
 /* The kernel's other records end with some of a sample's fields. Where events differ in which,
  * the last is the id. */
-static uint64_t trailer_time(const struct td_perf_header *header, struct td_reader body)
+struct td_perf_trailer td_perf_trailer_read(const struct td_perf_header *header,
+                                            struct td_reader body)
 {
+    struct td_perf_trailer trailer = {0};
     const struct td_perf_event *event = header->events.items;
     if (td_perf_has(event, TD_PERF_IDENTIFIER)) {
         const size_t *index = td_map_find(&header->event_of_id, word_at(body, body.left - WORD), 0);
         if (!index)
-            return 0;
+            return trailer;
         event += *index;
     }
     if (!event->sample_id_all || !td_perf_has(event, TD_PERF_TIME))
-        return 0;
+        return trailer;
     uint64_t last = FIELD(TIME) | FIELD(ID) | FIELD(STREAM_ID) | FIELD(CPU) | FIELD(IDENTIFIER);
-    return word_at(body, body.left - bits_in(event->sample_type & last) * WORD);
+    uint64_t time_at = body.left - bits_in(event->sample_type & last) * WORD;
+    trailer.time = word_at(body, time_at);
+    if (td_perf_has(event, TD_PERF_TID)) {
+        struct td_reader ids = td_reader_at(body, time_at - WORD, WORD);
+        trailer.pid = (int32_t)td_read_u32(&ids);
+        trailer.tid = (int32_t)td_read_u32(&ids);
+    }
+    return trailer;
 }
 
 uint64_t td_perf_record_time(const struct td_perf_header *header,
@@ -198,5 +207,5 @@ uint64_t td_perf_record_time(const struct td_perf_header *header,
 {
     if (record->type == TD_PERF_SAMPLE)
         return sample_time(header, record->body);
-    return record->type < TD_PERF_ATTR_RECORD ? trailer_time(header, record->body) : 0;
+    return record->type < TD_PERF_ATTR_RECORD ? td_perf_trailer_read(header, record->body).time : 0;
 }

@@ -90,6 +90,16 @@ const struct td_perf_event *td_perf_sample_event(const struct td_perf_header *he
 void td_perf_sample_read(const struct td_perf_header *header, const struct td_perf_event *event,
                          struct td_reader *body, struct td_perf_sample *out);
 
+/* Whose record it is, and when; zeros for what it does not say. */
+struct td_perf_trailer {
+    int32_t pid, tid;
+    uint64_t time;
+};
+
+/* Of a record of the kernel's that is no sample. */
+struct td_perf_trailer td_perf_trailer_read(const struct td_perf_header *header,
+                                            struct td_reader body);
+
 /* The time of a record of any type; 0 if it has none. */
 uint64_t td_perf_record_time(const struct td_perf_header *header,
                              const struct td_perf_record *record);

@@ -1,9 +1,11 @@
 #include "codec/formats/perf/weights.h"
 
 #include "codec/formats/perf/events.h"
+#include "codec/formats/perf/owners.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
 #include "codec/metrics/profile.h"
+#include "codec/metrics/stand_ins.h"
 
 #include <glib.h>
 
@@ -42,7 +44,7 @@ struct names {
 };
 
 struct event {
-    struct td_bytes name, canonical_name;
+    struct td_bytes name, canonical_name, combined_name;
     bool is_time;
 };
 
@@ -51,7 +53,8 @@ struct rollup {
     const struct td_perf_weights *weights;
     struct td_trace *trace;
     struct td_profile *profile;
-    struct td_map names; /* by life */
+    struct td_map names;           /* by life */
+    struct td_stand_ins stand_ins; /* by the life of the main thread */
     TD_VEC(struct event) events;
     TD_VEC(const struct td_profile_function *) of_frame, stack;
 };
@@ -78,10 +81,19 @@ static struct td_weight *sum_of(struct td_perf_weights *weights, struct key key)
     return sum;
 }
 
+static const struct key *key_of(const struct td_weight *sum)
+{
+    return (const struct key *)td_dict_key(sum).data;
+}
+
 static void sum_pending(struct td_perf_weights *weights)
 {
-    TD_VEC_EACH(pending, &weights->pending)
+    struct td_heap *heap = weights->chains->trace->heap;
+    TD_VEC_EACH(pending, &weights->pending) {
         td_weight_add(sum_of(weights, pending->key), (struct td_weight){pending->period, 1});
+        td_perf_periods_add(&TD_VEC_AT(heap, &weights->periods, (size_t)pending->key.event),
+                            pending->period);
+    }
     weights->pending.count = 0;
 }
 
@@ -121,9 +133,9 @@ static void name_events(struct rollup *rollup)
     TD_VEC_EACH(event, &rollup->weights->header->events)
         TD_VEC_PUSH(trace->heap, &rollup->events) =
             (struct event){event->name.size ? event->name : td_str(TD_UNKNOWN_NAME),
-                           event->canonical_name, td_perf_is_clock(event)};
+                           event->canonical_name, event->combined_name, td_perf_is_clock(event)};
     TD_VEC_PUSH(trace->heap, &rollup->events) =
-        (struct event){td_str("off-cpu"), td_str("off-cpu"), true};
+        (struct event){td_str("off-cpu"), td_str("off-cpu"), TD_NO_BYTES, true};
 
     struct td_dict names = td_dict_make(trace->heap, sizeof(size_t));
     struct td_dict canonical_names = td_dict_make(trace->heap, sizeof(size_t));
@@ -144,15 +156,34 @@ static void name_frames(struct rollup *rollup)
     }
 }
 
+/* Events differ in their units, so a thread's work is its number of samples. */
+static void choose_stand_ins(struct rollup *rollup)
+{
+    const struct td_perf_weights *weights = rollup->weights;
+    const struct td_perf_life *lives = weights->threads->lives.items;
+    size_t life_count = weights->threads->lives.count;
+    double *work = td_heap_zeroed(rollup->trace->heap, life_count * sizeof *work);
+    for (size_t i = 0; i < td_dict_count(&weights->sums); i++) {
+        const struct td_weight *sum = td_dict_at(&weights->sums, i);
+        work[key_of(sum)->life] += (double)sum->samples;
+    }
+    for (size_t i = 0; i < life_count; i++)
+        if (work[i] > 0 && !lives[lives[i].process].name.size)
+            td_stand_ins_add(&rollup->stand_ins, (uint64_t)lives[i].process,
+                             td_perf_thread_name(rollup->trace, &lives[i]), work[i]);
+    td_stand_ins_choose(&rollup->stand_ins);
+}
+
 static struct names names_of(struct rollup *rollup, int32_t life_id)
 {
     struct names *names = td_map_put(&rollup->names, (uint32_t)life_id, 0);
     if (!names->process.data) {
         const struct td_perf_life *lives = rollup->weights->threads->lives.items;
         const struct td_perf_life *life = &lives[life_id];
-        struct td_arena *arena = &rollup->trace->arena;
-        names->process = td_stable_name(arena, lives[life->process].name, life->pid, life->pid);
-        names->thread = td_stable_name(arena, life->name, life->pid, life->tid);
+        names->process = td_perf_process_name(rollup->trace, &lives[life->process]);
+        if (td_bytes_is(names->process, TD_UNKNOWN_NAME))
+            names->process = td_stand_in(&rollup->stand_ins, (uint64_t)life->process);
+        names->thread = td_perf_thread_name(rollup->trace, life);
     }
     return *names;
 }
@@ -167,21 +198,32 @@ static void find_functions(struct rollup *rollup, int32_t callchain_id)
         TD_VEC_PUSH(rollup->trace->heap, &rollup->stack) = rollup->of_frame.items[frame_ids[i]];
 }
 
-static void add_sum(struct rollup *rollup, const struct td_weight *sum)
+/* `rollup->stack` holds the sum's functions. */
+static void add_sum_as(struct rollup *rollup, const struct td_weight *sum,
+                       const struct event *event)
 {
-    const struct key *key = (const struct key *)td_dict_key(sum).data;
+    const struct key *key = key_of(sum);
     struct names names = names_of(rollup, key->life);
-    const struct event *event = &rollup->events.items[key->event];
     td_metrics_add_period(rollup->trace, event->canonical_name, event->is_time, names.process,
                           sum->period, sum->samples);
     TD_ADD_ROW(rollup->trace, perf_weight, .event = event->name, .process = names.process,
                .thread = names.thread,
                .callchain_id = key->callchain_id ? key->callchain_id : TD_NULL,
                .period = sum->period, .samples = sum->samples);
-    find_functions(rollup, key->callchain_id);
     td_profile_add(rollup->profile,
                    &(struct td_profile_stack){event->name, names.process, names.thread,
                                               rollup->stack.items, rollup->stack.count, *sum});
+}
+
+static void add_sum(struct rollup *rollup, const struct td_weight *sum)
+{
+    const struct event *event = &rollup->events.items[key_of(sum)->event];
+    find_functions(rollup, key_of(sum)->callchain_id);
+    add_sum_as(rollup, sum, event);
+    if (event->combined_name.size)
+        add_sum_as(
+            rollup, sum,
+            &(struct event){.name = event->combined_name, .canonical_name = event->combined_name});
 }
 
 bool td_perf_weights_write(struct td_perf_weights *weights, struct td_error *err)
@@ -190,12 +232,16 @@ bool td_perf_weights_write(struct td_perf_weights *weights, struct td_error *err
     struct rollup rollup = {.weights = weights,
                             .trace = trace,
                             .profile = td_trace_profile(trace),
+                            .stand_ins = td_stand_ins_make(trace->heap),
                             .names = td_map_make(trace->heap, sizeof(struct names))};
     sum_pending(weights);
+    for (size_t i = 0; i < MIN(weights->periods.count, weights->header->events.count); i++)
+        td_perf_periods_check(trace, &weights->header->events.items[i], &weights->periods.items[i]);
     if (!td_perf_frames_write(&weights->chains->frames, err))
         return false;
     name_events(&rollup);
     name_frames(&rollup);
+    choose_stand_ins(&rollup);
     for (size_t i = 0; i < td_dict_count(&weights->sums); i++) {
         add_sum(&rollup, td_dict_at(&weights->sums, i));
         if (i % TD_BLOCK_ROWS == 0 && !td_trace_check(trace, 0, err))

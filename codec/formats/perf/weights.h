@@ -6,6 +6,7 @@
 #define TD_PERF_WEIGHTS_H
 
 #include "codec/formats/perf/chains.h"
+#include "codec/formats/perf/periods.h"
 #include "codec/formats/perf/threads.h"
 
 struct td_perf_weights {
@@ -15,6 +16,7 @@ struct td_perf_weights {
     struct td_dict sums;
     TD_VEC(struct td_perf_last_sum) last_sums; /* by callchain_id */
     TD_VEC(struct td_perf_pending_weight) pending;
+    TD_VEC(struct td_perf_periods) periods; /* by event */
 };
 
 struct td_perf_weights td_perf_weights_make(const struct td_perf_header *header,

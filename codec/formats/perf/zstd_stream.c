@@ -56,8 +56,9 @@ bool td_perf_zstd_unpack(struct td_perf_zstd *zstd, struct td_error *err)
     zstd->unpacked.left = out.pos;
     zstd->total_unpacked += out.pos - kept;
     zstd->busy = out.pos > kept || zstd->packed.left;
+    zstd->decoder_size = ZSTD_sizeof_DCtx(zstd->decoder);
 
-    return td_trace_check_memory(zstd->trace, ZSTD_sizeof_DCtx(zstd->decoder), err) &&
+    return td_trace_check_memory(zstd->trace, zstd->decoder_size, err) &&
            td_trace_check_expansion(zstd->trace, td_trace_offset(zstd->trace, zstd->packed.at),
                                     zstd->total_unpacked, err) &&
            zstd->busy;
