@@ -137,13 +137,14 @@ static void write_slice(FILE *out, const struct td_timeline_row *row)
 static void write_async_edge(FILE *out, const struct td_timeline_row *row, const char *phase,
                              int64_t ts)
 {
-    bool has_id = row->name && row->cookie != TD_NULL;
-    g_autofree char *id = has_id ? g_strdup_printf("%s %" PRId64, row->name, row->cookie) : NULL;
+    int64_t cookie = or_else(row->cookie, row->tid); /* a thread makes one system call at a time */
+    bool has_id = row->name && cookie != TD_NULL;
+    g_autofree char *id = has_id ? g_strdup_printf("%s %" PRId64, row->name, cookie) : NULL;
     g_autoptr(cJSON) event = new_event(phase);
     add_microseconds(event, "ts", ts);
     add_text(event, "cat", row->category);
     add_text(event, "name", row->name);
-    add_number(event, "pid", row->tid);
+    add_number(event, "pid", or_else(row->pid, row->tid));
     add_number(event, "tid", row->tid);
     add_text(cJSON_AddObjectToObject(event, "id2"), "local", id);
     write_event(out, event);

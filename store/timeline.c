@@ -18,9 +18,10 @@ static const char *const queries[TD_TIMELINE_KINDS] = {
     [TD_TIMELINE_SLICE] =
         "SELECT ts, dur, cpu, t.pid, s.tid, s.name, category, args"
         " FROM tracedock.slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-        " WHERE trace_id = $1 AND category <> 'async' ORDER BY s.ts, depth",
-    [TD_TIMELINE_ASYNC_SLICE] = "SELECT ts, dur, tid, name, category, cookie FROM tracedock.slice"
-                                " WHERE trace_id = $1 AND category = 'async'",
+        " WHERE trace_id = $1 AND category NOT IN ('async', 'syscall') ORDER BY s.ts, depth",
+    [TD_TIMELINE_ASYNC_SLICE] =
+        "SELECT ts, dur, pid, tid, name, category, cookie FROM tracedock.slice"
+        " WHERE trace_id = $1 AND category IN ('async', 'syscall')",
     [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
                             " FROM tracedock.counter WHERE trace_id = $1",
 };

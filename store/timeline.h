@@ -12,8 +12,8 @@ enum td_timeline_kind {
     TD_TIMELINE_THREAD,
     TD_TIMELINE_CPU_TRACK, /* a CPU that ran threads or, with a category, that kind of interrupt */
     TD_TIMELINE_SCHED_SLICE,
-    TD_TIMELINE_SLICE, /* in order of start, outer ones first */
-    TD_TIMELINE_ASYNC_SLICE,
+    TD_TIMELINE_SLICE,       /* in order of start, outer ones first */
+    TD_TIMELINE_ASYNC_SLICE, /* and system calls, which overlap markers without nesting */
     TD_TIMELINE_COUNTER,
     TD_TIMELINE_KINDS,
 };

@@ -83,3 +83,18 @@ CALL store.declare_table('counter', 'blocks', 'One row per sample of a counter.'
     -- Stored only where value is NULL, as the digits that were recorded.
     ['exact_value', 'text = coalesce(value::numeric, exact_value::numeric)',
      'Every value, whole or not, as it was recorded.']]);
+
+CALL store.declare_table('block_request', 'blocks',
+    'One row each time that a request is issued to a block device''s driver.', ARRAY[
+    ['ts', 'bigint', 'When it was issued, ns.'],
+    ['dur', 'bigint', 'Its latency: until it completed, ns; NULL if that was not seen.'],
+    ['itid', 'thread', 'The thread that issued it, which can be a kernel worker.'],
+    ['device', $$bigint = (device >> 20) || ':' || (device & 1048575)$$,
+     'The major and minor number, such as 8:0.'],
+    ['sector', 'bigint', 'The first sector, in units of 512 bytes; NULL for a flush or a command.'],
+    ['bytes', 'bigint', 'The size.'],
+    ['operation', 'text', 'read, write, discard, flush or other.'],
+    ['rwbs', 'text', 'The kernel''s letters for the operation and its flags, such as WS.'],
+    ['error', 'integer', '0, or a negative errno; NULL if not seen.'],
+    ['queue_dur', 'bigint', 'From block_rq_insert until it was issued, ns; NULL without that event.'],
+    ['submitter_itid', 'thread', 'The thread that inserted it; NULL without that event.']]);

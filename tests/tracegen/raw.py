@@ -63,6 +63,8 @@ class Dump:
         if name in ADDRESSES:
             address = self.strings.setdefault(value, 0x1000 + len(self.strings)) if isinstance(value, str) else value
             return "void * {}", struct.pack(f"<{self.long}", address)
+        if name == "sector":
+            return "sector_t {}", struct.pack("<Q", value)
         if isinstance(value, int):
             return "unsigned int {}", struct.pack("<I", value)
         if name.endswith("comm"):

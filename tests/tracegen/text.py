@@ -10,6 +10,7 @@ STATES = {0: "R", 1: "S", 2: "D", 4: "T", 8: "t", 0x10: "X", 0x20: "Z", 0x40: "P
 
 WAKEUP = "comm={comm} pid={pid} prio={prio} target_cpu={target_cpu:03}"
 CPU_STATE = "state={state} cpu_id={cpu_id}"
+BLOCK_REQUEST = "{dev} {rwbs} {bytes} () {sector} + {nr_sector} [a (b) c]"
 PRINT_FORMATS = {
     "print": "{buf}",
     "sched_switch": "prev_comm={prev_comm} prev_pid={prev_pid} prev_prio={prev_prio} prev_state={prev_state} ==> "
@@ -42,6 +43,11 @@ PRINT_FORMATS = {
     "binder_transaction": "transaction={debug_id} dest_node={target_node} dest_proc={to_proc} "
     "dest_thread={to_thread} reply={reply} flags={flags:#x} code={code:#x}",
     "binder_transaction_received": "transaction={debug_id}",
+    "sys_enter": "NR {id} (3, 7ffc, 0, 0, 0, 0)",
+    "sys_exit": "NR {id} = {ret}",
+    "block_rq_insert": BLOCK_REQUEST,
+    "block_rq_issue": BLOCK_REQUEST,
+    "block_rq_complete": "{dev} {rwbs} () {sector} + {nr_sector} [{error}]",
     "workqueue_execute_start": "work struct 0000000012345678: function {function}",
     "workqueue_execute_end": "work struct 0000000012345678",
 }
@@ -71,6 +77,8 @@ def line(event: Event, layout: Layout = USUAL, symbols: Mapping[int, str] | None
     ]:
         if key in values and names:
             values[key] = names[values[key]]
+    if "dev" in values:
+        values["dev"] = "{},{}".format(*divmod(values["dev"], 2**20))
     arguments = PRINT_FORMATS[event.kind].format(**values).removesuffix("\n")
     arguments += layout.vendor_arguments if event.kind == "sched_switch" else ""
 

@@ -14,6 +14,9 @@
 #define WAKEUP_FIELDS \
     TEXT(task.comm, "comm", "pname"), NUMBER(task.tid, "pid"), OPTIONAL(task.target_cpu, "target_cpu")
 #define CPU_STATE_FIELDS NUMBER(power.value, "state"), NUMBER(power.cpu, "cpu_id")
+#define SYSCALL_NUMBER NUMBER(syscall.number, "id", "__syscall_nr")
+#define BLOCK_FIELDS NUMBER(block.device, "dev"), NUMBER(block.sector, "sector"), \
+    NUMBER(block.sectors, "nr_sector"), TEXT(block.rwbs, "rwbs")
 #define CLOCK_FIELDS TEXT(power.name, "name"), OPTIONAL(power.cpu, "cpu_id")
 
 const struct td_event_type td_event_types[] = {
@@ -73,16 +76,36 @@ const struct td_event_type td_event_types[] = {
 
     {"workqueue_execute_start", TD_EV_WORK_START, {FIELD(FUNCTION, work.function, "function")}},
     {"workqueue_execute_end", TD_EV_WORK_END, {{0}}},
+
+    {"sys_enter", TD_EV_SYSCALL_ENTER, {SYSCALL_NUMBER}},
+    {"sys_exit", TD_EV_SYSCALL_EXIT, {SYSCALL_NUMBER, NUMBER(syscall.ret, "ret")}},
+
+    {"block_rq_insert", TD_EV_BLOCK_INSERT, {BLOCK_FIELDS, OPTIONAL(block.bytes, "bytes")}},
+    {"block_rq_issue", TD_EV_BLOCK_ISSUE, {BLOCK_FIELDS, OPTIONAL(block.bytes, "bytes")}},
+    {"block_rq_complete", TD_EV_BLOCK_COMPLETE, {
+        BLOCK_FIELDS, OPTIONAL(block.error, "error", "errors")}},
 };
 /* clang-format on */
 
 const size_t td_event_type_count = G_N_ELEMENTS(td_event_types);
+
+struct td_bytes td_event_syscall_name(struct td_bytes event_name)
+{
+    if (td_bytes_starts(event_name, "sys_enter_"))
+        return td_bytes_skip(event_name, strlen("sys_enter_"));
+    if (td_bytes_starts(event_name, "sys_exit_"))
+        return td_bytes_skip(event_name, strlen("sys_exit_"));
+    return TD_NO_BYTES;
+}
 
 const struct td_event_type *td_event_type_find(struct td_bytes name)
 {
     /* The kernel prints a marker under the name of the function that wrote it. */
     if (td_bytes_starts(name, "tracing_mark_write"))
         return td_event_types;
+    struct td_bytes syscall = td_event_syscall_name(name);
+    if (syscall.size)
+        name.size -= strlen("_") + syscall.size;
     for (size_t i = 0; i < td_event_type_count; i++)
         if (name.size && name.data[0] == (uint8_t)td_event_types[i].name[0] &&
             td_bytes_is(name, td_event_types[i].name))

@@ -37,6 +37,11 @@ enum td_event_kind {
     TD_EV_BINDER_RECEIVE,
     TD_EV_WORK_START,
     TD_EV_WORK_END,
+    TD_EV_SYSCALL_ENTER,
+    TD_EV_SYSCALL_EXIT,
+    TD_EV_BLOCK_INSERT,
+    TD_EV_BLOCK_ISSUE,
+    TD_EV_BLOCK_COMPLETE,
     TD_EV_COUNT,
 };
 
@@ -81,6 +86,14 @@ struct td_event {
             int64_t function;
             struct td_bytes function_name;
         } work;
+        struct {
+            int64_t number, ret;
+            struct td_bytes name; /* "read", if the event is that call's own; else empty */
+        } syscall;
+        struct {
+            int64_t device, sector, sectors, bytes, error;
+            struct td_bytes rwbs;
+        } block;
     };
 };
 
@@ -119,6 +132,9 @@ extern const size_t td_event_type_count;
 
 /* NULL if it is of a kind that we don't read. */
 const struct td_event_type *td_event_type_find(struct td_bytes name);
+
+/* "read" of the events sys_enter_read and sys_exit_read. Empty for events of other kinds. */
+struct td_bytes td_event_syscall_name(struct td_bytes event_name);
 
 static inline void td_event_set_number(struct td_event *event, const struct td_event_field *field,
                                        int64_t value)

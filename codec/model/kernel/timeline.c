@@ -3,9 +3,11 @@
 #include "codec/core/owners.h"
 #include "codec/model/app/trackers.h"
 #include "codec/model/kernel/binder.h"
+#include "codec/model/kernel/block.h"
 #include "codec/model/kernel/irq.h"
 #include "codec/model/kernel/lifetimes.h"
 #include "codec/model/kernel/sched.h"
+#include "codec/model/kernel/syscalls.h"
 
 #include <glib.h>
 
@@ -24,6 +26,8 @@ struct timeline {
     struct td_trackers trackers;
     struct td_binder *binder;
     struct td_irqs *irqs;
+    struct td_syscalls *syscalls;
+    struct td_block_requests *block_requests;
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
@@ -44,16 +48,23 @@ static void see(struct timeline *timeline, struct td_thread *thread, uint32_t cp
     g_queue_push_tail_link(&TD_VEC_AT(heap, &timeline->seen_on, cpu), &sighting->link);
 }
 
+static void abandon_thread(struct timeline *timeline, const struct td_thread *thread)
+{
+    td_slices_abandon(timeline->trackers.slices, thread);
+    td_syscalls_abandon(timeline->syscalls, thread);
+}
+
 static void on_loss(struct timeline *timeline, const struct td_event *event)
 {
     GQueue *seen = &TD_VEC_AT(timeline->trace->heap, &timeline->seen_on, event->cpu);
     for (GList *link = NULL; (link = g_queue_pop_head_link(seen));) {
         struct sighting *sighting = link->data;
-        td_slices_abandon(timeline->trackers.slices, sighting->thread);
+        abandon_thread(timeline, sighting->thread);
         sighting->thread = NULL;
     }
     td_sched_loss(timeline->sched, event);
     td_irqs_abandon(timeline->irqs, event->cpu);
+    td_block_requests_note_loss(timeline->block_requests);
     td_slices_note_loss(timeline->trackers.slices);
     TD_VEC_AT(timeline->trace->heap, &timeline->resuming, event->cpu) = true;
 }
@@ -64,7 +75,7 @@ static void on_resume(struct timeline *timeline, const struct td_event *event)
     int64_t tid = event->kind == TD_EV_SWITCH ? event->context_switch.prev_tid : event->tid;
     const struct td_thread *thread = td_tasks_latest(timeline->tasks, (int32_t)tid);
     if (thread)
-        td_slices_abandon(timeline->trackers.slices, thread);
+        abandon_thread(timeline, thread);
     timeline->resuming.items[event->cpu] = false;
 }
 
@@ -179,6 +190,12 @@ static void on_thread_slice(struct timeline *timeline, const struct td_event *ev
     case TD_EV_WORK_START:
         on_work_start(timeline, event, thread);
         break;
+    case TD_EV_SYSCALL_ENTER:
+        td_syscalls_enter(timeline->syscalls, event, thread);
+        break;
+    case TD_EV_SYSCALL_EXIT:
+        td_syscalls_exit(timeline->syscalls, event, thread);
+        break;
     default:
         td_slices_end(timeline->trackers.slices, thread, TD_SLICE_WORKQUEUE, event->ts);
     }
@@ -224,7 +241,11 @@ static void route(struct timeline *timeline, const struct td_event *event,
         td_irqs_exit(timeline->irqs, irq_categories[event->kind], event);
         break;
     case TD_EV_BINDER_SEND: case TD_EV_BINDER_RECEIVE: case TD_EV_WORK_START: case TD_EV_WORK_END:
+    case TD_EV_SYSCALL_ENTER: case TD_EV_SYSCALL_EXIT:
         on_thread_slice(timeline, event, emitter);
+        break;
+    case TD_EV_BLOCK_INSERT: case TD_EV_BLOCK_ISSUE: case TD_EV_BLOCK_COMPLETE:
+        td_block_requests_apply(timeline->block_requests, event, emitter);
         break;
     case TD_EV_SKIPPED: case TD_EV_LOSS: case TD_EV_COUNT:
         break;
@@ -275,6 +296,8 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                                 .sched = td_sched_new(trace),
                                 .trackers = trackers,
                                 .binder = td_binder_new(trace, trackers.slices),
+                                .syscalls = td_syscalls_new(trace, trackers.slices),
+                                .block_requests = td_block_requests_new(trace),
                                 .irqs = td_irqs_new(trace, trackers.slices)};
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
@@ -286,6 +309,8 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
     td_tasks_apply_lookups(trace->tasks);
     td_sched_finish(timeline.sched);
     td_irqs_finish(timeline.irqs);
+    td_syscalls_finish(timeline.syscalls);
+    td_block_requests_finish(timeline.block_requests);
     td_trackers_finish(&timeline.trackers);
     return true;
 }

@@ -91,6 +91,8 @@ static void read_fields(const struct td_raw_events *events, const struct td_raw_
             td_event_set_number(event, field, TD_NULL);
     }
     event->kind = layout->type->kind;
+    if (event->kind == TD_EV_SYSCALL_ENTER || event->kind == TD_EV_SYSCALL_EXIT)
+        event->syscall.name = td_event_syscall_name(layout->format.name);
     td_event_complete(event);
     if (event->kind == TD_EV_MARKER && layout->pid && layout->name && layout->start)
         event->marker = (struct td_marker){

@@ -1,6 +1,7 @@
 #include "codec/formats/ftrace/text/arguments.h"
 
 #include "codec/core/table.h"
+#include "codec/model/kernel/block.h"
 
 #include <glib.h>
 
@@ -228,6 +229,63 @@ static bool parse_suspend(struct td_bytes text, struct td_event *event)
            (event->suspend.begins || td_bytes_ends(text, "] end"));
 }
 
+/*                    entry                      exit
+ * raw_syscalls       sys_enter: NR 63 (3, 0)    sys_exit: NR 63 = 1
+ * syscalls           sys_read(fd: 3)            sys_read -> 0x1
+ * from trace-cmd     sys_enter_read: fd: 3      sys_exit_read: 0x1 */
+static bool parse_syscall(bool is_exit, struct td_bytes text, struct td_event *event)
+{
+    struct td_bytes word = up_to(up_to(first_word(text), ':'), '('), before, ret;
+    struct td_bytes rest = td_bytes_skip(text, word.size);
+    if (td_bytes_starts(rest, ":") && td_event_syscall_name(word).size) {
+        event->syscall.name = td_event_syscall_name(word);
+    } else if (!td_bytes_starts(rest, ":")) {
+        event->syscall.name = td_bytes_skip(word, strlen("sys_"));
+        if (!event->syscall.name.size)
+            return false;
+    } else if (!td_bytes_split(rest, " NR ", &before, &rest) ||
+               !td_parse_int(first_word(rest), &event->syscall.number)) {
+        return false;
+    }
+    return !is_exit || (td_bytes_split_last(rest, ' ', &before, &ret) &&
+                        parse_number(ret, &event->syscall.ret));
+}
+
+static struct td_bytes take_word(struct td_bytes *text)
+{
+    struct td_bytes word = first_word(*text);
+    *text = td_bytes_skip(*text, word.size + 1);
+    return word;
+}
+
+/* "8,0 WS 4096 () 1234 + 8 [comm]"; a completion is "8,0 WS () 1234 + 8 [error]". Newer kernels
+ * have a priority before the bracket. */
+static bool parse_block(bool is_complete, struct td_bytes text, struct td_event *event)
+{
+    struct td_bytes major_text, minor_text, skipped;
+    int64_t major = 0, minor = 0;
+    if (!td_bytes_split(take_word(&text), ",", &major_text, &minor_text) ||
+        !td_parse_int(major_text, &major) || !td_parse_int(minor_text, &minor))
+        return false;
+    event->block.device = (int64_t)((uint64_t)major << TD_MINOR_BITS | (uint64_t)minor);
+    event->block.rwbs = take_word(&text);
+    if (!td_parse_int(first_word(text), &event->block.bytes))
+        event->block.bytes = TD_NULL;
+    if (!td_bytes_split(text, ") ", &skipped, &text))
+        return false;
+
+    struct td_bytes sector = take_word(&text);
+    if (td_bytes_is(sector, "18446744073709551615")) /* none */
+        sector = td_str("-1");
+    if (!td_parse_int(sector, &event->block.sector) || !td_bytes_is(take_word(&text), "+") ||
+        !td_parse_int(take_word(&text), &event->block.sectors))
+        return false;
+    if (!is_complete || !td_bytes_split(text, "[", &skipped, &text) ||
+        !td_parse_int(up_to(text, ']'), &event->block.error))
+        event->block.error = TD_NULL;
+    return true;
+}
+
 bool td_text_arguments_parse(const struct td_event_type *type, struct td_bytes text,
                              struct td_event *event)
 {
@@ -252,6 +310,13 @@ bool td_text_arguments_parse(const struct td_event_type *type, struct td_bytes t
     case TD_EV_IPI_EXIT: /* "(reason)" */
         event->irq.name = td_bytes_head(td_bytes_skip(text, 1), text.size - 2);
         return td_bytes_starts(text, "(") && td_bytes_ends(text, ")");
+    case TD_EV_SYSCALL_ENTER:
+    case TD_EV_SYSCALL_EXIT:
+        return parse_syscall(type->kind == TD_EV_SYSCALL_EXIT, text, event);
+    case TD_EV_BLOCK_INSERT:
+    case TD_EV_BLOCK_ISSUE:
+    case TD_EV_BLOCK_COMPLETE:
+        return parse_block(type->kind == TD_EV_BLOCK_COMPLETE, text, event);
     case TD_EV_WORK_START: /* "work struct 0x1: function name" */
         return td_bytes_split(text, ": function ", &before, &after) &&
                set_field(event, type->fields, after);

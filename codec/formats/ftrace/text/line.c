@@ -151,6 +151,21 @@ static bool name_stack(struct td_bytes text, struct td_text_line *out)
     return is_user || td_bytes_starts(text, "<stack trace>");
 }
 
+/* "sys_read(fd: 3)", "sys_read -> 0x1" and "sys_enter_read: fd: 3" have the call's name where the
+ * event's would be, so that word stays in the arguments. */
+static bool name_syscall(struct td_bytes *text, struct td_text_line *out)
+{
+    struct td_bytes word = out->event;
+    if (td_bytes_starts(word, "sys_enter") || td_bytes_contains(word, "("))
+        out->event = td_str("sys_enter");
+    else if (td_bytes_starts(word, "sys_exit") || td_bytes_starts(*text, " -> "))
+        out->event = td_str("sys_exit");
+    else
+        return skip(text, ':');
+    *text = td_bytes(word.data, word.size + text->size);
+    return true;
+}
+
 static bool take_event(struct td_bytes *text, struct td_text_line *out)
 {
     take(text, is_blank);
@@ -160,11 +175,7 @@ static bool take_event(struct td_bytes *text, struct td_text_line *out)
     /* A marker is named after the function that wrote it, or its address if that is hidden. */
     if (td_bytes_is(out->event, "0") || td_bytes_starts(out->event, "0x"))
         out->event = td_str("tracing_mark_write");
-    /* System calls are printed as "sys_read(fd: 3)" and "sys_read -> 0x1". */
-    if (!td_bytes_starts(out->event, "sys_"))
-        return skip(text, ':');
-    out->event = td_str("system call");
-    return true;
+    return td_bytes_starts(out->event, "sys_") ? name_syscall(text, out) : skip(text, ':');
 }
 
 /* Finds the next "[cpu] flags time:", which a thread's name could hold too. Moves `search` past
