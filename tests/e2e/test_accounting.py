@@ -57,6 +57,11 @@ DESTINATIONS = {
     "softirq_exit": ends("softirq"),
     "ipi_entry": begins("ipi"),
     "ipi_exit": ends("ipi"),
+    "block_rq_issue": [rows("block_request")],
+    "block_rq_complete": [
+        rows("block_request WHERE dur IS NOT NULL"),
+        counted("unmatched_slices", "block completion without issue"),
+    ],
     "workqueue_execute_start": begins("workqueue"),
     "workqueue_execute_end": ends("workqueue"),
     # Each side of a one-way call is one event and one slice.

@@ -11,7 +11,7 @@ from decimal import Decimal
 import pytest
 
 from support.expected import expected, quality
-from tracegen import container, ftrace, raw, text
+from tracegen import container, ftrace, proto, raw, text
 from tracegen.ftrace import Task, begin, end, event, marker
 
 US = 1000
@@ -98,6 +98,18 @@ def test_ids_parents_and_fields(load, db):
     assert binder == [(0xF000_0007, 0x10, 2, 600, 0)] * 2
     assert db.column("SELECT irq FROM slice WHERE irq IS NOT NULL ORDER BY ts") == [10, 20]
     assert db.rows("SELECT cpu, value FROM counter ORDER BY ts") == [(0, 5), (1, 9)]
+
+
+def test_ids_are_unique_across_plugins(ingest, db):
+    steps = [("B", "task"), ("B", "step"), ("E", ""), ("E", "")]
+    events = [
+        {"tv_nsec": i * US, "pid": 500, "tid": 502, "trace": {"trace_type": letter, "label": label}}
+        for i, (letter, label) in enumerate(steps, 10)
+    ]
+    ffrt = container.record("ffrt-profiler", proto.encode("FfrtProfilerResult", ffrt_event=events))
+    ingest(container.htrace(ftrace.record([begin(US, APP, "draw"), end(2 * US, APP)]), ffrt))
+    assert tree(db) == [("draw", 1, 1, 0, None), ("H:task", 3, 2, 0, None), ("H:step", 1, 1, 1, "H:task")]
+    assert db.rows("SELECT pid, count(DISTINCT id) FROM slice GROUP BY 1") == [(500, 3)]
 
 
 def test_interrupts_nest(load, db):
