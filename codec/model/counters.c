@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "codec/metrics/by_task.h"
-#include "codec/model/app/marker.h"
+#include "codec/model/decimal.h"
 
 #define COUNTER_COLUMNS(X) \
     X(I64, ts)             \

@@ -9,7 +9,8 @@
  * Names contain bars and blanks, so the pid is taken from the left and the rest from the right. */
 #include "codec/model/app/marker.h"
 
-#include <errno.h>
+#include "codec/model/decimal.h"
+
 #include <float.h>
 #include <glib.h>
 #include <math.h>
@@ -49,22 +50,6 @@ static struct td_bytes strip_suffix(struct td_bytes body, struct td_marker *mark
         }
     }
     return body;
-}
-
-double td_decimal_value(struct td_bytes decimal)
-{
-    enum {
-        LONGEST_EXPONENT = 4
-    }; /* with its sign; PostgreSQL refuses even 0e99999999999 */
-    char text[TD_MAX_DECIMAL + 1] = "", *end = NULL;
-    if (!decimal.size || decimal.size > TD_MAX_DECIMAL)
-        return NAN;
-    memcpy(text, decimal.data, decimal.size);
-    if (strspn(text, "0123456789+-.eE") != decimal.size ||
-        decimal.size > strcspn(text, "eE") + 1 + LONGEST_EXPONENT)
-        return NAN;
-    double value = g_ascii_strtod(text, &end);
-    return *end || errno ? NAN : value;
 }
 
 /* "60.000000" and "1e+06" are whole numbers. Any other keeps its digits, so none is rounded. */

@@ -16,10 +16,6 @@ enum td_marker_kind {
     TD_MARKER_COUNTER,
 };
 
-enum {
-    TD_MAX_DECIMAL = 63, /* bytes */
-};
-
 /* Borrows from the text. */
 struct td_marker {
     enum td_marker_kind kind;
@@ -36,9 +32,6 @@ struct td_marker {
 };
 
 struct td_marker td_marker_parse(struct td_bytes text);
-
-/* The double nearest to a marker's `decimal`. NAN if the text is not one, or is out of range. */
-double td_decimal_value(struct td_bytes decimal);
 
 /* Async slices and counters belong to a process; the others to the thread that wrote them. */
 static inline bool td_marker_is_of_process(const struct td_marker *marker)

@@ -64,6 +64,7 @@ static struct td_slice *begin(struct td_trackers *trackers, const struct td_mark
     struct td_slice slice = {.ts = origin.ts,
                              .category = origin.category,
                              .thread = origin.thread,
+                             .process = origin.process,
                              .level_and_tags = marker->level_and_tags,
                              .name = name_of(trackers, marker),
                              .args = marker->args};
