@@ -56,6 +56,8 @@ static const struct family {
     [TD_M_FRAME_P99] = {"frame_p99", "ns", "lower", MEAN, 2},
     [TD_M_JANK_RATE] = {"jank_rate", "ratio", "lower", MEAN, 2},
     [TD_M_FPS_MEAN] = {"fps_mean", "count", "higher", MEAN, 1},
+    [TD_M_ANIMATION_RESPONSE] = {"animation_response", "ns", "lower", MEAN, 2},
+    [TD_M_ANIMATION_FPS] = {"animation_fps", "count", "higher", MEAN, 2},
     [TD_M_STARTUP] = {"startup", "ns", "lower", MEAN, 6},
     [TD_M_RSS_PEAK] = {"rss_peak", "bytes", "lower", LARGEST, 3},
     [TD_M_RSS_LAST] = {"rss_last", "bytes", "lower", LAST, 1},

@@ -43,6 +43,8 @@ enum td_family {
     TD_M_FRAME_P99,
     TD_M_JANK_RATE,
     TD_M_FPS_MEAN,
+    TD_M_ANIMATION_RESPONSE,
+    TD_M_ANIMATION_FPS,
     TD_M_STARTUP,
     TD_M_RSS_PEAK,
     TD_M_RSS_LAST,

@@ -232,6 +232,18 @@ void td_slices_end(struct td_slices *slices, const struct td_thread *thread,
         td_slices_count_stray_end(slices, category);
 }
 
+const struct td_slice *td_slices_innermost(struct td_slices *slices, const struct td_thread *thread,
+                                           enum td_category category)
+{
+    const struct stack *stack = &stacks_of(slices, thread)->stacks[category];
+    return stack->height ? &stack->places.items[stack->height - 1].slice : NULL;
+}
+
+uint64_t td_slices_losses(const struct td_slices *slices)
+{
+    return slices->losses;
+}
+
 /* The seed is random, so no input can aim at a collision, and 64 bits make none by chance. */
 static uint64_t async_key(const struct td_slices *slices, const struct td_thread *thread,
                           struct td_bytes key)

@@ -76,6 +76,13 @@ struct td_slice *td_slices_begin(struct td_slices *slices, struct td_slice slice
 void td_slices_end(struct td_slices *slices, const struct td_thread *thread,
                    enum td_category category, int64_t ts);
 
+/* The slice that such an end would close, good until the next call; NULL if there is none. */
+const struct td_slice *td_slices_innermost(struct td_slices *slices, const struct td_thread *thread,
+                                           enum td_category category);
+
+/* How many losses have been noted so far. */
+uint64_t td_slices_losses(const struct td_slices *slices);
+
 /* Async slices pair by thread, key and cookie. A second begin of an open one is dropped and gives
  * NULL, unless a loss was noted in between: then the first one's end is taken as lost. */
 void td_slices_note_loss(struct td_slices *slices);

@@ -9,15 +9,29 @@ CALL store.declare_table('frame', 'blocks',
     ['frame_id', 'bigint', 'Unique in the trace, and rising with ts.'],
     ['kind', $$smallint = ('{app,render}'::text[])[kind]$$, 'app or render.'],
     ['vsync_id', 'bigint', 'The number of the vsync that started it.'],
-    ['expected_ts', 'bigint', 'The time of that vsync, ns; NULL without a clock snapshot.'],
+    ['expected_ts', 'bigint', 'The time of that vsync, ns; NULL if it cannot be placed on the trace''s clock.'],
     ['expected_dur', 'bigint', 'The time that the frame was allowed, ns.'],
     ['deadline', '= expected_ts + expected_dur',
-     'When it was due, ns; NULL, for unknown, without a clock snapshot.'],
+     'When it was due, ns; NULL if expected_ts is.'],
     ['jank', 'boolean', 'Whether it ended after its deadline; NULL if either is unknown.'],
     ['gpu_dur', 'bigint', 'For a render frame: from queueing it to the GPU until that was done, ns.'],
     ['render_frame_id', 'bigint', 'For an app frame: the frame_id of the render frame that took it.'],
     ['out_of_step', 'boolean',
-     'For a render frame: whether its vsync is 1 ms or more from the deadline of an app frame in it.']]);
+     'For a render frame: whether its vsync is 1 ms or more from the deadline of an app frame in it.'],
+    ['deadline_estimated', 'boolean',
+     'Whether expected_ts rests on when vsyncs were received, rather than on a clock snapshot.']]);
+
+CALL store.declare_table('animation', 'blocks',
+    'One row per animation that the render service reported.', ARRAY[
+    ['ts', 'bigint', 'When it began, ns.'],
+    ['dur', 'bigint', 'Duration, ns; NULL if its end was not seen.'],
+    ['scene', 'text', 'Its kind, such as APP_LIST_FLING.'],
+    ['bundle', 'text', 'The bundle name of the application.'],
+    ['page', 'text', 'The page that it was on.'],
+    ['response_dur', 'bigint', 'From the user''s input until it began, ns; NULL if unknown.'],
+    ['frames', 'bigint', 'The repaints that ended during it; NULL if they were not all recorded.'],
+    ['fps', 'double precision', 'Frames a second; NULL if unknown.'],
+    ['fps_reported', 'boolean', 'Whether fps is the render service''s own figure, or frames over dur.']]);
 
 CALL store.declare_table('app_startup', 'blocks',
     'One row per phase of an application''s start-up; a process has at most one start-up.', ARRAY[

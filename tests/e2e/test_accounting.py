@@ -73,7 +73,12 @@ DESTINATIONS = {
     "marker B": begins("marker"),
     "marker E": ends("marker"),
     "marker S": begins("async"),
-    "marker F": ends("async"),
+    "marker F": [
+        *ends("async"),
+        # FFRT's notices. A run's slice begins a state too.
+        f"""(SELECT {rows("ffrt_state")} - {rows("slice WHERE name ~ '^H:FFRT'")}
+             + {counted("skipped_events", "ffrt notice of no change")})""",
+    ],
     "marker C": [rows("counter WHERE kind = 'marker'")],
     "marker other": [counted("skipped_events", "trace_event_clock_sync", "unreadable marker")],
     "ffrt-profiler trace": [rows("ffrt_event")],

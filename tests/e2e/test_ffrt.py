@@ -25,7 +25,8 @@ def test_the_sample_gives_its_expected_values(samples, ingest, db):
         (p, t, name) for p, t, _, name in want["names"]
     ]
     assert db.rows("SELECT pid, name FROM process") == [(p, name) for p, _, name, _ in want["names"] if name]
-    assert quality(db, "unmatched_slices") == {"ffrt begin without end": 3, "async end without begin": 44}
+    assert quality(db, "unmatched_slices") == {"ffrt begin without end": 3}
+    assert db.rows("SELECT count(dur) FROM ffrt_state GROUP BY state") == [(11,)] * 4
 
 
 def test_the_sample_like_the_peer(samples, ingest, db):

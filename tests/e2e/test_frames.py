@@ -100,11 +100,13 @@ def test_a_scroll_by_hand(ingest, db):
     assert db.rows("SELECT DISTINCT pid, expected_dur FROM frame ORDER BY 1") == [(p, 16 * MS) for p in (100, 150, 200)]
 
 
-def test_without_a_snapshot_deadlines_are_unknown_in_every_form(ingest, db):
+def test_without_a_snapshot_deadlines_are_estimated_in_every_form(ingest, db):
     rows = stored_rows(db, ingest(htrace(SCROLL, container.NO_CLOCKS)))
     assert db.column(f"SELECT dur / {MS} FROM frame ORDER BY ts") == [15, 6, 8, 17, 23, 9, 5]
-    assert db.rows("SELECT DISTINCT expected_ts, deadline, jank, expected_dur FROM frame") == [
-        (None, None, None, 16 * MS)
+    assert db.column("SELECT jank FROM frame ORDER BY ts") == [False, False, False, True, True, False, False]
+    # No vsync is received sooner than 1 ms after its time.
+    assert db.rows(f"SELECT DISTINCT expected_ts - {START} - {16 * MS} * vsync_id, deadline_estimated FROM frame") == [
+        (MS, True)
     ]
     assert db.rows(LINKS)[2] == (100, 2, 4, True)
     events = in_order(SCROLL)

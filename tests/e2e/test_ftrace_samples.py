@@ -110,6 +110,7 @@ def check_counts(db, values):
 
     skipped = quality(db, "skipped_events")
     assert skipped.pop("trace_event_clock_sync", 0) == values["markers"]["by_phase"].get("other", 0)
+    skipped.pop("ffrt notice of no change", None)  # test_ffrt_tasks.py accounts for these
     assert skipped == {key: by_event[key] for key in skipped}
 
 

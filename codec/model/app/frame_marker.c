@@ -60,6 +60,8 @@ bool td_take_transaction(struct td_bytes *text, struct td_transaction *transacti
 {
     int64_t tid = 0, sequence = 0;
     for (struct td_bytes before; td_bytes_split(*text, "[", &before, text);) {
+        if (td_bytes_ends(before, "cache "))
+            continue;
         if (take_number(text, &tid) && take_char(text, ',') && take_number(text, &sequence) &&
             take_char(text, ']')) {
             *transaction = (struct td_transaction){(uint64_t)tid, (uint64_t)sequence};

@@ -25,7 +25,8 @@ enum td_frame_marker td_frame_marker_of(struct td_bytes name);
  */
 int64_t td_marker_number(struct td_bytes name, const char *key);
 
-/* Takes the next "[tid,sequence]" from `text`. */
+/* Takes the next "[tid,sequence]" from `text`. Emulator builds of the render service also list
+ * those that they put off until a later frame, as "cache [tid,sequence]"; these are passed over. */
 bool td_take_transaction(struct td_bytes *text, struct td_transaction *transaction);
 
 #endif

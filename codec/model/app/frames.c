@@ -7,12 +7,13 @@
  *  GPU                                                               Frame queued ------|
  *
  * Markers can refer to a frame after its end, so each thread holds on to its latest ones. A frame
- * is written once nothing holds it: no such list, no open slice, and no frame that it consumed. */
+ * is complete once nothing holds it: no such list, no open slice, and no frame that it consumed.
+ * Its row then waits for the trace's end, since any later vsync can move its deadline. */
 #include "codec/model/app/frames.h"
 
-#include "base/map.h"
 #include "codec/metrics/by_task.h"
-#include "codec/model/app/frame_marker.h"
+#include "codec/model/app/transactions.h"
+#include "codec/model/app/vsync_clock.h"
 
 #include <glib.h>
 
@@ -29,11 +30,13 @@
     X(BOOL, jank)           \
     X(I64, gpu_dur)         \
     X(I64, render_frame_id) \
-    X(BOOL, out_of_step)
+    X(BOOL, out_of_step)    \
+    X(BOOL, deadline_estimated)
 TD_TABLE(frame, TD_BLOCKS, FRAME_COLUMNS);
 
 enum {
     RECENT_FRAMES = 256, /* two seconds at 120 Hz */
+    MAX_SIBLINGS = 32,   /* threads of a process among which a frame is looked for */
     OUT_OF_STEP_NS = 1000000,
 };
 
@@ -47,12 +50,18 @@ enum kind {
 /* As the marker gives it, on the monotonic clock; 0 where it does not. */
 struct vsync {
     int64_t id, now, expected_end;
+    size_t index; /* in the vsync clock, if it has a period */
 };
 
 /* The time from the first begin to the last end of some slices. */
 struct extent {
     bool seen;
     int64_t ts, end_ts; /* the end is TD_NULL if one of them had none */
+};
+
+struct sent {
+    struct td_transaction transaction;
+    struct td_party sender;
 };
 
 struct frame {
@@ -67,25 +76,34 @@ struct frame {
     struct extent whole, callbacks, gpu;
     bool is_callback;
 
-    TD_VEC(struct td_transaction) sent;
+    TD_VEC(struct sent) sent;
     struct frame *consumer; /* held; it has none itself, so frames never hold each other */
     bool is_consumer;
     int64_t out_of_step; /* TD_NULL until there is something to compare */
+};
+
+struct complete_frame {
+    struct frame_row row;
+    const struct td_process *process;
+    struct vsync vsync;
+    enum td_offset_basis basis;
 };
 
 struct thread {
     struct frame *open;
     TD_VEC(struct frame *) recent; /* a ring */
     size_t begun;
+    TD_VEC(const struct td_thread *) siblings; /* of a main thread: the others that have frames */
 };
 
 struct td_frames {
     struct td_trace *trace;
     struct td_startups *startups;
-    bool knows_deadlines;
+    struct td_vsync_clock *clock;
     int64_t begun;
     TD_VEC(struct thread) threads; /* by index */
-    struct td_map unconsumed;      /* struct td_transaction -> struct frame * */
+    struct td_transactions transactions;
+    TD_VEC(struct complete_frame) complete;
 };
 
 struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock,
@@ -94,9 +112,8 @@ struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock,
     struct td_frames *frames = TD_ARENA_NEW(&trace->arena, struct td_frames);
     frames->trace = trace;
     frames->startups = startups;
-    frames->knows_deadlines =
-        td_clocks_know(&trace->clocks, clock) && td_clocks_know(&trace->clocks, TD_CLOCK_MONOTONIC);
-    frames->unconsumed = td_map_make(trace->heap, sizeof(struct frame *));
+    frames->clock = td_vsync_clock_new(trace, clock);
+    frames->transactions = td_transactions_make(trace);
     return frames;
 }
 
@@ -120,29 +137,29 @@ static bool has_period(struct vsync vsync)
     return vsync.now && vsync.expected_end >= vsync.now && vsync.expected_end <= TD_MAX_TIME;
 }
 
-static void write_frame(const struct frame *frame)
+static void complete_frame(const struct frame *frame)
 {
-    struct td_trace *trace = frame->frames->trace;
     struct td_span span = span_of(frame);
     struct vsync vsync = frame->vsync;
-    int64_t expected_dur = has_period(vsync) ? vsync.expected_end - vsync.now : TD_NULL;
-    int64_t expected_ts = TD_NULL, jank = TD_NULL;
-    if (has_period(vsync) && frame->frames->knows_deadlines) {
-        expected_ts = td_clocks_convert(&trace->clocks, TD_CLOCK_MONOTONIC, (uint64_t)vsync.now);
-        if (span.end_ts != TD_NULL)
-            jank = span.end_ts > expected_ts + expected_dur;
-    }
     bool has_gpu = frame->kind == RENDER && frame->gpu.seen;
     bool is_rendered = frame->consumer && frame->consumer->kind == RENDER;
-    TD_ADD_ROW(trace, frame, .ts = span.ts, .dur = td_duration(span.ts, span.end_ts),
-               .itid = frame->thread->itid, .ipid = td_process_id(frame->process),
-               .frame_id = frame->id, .kind = frame->kind,
-               .vsync_id = vsync.id ? vsync.id : TD_NULL, .expected_ts = expected_ts,
-               .expected_dur = expected_dur, .jank = jank,
-               .gpu_dur = has_gpu ? td_duration(frame->gpu.ts, frame->gpu.end_ts) : TD_NULL,
-               .render_frame_id = is_rendered ? frame->consumer->id : TD_NULL,
-               .out_of_step = frame->out_of_step);
-    td_by_task_add_frame(trace, frame->process, td_duration(span.ts, span.end_ts), jank);
+    struct frame_row row = {
+        .ts = span.ts,
+        .dur = td_duration(span.ts, span.end_ts),
+        .itid = frame->thread->itid,
+        .ipid = td_process_id(frame->process),
+        .frame_id = frame->id,
+        .kind = frame->kind,
+        .vsync_id = vsync.id ? vsync.id : TD_NULL,
+        .expected_ts = TD_NULL,
+        .expected_dur = has_period(vsync) ? vsync.expected_end - vsync.now : TD_NULL,
+        .jank = TD_NULL,
+        .gpu_dur = has_gpu ? td_duration(frame->gpu.ts, frame->gpu.end_ts) : TD_NULL,
+        .render_frame_id = is_rendered ? frame->consumer->id : TD_NULL,
+        .out_of_step = frame->out_of_step,
+        .deadline_estimated = TD_NULL};
+    TD_VEC_PUSH(frame->frames->trace->heap, &frame->frames->complete) =
+        (struct complete_frame){.row = row, .process = frame->process, .vsync = vsync};
     if (frame->kind == APP)
         td_startups_add_frame(frame->frames->startups, frame->process, span,
                               is_rendered ? span_of(frame->consumer) : (struct td_span){0});
@@ -151,11 +168,8 @@ static void write_frame(const struct frame *frame)
 static void free_frame(struct frame *frame)
 {
     struct td_frames *frames = frame->frames;
-    TD_VEC_EACH(sent, &frame->sent) {
-        struct frame **sender = td_map_find(&frames->unconsumed, sent->tid, sent->sequence);
-        if (sender && *sender == frame)
-            td_map_remove(&frames->unconsumed, (void *)sender);
-    }
+    TD_VEC_EACH(sent, &frame->sent)
+        td_transactions_withdraw(&frames->transactions, sent->transaction, sent->sender, frame);
     td_heap_release(frames->trace->heap, frame->sent.items);
     td_heap_release(frames->trace->heap, frame);
 }
@@ -172,7 +186,7 @@ static void release(struct frame *frame)
     while (frame && --frame->references == 0) {
         struct frame *consumer = frame->consumer;
         if (frame->kind != NOTHING_DRAWN)
-            write_frame(frame);
+            complete_frame(frame);
         free_frame(frame);
         frame = consumer;
     }
@@ -210,6 +224,15 @@ static void begin_part(struct frame *frame, struct extent *part, struct td_slice
     slice->watcher = hold(frame);
 }
 
+static void add_sibling(struct td_frames *frames, const struct td_thread *thread)
+{
+    if (!thread->process || thread->process->main == thread)
+        return;
+    struct thread *main = state_of(frames, thread->process->main);
+    if (main->siblings.count < MAX_SIBLINGS)
+        TD_VEC_PUSH(frames->trace->heap, &main->siblings) = thread;
+}
+
 static struct frame *begin_frame(struct td_frames *frames, struct td_slice *slice,
                                  struct vsync vsync)
 {
@@ -224,6 +247,8 @@ static struct frame *begin_frame(struct td_frames *frames, struct td_slice *slic
     slice->on_close = on_frame_end;
     slice->watcher = hold(frame);
 
+    if (!state_of(frames, slice->thread)->begun)
+        add_sibling(frames, slice->thread);
     struct thread *thread = state_of(frames, slice->thread);
     size_t place = thread->begun++ % RECENT_FRAMES;
     release(TD_VEC_AT(frames->trace->heap, &thread->recent, place));
@@ -266,29 +291,62 @@ static void adopt_vsync(struct frame *frame, struct td_bytes name)
     frame->task_time = td_marker_number(name, "timestamp:");
 }
 
-/* Newer releases can send from another thread, and then name the frame by its thread and time. */
-static struct frame *sender_of(struct td_frames *frames, struct frame *open, struct td_bytes name)
+static struct td_party party_of(const struct td_thread *writer, int32_t pid)
 {
-    int64_t tid = td_marker_number(name, "tid:");
-    struct vsync vsync = {.now = td_marker_number(name, "timestamp:")};
-    const struct td_thread *thread =
-        tid && tid <= INT32_MAX ? td_tasks_latest(frames->trace->tasks, (int32_t)tid) : NULL;
-    struct frame *named = thread ? find_recent(frames, thread, vsync) : NULL;
-    return named ? named : open;
+    const struct td_thread *main = writer->process ? writer->process->main : writer;
+    return (struct td_party){main, pid != main->tid};
 }
 
-static void on_send(struct td_frames *frames, struct frame *open, struct td_bytes name)
+/* The frame of that time off the main thread, if the process has only one. */
+static struct frame *find_among_siblings(struct td_frames *frames, const struct td_thread *main,
+                                         struct vsync wanted)
+{
+    struct frame *found = NULL;
+    for (size_t i = 0; i < state_of(frames, main)->siblings.count; i++) {
+        struct frame *frame =
+            find_recent(frames, state_of(frames, main)->siblings.items[i], wanted);
+        if (frame && found)
+            return NULL;
+        found = frame ? frame : found;
+    }
+    return found;
+}
+
+/* Newer releases can send from another thread, and then name the frame by its thread and time.
+ * A tid from inside a container tells only whether that is the main thread. */
+static struct frame *named_frame(struct td_frames *frames, const struct td_slice *slice,
+                                 int32_t pid)
+{
+    int64_t tid = td_marker_number(slice->name, "tid:");
+    if (!tid || tid > INT32_MAX)
+        return NULL;
+    struct vsync vsync = {.now = td_marker_number(slice->name, "timestamp:")};
+    struct td_party sender = party_of(slice->thread, pid);
+    if (sender.is_contained)
+        return tid == pid ? find_recent(frames, sender.main, vsync)
+                          : find_among_siblings(frames, sender.main, vsync);
+    const struct td_thread *thread = td_tasks_latest(frames->trace->tasks, (int32_t)tid);
+    return thread ? find_recent(frames, thread, vsync) : NULL;
+}
+
+static void on_send(struct td_frames *frames, struct frame *open, const struct td_slice *slice,
+                    int32_t pid)
 {
     struct td_bytes before, flag;
-    struct td_transaction sent;
-    struct frame *frame = sender_of(frames, open, name);
-    if (!frame || !td_bytes_split(name, "transactionFlag:", &before, &flag) ||
-        !td_take_transaction(&flag, &sent))
+    struct sent sent = {.sender = party_of(slice->thread, pid)};
+    if (!td_bytes_split(slice->name, "transactionFlag:", &before, &flag) ||
+        !td_take_transaction(&flag, &sent.transaction))
         return;
+    struct frame *named = named_frame(frames, slice, pid), *frame = named ? named : open;
+    if (!frame) {
+        if (sent.sender.is_contained && td_marker_number(flag, "tid:"))
+            td_trace_count(frames->trace, TD_Q_DOUBTFUL_FRAMES, "sent for an unknown thread", 1);
+        return;
+    }
     if (frame->kind != RENDER)
         frame->kind = APP;
     TD_VEC_PUSH(frames->trace->heap, &frame->sent) = sent;
-    *(struct frame **)td_map_put(&frames->unconsumed, sent.tid, sent.sequence) = frame;
+    td_transactions_send(&frames->transactions, sent.transaction, sent.sender, frame);
 }
 
 static void link_frames(struct frame *app, struct frame *render)
@@ -304,19 +362,35 @@ static void link_frames(struct frame *app, struct frame *render)
     release(earlier);
 }
 
-static void on_process(struct td_frames *frames, struct frame *render, struct td_bytes name)
+static void on_process(struct td_frames *frames, struct frame *render, struct td_bytes name,
+                       int32_t pid)
 {
-    for (struct td_transaction taken; td_take_transaction(&name, &taken);) {
-        struct frame **sender = td_map_find(&frames->unconsumed, taken.tid, taken.sequence);
-        if (!sender)
-            continue;
-        struct frame *app = *sender;
-        td_map_remove(&frames->unconsumed, (void *)sender);
-        link_frames(app, render);
+    struct td_party renderer = party_of(render->thread, pid);
+    for (struct td_transaction listed; td_take_transaction(&name, &listed);) {
+        struct frame *app = td_transactions_take(&frames->transactions, listed, renderer);
+        if (app)
+            link_frames(app, render);
     }
 }
 
-bool td_frames_begin(struct td_frames *frames, struct td_slice *slice)
+static void on_vsync(struct td_frames *frames, struct td_slice *slice)
+{
+    struct vsync vsync = {.id = td_marker_number(slice->name, "vsyncId:"),
+                          .now = td_marker_number(slice->name, "now:"),
+                          .expected_end = td_marker_number(slice->name, "expectedEnd:")};
+    if (has_period(vsync))
+        vsync.index = td_vsync_clock_add(frames->clock, slice->ts, vsync.now);
+    begin_frame(frames, slice, vsync);
+}
+
+static void on_composition(struct td_frames *frames, struct frame *open)
+{
+    open->kind = RENDER;
+    if (has_period(open->vsync))
+        td_vsync_clock_mark_composed(frames->clock, open->vsync.index);
+}
+
+bool td_frames_begin(struct td_frames *frames, struct td_slice *slice, int32_t pid)
 {
     struct td_bytes name = slice->name;
     enum td_frame_marker marker = td_frame_marker_of(name);
@@ -324,20 +398,17 @@ bool td_frames_begin(struct td_frames *frames, struct td_slice *slice)
         return false;
     struct frame *open = state_of(frames, slice->thread)->open;
     if (marker == TD_RECEIVE_VSYNC)
-        begin_frame(frames, slice,
-                    (struct vsync){.id = td_marker_number(name, "vsyncId:"),
-                                   .now = td_marker_number(name, "now:"),
-                                   .expected_end = td_marker_number(name, "expectedEnd:")});
+        on_vsync(frames, slice);
     else if (marker == TD_SEND_COMMANDS)
-        on_send(frames, open, name);
+        on_send(frames, open, slice, pid);
     else if (marker == TD_ON_VSYNC_EVENT)
         on_callback(frames, open, slice);
     else if (marker == TD_UI_VSYNC_TASK && open)
         adopt_vsync(open, name);
     else if (marker == TD_PROCESS_COMMANDS && open)
-        on_process(frames, open, name);
+        on_process(frames, open, name, pid);
     else if (marker == TD_COMPOSITION && open)
-        open->kind = RENDER;
+        on_composition(frames, open);
     return true;
 }
 
@@ -350,9 +421,47 @@ void td_frames_begin_async(struct td_frames *frames, struct td_slice *slice)
         begin_part(open, &open->gpu, slice);
 }
 
+/* Returns false if only the clocks keep the frame from being judged. */
+static bool judge(struct td_frames *frames, struct complete_frame *frame)
+{
+    struct frame_row *row = &frame->row;
+    if (!has_period(frame->vsync))
+        return true;
+    struct td_clock_offset offset =
+        td_vsync_clock_offset(frames->clock, frame->vsync.index, row->dur);
+    int64_t expected_ts = CLAMP(frame->vsync.now + offset.ns, 0, TD_MAX_TIME);
+    bool is_late = row->dur != TD_NULL && row->ts + row->dur > expected_ts + row->expected_dur;
+    frame->basis = offset.basis;
+    if (offset.basis == TD_OFFSET_UNKNOWN || (offset.basis == TD_OFFSET_AT_MOST && !is_late))
+        return row->dur == TD_NULL;
+    row->expected_ts = expected_ts;
+    row->deadline_estimated = offset.basis != TD_OFFSET_RECORDED;
+    row->jank = row->dur == TD_NULL ? TD_NULL : is_late;
+    return true;
+}
+
+static void write_frames(struct td_frames *frames)
+{
+    struct td_trace *trace = frames->trace;
+    uint64_t unjudged = 0;
+    td_vsync_clock_solve(frames->clock);
+    TD_VEC_EACH(frame, &frames->complete)
+        unjudged += !judge(frames, frame);
+    td_trace_count(trace, TD_Q_DOUBTFUL_FRAMES, "vsyncs do not give the deadline", unjudged);
+
+    TD_VEC_EACH(frame, &frames->complete) {
+        /* Where only the late frames could be judged, they would inflate the rate. */
+        bool is_biased = unjudged && frame->basis == TD_OFFSET_AT_MOST;
+        td_writer_add(&trace->writer, frame_table(), &frame->row);
+        td_by_task_add_frame(trace, frame->process, frame->row.dur,
+                             is_biased ? TD_NULL : frame->row.jank);
+    }
+}
+
 void td_frames_finish(struct td_frames *frames)
 {
     TD_VEC_EACH(thread, &frames->threads)
         for (size_t age = thread->recent.count; age; age--)
             release(thread->recent.items[(thread->begun - age) % RECENT_FRAMES]);
+    write_frames(frames);
 }

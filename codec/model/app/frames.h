@@ -8,11 +8,12 @@
 struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock,
                                 struct td_startups *startups);
 
-/* These take every marker that has just begun. The first returns whether it was a frame's. */
-bool td_frames_begin(struct td_frames *frames, struct td_slice *slice);
+/* These take every marker that has just begun. The first returns whether it was a frame's.
+ * `pid` is the one in the marker. */
+bool td_frames_begin(struct td_frames *frames, struct td_slice *slice, int32_t pid);
 void td_frames_begin_async(struct td_frames *frames, struct td_slice *slice);
 
-/* Writes the frames that are still held. Call it after td_slices_finish. */
+/* Writes the frames. Call it after td_slices_finish. */
 void td_frames_finish(struct td_frames *frames);
 
 #endif

@@ -116,6 +116,15 @@ static bool parse_body(struct td_bytes body, const struct phase *phase, struct t
     return true;
 }
 
+static struct td_marker parse_clock_sync(struct td_bytes text)
+{
+    struct td_marker marker = {.kind = TD_MARKER_CLOCK_SYNC};
+    struct td_bytes before, ms;
+    if (!td_bytes_split(text, "realtime_ts=", &before, &ms) || !td_parse_int(ms, &marker.number))
+        marker.number = 0;
+    return marker;
+}
+
 struct td_marker td_marker_parse(struct td_bytes text)
 {
     static const struct td_marker unreadable = {.kind = TD_MARKER_UNREADABLE};
@@ -123,9 +132,8 @@ struct td_marker td_marker_parse(struct td_bytes text)
     if (!text.size || text.data[0] >= G_N_ELEMENTS(phases))
         return unreadable;
     if (text.size > 1 && text.data[1] != '|')
-        return td_bytes_starts(text, "trace_event_clock_sync:")
-                   ? (struct td_marker){.kind = TD_MARKER_CLOCK_SYNC}
-                   : unreadable;
+        return td_bytes_starts(text, "trace_event_clock_sync:") ? parse_clock_sync(text)
+                                                                : unreadable;
 
     const struct phase *phase = &phases[text.data[0]];
     struct td_marker marker = {.kind = phase->kind};

@@ -19,8 +19,8 @@ enum td_marker_kind {
 /* Borrows from the text. */
 struct td_marker {
     enum td_marker_kind kind;
-    int32_t pid;             /* 0 if not given */
-    int64_t number;          /* an async slice's cookie, or a counter's value */
+    int32_t pid;    /* 0 if not given */
+    int64_t number; /* an async slice's cookie, a counter's value, or a sync's realtime_ts */
     struct td_bytes decimal; /* instead, a counter's value that is no int64_t: "59.5", "1e-3" */
 
     /* The name is `prefix` ("H:" or nothing) and `name` together. They are apart only where a

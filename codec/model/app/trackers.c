@@ -3,12 +3,15 @@
 struct td_trackers td_trackers_make(struct td_trace *trace, enum td_clock clock)
 {
     struct td_startups *startups = td_startups_new(trace);
+    struct td_slices *slices = td_slices_new(trace);
     return (struct td_trackers){.trace = trace,
-                                .slices = td_slices_new(trace),
+                                .slices = slices,
                                 .counters = td_counters_new(trace),
                                 .frames = td_frames_new(trace, clock, startups),
                                 .startups = startups,
-                                .libraries = td_libraries_new(trace)};
+                                .libraries = td_libraries_new(trace),
+                                .animations = td_animations_new(trace, clock, slices),
+                                .ffrt_tasks = td_ffrt_tasks_new(trace, slices)};
 }
 
 static struct td_bytes name_of(struct td_trackers *trackers, const struct td_marker *marker)
@@ -47,15 +50,21 @@ static void begin_async(struct td_trackers *trackers, const struct td_marker *ma
                              .cookie = marker->number};
     struct td_slice *open =
         td_slices_begin_async(trackers->slices, slice, has_track ? marker->track : slice.name);
-    if (open)
-        td_frames_begin_async(trackers->frames, open);
+    if (!open)
+        return;
+    td_frames_begin_async(trackers->frames, open);
+    td_animations_begin_async(trackers->animations, open);
+    td_ffrt_tasks_begin_async(trackers->ffrt_tasks, open);
 }
 
 static void end_async(struct td_trackers *trackers, const struct td_marker *marker,
                       struct td_marker_origin origin)
 {
     struct td_bytes key = marker->track.data ? marker->track : name_of(trackers, marker);
-    td_slices_end_async(trackers->slices, async_thread(origin), key, marker->number, origin.ts);
+    struct td_slice end = {
+        .ts = origin.ts, .thread = origin.thread, .name = key, .cookie = marker->number};
+    if (!td_ffrt_tasks_end_async(trackers->ffrt_tasks, &end, origin.process))
+        td_slices_end_async(trackers->slices, async_thread(origin), key, marker->number, origin.ts);
 }
 
 static struct td_slice *begin(struct td_trackers *trackers, const struct td_marker *marker,
@@ -71,10 +80,15 @@ static struct td_slice *begin(struct td_trackers *trackers, const struct td_mark
     return td_slices_begin(trackers->slices, slice);
 }
 
-/* A marker is part of a frame, a library load or a start-up: of at most one of them. */
-static void recognise(struct td_trackers *trackers, struct td_slice *slice)
+/* A marker belongs to at most one of these trackers. */
+static void recognise(struct td_trackers *trackers, struct td_slice *slice, int32_t pid,
+                      const struct td_process *process)
 {
-    if (slice->category == TD_SLICE_MARKER && !td_frames_begin(trackers->frames, slice) &&
+    if (td_ffrt_tasks_begin(trackers->ffrt_tasks, slice, process) ||
+        slice->category != TD_SLICE_MARKER)
+        return;
+    if (!td_frames_begin(trackers->frames, slice, pid) &&
+        !td_animations_begin(trackers->animations, slice) &&
         !td_libraries_begin(trackers->libraries, slice))
         td_startups_begin(trackers->startups, slice);
 }
@@ -88,9 +102,10 @@ void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *mark
         break;
     case TD_MARKER_CLOCK_SYNC:
         td_trace_count(trackers->trace, TD_Q_SKIPPED_EVENTS, "trace_event_clock_sync", 1);
+        td_animations_sync(trackers->animations, origin.ts, marker->number);
         break;
     case TD_MARKER_BEGIN:
-        recognise(trackers, begin(trackers, marker, origin));
+        recognise(trackers, begin(trackers, marker, origin), marker->pid, origin.process);
         break;
     case TD_MARKER_END:
         td_slices_end(trackers->slices, origin.thread, origin.category, origin.ts);
@@ -118,5 +133,7 @@ void td_trackers_finish(struct td_trackers *trackers)
     td_slices_finish(trackers->slices);
     td_frames_finish(trackers->frames);
     td_startups_finish(trackers->startups);
+    td_animations_finish(trackers->animations);
+    td_ffrt_tasks_finish(trackers->ffrt_tasks);
     td_counters_finish(trackers->counters);
 }

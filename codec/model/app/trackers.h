@@ -1,11 +1,13 @@
-/* The trackers of what programs say about themselves: slices, counters, and the frames, start-ups
- * and library loads that are made of slices.
+/* The trackers of what programs say about themselves: slices, counters, and the frames, start-ups,
+ * library loads, animations and FFRT tasks that are made of slices.
  *
  * A format makes one set for each stream of events that it has in time order. It feeds the set
  * markers, or calls a tracker directly. The decoding thread only. */
 #ifndef TD_TRACKERS_H
 #define TD_TRACKERS_H
 
+#include "codec/model/app/animations.h"
+#include "codec/model/app/ffrt_tasks.h"
 #include "codec/model/app/frames.h"
 #include "codec/model/app/libraries.h"
 #include "codec/model/app/marker.h"
@@ -18,6 +20,8 @@ struct td_trackers {
     struct td_frames *frames;
     struct td_startups *startups;
     struct td_libraries *libraries;
+    struct td_animations *animations;
+    struct td_ffrt_tasks *ffrt_tasks;
 };
 
 /* `clock` is the one on which the stream was recorded. */
