@@ -84,6 +84,27 @@ static bool warn_of_mixed_decoders(PGconn *db, const struct td_measurements *mea
     return true;
 }
 
+static bool is_candidate(const struct td_run *run)
+{
+    return run->role == TD_ROLE_CANDIDATE;
+}
+
+/* A switch can be lost with no notice, and the time around it is then in no metric. */
+static bool warn_of_uncounted_time(PGconn *db, const struct td_measurements *measurements,
+                                   struct td_gate_result *result, struct td_error *err)
+{
+    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, is_candidate);
+    int64_t ns = 0;
+    if (!td_select_uncounted_time(db, run_ids, &ns, err))
+        return false;
+    if (ns > 0)
+        td_result_warn(result,
+                       "the candidate's traces lack some switches, so up to %.3f ms of CPU time a "
+                       "run is in no metric",
+                       (double)ns / 1e6);
+    return true;
+}
+
 static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate_result *result,
                           struct td_error *err)
 {
@@ -106,6 +127,8 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
     struct td_error err;
     if (!warn_of_mixed_decoders(db, judgement->measurements, result, &err))
         td_result_warn(result, "the runs' decoder versions were not checked: %s", err.message);
+    if (!warn_of_uncounted_time(db, judgement->measurements, result, &err))
+        td_result_warn(result, "the runs were not checked for lost switches: %s", err.message);
     if (!td_explain(db, judgement, gate->with_flame_graphs, result, &err))
         td_result_warn(result, "the explanation is incomplete: %s", err.message);
     if (!store_verdict(db, gate, result, &err))

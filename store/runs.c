@@ -19,6 +19,11 @@ static const char decoders_sql[] =
     "SELECT DISTINCT decoder_version FROM store.run_trace JOIN store.trace USING (trace_id)"
     " WHERE run_id = ANY ($1) ORDER BY 1";
 
+static const char uncounted_sql[] =
+    "SELECT least(coalesce(div(sum(count), cardinality($1::bigint[])), 0), 4e18)"
+    " FROM store.run_trace JOIN store.quality USING (trace_id)"
+    " WHERE run_id = ANY ($1) AND kind = 'uncounted_time' AND subject = 'lost switch'";
+
 /* A file that was rejected counts once, and not at all if another upload has loaded it. */
 static const char arrivals_sql[] =
     "SELECT (SELECT count(*) FROM store.run WHERE build = $1"
@@ -114,6 +119,15 @@ GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_
     static const struct td_row_type version_row = {sizeof(int64_t), read_version};
     g_autoptr(GString) ids = td_array_of_ints(run_ids);
     return td_db_select(db, decoders_sql, TD_PARAMS(ids->str), &version_row, NULL, err);
+}
+
+bool td_select_uncounted_time(PGconn *db, const GArray *run_ids, int64_t *ns, struct td_error *err)
+{
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    g_autoptr(PGresult) mean = td_db_query(db, uncounted_sql, TD_PARAMS(ids->str), err);
+    if (mean)
+        *ns = td_db_int(mean, 0, 0);
+    return mean != NULL;
 }
 
 bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char *build,

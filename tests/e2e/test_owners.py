@@ -256,3 +256,14 @@ def test_a_pass_says_how_much_time_has_no_process(gate):
 def test_a_policy_that_has_no_use_for_that_time(gate, rules):
     result, _ = gate(without_tgids(100), {"metrics": rules})
     assert (result["verdict"], result["warnings"]) == ("pass", [])
+
+
+def test_the_gate_says_when_lost_switches_hide_time(ingest, tracedock):
+    app, other = Task(500, 500, "app"), Task(600, 600, "other")
+    for serial in range(6):
+        events = turns((app, 50), start=serial * MS)
+        if serial >= 3:  # the switch from app to other is missing
+            events += [switch(100 * MS, IDLE, app), switch(120 * MS, other, IDLE)]
+        ingest(text.encode(events), "--build", serial // 3)
+    (warning,) = tracedock.json("gate", "--baseline", 0, "--candidate", 1)["warnings"]
+    assert "up to 20.000 ms of CPU time a run is in no metric" in warning
