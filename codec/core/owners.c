@@ -226,9 +226,10 @@ void td_owners_resolve(struct td_trace *trace)
 static bool is_beyond_doubt(const struct td_thread *thread)
 {
     const struct td_thread *tgid = thread->leaders[TD_BY_TGID];
+    const struct td_thread *marker = thread->leaders[TD_BY_MARKER];
     if (!thread->tid)
         return true;
-    return tgid && (thread->leaders[TD_BY_MARKER] == tgid || !lookup_misfits(thread));
+    return tgid && (marker ? marker == tgid : !lookup_misfits(thread));
 }
 
 /* NULL during the survey itself, and if it failed: then so does the decode. */

@@ -145,6 +145,20 @@ def test_a_pages_listing_gives_processes(ingest, db, listing, listing_first):
     assert db.column("SELECT pid FROM process ORDER BY 1") == [0, 2, 800, 900]
 
 
+@pytest.mark.parametrize(("name", "owner"), [("pool 1", "com.example.shop"), ("earlier", "[unknown]")])
+@pytest.mark.parametrize("listing", LISTINGS.values(), ids=LISTINGS)
+def test_a_listing_holds_for_a_dead_thread_of_that_name(ingest, db, listing, name, owner):
+    thread = Task(801, 800, name)
+    ingest(page(listing, [switch(MS, IDLE, thread), switch(6 * MS, thread, IDLE, state=DEAD)], tgid=False))
+    assert cpu_ms(db) == {owner: 5}
+
+
+def test_a_listed_kernel_thread_can_have_spaces(ingest, db):
+    listing = "USER PID PPID VSZ RSS WCHAN PC S NAME COMM\nroot 71 2 0 0 0 0 S [irq/9-pm bat]   [irq/9-pm bat]"
+    ingest(page(listing, turns((Task(71, 71, "irq/9-pm bat"), 2)), tgid=False))
+    assert cpu_ms(db) == {"irq/9-pm bat": 2}
+
+
 def test_a_listing_does_not_rename_what_the_events_name(ingest, db):
     ingest(page(LISTINGS["toybox"], turns((Task(800, 800, "xample.shop"), 3)), tgid=True))
     assert cpu_ms(db) == {"xample.shop": 3}
@@ -182,6 +196,20 @@ def test_a_thread_that_is_renamed_while_it_runs(ingest, db, encode):
     assert db.value("SELECT name FROM thread WHERE tid = 700") == "newtool"
 
 
+def test_systraces_placeholder_is_no_name(ingest, db):
+    app = Task(700, 700, "app")
+    ingest(text.encode([*turns((app, 3)), switch(5 * MS, IDLE, app), begin(6 * MS, Task(700, 700, "<700>"), "x")]))
+    assert cpu_ms(db) == {"app": 3}
+
+
+@every_form
+def test_no_rename_is_supposed_where_renames_are_recorded(ingest, db, encode):
+    app, noted, other = Task(700, 700, "app"), Task(700, 700, "appspawn"), Task(800, 800, "other")
+    rename = event("task_rename", MS // 2, other, cpu=1, pid=800, newcomm="other")
+    ingest(encode([rename, *turns((app, 3)), switch(5 * MS, IDLE, app), begin(6 * MS, noted, "x")]))
+    assert cpu_ms(db) == {"app": 3}
+
+
 def test_a_recorders_old_note_does_not_undo_a_rename(ingest, db):
     noted = Task(700, 700, "appspawn")
     rename = event("task_rename", 2 * MS, noted, pid=700, newcomm="camera")
@@ -196,6 +224,15 @@ def test_the_first_owner_of_a_tid_does_not_get_the_last_ones_tgid(ingest, db, en
     ingest(encode([switch(MS, IDLE, first), death, *turns((last, 5), (main, 1), start=5 * MS)]))
     assert cpu_ms(db) == {"app": 6, "[unknown]": 3}
     assert quality(db, "owner_conflicts") == {"tgid of another owner of the tid": 1}
+
+
+@every_form
+def test_a_slice_has_its_threads_pid_when_the_tgid_is_stale(ingest, db, encode):
+    pool, app, other = Task(801, 900, "pool"), Task(800, 800, "app"), Task(900, 900, "other")
+    first = [switch(MS, IDLE, pool), marker(2 * MS, pool, "B|800|x"), marker(3 * MS, pool, "E|800")]
+    later = turns((app, 1), (other, 1), (pool, 1), start=5 * MS)
+    ingest(encode([*first, switch(4 * MS, pool, IDLE, state=DEAD), *later]))
+    assert db.rows("SELECT s.pid, t.pid FROM slice s JOIN thread t USING (trace_id, itid)") == [(800, 800)]
 
 
 def test_inspect_shows_time_without_a_process(offline, tmp_path):

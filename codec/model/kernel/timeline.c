@@ -31,6 +31,7 @@ struct timeline {
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
+    bool has_renames;                    /* task_rename was recorded */
 };
 
 static void see(struct timeline *timeline, struct td_thread *thread, uint32_t cpu)
@@ -228,6 +229,7 @@ static void route(struct timeline *timeline, const struct td_event *event,
         td_sched_suspend(timeline->sched, event);
         break;
     case TD_EV_NEW_TASK: case TD_EV_FORK: case TD_EV_RENAME: case TD_EV_EXIT: case TD_EV_FREE:
+        timeline->has_renames |= event->kind == TD_EV_RENAME;
         td_lifetimes_apply(timeline->trace, event, emitter);
         break;
     case TD_EV_CPU_FREQUENCY: case TD_EV_CPU_FREQUENCY_LIMITS: case TD_EV_CPU_IDLE:
@@ -306,7 +308,8 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                              &timeline};
     if (!td_merge_run(trace, &merge, source->chunks, err))
         return false;
-    td_tasks_apply_lookups(trace->tasks);
+    if (!timeline.has_renames) /* or else no thread was renamed unseen */
+        td_tasks_apply_lookups(trace->tasks);
     td_sched_finish(timeline.sched);
     td_irqs_finish(timeline.irqs);
     td_syscalls_finish(timeline.syscalls);

@@ -85,6 +85,14 @@ static inline bool parse_id(struct td_bytes digits, int32_t *out)
     return ok;
 }
 
+/* The kernel prints "<...>" for a name that it has forgotten, and systrace puts the tid there. */
+static bool is_placeholder(struct td_bytes name)
+{
+    if (!skip_last(&name, '>'))
+        return false;
+    return td_bytes_is(name, "<...") || (take_last(&name, is_digit).size && td_bytes_is(name, "<"));
+}
+
 /* What stands before the CPU, read backwards. */
 static bool parse_task(struct td_bytes text, struct td_text_line *out)
 {
@@ -102,7 +110,7 @@ static bool parse_task(struct td_bytes text, struct td_text_line *out)
     }
     if (!parse_id(take_last(&text, is_digit), &out->tid) || !skip_last(&text, '-'))
         return false;
-    out->comm = td_bytes_is(text, "<...>") ? TD_NO_BYTES : text;
+    out->comm = is_placeholder(text) ? TD_NO_BYTES : text;
     return true;
 }
 

@@ -69,6 +69,15 @@ static bool skip_to_name(struct td_bytes *line)
     return false;
 }
 
+/* NAME without the COMM after it. A kernel thread's is in brackets, and can have spaces. */
+static struct td_bytes name_before_comm(struct td_bytes line)
+{
+    struct td_bytes name, comm;
+    if (td_bytes_starts(line, "[") && td_bytes_split(line, "] ", &name, &comm))
+        return td_bytes_head(line, name.size + 1);
+    return take_word(&line);
+}
+
 static bool read_row(enum table table, struct td_bytes line, struct row *row)
 {
     take_word(&line); /* the user */
@@ -79,7 +88,7 @@ static bool read_row(enum table table, struct td_bytes line, struct row *row)
         if (!skip_to_name(&line))
             return false;
     }
-    row->name = table == PROCESSES ? take_word(&line) : line;
+    row->name = table == PROCESSES ? name_before_comm(line) : line;
     return row->first_id > 0;
 }
 
@@ -94,23 +103,35 @@ static struct td_bytes bare_name(struct td_bytes name)
     return name;
 }
 
+/* systrace lists the tasks before and after the recording. The id of one that died in between
+ * may have a new owner, so the name has to tell. */
+static bool can_be_listed_as(const struct td_thread *thread, struct td_bytes name)
+{
+    return !thread->gone || td_names_match(thread->name, name);
+}
+
+static int64_t time_of_listing(const struct td_thread *thread)
+{
+    return thread->gone ? thread->since : TD_MAX_TIME;
+}
+
 static void add_thread(struct td_trace *trace, int32_t pid, int32_t tid, struct td_bytes name)
 {
-    /* The listing is made when the recording has ended. */
     struct td_thread *thread = td_tasks_latest(trace->tasks, tid);
-    if (!thread || thread->gone)
+    if (!thread || !can_be_listed_as(thread, name))
         return;
     td_tasks_name_thread(trace->tasks, thread, name, TD_FROM_LISTING, TD_MAX_TIME);
-    td_owners_claim(trace, thread, pid, TD_BY_POLL, TD_MAX_TIME);
+    td_owners_claim(trace, thread, pid, TD_BY_POLL, time_of_listing(thread));
 }
 
 static void add_process(struct td_trace *trace, const struct row *row)
 {
     struct td_process *process = td_tasks_suppose_process(trace->tasks, row->first_id, TD_MAX_TIME);
-    if (process->main->gone)
+    struct td_thread *main = process->main;
+    if (!can_be_listed_as(main, bare_name(row->name)))
         return;
     td_tasks_list_process(trace->tasks, process, bare_name(row->name));
-    td_owners_claim(trace, process->main, row->first_id, TD_BY_POLL, TD_MAX_TIME);
+    td_owners_claim(trace, main, row->first_id, TD_BY_POLL, time_of_listing(main));
 }
 
 /* A thread is listed under its process as a child is, but shares its address space. */
