@@ -23,7 +23,8 @@ CREATE TABLE IF NOT EXISTS store.trace (
     events bigint,
     row_counts jsonb,
     quality jsonb,
-    timings jsonb
+    timings jsonb,
+    no_events text -- why; it is in store.quality too, which a worker may not read
 );
 -- An expired trace gives up its hash, so that a new upload restores the detail under a new id.
 CREATE UNIQUE INDEX IF NOT EXISTS trace_sha256_idx ON store.trace (sha256) WHERE NOT expired;

@@ -21,8 +21,7 @@ BEGIN
             'decoder_version', t.decoder_version, 'unfinished', t.unfinished,
             'expired', t.expired, 'clock', t.clock,
             'start_ts', t.start_ts::text, 'end_ts', t.end_ts::text, 'events', t.events,
-            'no_events', (SELECT min(subject) FROM store.quality AS q
-                          WHERE t.events = 0 AND q.trace_id = t.trace_id AND kind = 'no_events'),
+            'no_events', t.no_events,
             'rows', t.row_counts, 'quality', t.quality, 'timings', t.timings))
         FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id)
         WHERE u.upload_id = id);
@@ -154,6 +153,7 @@ BEGIN
         end_ts = (summary ->> 'end_ts')::bigint,
         events = (summary ->> 'events')::bigint,
         row_counts = summary -> 'rows',
+        no_events = summary ->> 'no_events',
         quality = summary -> 'quality',
         timings = summary -> 'timings'
     WHERE trace_id = this_id;
