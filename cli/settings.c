@@ -186,6 +186,7 @@ static bool collect_labels(struct td_settings *settings, struct td_error *err)
         if (!td_labels_add(&settings->labels, g_strstrip(pair[0]), td_str(pair[1]), err))
             return false;
     }
+    settings->project = td_labels_get(&settings->labels, "project");
     return true;
 }
 
@@ -216,6 +217,9 @@ bool td_settings_parse(struct td_settings *settings, unsigned groups, char **arg
     bool given[G_N_ELEMENTS(table)] = {0};
     if (!read_args(settings, groups, args, given, err))
         return false;
+    for (const struct setting *setting = table; setting < table_end; setting++)
+        settings->has_label_flag |= given[setting - table] && td_label_is_standard(setting->name);
+    settings->has_label_flag |= settings->label->len > 0;
     /* A URL in a flag beats a file that only a variable names. */
     if (settings->database_url)
         given[find_flag("--database-url-file", TD_FOR_DATABASE) - table] = true;

@@ -32,6 +32,9 @@ enum td_setting_group {
     TD_FOR_MAINTAIN = 1 << 24,
     TD_FOR_DLQ = 1 << 25,
     TD_FOR_RELOAD = 1 << 26,
+    TD_FOR_PROJECT = 1 << 27,
+    TD_FOR_RELABEL = 1 << 28,
+    TD_FOR_DELETE = 1 << 29,
 };
 
 typedef bool td_setting_FLAG;
@@ -51,13 +54,15 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DATABASE | TD_FOR_MEASUREMENTS, TEXT, database_url, "URL", NULL, "PostgreSQL, as postgresql://user:password@host/database") \
     X(TD_FOR_DATABASE | TD_FOR_MEASUREMENTS, TEXT, database_url_file, "FILE", NULL, "Read that URL from a file") \
     X(TD_FOR_DATABASE | TD_FOR_MEASUREMENTS, TEXT, database_password_file, "FILE", NULL, "Read the password for PostgreSQL from a file") \
+    X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS | TD_FOR_PROJECT, TEXT, project, "NAME", NULL, "The project that builds and branches belong to (default: that of the build named; for an upload, default)") \
     X(TD_FOR_LABELS, TEXT, build, "TEXT", NULL, "The build that was tested") \
     X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS, TEXT, scenario, "TEXT", NULL, "The test that was recorded") \
     X(TD_FOR_LABELS, TEXT, device, "TEXT", NULL, "The device's serial number or name") \
     X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS, TEXT, model, "TEXT", NULL, "The device's model") \
     X(TD_FOR_LABELS | TD_FOR_DETECT, TEXT, branch, "TEXT", NULL, "The build's branch") \
     X(TD_FOR_LABELS, TEXT, commit, "TEXT", NULL, "The build's commit") \
-    X(TD_FOR_LABELS, TEXT, run, "TEXT", NULL, "Traces that share it, a build and a scenario are one run") \
+    X(TD_FOR_LABELS, TEXT, run, "TEXT", NULL, "Traces that share it, a build, a scenario and a device are one run") \
+    X(TD_FOR_LABELS, TEXT, parts, "N", NULL, "How many traces that run has; it counts once all are loaded") \
     X(TD_FOR_LABELS, TEXT, recorded_at, "TIME", NULL, "When it was recorded: ISO 8601 or seconds since 1970") \
     X(TD_FOR_LABELS, LIST, label, "NAME=VALUE", NULL, "Any other label; may be repeated") \
     X(TD_FOR_FILES, TEXT, sha256, "HEX", NULL, "Reject the file unless this is its SHA-256") \
@@ -116,7 +121,9 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_MAINTAIN, COUNT, detail_days, "N", "14", "Whole days, before today (UTC), whose events are kept") \
     X(TD_FOR_MAINTAIN, COUNT, rollup_days, "N", "400", "The same for metrics, profiles, runs and uploads; pinned builds keep theirs") \
     X(TD_FOR_MAINTAIN, DURATION, lock_wait, "TIME", "1m", "How long to retry work that is in use, before leaving it to the next run") \
-    X(TD_FOR_MAINTAIN | TD_FOR_DLQ | TD_FOR_RELOAD, FLAG, dry_run, NULL, NULL, "Say what would be done, and change nothing") \
+    X(TD_FOR_MAINTAIN | TD_FOR_DLQ | TD_FOR_RELOAD | TD_FOR_RELABEL | TD_FOR_DELETE, FLAG, dry_run, NULL, NULL, "Say what would be done, and change nothing") \
+    X(TD_FOR_RELABEL, LIST, set, "NAME=VALUE", NULL, "The label to give them; an empty value removes it; may be repeated") \
+    X(TD_FOR_DELETE, FLAG, yes, NULL, NULL, "Delete without asking") \
     X(TD_FOR_STATUS, COUNT, limit, "N", "20", "Show at most this many uploads") \
     X(TD_FOR_LOG, CHOICE, log_level, "debug|info|warning|error", "info", "The least that is logged") \
     X(TD_FOR_LOG, CHOICE, log_format, "text|json", "text", "How log lines look")
@@ -134,6 +141,7 @@ struct td_settings {
     GPtrArray *operands;     /* of strings */
     struct td_labels labels; /* the label settings, checked */
     GStringChunk *secrets;   /* the text that is not borrowed */
+    bool has_label_flag;     /* a flag gave a label, and not only variables */
     bool help;
 };
 

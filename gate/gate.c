@@ -3,6 +3,7 @@
 #include "gate/explain/explain.h"
 #include "gate/read/read.h"
 #include "gate/report/json.h"
+#include "store/projects.h"
 #include "store/verdicts.h"
 #include "store/version.h"
 
@@ -51,6 +52,24 @@ static bool wait_for(PGconn *db, const struct td_gate *gate, struct side *side, 
         g_usleep(POLL_US);
     }
     return false;
+}
+
+/* A candidate's project is known only once its first upload has arrived. The caller frees it. */
+static char *wait_for_project(PGconn *db, const struct td_gate_query *query, int64_t deadline,
+                              struct td_error *err)
+{
+    while (g_get_monotonic_time() < deadline) {
+        g_autofree char *project = td_project_of_build(db, query->project, query->candidate, err);
+        if (!project || *project)
+            return g_steal_pointer(&project);
+        g_usleep(POLL_US);
+    }
+    return td_resolve_project(db, query->project, query->candidate, query->baseline, err);
+}
+
+static int64_t deadline_of(const struct td_gate *gate)
+{
+    return g_get_monotonic_time() + (int64_t)MIN(gate->wait_ms, INT32_MAX) * 1000;
 }
 
 static void warn_of_arrivals(struct td_gate_result *result, const struct side *side)
@@ -112,7 +131,8 @@ static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate
     g_autofree char *policy_text = policy ? cJSON_PrintUnformatted(policy) : NULL;
     g_autoptr(cJSON) json = td_result_json(result);
     g_autofree char *result_text = cJSON_PrintUnformatted(json);
-    struct td_verdict_record record = {.baseline = result->baseline.builds,
+    struct td_verdict_record record = {.project = gate->query.project,
+                                       .baseline = result->baseline.builds,
                                        .candidate = gate->query.candidate,
                                        .verdict = td_verdict_name(result->verdict),
                                        .policy_json = policy_text,
@@ -136,7 +156,7 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
 }
 
 static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *gate,
-                                              struct td_error *err)
+                                              int64_t deadline, struct td_error *err)
 {
     struct side baseline = {.role = TD_ROLE_BASELINE,
                             .build = gate->query.baseline,
@@ -144,7 +164,6 @@ static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *
     struct side candidate = {.role = TD_ROLE_CANDIDATE,
                              .build = gate->query.candidate,
                              .declared_runs = (int64_t)gate->runs};
-    int64_t deadline = g_get_monotonic_time() + (int64_t)MIN(gate->wait_ms, INT32_MAX) * 1000;
     if (!wait_for(db, gate, &candidate, deadline, err) ||
         !wait_for(db, gate, &baseline, deadline, err))
         return NULL;
@@ -171,7 +190,11 @@ struct td_gate_result *td_gate_run(const struct td_gate *gate, struct td_error *
         return td_result_new(judgement);
     }
     g_autoptr(PGconn) db = td_db_open(gate->database_url, err);
-    return db ? run_on_database(db, gate, err) : NULL;
+    int64_t deadline = deadline_of(gate);
+    g_autofree char *project = db ? wait_for_project(db, &gate->query, deadline, err) : NULL;
+    struct td_gate resolved = *gate;
+    resolved.query.project = project;
+    return project ? run_on_database(db, &resolved, deadline, err) : NULL;
 }
 
 static bool has_baseline_run(const struct td_measurements *measurements)
@@ -203,7 +226,11 @@ struct td_calibration *td_gate_calibrate(const struct td_gate *gate, struct td_e
         return calibrate(gate->table, gate, err);
     }
     g_autoptr(PGconn) db = td_db_open(gate->database_url, err);
+    struct td_gate_query query = gate->query;
+    g_autofree char *project =
+        db ? td_resolve_project(db, query.project, query.baseline, NULL, err) : NULL;
+    query.project = project;
     g_autoptr(td_measurements) measurements =
-        db ? td_read_gate_runs(db, &gate->query, gate->policy, err) : NULL;
+        project ? td_read_gate_runs(db, &query, gate->policy, err) : NULL;
     return measurements ? calibrate(measurements, gate, err) : NULL;
 }

@@ -23,8 +23,8 @@ struct td_labels {
     size_t count;
 };
 
-/* True for build, scenario, device, model, branch, commit, run and recorded_at (also spelt
- * recorded-at), which have columns of their own. Any other name is a free label. */
+/* True for build, scenario, device, model, branch, commit, run, recorded_at (also spelt
+ * recorded-at), project and parts, which have columns of their own. Any other name is a free label. */
 bool td_label_is_standard(const char *name);
 
 /* Fails with TD_E_BAD_LABEL on a repeated name, invalid UTF-8, a control character or a passed

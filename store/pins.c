@@ -4,7 +4,7 @@
 
 static const char add_sql[] =
     "INSERT INTO store.pin SELECT build FROM store.run WHERE build = $1 LIMIT 1"
-    " ON CONFLICT (build) DO UPDATE SET pinned_at = now() RETURNING " COLUMNS;
+    " ON CONFLICT (project, build) DO UPDATE SET pinned_at = now() RETURNING " COLUMNS;
 
 static const char remove_sql[] = "DELETE FROM store.pin WHERE build = $1 RETURNING " COLUMNS;
 

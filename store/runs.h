@@ -6,6 +6,7 @@
 
 /* What is NULL does not narrow. */
 struct td_gate_query {
+    const char *project;   /* as the user gave it, until td_resolve_project() has decided */
     const char *candidate; /* NULL to read only a baseline and its history */
     const char *baseline;  /* a build; or NULL, for the latest builds of a branch */
     const char *baseline_branch;

@@ -5,6 +5,7 @@
 #include "store/db.h"
 
 struct td_verdict_record {
+    const char *project;
     const GPtrArray *baseline; /* its builds */
     const char *candidate;
     const char *verdict;

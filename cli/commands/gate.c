@@ -110,7 +110,8 @@ enum td_exit td_command_gate(const struct td_settings *settings)
         policy && settings->csv ? td_input_csv(settings, &err) : NULL;
     if (!policy || (settings->csv && !table))
         return td_report_error(settings, NULL, &err);
-    struct td_gate gate = {.query = {.candidate = settings->candidate,
+    struct td_gate gate = {.query = {.project = settings->project,
+                                     .candidate = settings->candidate,
                                      .baseline = settings->baseline,
                                      .baseline_branch = settings->baseline_branch,
                                      .baseline_builds = settings->baseline_builds,

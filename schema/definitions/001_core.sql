@@ -43,6 +43,9 @@ CREATE TABLE IF NOT EXISTS store.upload (
     error_message text,
     uploaded_at timestamptz NOT NULL,
     finished_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    -- Not read from `labels`, where format 1 may have left free labels of these names.
+    project text NOT NULL DEFAULT 'default',
+    parts integer,
     CHECK ((status = 'rejected') = (trace_id IS NULL)),
     CHECK ((status = 'rejected') = (error_code IS NOT NULL))
 );
@@ -66,9 +69,12 @@ CREATE TABLE IF NOT EXISTS store.run (
     commit text,
     recorded_at timestamptz,
     uploaded_at timestamptz NOT NULL,
-    run_at timestamptz GENERATED ALWAYS AS (coalesce(recorded_at, uploaded_at)) STORED
+    run_at timestamptz GENERATED ALWAYS AS (coalesce(recorded_at, uploaded_at)) STORED,
+    project text NOT NULL DEFAULT 'default',
+    parts integer -- how many traces it will have, if an upload said so
 );
-CREATE UNIQUE INDEX IF NOT EXISTS run_label_coalesce_coalesce1_idx
+-- Not unique: each device that uses a run label has a run of its own. See store.join_run.
+CREATE INDEX IF NOT EXISTS run_label_idx
     ON store.run (label, coalesce(build, ''), coalesce(scenario, ''))
     WHERE label IS NOT NULL;
 CREATE INDEX IF NOT EXISTS run_build_scenario_model_idx ON store.run (build, scenario, model);

@@ -27,8 +27,45 @@ BEGIN
         WHERE u.upload_id = id);
 END $$;
 
--- Puts an upload's trace into its run. Under one build and scenario a trace is in one run only,
--- however often it is sent: the first with a run label, or else one of its own.
+-- Whether an upload has all the wanted labels.
+CREATE OR REPLACE FUNCTION store.upload_matches(sent store.upload, wanted jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN (NOT wanted ? 'build' OR (sent).labels ->> 'build' = wanted ->> 'build')
+   AND (NOT wanted ? 'project' OR (sent).project = wanted ->> 'project')
+   AND (sent).labels @> (wanted - 'project');
+
+-- The projects that have a build.
+CREATE OR REPLACE FUNCTION store.projects_of(wanted text) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    SELECT project FROM store.run WHERE build = wanted
+    UNION
+    SELECT project FROM store.upload WHERE labels ->> 'build' = wanted
+$$;
+
+-- False while a run lacks some of the traces that its label `parts` promised.
+CREATE OR REPLACE FUNCTION store.run_is_complete(run store.run) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (run).parts IS NULL
+    OR (run).parts <= (SELECT count(*) FROM store.run_trace WHERE run_id = (run).run_id);
+
+-- A free label of that name may hold anything, and then promises nothing.
+CREATE OR REPLACE FUNCTION store.parts_in(labels jsonb) RETURNS integer
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN labels ->> 'parts' ~ '^0*[1-9][0-9]{0,5}$' THEN (labels ->> 'parts')::integer END;
+
+-- The runs that a trace with these labels could be part of: those with its run label that name no
+-- other model or device.
+CREATE OR REPLACE FUNCTION store.runs_open_to(of_project text, labels jsonb) RETURNS SETOF store.run
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM store.run
+    WHERE label = labels ->> 'run' AND project = of_project
+      AND coalesce(build, '') = coalesce(labels ->> 'build', '')
+      AND coalesce(scenario, '') = coalesce(labels ->> 'scenario', '')
+      AND (model <> labels ->> 'model' OR device <> labels ->> 'device') IS NOT TRUE
+$$;
+
+-- Puts an upload's trace into its run. Under one project, build and scenario a trace is in one run
+-- only, however often it is sent: the first with a run label, or else one of its own.
 -- The caller holds the trace's row lock.
 CREATE OR REPLACE PROCEDURE store.join_run(sent store.upload)
 LANGUAGE plpgsql AS $$
@@ -37,8 +74,14 @@ DECLARE
     known store.run;
     joined bigint;
 BEGIN
+    LOCK TABLE store.run IN ROW EXCLUSIVE MODE; -- waits for a correction that is rebuilding runs
+    IF labels ? 'run' THEN -- so that two traces of one run do not each start it
+        PERFORM pg_advisory_xact_lock(hashtextextended(concat_ws(
+            '/', sent.project, labels ->> 'build', labels ->> 'scenario', labels ->> 'run'), 0));
+    END IF;
     SELECT run.* INTO known FROM store.run_trace JOIN store.run USING (run_id)
-    WHERE sha256 = sent.sha256 AND build IS NOT DISTINCT FROM labels ->> 'build'
+    WHERE sha256 = sent.sha256 AND project = sent.project
+      AND build IS NOT DISTINCT FROM labels ->> 'build'
       AND scenario IS NOT DISTINCT FROM labels ->> 'scenario'
     FOR KEY SHARE OF run; -- against retention
 
@@ -46,10 +89,18 @@ BEGIN
         joined := known.run_id;
     ELSE
         DELETE FROM store.run WHERE run_id = known.run_id;
-        INSERT INTO store.run AS run (build, scenario, label, uploaded_at)
-        VALUES (labels ->> 'build', labels ->> 'scenario', labels ->> 'run', sent.uploaded_at)
-        ON CONFLICT (label, coalesce(build, ''), coalesce(scenario, '')) WHERE label IS NOT NULL
-        DO UPDATE SET label = run.label
+        labels := labels || jsonb_strip_nulls(
+            jsonb_build_object('model', known.model, 'device', known.device));
+        SELECT run_id INTO joined FROM store.run
+        WHERE run_id IN (SELECT run_id FROM store.runs_open_to(sent.project, labels))
+        ORDER BY device = labels ->> 'device' IS TRUE DESC, model = labels ->> 'model' IS TRUE DESC,
+                 run_id
+        LIMIT 1 FOR KEY SHARE;
+    END IF;
+    IF joined IS NULL THEN
+        INSERT INTO store.run (project, build, scenario, label, uploaded_at)
+        VALUES (sent.project, labels ->> 'build', labels ->> 'scenario', labels ->> 'run',
+                sent.uploaded_at)
         RETURNING run_id INTO joined;
     END IF;
 
@@ -59,6 +110,7 @@ BEGIN
         model = coalesce(model, known.model, labels ->> 'model'),
         branch = coalesce(branch, known.branch, labels ->> 'branch'),
         commit = coalesce(commit, known.commit, labels ->> 'commit'),
+        parts = greatest(parts, known.parts, sent.parts),
         recorded_at = least(recorded_at, known.recorded_at,
                             (labels ->> 'recorded_at')::timestamptz),
         uploaded_at = least(uploaded_at, known.uploaded_at, sent.uploaded_at)
@@ -79,10 +131,12 @@ DECLARE
 BEGIN
     SELECT size INTO trace_size FROM store.trace WHERE trace_id = this_id FOR NO KEY UPDATE;
     INSERT INTO store.upload (upload_id, status, trace_id, sha256, size, source, manifest, labels,
-                              error_code, error_message, uploaded_at)
+                              error_code, error_message, project, parts, uploaded_at)
     VALUES (submission ->> 'upload_id', new_status, this_id, submission ->> 'sha256',
             coalesce(trace_size, (submission ->> 'size')::bigint), submission ->> 'source',
             submission ->> 'manifest', submission -> 'labels', error ->> 'code', error ->> 'message',
+            coalesce(submission #>> '{labels,project}', 'default'),
+            store.parts_in(submission -> 'labels'),
             coalesce((SELECT min(uploaded_at) FROM store.upload
                       WHERE replayed_as = submission ->> 'upload_id'),
                      to_timestamp((submission ->> 'uploaded_at_us')::numeric / 1e6)))

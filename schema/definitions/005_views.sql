@@ -31,7 +31,8 @@ SELECT upload_id, status, trace_id, error_code, error_message, sha256, size, sou
        labels ->> 'build' AS build, labels ->> 'scenario' AS scenario,
        labels ->> 'device' AS device, labels ->> 'model' AS model, labels ->> 'branch' AS branch,
        labels ->> 'commit' AS commit, labels ->> 'run' AS run,
-       (labels ->> 'recorded_at')::timestamptz AS recorded_at, labels, uploaded_at, finished_at
+       (labels ->> 'recorded_at')::timestamptz AS recorded_at, labels, uploaded_at, finished_at,
+       project, parts
 FROM store.upload
 $$);
 
@@ -54,16 +55,19 @@ CALL store.describe_view('upload', 'One row per submission of a file, whatever b
     ['recorded_at', 'When the uploader says it was recorded.'],
     ['labels', 'All its labels, free ones included.'],
     ['uploaded_at', 'When it was submitted.'],
-    ['finished_at', 'When its outcome was decided.']]);
+    ['finished_at', 'When its outcome was decided.'],
+    ['project', 'The project that its build belongs to; default if it named none.'],
+    ['parts', 'How many traces it said that its run has.']]);
 
 CALL store.declare_view('tracedock.run', $$
-SELECT run_id, build, scenario, label AS run, device, model, branch, commit, run_at
+SELECT run_id, build, scenario, label AS run, device, model, branch, commit, run_at, project,
+       parts
 FROM store.run
 $$);
 
 CALL store.describe_view('run',
-    'One execution of a test: one trace under one build and scenario, however often it was sent, '
-    'or all the traces there that share a run label.', ARRAY[
+    'One execution of a test: one trace under one project, build and scenario, however often it '
+    'was sent, or all the traces there that share a run label and a device.', ARRAY[
     ['run_id', 'Joins to run_trace.run_id.'],
     ['build', 'The build that was tested.'],
     ['scenario', 'The test that was recorded.'],
@@ -72,7 +76,9 @@ CALL store.describe_view('run',
     ['model', 'The device''s model, from the first upload that named one.'],
     ['branch', 'The build''s branch, from the first upload that named one.'],
     ['commit', 'The build''s commit, from the first upload that named one.'],
-    ['run_at', 'Its earliest recorded_at, or without any its earliest upload.']]);
+    ['run_at', 'Its earliest recorded_at, or without any its earliest upload.'],
+    ['project', 'The project that its build belongs to.'],
+    ['parts', 'How many traces it has once it is complete; NULL if no upload said.']]);
 
 CALL store.declare_view('tracedock.run_trace', $$SELECT run_id, trace_id FROM store.run_trace$$);
 

@@ -8,7 +8,8 @@ CREATE TABLE IF NOT EXISTS store.verdict (
     branch text,
     verdict text NOT NULL,
     policy jsonb,
-    result jsonb COMPRESSION lz4 NOT NULL
+    result jsonb COMPRESSION lz4 NOT NULL,
+    project text NOT NULL DEFAULT 'default'
 );
 CREATE INDEX IF NOT EXISTS verdict_decided_at_idx ON store.verdict (decided_at);
 CREATE INDEX IF NOT EXISTS verdict_candidate_idx ON store.verdict (candidate);
@@ -23,7 +24,8 @@ CALL store.describe_view('verdict', 'One row per call of tracedock gate.', ARRAY
     ['branch', 'The candidate''s branch.'],
     ['verdict', 'pass, regression, inconclusive or missing.'],
     ['policy', 'The policy file; NULL for the default one.'],
-    ['result', 'What --format json prints.']]);
+    ['result', 'What --format json prints.'],
+    ['project', 'The project of its builds.']]);
 
 CALL store.declare_view('tracedock.verdict_metric', $$
 SELECT verdict_id, m.*

@@ -14,7 +14,8 @@ CREATE TABLE IF NOT EXISTS store.change_point (
     before double precision NOT NULL,
     after double precision NOT NULL,
     change_percent double precision,
-    detected_at timestamptz NOT NULL DEFAULT now()
+    detected_at timestamptz NOT NULL DEFAULT now(),
+    project text NOT NULL DEFAULT 'default'
 );
 CREATE INDEX IF NOT EXISTS change_point_run_at_idx ON store.change_point (run_at);
 CREATE INDEX IF NOT EXISTS change_point_branch_scenario_idx
@@ -38,7 +39,8 @@ CALL store.describe_view('change_point', 'One row per lasting change of a metric
     ['before', 'The old level.'],
     ['after', 'The new level.'],
     ['change_percent', 'From the one to the other; NULL from zero.'],
-    ['detected_at', 'When it was first found.']]);
+    ['detected_at', 'When it was first found.'],
+    ['project', 'The project of its builds.']]);
 
 CREATE TABLE IF NOT EXISTS store.device_rank (
     model text NOT NULL,
@@ -81,8 +83,10 @@ CALL store.describe_view('quarantine', 'The times in which a device''s runs are 
 
 -- A pinned build is what drift is measured against, and keeps its roll-ups.
 CREATE TABLE IF NOT EXISTS store.pin (
-    build text PRIMARY KEY,
-    pinned_at timestamptz NOT NULL DEFAULT now()
+    build text NOT NULL,
+    pinned_at timestamptz NOT NULL DEFAULT now(),
+    project text NOT NULL DEFAULT 'default',
+    PRIMARY KEY (project, build)
 );
 
 CALL store.declare_view('tracedock.pin', $$SELECT * FROM store.pin$$);
@@ -90,7 +94,8 @@ CALL store.declare_view('tracedock.pin', $$SELECT * FROM store.pin$$);
 CALL store.describe_view('pin', 'Builds that drift is measured against. Retention spares them.',
     ARRAY[
     ['build', 'The build.'],
-    ['pinned_at', 'When.']]);
+    ['pinned_at', 'When.'],
+    ['project', 'The build''s project.']]);
 
 -- The branches, scenarios and models with a run in the 90 days up to the newest run, each with the
 -- build to measure drift against: `baseline`, else the latest pinned one, its own branch's first.

@@ -22,7 +22,7 @@ $$);
 -- A run goes whole, once its newest trace is old: a part of it would give wrong sums.
 CREATE OR REPLACE FUNCTION store.run_is_due(run store.run, first_kept_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN NOT EXISTS (SELECT FROM store.pin WHERE build = (run).build)
+RETURN NOT EXISTS (SELECT FROM store.pin WHERE project = (run).project AND build = (run).build)
    AND NOT EXISTS (SELECT FROM store.run_trace
                    WHERE run_id = (run).run_id AND trace_id >= first_kept_id);
 
