@@ -109,6 +109,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_GATE, COUNT, baseline_builds, "N", "1", "How many of them") \
     X(TD_FOR_GATE, COUNT, runs, "N", "0", "How many runs the candidate has in all; with --calibrate, the most a side") \
     X(TD_FOR_GATE, COUNT, baseline_runs, "N", "0", "How many runs --baseline has in all") \
+    X(TD_FOR_GATE, COUNT, max_runs, "N", "0", "Ask for up to N runs a side where the result is doubtful") \
     X(TD_FOR_GATE, TEXT, report, "FILE", NULL, "Also write the result as one HTML page") \
     X(TD_FOR_MEASUREMENTS, TEXT, policy, "FILE", NULL, "Which metrics count and how strictly, as JSON") \
     X(TD_FOR_MEASUREMENTS, TEXT, csv, "FILE", NULL, "Read build,scenario,model,metric,value from here, not from the database") \

@@ -54,11 +54,21 @@ static bool check_usage(const struct td_settings *s, struct td_error *err)
          "--calibrate takes --format text or json"},
         {s->candidate && g_strcmp0(s->candidate, s->baseline) == 0,
          "the baseline is the candidate; --calibrate compares a build with itself"},
+        {s->calibrate && s->max_runs, "--calibrate goes without --max-runs"},
         {s->wait && !s->runs, "--wait needs --runs N: how many runs the candidate will have"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
         if (faults[i].holds)
             return td_fail(err, TD_E_USAGE, "%s", faults[i].complaint);
+    return true;
+}
+
+static bool set_max_runs(struct td_policy *policy, uint64_t max_runs, struct td_error *err)
+{
+    if (max_runs && max_runs < (uint64_t)policy->min_runs)
+        return td_fail(err, TD_E_USAGE, "--max-runs must be at least the policy's min_runs, %d",
+                       policy->min_runs);
+    policy->max_runs = max_runs;
     return true;
 }
 
@@ -108,7 +118,7 @@ enum td_exit td_command_gate(const struct td_settings *settings)
         check_usage(settings, &err) ? td_input_policy(settings, &err) : NULL;
     g_autoptr(td_measurements) table =
         policy && settings->csv ? td_input_csv(settings, &err) : NULL;
-    if (!policy || (settings->csv && !table))
+    if (!policy || (settings->csv && !table) || !set_max_runs(policy, settings->max_runs, &err))
         return td_report_error(settings, NULL, &err);
     struct td_gate gate = {.query = {.project = settings->project,
                                      .candidate = settings->candidate,

@@ -2,6 +2,7 @@
 #ifndef TD_FINDING_H
 #define TD_FINDING_H
 
+#include "gate/judge/looks.h"
 #include "gate/judge/verdict.h"
 #include "gate/policy/policy.h"
 #include "gate/stats/difference.h"
@@ -19,6 +20,7 @@ struct td_comparison {
     double p;          /* one-sided, before any correction */
     double half_width; /* of the interval */
     double detectable; /* the worsening that is found four times in five */
+    bool is_doubtful;  /* it passes for now, but more runs may show a regression */
 };
 
 struct td_finding {
@@ -88,6 +90,10 @@ void td_finding_plan_tests(struct td_finding *finding, const struct td_policy *p
                            GArray *alarms);
 
 /* Runs them, and sets the verdict. */
-void td_finding_test(struct td_finding *finding, struct td_levels levels);
+void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
+                     const struct td_looks *looks);
+
+/* Whether any of its tests is. */
+bool td_finding_is_doubtful(const struct td_finding *finding);
 
 #endif

@@ -229,12 +229,11 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
     g_autoptr(GArray) alarms = g_array_new(false, false, sizeof(struct td_alarm));
     g_autoptr(GHashTable) scenarios = count_runs(measurements);
     measure_all(judgement, scenarios, alarms);
-    struct td_levels levels =
-        td_share_alarms((struct td_alarm *)alarms->data, alarms->len, policy->false_alarm_rate);
+    struct td_looks looks = td_plan_looks(alarms, measurements, policy);
     for (guint i = 0; i < judgement->findings->len; i++) {
         struct td_finding *finding = td_judgement_finding(judgement, i);
         if (finding->all.is_tested)
-            td_finding_test(finding, levels);
+            td_finding_test(finding, policy, &looks);
         check_lost_models(finding, g_hash_table_lookup(scenarios, finding->series->scenario),
                           judgement);
         check_budget(finding, policy);

@@ -77,14 +77,17 @@ void td_finding_plan_tests(struct td_finding *finding, const struct td_policy *p
 }
 
 static void run_test(const struct td_finding *finding, struct td_comparison *comparison,
-                     double level)
+                     const struct td_looks *looks, bool is_early)
 {
+    double last_level = td_level_of(looks->last, comparison->weight);
+    double level = is_early ? td_level_of(looks->early, comparison->weight) : last_level;
     const struct td_difference *difference = &comparison->difference;
     double worsening = td_worsening(finding, comparison);
     double beyond_allowance = worsening - allowance_of(finding, difference);
     comparison->p = td_chance_above(difference, beyond_allowance);
     comparison->half_width = td_amount_above(difference, level);
-    comparison->detectable = detectable(finding, difference, level);
+    /* What the last look's level would find in these runs is doubtful at least, and so not lost. */
+    comparison->detectable = detectable(finding, difference, last_level);
 
     double from = td_finding_value(finding, difference->baseline);
     double size = fabs(td_finding_value(finding, difference->candidate) - from);
@@ -96,6 +99,8 @@ static void run_test(const struct td_finding *finding, struct td_comparison *com
         comparison->verdict = TD_IMPROVEMENT;
     if (comparison->verdict != TD_PASS && finding->rule.direction == TD_NO_DIRECTION)
         comparison->verdict = TD_CHANGED;
+    comparison->is_doubtful = is_early && comparison->verdict == TD_PASS && matters &&
+                              comparison->p < td_level_of(looks->doubt, comparison->weight);
 }
 
 static bool is_sensitive(const struct td_finding *finding, size_t more_runs, double level)
@@ -128,9 +133,35 @@ static void check_sensitivity(struct td_finding *finding, double level)
     td_finding_decide(finding, TD_INCONCLUSIVE, "too noisy to show a change of %g%%", percent);
 }
 
-void td_finding_test(struct td_finding *finding, struct td_levels levels)
+/* The most that one of the comparison's models has. What is only reported asks for none. */
+static size_t runs_left(const struct td_finding *finding, const struct td_comparison *comparison,
+                        const struct td_policy *policy)
 {
-    run_test(finding, &finding->all, td_level_of(levels, finding->all.weight));
+    size_t most = 0;
+    for (guint i = 0; td_finding_is_gated(finding) && i < finding->models->len; i++) {
+        const struct td_comparison *model = td_finding_model(finding, i);
+        if (comparison != &finding->all && comparison != model)
+            continue;
+        size_t left =
+            td_runs_left(finding->measurements, policy, finding->series->scenario, model->model);
+        most = MAX(most, left);
+    }
+    return most;
+}
+
+bool td_finding_is_doubtful(const struct td_finding *finding)
+{
+    bool is_doubtful = finding->all.is_doubtful;
+    for (guint i = 0; i < finding->models->len; i++)
+        is_doubtful |= td_finding_model(finding, i)->is_doubtful;
+    return is_doubtful;
+}
+
+void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
+                     const struct td_looks *looks)
+{
+    size_t left = runs_left(finding, &finding->all, policy);
+    run_test(finding, &finding->all, looks, left > 0);
     finding->verdict = finding->all.verdict;
     for (guint i = 0; i < finding->models->len; i++) {
         struct td_comparison *model = td_finding_model(finding, i);
@@ -139,7 +170,7 @@ void td_finding_test(struct td_finding *finding, struct td_levels levels)
             *model = finding->all;
             model->model = name;
         } else if (model->is_tested) {
-            run_test(finding, model, td_level_of(levels, model->weight));
+            run_test(finding, model, looks, runs_left(finding, model, policy) > 0);
         }
         if (model->is_tested && model->verdict == TD_REGRESSION &&
             finding->verdict != TD_REGRESSION) {
@@ -147,6 +178,10 @@ void td_finding_test(struct td_finding *finding, struct td_levels levels)
             finding->deciding_model = model;
         }
     }
-    if (finding->verdict == TD_PASS)
-        check_sensitivity(finding, td_level_of(levels, finding->all.weight));
+    if (finding->verdict != TD_REGRESSION && td_finding_is_doubtful(finding)) {
+        finding->more_runs = left;
+        td_finding_decide(finding, TD_INCONCLUSIVE, "it may be worse");
+    } else if (finding->verdict == TD_PASS) {
+        check_sensitivity(finding, td_level_of(looks->last, finding->all.weight));
+    }
 }

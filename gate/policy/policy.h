@@ -35,6 +35,7 @@ struct td_policy {
     double false_alarm_rate;
     double max_lost_share; /* of a run's events */
     int min_runs;          /* a side */
+    size_t max_runs;       /* a side in a scenario on a model, from --max-runs; or 0 */
     int history_builds;
     int others;    /* enum td_mode for metrics that no rule matches, or TD_NOT_SET */
     GArray *rules; /* of struct td_rule; the first that matches applies */

@@ -138,10 +138,25 @@ static void fill_explanation(cJSON *json, const struct td_explanation *explanati
         fill_cause(append_object(causes), explanation->causes->pdata[i]);
 }
 
+static void add_reruns(cJSON *json, const struct td_gate_result *result)
+{
+    cJSON_AddNumberToObject(json, "more_runs", (double)result->more_runs);
+    cJSON *array = cJSON_AddArrayToObject(json, "rerun");
+    for (guint i = 0; i < result->reruns->len; i++) {
+        const struct td_rerun *rerun = &g_array_index(result->reruns, struct td_rerun, i);
+        cJSON *item = append_object(array);
+        cJSON_AddStringToObject(item, "scenario", rerun->scenario);
+        cJSON_AddStringToObject(item, "model", rerun->model);
+        cJSON_AddNumberToObject(item, "more_runs", (double)rerun->more_runs);
+    }
+}
+
 cJSON *td_result_json(const struct td_gate_result *result)
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "verdict", td_verdict_name(result->verdict));
+    if (result->reruns)
+        add_reruns(json, result);
     fill_side(cJSON_AddObjectToObject(json, "baseline"), &result->baseline);
     fill_side(cJSON_AddObjectToObject(json, "candidate"), &result->candidate);
     fill_side(cJSON_AddObjectToObject(json, "history"), &result->history);

@@ -245,6 +245,20 @@ static void add_lead(struct td_outline *outline, const GPtrArray *explanations,
                            lines, NULL, NULL);
 }
 
+static void add_reruns(struct td_outline *outline, const GArray *reruns)
+{
+    if (!reruns || reruns->len == 0)
+        return;
+    GPtrArray *pool = outline->pool, *lines = add_list(outline);
+    for (guint i = 0; i < reruns->len; i++) {
+        const struct td_rerun *rerun = &g_array_index(reruns, struct td_rerun, i);
+        add(lines, td_say(pool, "To decide, add %s a side%s%s",
+                          td_say_count(pool, rerun->more_runs, "more run"),
+                          td_say_after(pool, " in ", rerun->scenario),
+                          td_say_after(pool, " on ", rerun->model)));
+    }
+}
+
 static void add_warnings(struct td_outline *outline, const GPtrArray *warnings)
 {
     if (warnings->len == 0)
@@ -397,6 +411,7 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
 
     add_titles(outline, result, &groups);
     add_lead(outline, result->explanations, &groups);
+    add_reruns(outline, result->reruns);
     add_warnings(outline, result->warnings);
     add_left_out(outline, result->left_out);
     add_plots(outline, plotted, 0, FIRST_PLOTS);

@@ -1,6 +1,7 @@
 #include "gate/result/result.h"
 
 #include "gate/policy/unowned.h"
+#include "gate/result/reruns.h"
 
 #include <math.h>
 
@@ -303,6 +304,7 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
     result->candidate = summarise_side(result, runs, TD_ROLE_CANDIDATE);
     result->history = summarise_side(result, runs, TD_ROLE_HISTORY);
     add_left_out(result, runs);
+    td_result_ask_for_runs(result, judgement);
     for (guint i = 0; i < judgement->unmatched->len; i++)
         add_unmatched_rule(result, judgement->unmatched->pdata[i]);
     for (guint i = 0; i < judgement->findings->len; i++)
@@ -321,6 +323,7 @@ void td_result_free(struct td_gate_result *result)
     g_ptr_array_unref(result->baseline.builds);
     g_ptr_array_unref(result->candidate.builds);
     g_ptr_array_unref(result->history.builds);
+    g_clear_pointer(&result->reruns, g_array_unref);
     g_ptr_array_unref(result->warnings);
     g_ptr_array_unref(result->left_out);
     g_ptr_array_unref(result->explanations);

@@ -73,10 +73,18 @@ struct td_explanation {
     char *flame_graph; /* HTML; NULL if it was not asked for, or the runs have no CPU profile */
 };
 
+/* Where the farm should add runs. */
+struct td_rerun {
+    const char *scenario, *model;
+    size_t more_runs; /* a side */
+};
+
 typedef struct td_gate_result {
     enum td_verdict verdict; /* TD_PASS or a graver one */
     struct td_side_summary baseline, candidate, history;
     double false_alarm_percent;
+    GArray *reruns;          /* of struct td_rerun; NULL without --max-runs */
+    size_t more_runs;        /* the most that one of them needs */
     GPtrArray *warnings;     /* texts */
     GPtrArray *left_out;     /* of struct td_run, each with its reason */
     GPtrArray *explanations; /* of struct td_explanation, the largest regression first */
