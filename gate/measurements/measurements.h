@@ -32,6 +32,10 @@ struct td_run {
     enum td_role role;
     guint build_index; /* set for it: builds count from 0 in the order of their first runs */
     const char *left_out_reason; /* why a run of either side is unused; otherwise NULL */
+    /* Of a candidate's run, used or left out: another build has at some time run its scenario on its
+     * model on the baseline's branch, usably or not. If so, and the baseline has no run there, the
+     * gate must not pass. Set by gate/read/; always false for a file of measurements. */
+    bool has_run_on_branch;
 };
 
 static inline bool td_run_is_compared(const struct td_run *run)

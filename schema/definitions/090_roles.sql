@@ -106,6 +106,8 @@ BEGIN
         GRANT INSERT ON store.verdict TO tracedock_gate;
         GRANT INSERT, DELETE ON store.change_point, store.device_rank TO tracedock_gate;
         GRANT INSERT, UPDATE, DELETE ON store.pin, store.quarantine TO tracedock_gate;
+        GRANT INSERT, UPDATE ON store.commit, store.branch_commit TO tracedock_gate;
+        GRANT INSERT, UPDATE, DELETE ON store.acceptance TO tracedock_gate;
     END IF;
 
     IF store.ensure_role('tracedock_maintainer') THEN
