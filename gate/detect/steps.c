@@ -1,6 +1,10 @@
 /* Each place is tested with windows of several widths on its two sides. The most significant place
- * becomes a step, no window crosses it from then on, and its neighbours are tested again. */
+ * becomes a step, no window crosses it from then on, and its neighbours are tested again.
+ * Excursions are marked before that, and what wandering noise explains is dropped afterwards. */
 #include "gate/detect/steps.h"
+
+#include "gate/detect/excursions.h"
+#include "gate/detect/wander.h"
 
 #include <math.h>
 
@@ -8,11 +12,14 @@
 #define TESTS_PER_PLACE 4     /* the 16 pairs of windows overlap, and count as this many */
 #define OUTLIER_SPREADS 3
 #define CLEAR_ERRORS 5 /* about 4 true standard errors, as clipped values vary less */
+#define WANDER_ERRORS 4.5 /* set on synthetic noise: see docs/detect.md */
 
 enum {
-    SHORTEST_LEVEL = 5,     /* anything shorter between two steps is a burst of outliers */
+    SHORTEST_LEVEL = 5,     /* anything shorter between two steps must be an excursion */
     SHORTEST_END_LEVEL = 3, /* at an end of the series, where it may go on */
+    SHORTEST_RETURN = 2, /* at the end, to the level before an excursion */
     WIDEST = TD_LARGEST_SAMPLE,
+    WANDER_REACH = 150, /* the points on each side of a step that say how the noise wanders */
 };
 
 static const size_t widths[] = {WIDEST / 8, WIDEST / 4, WIDEST / 2, WIDEST};
@@ -22,6 +29,7 @@ struct place {
     size_t left, right;    /* the widths that gave it */
     GSequenceIter *queued; /* if it is significant */
     bool is_step;
+    bool bounds_excursion;
 };
 
 struct search {
@@ -178,6 +186,88 @@ static void test_places(struct search *search, size_t from, size_t to)
         test_place(search, at);
 }
 
+static void mark_excursions(struct search *search)
+{
+    for (size_t at = 1; at < search->series.count; at++) {
+        size_t length = td_excursion_at(search->series, at);
+        if (!length)
+            continue;
+        struct place edge = {
+            .left = WIDEST / 4, .right = length, .is_step = true, .bounds_excursion = true};
+        search->places[at] = edge;
+        edge.right = edge.left;
+        if (at + length + SHORTEST_RETURN <= search->series.count)
+            search->places[at + length] = edge;
+        at += length - 1;
+    }
+}
+
+/* The noise around a step: each point's distance from the mean of its level, outliers clipped. */
+struct noise {
+    double autocorrelation;
+    double deviation; /* of the step's own two levels, since others may be noisier */
+};
+
+static struct noise noise_around(const struct search *search, size_t at)
+{
+    double residuals[2 * WANDER_REACH], squares = 0;
+    size_t from = at - MIN(at, WANDER_REACH), to = MIN(at + WANDER_REACH, search->series.count);
+    size_t own_points = 0;
+    for (size_t start = from, end = from + 1; end <= to; end++) {
+        if (end < to && !search->places[end].is_step)
+            continue;
+        double *values = residuals + start - from;
+        struct td_group level = {values, end - start};
+        copy_without_outliers(after(search, start, level.count), values);
+        double mean = td_mean_of(level);
+        for (size_t i = 0; i < level.count; i++)
+            values[i] -= mean;
+        if (start == at || end == at) {
+            squares += td_squares_of(level);
+            own_points += level.count;
+        }
+        start = end;
+    }
+    return (struct noise){td_wander_of((struct td_group){residuals, to - from}),
+                          sqrt(squares / (double)(own_points - 2))};
+}
+
+/* A step's own windows tell little of how the noise wanders, and were picked for looking calm. */
+static bool is_wandering(const struct search *search, size_t at)
+{
+    struct noise noise = noise_around(search, at);
+    if (noise.autocorrelation == 0 || td_is_leap(search->series, at))
+        return false;
+    double unused[WIDEST];
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++) {
+        for (size_t j = 0; j < G_N_ELEMENTS(widths); j++) {
+            size_t left = MIN(room_before(search, at), widths[i]);
+            size_t right = MIN(room_after(search, at), widths[j]);
+            double gap = fabs(winsorize(before(search, at, left), unused) -
+                              winsorize(after(search, at, right), unused));
+            double error = noise.deviation * td_wander_error(noise.autocorrelation, left, right);
+            if (gap > WANDER_ERRORS * error)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* False steps hide some of the wandering, so dropping one can expose another. */
+static void drop_wandering(struct search *search)
+{
+    for (bool dropped = true; dropped;) {
+        dropped = false;
+        for (size_t at = 1; at < search->series.count; at++) {
+            struct place *place = &search->places[at];
+            if (place->is_step && !place->bounds_excursion && is_wandering(search, at)) {
+                place->is_step = false;
+                dropped = true;
+            }
+        }
+    }
+}
+
 static struct td_step measure(const struct search *search, size_t at)
 {
     const struct place *place = &search->places[at];
@@ -192,6 +282,7 @@ GArray *td_find_steps(struct td_group series)
     g_autoptr(GSequence) queue = g_sequence_new(NULL);
     struct search search = {series, FALSE_ALARM_RATE / TESTS_PER_PLACE / (double)series.count,
                             places, queue};
+    mark_excursions(&search);
     test_places(&search, 1, series.count);
     while (!g_sequence_is_empty(queue)) {
         const struct place *best = g_sequence_get(g_sequence_get_begin_iter(queue));
@@ -201,6 +292,7 @@ GArray *td_find_steps(struct td_group series)
         places[at].is_step = true;
         test_places(&search, at > WIDEST ? at - WIDEST : 1, at + WIDEST);
     }
+    drop_wandering(&search);
     GArray *steps = g_array_new(false, false, sizeof(struct td_step));
     for (size_t at = 1; at < series.count; at++) {
         if (places[at].is_step) {

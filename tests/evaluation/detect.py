@@ -9,6 +9,7 @@ import json
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,10 @@ Series = Mapping[str, Sequence[float] | Values]
 Noise = Callable[[np.random.Generator, int], Values]
 
 
-def wandering(rng: np.random.Generator, count: int) -> Values:
+def wandering(rng: np.random.Generator, count: int, autocorrelation: float = 0.5) -> Values:
     values = rng.normal(0, 1, count)
     for i in range(1, count):
-        values[i] = 0.5 * values[i - 1] + 0.75**0.5 * values[i]
+        values[i] = autocorrelation * values[i - 1] + (1 - autocorrelation**2) ** 0.5 * values[i]
     return 100 + 5 * values
 
 
@@ -38,6 +39,7 @@ NOISES: dict[str, Noise] = {
     "10% outliers": lambda rng, n: rng.normal(100, 1, n) + 100 * (rng.random(n) < 0.1),
     "small counts": lambda rng, n: rng.poisson(2, n).astype(float),
     "autocorrelated (0.5)": wandering,
+    **{f"autocorrelated ({r})": partial(wandering, autocorrelation=r) for r in (0.3, 0.7, 0.9)},
 }
 
 
@@ -139,6 +141,16 @@ def power(program: Path) -> Iterator[str]:
         step = np.repeat([0, 5 * size], [100, since])
         found = detect(program, {f"m{i}": rng.normal(100, 5, len(step)) + step for i in range(TRIALS)})
         yield f"| {size} | {since} | {share(sum(matches([100], at) for at in found.values()), TRIALS)} |"
+    for size in (2, 3, 5):
+        step = np.repeat([0, 5 * size], [100, 50])
+        found = detect(program, {f"m{i}": wandering(rng, len(step)) + step for i in range(TRIALS)})
+        hits = sum(matches([100], at) for at in found.values())
+        yield f"| {size}, autocorrelated (0.5) | 50 | {share(hits, TRIALS)} |"
+    for size in (6, 10):
+        step = np.repeat([0, 5 * size, 0], [30, 4, 10])
+        found = detect(program, {f"m{i}": rng.normal(100, 5, len(step)) + step for i in range(TRIALS)})
+        hits = sum(matches([30, 34], at) == 2 for at in found.values())
+        yield f"| {size}, and its revert 4 points later | 14 | {share(hits, TRIALS)} |"
 
 
 def main() -> None:
