@@ -5,20 +5,28 @@
 #include <inttypes.h>
 
 static const char tracks_sql[] =
-    "SELECT branch, scenario, model, pinned FROM store.detect_tracks($1, $2, $3, $4)";
+    "SELECT project, branch, scenario, model, pinned FROM store.detect_tracks($1, $2, $3, $4, $5)";
 
 static const char runs_sql[] = "SELECT run_id, build, device, is_history, is_trusted"
-                               " FROM store.detect_runs($1, $2, $3, $4, $5, $6)";
+                               " FROM store.detect_runs($1, $2, $3, $4, $5, $6, $7)";
 
 /* Both procedures take their rows as jsonb, and CALL allows no subquery to make that of arrays. */
 static const char change_points_json_sql[] =
-    "SELECT jsonb_build_object('runs', $4::bigint[], 'metrics', $5::text[], 'margin', $6::integer),"
+    "SELECT jsonb_build_object('runs', $1::bigint[], 'metrics', $2::text[], 'margin', $3::integer),"
     "  coalesce(jsonb_agg(change), '[]')"
-    " FROM (SELECT $1::text AS branch, $2::text AS scenario, $3::text AS model, *"
-    "  FROM unnest($7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[],"
-    "    $13::numeric[], $14::numeric[], $15::numeric[])"
-    "   AS given (metric, unit, kind, verdict, build, previous_build,"
-    "    before, after, change_percent)) AS change";
+    " FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[],"
+    "   $10::numeric[], $11::numeric[], $12::numeric[])"
+    "  AS change (metric, unit, kind, verdict, build, previous_build,"
+    "   before, after, change_percent)";
+
+/* A row for each of the changes $5, in their order. */
+static const char stored_sql[] =
+    "SELECT DISTINCT ON (position) commit, previous_commit, commit_range, decoder_changed, accepted"
+    " FROM jsonb_array_elements($5) WITH ORDINALITY AS given (change, position)"
+    " LEFT JOIN tracedock.change_point"
+    "  ON (project, branch, scenario, model, metric, kind, build)"
+    "   = ($1, $2, $3, $4, change ->> 'metric', change ->> 'kind', change ->> 'build')"
+    " ORDER BY position";
 
 static const char ranks_json_sql[] =
     "SELECT coalesce(jsonb_agg(given), '[]')"
@@ -41,19 +49,21 @@ const char *td_change_verdict_name(enum td_change_verdict verdict)
 
 static void read_track(const struct td_row *row, void *item)
 {
-    *(struct td_track *)item = (struct td_track){.branch = td_row_text(row, 0),
-                                                 .scenario = td_row_text(row, 1),
-                                                 .model = td_row_text(row, 2),
-                                                 .pinned = td_row_text(row, 3)};
+    *(struct td_track *)item = (struct td_track){.project = td_row_text(row, 0),
+                                                 .branch = td_row_text(row, 1),
+                                                 .scenario = td_row_text(row, 2),
+                                                 .model = td_row_text(row, 3),
+                                                 .pinned = td_row_text(row, 4)};
 }
 
 GArray *td_select_tracks(PGconn *db, const struct td_track_query *query, GStringChunk *texts,
                          struct td_error *err)
 {
     static const struct td_row_type track_row = {sizeof(struct td_track), read_track};
-    return td_db_select(db, tracks_sql,
-                        TD_PARAMS(query->branch, query->scenario, query->model, query->baseline),
-                        &track_row, texts, err);
+    return td_db_select(
+        db, tracks_sql,
+        TD_PARAMS(query->project, query->branch, query->scenario, query->model, query->baseline),
+        &track_row, texts, err);
 }
 
 static void read_run(const struct td_row *row, void *item)
@@ -71,15 +81,15 @@ GArray *td_select_track_runs(PGconn *db, const struct td_track *track, uint64_t 
     static const struct td_row_type run_row = {sizeof(struct td_track_run), read_run};
     g_autofree char *count = g_strdup_printf("%" PRIu64, builds);
     g_autofree char *max_lost = g_strdup_printf("%g", max_lost_share);
-    return td_db_select(
-        db, runs_sql,
-        TD_PARAMS(track->branch, track->scenario, track->model, track->pinned, count, max_lost),
-        &run_row, texts, err);
+    return td_db_select(db, runs_sql,
+                        TD_PARAMS(track->project, track->branch, track->scenario, track->model,
+                                  track->pinned, count, max_lost),
+                        &run_row, texts, err);
 }
 
 /* One row, with the scope and the changes as store.replace_change_points() takes them. */
-static PGresult *pack_search(PGconn *db, const struct td_track *track,
-                             const struct td_change_search *search, struct td_error *err)
+static PGresult *pack_search(PGconn *db, const struct td_change_search *search,
+                             struct td_error *err)
 {
     g_autoptr(GString) metrics = td_array_new(), units = td_array_new();
     g_autoptr(GString) kinds = td_array_new(), verdicts = td_array_new();
@@ -102,23 +112,46 @@ static PGresult *pack_search(PGconn *db, const struct td_track *track,
     g_autoptr(GString) searched_metrics = td_array_of_texts(search->metrics);
     g_autofree char *margin = g_strdup_printf("%d", search->margin);
     return td_db_query(db, change_points_json_sql,
-                       TD_PARAMS(track->branch, track->scenario, track->model, searched_runs->str,
-                                 searched_metrics->str, margin, metrics->str, units->str,
-                                 kinds->str, verdicts->str, builds->str, previous_builds->str,
-                                 before->str, after->str, percents->str),
+                       TD_PARAMS(searched_runs->str, searched_metrics->str, margin, metrics->str,
+                                 units->str, kinds->str, verdicts->str, builds->str,
+                                 previous_builds->str, before->str, after->str, percents->str),
                        err);
 }
 
-bool td_replace_change_points(PGconn *db, const struct td_track *track,
-                              const struct td_change_search *search, struct td_error *err)
+static void fill_in(const struct td_row *row, struct td_change_point *point)
 {
-    g_autoptr(PGresult) packed = pack_search(db, track, search, err);
+    point->commit = td_row_text(row, 0);
+    point->previous_commit = td_row_text(row, 1);
+    point->commit_range = td_row_text(row, 2);
+    point->decoder_changed = td_row_bool(row, 3);
+    point->accepted = td_row_bool(row, 4);
+}
+
+bool td_replace_change_points(PGconn *db, const struct td_track *track,
+                              const struct td_change_search *search, GStringChunk *texts,
+                              struct td_error *err)
+{
+    g_autoptr(PGresult) packed = pack_search(db, search, err);
     if (!packed)
         return false;
     const char *scope = PQgetvalue(packed, 0, 0), *changes = PQgetvalue(packed, 0, 1);
-    return td_db_execute(db, "CALL store.replace_change_points($1, $2, $3, $4, $5)",
-                         TD_PARAMS(track->branch, track->scenario, track->model, scope, changes),
-                         err);
+    if (!td_db_execute(
+            db, "CALL store.replace_change_points($1, $2, $3, $4, $5, $6)",
+            TD_PARAMS(track->project, track->branch, track->scenario, track->model, scope, changes),
+            err))
+        return false;
+    g_autoptr(PGresult) stored = td_db_query(
+        db, stored_sql,
+        TD_PARAMS(track->project, track->branch, track->scenario, track->model, changes), err);
+    for (int i = 0; stored && i < PQntuples(stored); i++)
+        fill_in(&(struct td_row){stored, i, texts},
+                &g_array_index(search->found, struct td_change_point, i));
+    return stored != NULL;
+}
+
+bool td_drop_stale_change_points(PGconn *db, const char *project, struct td_error *err)
+{
+    return td_db_execute(db, "CALL store.drop_stale_change_points($1)", TD_PARAMS(project), err);
 }
 
 bool td_replace_device_ranks(PGconn *db, const char *model, const GArray *ranks,

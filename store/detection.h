@@ -6,13 +6,13 @@
 
 /* What is NULL does not narrow. */
 struct td_track_query {
-    const char *branch, *scenario, *model;
+    const char *project, *branch, *scenario, *model;
     const char *baseline; /* NULL for the latest pinned build */
 };
 
 /* The runs that make one history. A label that was not given is "". */
 struct td_track {
-    const char *branch, *scenario, *model;
+    const char *project, *branch, *scenario, *model;
     const char *pinned; /* a build, or NULL */
 };
 
@@ -29,8 +29,8 @@ struct td_track_run {
     bool is_trusted;
 };
 
-/* The runs of its latest builds and of its pinned one, oldest first: likewise an array of struct
- * td_track_run. */
+/* The runs of its latest builds and of its pinned one, in order of ancestry: likewise an array of
+ * struct td_track_run. */
 GArray *td_select_track_runs(PGconn *db, const struct td_track *track, uint64_t builds,
                              double max_lost_share, GStringChunk *texts, struct td_error *err);
 
@@ -50,7 +50,7 @@ const char *td_change_kind_name(enum td_change_kind kind);
 const char *td_change_verdict_name(enum td_change_verdict verdict);
 
 struct td_change_point {
-    const char *branch, *scenario, *model, *metric, *unit;
+    const char *project, *branch, *scenario, *model, *metric, *unit;
     enum td_change_kind kind;
     enum td_change_verdict verdict;
     const char *build;          /* the first at the new level; for drift, the latest */
@@ -58,19 +58,29 @@ struct td_change_point {
     size_t index;               /* of `build` among those that were read; not stored */
     double before, after;
     double change_percent; /* NaN from zero */
+    size_t group;          /* shared by the metrics that changed at one place; not stored */
+
+    /* The store fills these in. Text is NULL where it is not known. */
+    const char *commit, *previous_commit, *commit_range;
+    bool decoder_changed, accepted;
 };
 
 /* What one search for change points covered, and found. */
 struct td_change_search {
-    const GArray *run_ids;    /* of int64_t */
+    const GArray *run_ids;    /* of int64_t, in order */
     const GPtrArray *metrics; /* their names */
-    int margin; /* a stored step within this many builds of the first was better seen before */
-    const GArray *found; /* of struct td_change_point */
+    int margin;    /* a stored step within this many builds of the first was better seen before */
+    GArray *found; /* of struct td_change_point */
 };
 
-/* Replaces the track's change points in the builds and metrics that the search covered. */
+/* Replaces the track's change points in the builds and metrics that the search covered, and fills
+ * in the rest of those found, with its text in `texts`. */
 bool td_replace_change_points(PGconn *db, const struct td_track *track,
-                              const struct td_change_search *search, struct td_error *err);
+                              const struct td_change_search *search, GStringChunk *texts,
+                              struct td_error *err);
+
+/* Forgets those of builds that were deleted or relabelled, in `project` or with NULL in all. */
+bool td_drop_stale_change_points(PGconn *db, const char *project, struct td_error *err);
 
 /* A row of the view device_rank. */
 struct td_device_rank {

@@ -2,6 +2,8 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "gate/report/json.h"
+#include "gate/report/words.h"
+#include "store/projects.h"
 
 #include <math.h>
 
@@ -27,21 +29,76 @@ static void append_label(GString *text, const char *name, const char *value)
         g_string_append_printf(text, "  %s=%s", name, value);
 }
 
-static void print_change(const struct td_change_point *change)
+static const char *say_size(GPtrArray *pool, const struct td_change_point *change)
+{
+    return isnan(change->change_percent) ? "from zero"
+                                         : td_say(pool, "%+.1f%%", change->change_percent);
+}
+
+static const char *say_levels(GPtrArray *pool, const struct td_change_point *change)
+{
+    return td_say(pool, "%s to %s%s", td_say_amount(pool, change->before, change->unit),
+                  td_say_amount(pool, change->after, change->unit),
+                  change->accepted ? " (accepted)" : "");
+}
+
+static void print_first_of_group(GPtrArray *pool, const struct td_change_point *change)
 {
     g_autoptr(GString) where = g_string_new(NULL);
+    if (!g_str_equal(change->project, TD_DEFAULT_PROJECT))
+        append_label(where, "project", change->project);
     append_label(where, "branch", change->branch);
     append_label(where, "scenario", change->scenario);
     append_label(where, "model", change->model);
-    g_autofree char *size = isnan(change->change_percent)
-                                ? g_strdup("from zero")
-                                : g_strdup_printf("%+.1f%%", change->change_percent);
     td_print_line("%-11s  %s%s", td_change_verdict_name(change->verdict), change->metric,
                   where->str);
-    td_print_line("    %s %s at build %s, %s %s: %.6g to %.6g%s%s",
-                  td_change_kind_name(change->kind), size, change->build,
+    td_print_line("    %s %s at build %s, %s %s: %s", td_change_kind_name(change->kind),
+                  say_size(pool, change), change->build,
                   change->kind == TD_CHANGE_STEP ? "after" : "since", change->previous_build,
-                  change->before, change->after, *change->unit ? " " : "", change->unit);
+                  say_levels(pool, change));
+    if (change->commit_range)
+        td_print_line("    git log %s", change->commit_range);
+    if (change->decoder_changed)
+        td_print_line("    warning: the decoder version changes here too, and may be the cause");
+}
+
+static bool needs_attention(const struct td_change_point *change)
+{
+    return change->verdict == TD_CHANGE_REGRESSION && !change->accepted;
+}
+
+static double magnitude_of(const struct td_change_point *change)
+{
+    return isnan(change->change_percent) ? INFINITY : fabs(change->change_percent);
+}
+
+static int by_group_and_worst_first(const void *a, const void *b)
+{
+    const struct td_change_point *first = a, *second = b;
+    if (first->group != second->group)
+        return first->group < second->group ? -1 : 1;
+    if (needs_attention(first) != needs_attention(second))
+        return needs_attention(first) ? -1 : 1;
+    return (magnitude_of(first) < magnitude_of(second)) -
+           (magnitude_of(first) > magnitude_of(second));
+}
+
+static void print_changes(GArray *unsorted)
+{
+    g_autoptr(GArray) changes = g_array_copy(unsorted);
+    g_array_sort(changes, by_group_and_worst_first);
+    for (guint i = 0; i < changes->len; i++) {
+        g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
+        const struct td_change_point *change = &g_array_index(changes, struct td_change_point, i);
+        if (i == 0 || change->group != change[-1].group)
+            print_first_of_group(pool, change);
+        else
+            td_print_line("    also %s of %s, %s: %s",
+                          change->verdict == TD_CHANGE_NEUTRAL
+                              ? "change"
+                              : td_change_verdict_name(change->verdict),
+                          change->metric, say_size(pool, change), say_levels(pool, change));
+    }
 }
 
 static void print_device(const struct td_device_rank *rank)
@@ -53,12 +110,13 @@ static void print_device(const struct td_device_rank *rank)
 
 static void print_text(const struct td_detection *detection)
 {
-    const GArray *changes = detection->change_points, *devices = detection->devices;
-    td_print_line("Changes in %zu series: %u.", detection->series, changes->len);
-    for (guint i = 0; i < changes->len; i++)
-        print_change(&g_array_index(changes, struct td_change_point, i));
+    const GArray *devices = detection->devices;
+    td_print_line("Changes in %zu series: %u.", detection->series, detection->change_points->len);
+    print_changes(detection->change_points);
+    for (guint i = 0; i < detection->warnings->len; i++)
+        td_print_line("Warning: %s.", (const char *)detection->warnings->pdata[i]);
     if (detection->runs_left_out > 0)
-        td_print_line("Runs left out as lossy, unfinished or quarantined: %zu.",
+        td_print_line("Runs left out as lossy, unfinished, incomplete or quarantined: %zu.",
                       detection->runs_left_out);
     if (devices->len > 0)
         td_print_line("Devices, by how much slower than their peers they are:");
@@ -73,7 +131,8 @@ static struct td_detection *run(const struct td_settings *settings, struct td_er
     g_autoptr(td_measurements) table = policy && settings->csv ? td_input_csv(settings, err) : NULL;
     if (!policy || (settings->csv && !table))
         return NULL;
-    struct td_detect detect = {.query = {.branch = settings->branch,
+    struct td_detect detect = {.query = {.project = settings->project,
+                                         .branch = settings->branch,
                                          .scenario = settings->scenario,
                                          .model = settings->model,
                                          .baseline = settings->baseline},

@@ -25,6 +25,7 @@ static struct td_change_point change_point_of(const struct td_history *history,
 {
     double percent = 100 * (step.after - step.before) / fabs(step.before);
     return (struct td_change_point){
+        .project = g_string_chunk_insert_const(texts, history->project),
         .branch = g_string_chunk_insert_const(texts, history->branch),
         .scenario = g_string_chunk_insert_const(texts, history->series->scenario),
         .model = g_string_chunk_insert_const(texts, history->points.points->run->model),

@@ -7,7 +7,7 @@
 #include "store/detection.h"
 
 struct td_history {
-    const char *branch;
+    const char *project, *branch;
     const char *pinned; /* a build, or NULL */
     const struct td_series *series;
     struct td_rule rule;

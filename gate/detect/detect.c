@@ -2,8 +2,11 @@
 
 #include "gate/detect/devices.h"
 #include "gate/detect/track.h"
+#include "store/projects.h"
+#include "store/runs.h"
 #include "store/version.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define DEFAULT_FLOOR 0.015 /* under the gate's: many builds show smaller changes than two do */
@@ -37,7 +40,7 @@ static bool is_watched(const struct td_measurements *all, const struct td_rule *
     return all->chosen ? rule->mode != TD_MODE_IGNORE : td_rule_is_watched(rule);
 }
 
-/* Adds the change points to the result, and returns these alone in an array to unref. */
+/* The change points, in an array to unref. */
 static GArray *examine(struct search *search, const struct td_track *track,
                        struct td_measurements *all)
 {
@@ -45,7 +48,8 @@ static GArray *examine(struct search *search, const struct td_track *track,
     GArray *found = g_array_new(false, false, sizeof(struct td_change_point));
     for (guint i = 0; i < all->series->len; i++) {
         struct td_series *series = all->series->pdata[i];
-        struct td_history history = {.branch = track->branch,
+        struct td_history history = {.project = track->project,
+                                     .branch = track->branch,
                                      .pinned = track->pinned,
                                      .series = series,
                                      .rule = rule_for(search->detect->policy, series)};
@@ -60,8 +64,62 @@ static GArray *examine(struct search *search, const struct td_track *track,
             search->result->series++;
         }
     }
-    g_array_append_vals(search->result->change_points, found->data, found->len);
     return found;
+}
+
+/* Equal texts of a result have one address. */
+static guint hash_place(const void *key)
+{
+    const struct td_change_point *point = key;
+    return g_direct_hash(point->build) ^ g_direct_hash(point->scenario) ^
+           g_direct_hash(point->model);
+}
+
+static gboolean is_same_place(const void *a, const void *b)
+{
+    const struct td_change_point *first = a, *second = b;
+    return first->kind == second->kind && first->build == second->build &&
+           first->scenario == second->scenario && first->model == second->model &&
+           first->previous_build == second->previous_build;
+}
+
+/* Adds one track's change points to the result, in a group for each place. */
+static void add_changes(struct td_detection *result, GArray *found)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(hash_place, is_same_place);
+    for (guint i = 0; i < found->len; i++) {
+        struct td_change_point *point = &g_array_index(found, struct td_change_point, i);
+        const struct td_change_point *earlier = g_hash_table_lookup(places, point);
+        point->group = earlier ? earlier->group : result->groups++;
+        g_hash_table_add(places, point);
+    }
+    g_array_append_vals(result->change_points, found->data, found->len);
+}
+
+static bool is_searched(const struct td_run *run)
+{
+    return run->role != TD_ROLE_UNUSED;
+}
+
+static bool warn_of_mixed_decoders(PGconn *db, const struct td_track *track,
+                                   const struct td_measurements *all, struct td_detection *result,
+                                   struct td_error *err)
+{
+    g_autoptr(GArray) run_ids = td_measurements_run_ids(all, is_searched);
+    g_autoptr(GArray) versions = td_select_decoder_versions(db, run_ids, err);
+    if (!versions)
+        return false;
+    if (versions->len > 1)
+        g_ptr_array_add(
+            result->warnings,
+            g_strdup_printf(
+                "different decoder versions (%" PRId64 " to %" PRId64 ") loaded the runs of "
+                "project=%s branch=%s scenario=%s model=%s, which can itself change a metric; "
+                "see `tracedock reload --outdated`",
+                g_array_index(versions, int64_t, 0),
+                g_array_index(versions, int64_t, versions->len - 1), track->project, track->branch,
+                track->scenario, track->model));
+    return true;
 }
 
 static bool fail_without_baseline(const struct td_track_query *query, struct td_error *err)
@@ -87,8 +145,9 @@ static bool detect_in_table(struct search *search, struct td_error *err)
     }
     if (query->baseline && !has_baseline)
         return fail_without_baseline(query, err);
-    struct td_track whole_table = {.branch = "", .pinned = query->baseline};
-    g_array_unref(examine(search, &whole_table, table));
+    struct td_track whole_table = {.project = "", .branch = "", .pinned = query->baseline};
+    g_autoptr(GArray) found = examine(search, &whole_table, table);
+    add_changes(search->result, found);
     td_devices_rank(search->devices, search->result->devices, search->result->texts);
     return search->result->series > 0 || fail_without_runs(err);
 }
@@ -102,14 +161,17 @@ static bool detect_in_track(PGconn *db, struct search *search, const struct td_t
     if (!all)
         return false;
     g_autoptr(GArray) found = examine(search, track, all);
-    return td_track_store_changes(db, track, all, found, err);
+    if (!td_track_store_changes(db, track, all, found, search->result->texts, err))
+        return false;
+    add_changes(search->result, found);
+    return warn_of_mixed_decoders(db, track, all, search->result, err);
 }
 
 /* A slip of the keyboard must not replace what is stored with nothing. */
 static bool check_tracks(const struct td_track_query *query, const GArray *tracks,
                          struct td_error *err)
 {
-    if (tracks->len == 0 && (query->branch || query->scenario || query->model))
+    if (tracks->len == 0 && (query->project || query->branch || query->scenario || query->model))
         return fail_without_runs(err);
     if (!query->baseline)
         return true;
@@ -119,13 +181,27 @@ static bool check_tracks(const struct td_track_query *query, const GArray *track
     return fail_without_baseline(query, err);
 }
 
+/* A baseline is one project's build, so it narrows the search to that project. */
+static GArray *select_tracks(PGconn *db, struct td_track_query query, GStringChunk *texts,
+                             struct td_error *err)
+{
+    g_autofree char *project = NULL;
+    if (query.baseline) {
+        query.project = project = td_project_of_build(db, query.project, query.baseline, err);
+        if (!project)
+            return NULL;
+    }
+    return td_select_tracks(db, &query, texts, err);
+}
+
 static bool detect_in_database(struct search *search, struct td_error *err)
 {
     const struct td_track_query *query = &search->detect->query;
     struct td_detection *result = search->result;
     g_autoptr(PGconn) db = td_db_open(search->detect->database_url, err);
-    g_autoptr(GArray) tracks = db ? td_select_tracks(db, query, result->texts, err) : NULL;
-    if (!tracks || !check_tracks(query, tracks, err))
+    g_autoptr(GArray) tracks = db ? select_tracks(db, *query, result->texts, err) : NULL;
+    if (!tracks || !check_tracks(query, tracks, err) ||
+        !td_drop_stale_change_points(db, query->project, err))
         return false;
     for (guint i = 0; i < tracks->len; i++)
         if (!detect_in_track(db, search, &g_array_index(tracks, struct td_track, i), err))
@@ -139,6 +215,7 @@ struct td_detection *td_detect_run(const struct td_detect *detect, struct td_err
     g_autoptr(td_detection) result = g_new0(struct td_detection, 1);
     result->change_points = g_array_new(false, false, sizeof(struct td_change_point));
     result->devices = g_array_new(false, false, sizeof(struct td_device_rank));
+    result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->texts = g_string_chunk_new(4096);
 
     g_autoptr(td_devices) devices = td_devices_new();
@@ -151,6 +228,7 @@ void td_detection_free(struct td_detection *detection)
 {
     g_array_unref(detection->change_points);
     g_array_unref(detection->devices);
+    g_ptr_array_unref(detection->warnings);
     g_string_chunk_free(detection->texts);
     g_free(detection);
 }

@@ -19,6 +19,8 @@ typedef struct td_detection {
     size_t series, runs_left_out;
     GArray *change_points; /* of struct td_change_point */
     GArray *devices;       /* of struct td_device_rank, by model and the slowest first */
+    size_t groups;         /* the change points count theirs from 0 */
+    GPtrArray *warnings;   /* of strings */
     GStringChunk *texts;
 } td_detection;
 

@@ -3,15 +3,15 @@
 #include <glib.h>
 #include <math.h>
 
-#define CLEAR_DEVIATIONS 4          /* between the nearest points of the two levels */
-#define LEAP_DEVIATIONS 6 /* likewise, with no revert to bear it out */
+#define CLEAR_DEVIATIONS 4           /* between the nearest points of the two levels */
+#define LEAP_DEVIATIONS 6            /* likewise, with no revert to bear it out */
 #define MEDIAN_MOVE_DEVIATIONS 0.954 /* the median of |a - b|, for a and b from N(0, 1) */
 #define FALSE_ALARM_RATE 0.02
 #define MOST_OUTLIERS 0.05 /* of the points; more are a second peak */
 
 enum {
-    FLANK = 3,         /* the points on each side that it must be clear of */
-    NOISE_REACH = 40,  /* the points on each side that say how large the noise is */
+    FLANK = 3,           /* the points on each side that it must be clear of */
+    NOISE_REACH = 40,    /* the points on each side that say how large the noise is */
     OUTLIER_REACH = 100, /* and how often outliers come */
 };
 

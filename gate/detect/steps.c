@@ -11,13 +11,13 @@
 #define FALSE_ALARM_RATE 0.01 /* of a whole series */
 #define TESTS_PER_PLACE 4     /* the 16 pairs of windows overlap, and count as this many */
 #define OUTLIER_SPREADS 3
-#define CLEAR_ERRORS 5 /* about 4 true standard errors, as clipped values vary less */
+#define CLEAR_ERRORS 5    /* about 4 true standard errors, as clipped values vary less */
 #define WANDER_ERRORS 4.5 /* set on synthetic noise: see docs/detect.md */
 
 enum {
     SHORTEST_LEVEL = 5,     /* anything shorter between two steps must be an excursion */
     SHORTEST_END_LEVEL = 3, /* at an end of the series, where it may go on */
-    SHORTEST_RETURN = 2, /* at the end, to the level before an excursion */
+    SHORTEST_RETURN = 2,    /* at the end, to the level before an excursion */
     WIDEST = TD_LARGEST_SAMPLE,
     WANDER_REACH = 150, /* the points on each side of a step that say how the noise wanders */
 };

@@ -57,8 +57,8 @@ struct td_measurements *td_track_read(PGconn *db, const struct td_track *track, 
 }
 
 bool td_track_store_changes(PGconn *db, const struct td_track *track,
-                            const struct td_measurements *searched, const GArray *change_points,
-                            struct td_error *err)
+                            const struct td_measurements *searched, GArray *change_points,
+                            GStringChunk *texts, struct td_error *err)
 {
     g_autoptr(GArray) run_ids = td_measurements_run_ids(searched, td_run_is_of_track);
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
@@ -70,5 +70,5 @@ bool td_track_store_changes(PGconn *db, const struct td_track *track,
                                       .metrics = metrics,
                                       .margin = TD_LARGEST_SAMPLE,
                                       .found = change_points};
-    return td_replace_change_points(db, track, &search, err);
+    return td_replace_change_points(db, track, &search, texts, err);
 }

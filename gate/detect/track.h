@@ -17,9 +17,10 @@ struct td_measurements *td_track_read(PGconn *db, const struct td_track *track, 
                                       const struct td_policy *policy, size_t *left_out,
                                       struct td_error *err);
 
-/* Replaces what was stored about the builds and metrics of `searched`. */
+/* Replaces what was stored about the builds and metrics of `searched`, and fills in what the store
+ * knows of `change_points`, with its text in `texts`. */
 bool td_track_store_changes(PGconn *db, const struct td_track *track,
-                            const struct td_measurements *searched, const GArray *change_points,
-                            struct td_error *err);
+                            const struct td_measurements *searched, GArray *change_points,
+                            GStringChunk *texts, struct td_error *err);
 
 #endif

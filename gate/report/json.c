@@ -194,6 +194,11 @@ cJSON *td_calibration_json(const struct td_calibration *calibration)
     return json;
 }
 
+static void add_text_or_null(cJSON *json, const char *name, const char *text)
+{
+    cJSON_AddItemToObject(json, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
 static void fill_change_point(cJSON *json, const struct td_change_point *point)
 {
     cJSON_AddStringToObject(json, "branch", point->branch);
@@ -209,6 +214,13 @@ static void fill_change_point(cJSON *json, const struct td_change_point *point)
     cJSON_AddNumberToObject(json, "before", point->before);
     cJSON_AddNumberToObject(json, "after", point->after);
     cJSON_AddNumberToObject(json, "change_percent", point->change_percent);
+    cJSON_AddStringToObject(json, "project", point->project);
+    cJSON_AddNumberToObject(json, "group", (double)point->group);
+    add_text_or_null(json, "commit", point->commit);
+    add_text_or_null(json, "previous_commit", point->previous_commit);
+    add_text_or_null(json, "commit_range", point->commit_range);
+    cJSON_AddBoolToObject(json, "decoder_changed", point->decoder_changed);
+    cJSON_AddBoolToObject(json, "accepted", point->accepted);
 }
 
 static void fill_device(cJSON *json, const struct td_device_rank *rank)
@@ -234,5 +246,8 @@ cJSON *td_detection_json(const struct td_detection *detection)
     for (guint i = 0; i < detection->devices->len; i++)
         fill_device(append_object(devices),
                     &g_array_index(detection->devices, struct td_device_rank, i));
+    cJSON *warnings = cJSON_AddArrayToObject(json, "warnings");
+    for (guint i = 0; i < detection->warnings->len; i++)
+        cJSON_AddItemToArray(warnings, cJSON_CreateString(detection->warnings->pdata[i]));
     return json;
 }

@@ -46,6 +46,23 @@ def test_noise_is_seldom_a_change(noise):
     assert sum(map(bool, found.values())) <= 3
 
 
+@pytest.mark.parametrize("autocorrelation", [0.5, 0.7])
+def test_wandering_noise_is_seldom_a_step_and_hides_no_clear_one(autocorrelation):
+    rng = np.random.default_rng(4)
+    series = {f"m{i}": evaluation.wandering(rng, 200, autocorrelation) for i in range(60)}
+    assert sum(map(bool, evaluation.detect(BINARY, series).values())) <= 6
+    stepped = {name: series[name] + np.repeat([0, 25], 100) for name in list(series)[:20]}
+    assert sum(evaluation.matches([100], at) for at in evaluation.detect(BINARY, stepped).values()) >= 19
+
+
+@pytest.mark.parametrize("length", [3, 4, 5, 8])
+@pytest.mark.parametrize(("before", "after"), [(6, 2), (12, 4), (60, 60)])
+def test_a_reverted_step_is_found_with_its_revert(detect, before, length, after):
+    up, down = detect(noisy([100] * before + [150] * length + [100] * after, 0.02))["change_points"]
+    assert (up["index"], down["index"]) == (before, before + length)
+    assert (up["change_percent"], down["change_percent"]) == pytest.approx((50, -33), abs=6)
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
@@ -55,12 +72,14 @@ def test_noise_is_seldom_a_change(noise):
         (noisy([-100] * 20 + [-80] * 20), [("regression", 20)]),
         (noisy([100] * 20 + [900] + [100] * 9 + [110] * 30), [("regression", 30)]),
         (noisy([100] * 50 + [200] * 2 + [100] * 50), []),
+        (noisy([100] * 20 + [150] + [100] * 20), []),
+        (noisy([100] * 20 + [150] * 4 + [100]), [("regression", 20)]),
         (noisy([100] * 30 + [101] * 30, 0.001), []),
         (noisy(np.linspace(100, 150, 100)), []),
         ([5] * 30, []),
         ([5], []),
     ],
-    ids=["two", "short", "recent", "negative", "outlier", "burst", "under floor", "slope", "constant", "single"],
+    ids=["two", "short", "recent", "negative", "outlier", "burst", "one outlier", "just reverted", "under floor", "slope", "constant", "single"],
 )
 def test_steps(detect, values, expected):
     assert brief(detect(values)) == [("step", verdict, f"b{at - 1}", f"b{at}") for verdict, at in expected]
