@@ -82,6 +82,10 @@ static inline double td_worsening(const struct td_finding *finding,
            (comparison->difference.candidate - comparison->difference.baseline);
 }
 
+/* The largest that the rule's floors or allowance let pass, likewise. */
+double td_tolerated_worsening(const struct td_finding *finding,
+                              const struct td_comparison *comparison);
+
 /* A level on the finding's scale, in the metric's unit. */
 double td_finding_value(const struct td_finding *finding, double level);
 

@@ -4,7 +4,7 @@
 #define LAST_LOOK_SHARE 0.4
 #define EARLY_LOOKS_SHARE 0.4
 
-#define DOUBT_RATE 0.3 /* how often a gate on unchanged code may ask for more runs */
+#define DOUBT_RATE 0.35 /* how often a gate on unchanged code may ask for more runs */
 
 static guint count_models(const GPtrArray *runs)
 {

@@ -38,6 +38,13 @@ static double allowance_of(const struct td_finding *finding, const struct td_dif
     return share_on_scale(finding, difference, finding->rule.allowance);
 }
 
+double td_tolerated_worsening(const struct td_finding *finding,
+                              const struct td_comparison *comparison)
+{
+    const struct td_difference *difference = &comparison->difference;
+    return fmax(floor_of(finding, difference), allowance_of(finding, difference));
+}
+
 static double detectable(const struct td_finding *finding, const struct td_difference *difference,
                          double level)
 {

@@ -1,6 +1,7 @@
 #include "gate/result/result.h"
 
 #include "gate/policy/unowned.h"
+#include "gate/result/drift.h"
 #include "gate/result/reruns.h"
 
 #include <math.h>
@@ -315,6 +316,7 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
     warn_of_lone_models(result, runs);
     warn_of_two_peaks(result);
     warn_of_unowned_time(result, judgement);
+    td_result_warn_of_drift(result, judgement);
     return result;
 }
 

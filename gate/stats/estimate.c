@@ -1,14 +1,13 @@
 #include "gate/stats/estimate.h"
 
+#include "gate/stats/builds.h"
 #include "gate/stats/peaks.h"
 
 #include <glib.h>
 #include <math.h>
 
-#define CLIP_SCALES 2.0         /* Huber's k: it costs 2% of efficiency on normal noise */
-#define MAX_HISTORY_DF 30.0     /* noise changes, so a long history is worth no more than this */
-#define MAD_TO_DEVIATION 1.4826 /* normal noise's deviation over its median absolute deviation */
-#define CLEAR_EXCESS 4.0        /* of the scatter of builds over what their runs explain */
+#define CLIP_SCALES 2.0     /* Huber's k: it costs 2% of efficiency on normal noise */
+#define MAX_HISTORY_DF 30.0 /* noise changes, so a long history is worth no more than this */
 #define LEAST_UNCLIPPED_SHARE                                          \
     0.3 /* variance_of divides by the share, which few runs can make 0 \
          */
@@ -17,7 +16,6 @@
 
 enum {
     HUBER_ROUNDS = 20,
-    LEAST_HISTORY_BUILDS = 5,
 };
 
 /* The distances of runs from their build's level, over builds with more than one run. */
@@ -90,40 +88,26 @@ static struct td_variance variance_of(struct scatter scatter)
     return (struct td_variance){scatter.squares / scatter.df / (share * share), scatter.df};
 }
 
-/* From the steps between neighbours, by medians, so that real changes and a trend don't count.
- * Overwrites `levels` with the steps. */
-static struct td_variance scatter_of_builds(double *levels, size_t count)
-{
-    if (count < LEAST_HISTORY_BUILDS)
-        return (struct td_variance){0};
-    size_t steps = count - 1;
-    for (size_t i = 0; i < steps; i++)
-        levels[i] = levels[i + 1] - levels[i];
-    double deviation = MAD_TO_DEVIATION * td_median_deviation_of((struct td_group){levels, steps});
-    /* A step holds the noise of two builds. */
-    return (struct td_variance){deviation * deviation / 2, (double)steps};
-}
-
 static void add_history(struct td_estimate *estimate, const struct td_group *builds, size_t count,
                         double clip)
 {
-    g_autofree double *levels = g_new(double, count);
+    g_autofree double *levels = g_new(double, count + 1);
     struct scatter scatter = {0};
-    double mean_inverse_runs = 0;
+    double inverse_runs = 1 / (double)estimate->baseline_runs;
     for (size_t i = 0; i < count; i++) {
         levels[i] = level_of(builds[i], clip, &scatter);
-        mean_inverse_runs += 1 / (double)builds[i].count / (double)count;
+        inverse_runs += 1 / (double)builds[i].count;
     }
+    levels[count] = estimate->baseline;
     struct td_variance prior = variance_of(scatter);
     /* Close to its own df if that is small, and never quite MAX_HISTORY_DF. */
     prior.df = prior.df * MAX_HISTORY_DF / (prior.df + MAX_HISTORY_DF);
     td_variance_pool(&estimate->run, prior);
 
-    struct td_variance between = scatter_of_builds(levels, count);
     /* The level of a build of n runs has 1/n of the variance of a run. */
-    double explained = estimate->run.value * mean_inverse_runs;
-    if (between.value > CLEAR_EXCESS * explained)
-        estimate->build = (struct td_variance){between.value - explained, between.df};
+    double explained = estimate->run.value * inverse_runs / (double)(count + 1);
+    estimate->build = td_drift_of_builds((struct td_group){levels, count + 1}, explained);
+    estimate->history_builds = count;
 }
 
 struct td_estimate td_estimate(const struct td_sample *sample)

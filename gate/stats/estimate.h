@@ -28,6 +28,7 @@ struct td_estimate {
     size_t baseline_runs, candidate_runs;
     struct td_variance run;   /* between the runs of a build */
     struct td_variance build; /* between builds, beyond that: layout, the day's temperature */
+    size_t history_builds;    /* that `build` was estimated from */
     bool two_peaked;
 };
 

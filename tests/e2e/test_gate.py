@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.gate_warnings import other_warnings
 from support.kafka import eventually
 from tracegen import container, ftrace, hiperf, proto
 from tracegen.ftrace import IDLE, Task, begin, end, switch
@@ -179,7 +180,7 @@ def test_waiting_for_the_declared_runs(ingest, load, gate, tracedock, db):
     load("a")
     load("b")
     result = gate("--wait", "--runs", "5", "--wait-timeout", "100ms")
-    assert (result["verdict"], result["warnings"]) == ("missing", ["only 3 of the candidate's 5 runs have arrived"])
+    assert (result["verdict"], other_warnings(result)) == ("missing", ["only 3 of the candidate's 5 runs have arrived"])
 
     flags = ["--baseline", "a", "--candidate", "b", "--wait", "--runs", "5", "--json"]
     counts = set()
@@ -195,7 +196,7 @@ def test_waiting_for_the_declared_runs(ingest, load, gate, tracedock, db):
         ingest.result(b"damaged", "--build", "b")
         result = json.loads(waiting.communicate(timeout=60)[0])
     assert (result["verdict"], result["candidate"]["runs"]) == ("pass", 4)
-    assert "rejected" in result["warnings"][0]
+    assert "rejected" in other_warnings(result)[0]
 
 
 @pytest.mark.parametrize(("locked", "explanations"), [("profile_function", 0), ("perf_frame", 1)])
@@ -209,7 +210,7 @@ def test_a_failure_while_explaining_keeps_the_verdict(load, tracedock, db, tmp_p
         done = tracedock("gate", *flags, env={"PGOPTIONS": "-c lock_timeout=200ms"}, check=False)
     result = json.loads(done.stdout)
     assert (done.returncode, result["verdict"], len(result["explanations"])) == (1, "regression", explanations)
-    [warning] = result["warnings"]
+    [warning] = other_warnings(result)
     assert warning.startswith("the explanation is incomplete: ")
     assert "SQLSTATE 55P03" in warning
     assert warning in (tmp_path / "report.html").read_text()
@@ -275,3 +276,14 @@ def test_mixed_decoder_versions_are_warned_of(load, gate, db):
     assert "decoder" not in str(gate()["warnings"])
     db.execute(age, "a")
     assert "different decoder versions (0, " in str(gate()["warnings"])
+
+
+def test_runs_that_were_left_out_count_towards_the_most(load, gate):
+    load("a")
+    load("b", speed=1.022)
+    policy = {"metrics": ["slice_sum/Frame"], "false_alarm_percent": 0.1}
+    result = gate("--max-runs", "5", policy=policy)
+    assert result["rerun"] == [{"scenario": "scroll", "model": "phone", "more_runs": 2}]
+    load("b", 2, lost=1000)
+    result = gate("--max-runs", "5", policy=policy)
+    assert (result["verdict"] != "inconclusive", result["more_runs"], len(result["left_out"])) == (True, 0, 2)

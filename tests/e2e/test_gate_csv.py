@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from evaluation import gate as evaluation
+from support.gate_warnings import other_warnings
 
 HEADER = "build,scenario,model,metric,value\n"
 STEADY = [100.1, 99.2, 100.9, 99.6, 100.3]
@@ -170,7 +171,7 @@ def test_an_uneven_mix_of_models_is_no_change(gate):
     result = gate(table + rows("b", times(9), model="new"))
     assert result["verdict"] == "pass"
     assert abs(result["m"]["change_percent"]) < 0.5
-    assert result["warnings"] == ['only the candidate ran scenario "s" on model "new"']
+    assert other_warnings(result) == ['only the candidate ran scenario "s" on model "new"']
 
 
 def test_one_model_is_not_averaged_away(gate):
@@ -198,7 +199,7 @@ def test_two_peaks_are_pointed_out(gate):
     result = gate(rows("a", [100.5, 101, 150, 99, 100]) + rows("b", [151.5, 149, 100, 150, 101]))
     assert (result["verdict"], result["m"]["two_peaked"]) == ("pass", True)
     assert "two peaks" in result["warnings"][0]
-    assert gate(rows("a", STEADY) + rows("b", times(1.5)))["warnings"] == []
+    assert other_warnings(gate(rows("a", STEADY) + rows("b", times(1.5)))) == []
 
 
 def test_calibration_finds_the_policys_rate_on_normal_noise(run):

@@ -1,9 +1,11 @@
 """`gate --max-runs`, on synthetic measurements."""
 
 import json
+import random
 
 import pytest
 
+from evaluation import gate as evaluation
 from test_gate_csv import EXITS, HEADER, STEADY, rows, times
 
 NOISY = [95.5, 105.5, 100.5, 96.5, 102.5]
@@ -80,3 +82,12 @@ def test_other_needs_for_runs_stay_within_the_limit(look):
 def test_a_limit_below_the_least_runs_is_refused(run):
     done = run(sides(1), "--max-runs", 2)
     assert done.returncode == 2 and "min_runs, 3" in done.stderr
+
+
+@pytest.mark.plain_only
+def test_real_same_code_runs(samples):
+    """The short form, with a fixed seed and room for its few gates; the docs have the full run."""
+    nights, rng = evaluation.read(samples / "gate/repeats.csv"), random.Random(1)
+    cases = [evaluation.draw(nights, rng, turn, side=12) for turn in range(220)]
+    not_green, found_5, found_10, runs = figures = evaluation.Farm(12).evaluate(cases)
+    assert not_green <= 1.5 and found_5 >= 68 and found_10 >= 84 and runs <= 7.2, figures

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from support.expected import quality
+from support.gate_warnings import other_warnings
 from tracegen import container, ftrace, hiperf, proto, raw, text
 from tracegen.ftrace import DEAD, IDLE, Task, begin, end, event, marker, switch, wakeup
 
@@ -263,7 +264,7 @@ def test_a_regression_in_a_containers_main_thread_is_red(gate):
         return [(Task(6500, 6500, "shop"), 100 + 50 * is_new, "B|37700|frame"), (Task(6501, 6500, "helper"), 20)]
 
     result, red = gate(run, {"metrics": ["cpu_time/shop"]})
-    assert (red, result["warnings"]) == (["cpu_time/shop"], [])
+    assert (red, other_warnings(result)) == (["cpu_time/shop"], [])
 
 
 def without_tgids(growth):
@@ -292,7 +293,7 @@ def test_a_pass_says_how_much_time_has_no_process(gate):
 )
 def test_a_policy_that_has_no_use_for_that_time(gate, rules):
     result, _ = gate(without_tgids(100), {"metrics": rules})
-    assert (result["verdict"], result["warnings"]) == ("pass", [])
+    assert (result["verdict"], other_warnings(result)) == ("pass", [])
 
 
 def test_the_gate_says_when_lost_switches_hide_time(ingest, tracedock):
@@ -302,5 +303,5 @@ def test_the_gate_says_when_lost_switches_hide_time(ingest, tracedock):
         if serial >= 3:  # the switch from app to other is missing
             events += [switch(100 * MS, IDLE, app), switch(120 * MS, other, IDLE)]
         ingest(text.encode(events), "--build", serial // 3)
-    (warning,) = tracedock.json("gate", "--baseline", 0, "--candidate", 1)["warnings"]
+    (warning,) = other_warnings(tracedock.json("gate", "--baseline", 0, "--candidate", 1))
     assert "up to 20.000 ms of CPU time a run is in no metric" in warning

@@ -72,20 +72,19 @@ static void history_adds_to_the_noise_of_runs_at_a_discount(G_GNUC_UNUSED void *
 static void
 builds_that_scatter_beyond_their_runs_have_noise_of_their_own(G_GNUC_UNUSED void **state)
 {
-    /* The steps are 10, -10, 10 and -10. Runs have the variance 2, which explains 1 of a build's.
-     */
+    /* Up to the baseline the steps are 10, -10, 10 and -10. Runs have the variance 2, which
+     * explains 1 of a build's. */
     struct td_group low = GROUP(9, 11), high = GROUP(19, 21);
-    struct td_estimate estimate = td_estimate(SAMPLE(0, low, low, low, high, low, high, low));
-    assert_close(estimate.build.value, 14.826 * 14.826 / 2 - 1);
-    assert_close(estimate.build.df, 4);
+    struct td_estimate estimate = td_estimate(SAMPLE(0, low, low, low, high, low, high));
+    double variance = 400 / (2 * (4 - 1 / 4.0));
+    assert_close(estimate.build.value, variance - 1);
+    assert_close(estimate.build.df, 4 * 0.4 + 20 / variance);
 
-    /* Four builds are too few to tell, and neither one change nor a trend is noise. */
-    assert_close(td_estimate(SAMPLE(0, low, low, low, high, low, high)).build.df, 0);
-    assert_close(td_estimate(SAMPLE(0, low, low, low, low, high, high, high)).build.df, 0);
+    /* Three builds are too few to tell, and neither a reverted change nor a trend is noise. */
+    assert_close(td_estimate(SAMPLE(0, low, low, high, low, high)).build.df, 0);
+    assert_close(td_estimate(SAMPLE(0, low, low, low, low, high, high)).build.df, 0);
     assert_close(
-        td_estimate(SAMPLE(0, low, low, GROUP(10), GROUP(20), GROUP(30), GROUP(40), GROUP(50)))
-            .build.df,
-        0);
+        td_estimate(SAMPLE(0, high, high, GROUP(60), GROUP(50), GROUP(40), GROUP(30))).build.df, 0);
 }
 
 static void two_peaks_are_not_clipped(G_GNUC_UNUSED void **state)
