@@ -40,7 +40,7 @@ enum td_exit {
       "Judge a build against a baseline, and say what got slower") \
     X(detect, "", TD_FOR_OUTPUT | TD_FOR_DETECT | TD_FOR_MEASUREMENTS, \
       "Find steps and drift in the metrics' history, and rank devices") \
-    X(pin, "add BUILD | remove BUILD | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE, \
+    X(pin, "add BUILD | remove BUILD | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT, \
       "Choose the builds that drift is measured against") \
     X(quarantine, "add DEVICE | release DEVICE | remove DEVICE | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_QUARANTINE, \
       "Leave a device's runs out of gate and detect") \
@@ -50,6 +50,10 @@ enum td_exit {
       "List the uploads that workers rejected, or send them again") \
     X(reload, "[UPLOAD_ID|TRACE_ID|SHA256|FILE...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_RELOAD, \
       "Decode loaded traces again, and replace their rows") \
+    X(relabel, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_RELABEL, \
+      "Correct the labels of uploads, and rebuild their runs") \
+    X(delete, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_DELETE, \
+      "Remove uploads, and the traces that only they refer to") \
     X(status, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_STATUS, \
       "Show what became of uploads, newest first")
 // clang-format on

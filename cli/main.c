@@ -66,6 +66,9 @@ static bool check_call(const struct command *command, const struct td_settings *
                        *operands ? operands : "only flags");
     if (settings->sha256 && settings->operands->len > 1)
         return td_fail(err, TD_E_USAGE, "--sha256 goes with a single file");
+    bool has_parts = settings->parts && g_ascii_strtoull(settings->parts, NULL, 10) > 1;
+    if ((command->groups & TD_FOR_FILES) && has_parts && !td_labels_get(&settings->labels, "run"))
+        return td_fail(err, TD_E_USAGE, "--parts needs --run, which joins the parts");
     if ((command->groups & TD_FOR_DATABASE) && !settings->database_url)
         return td_fail(err, TD_E_USAGE, "set --database-url or TRACEDOCK_DATABASE_URL");
     return true;

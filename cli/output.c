@@ -33,7 +33,8 @@ char *td_format_labels(const cJSON *labels)
     GString *text = g_string_new(NULL);
     const cJSON *label = NULL;
     cJSON_ArrayForEach(label, labels)
-        g_string_append_printf(text, "  %s=%s", label->string, label->valuestring);
+        g_string_append_printf(text, "  %s=%s", label->string,
+                               cJSON_IsString(label) ? label->valuestring : "");
     return g_string_free(text, false);
 }
 
@@ -102,6 +103,21 @@ static void print_trace(const char *file, const struct td_outcome *outcome)
         td_print_line("%s: no events: %s", file, td_json_text(json, "no_events"));
 }
 
+void td_warn_of_ignored_labels(const char *subject, const cJSON *outcome)
+{
+    const cJSON *given = cJSON_GetObjectItemCaseSensitive(outcome, "labels");
+    const cJSON *kept = NULL;
+    cJSON_ArrayForEach(kept, cJSON_GetObjectItemCaseSensitive(outcome, "run_keeps")) {
+        g_autofree char *line = g_strdup_printf(
+            "%s: warning: %s=%s changes nothing, since its run already has %s=%s; "
+            "`tracedock relabel` corrects the earlier uploads",
+            subject, kept->string, td_json_text(given, kept->string), kept->string,
+            cJSON_GetStringValue(kept));
+        g_autofree char *printable = td_printable(line);
+        fprintf(stderr, "%s\n", printable);
+    }
+}
+
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,
                                const struct td_outcome *outcome)
 {
@@ -115,5 +131,6 @@ enum td_exit td_report_outcome(const struct td_settings *settings, const char *f
     }
     if (!settings->json)
         print_trace(file, outcome);
+    td_warn_of_ignored_labels(file, outcome->json);
     return TD_EXIT_DONE;
 }

@@ -24,6 +24,9 @@ enum td_exit td_print_error(const struct td_settings *settings, const char *file
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,
                                const struct td_outcome *outcome);
 
+/* Says on standard error which labels of an upload its run does not have. */
+void td_warn_of_ignored_labels(const char *subject, const cJSON *outcome);
+
 /* An object of labels as "  name=value" for each. The caller frees it. */
 char *td_format_labels(const cJSON *labels);
 

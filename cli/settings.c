@@ -172,18 +172,24 @@ static bool read_environment(struct td_settings *settings, unsigned groups, cons
     return true;
 }
 
+static bool add_label(struct td_settings *settings, const char *name, const char *value,
+                      struct td_error *err)
+{
+    settings->has_empty_label |= value && !td_bytes_trim(td_str(value)).size;
+    return td_labels_add(&settings->labels, name, td_str(value), err);
+}
+
 static bool collect_labels(struct td_settings *settings, struct td_error *err)
 {
     for (const struct setting *setting = table; setting < table_end; setting++)
         if (td_label_is_standard(setting->name) &&
-            !td_labels_add(&settings->labels, setting->name,
-                           td_str(*(const char **)field(settings, setting)), err))
+            !add_label(settings, setting->name, *(const char **)field(settings, setting), err))
             return false;
     for (size_t i = 0; i < settings->label->len; i++) {
         g_auto(GStrv) pair = g_strsplit(settings->label->pdata[i], "=", 2);
         if (g_strv_length(pair) != 2)
             return td_fail(err, TD_E_USAGE, "--label takes NAME=VALUE");
-        if (!td_labels_add(&settings->labels, g_strstrip(pair[0]), td_str(pair[1]), err))
+        if (!add_label(settings, g_strstrip(pair[0]), pair[1], err))
             return false;
     }
     settings->project = td_labels_get(&settings->labels, "project");
@@ -196,7 +202,7 @@ static bool check_values(struct td_settings *settings, struct td_error *err)
         return td_fail(err, TD_E_USAGE, "--sha256 takes 64 hex digits");
     if (settings->threads > MAX_THREADS)
         return td_fail(err, TD_E_USAGE, "--threads is at most %d", MAX_THREADS);
-    if (collect_labels(settings, err) &&
+    if (collect_labels(settings, err) && td_labels_check_parts(settings->parts, err) &&
         td_labels_check_count(&settings->labels, settings->max_labels, err))
         return true;
     err->code = TD_E_USAGE;

@@ -114,7 +114,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_MEASUREMENTS, TEXT, policy, "FILE", NULL, "Which metrics count and how strictly, as JSON") \
     X(TD_FOR_MEASUREMENTS, TEXT, csv, "FILE", NULL, "Read build,scenario,model,metric,value from here, not from the database") \
     X(TD_FOR_DETECT, COUNT, builds, "N", "200", "How many of the latest builds of each history to read from the database") \
-    X(TD_FOR_QUARANTINE, TEXT, reason, "TEXT", NULL, "Why the device is quarantined") \
+    X(TD_FOR_QUARANTINE | TD_FOR_RELABEL | TD_FOR_DELETE, TEXT, reason, "TEXT", NULL, "Why; it is kept on record") \
     X(TD_FOR_QUARANTINE | TD_FOR_DLQ, DURATION, since, "TIME", "0", "How far back the device's runs are left out, or dlq looks, such as 3d; 0 is all the way") \
     X(TD_FOR_DLQ, TEXT, code, "CODE", NULL, "Only dead letters with this error code") \
     X(TD_FOR_RELOAD, FLAG, outdated, NULL, NULL, "Reload the traces that an older decoder loaded") \
@@ -143,6 +143,7 @@ struct td_settings {
     struct td_labels labels; /* the label settings, checked */
     GStringChunk *secrets;   /* the text that is not borrowed */
     bool has_label_flag;     /* a flag gave a label, and not only variables */
+    bool has_empty_label;    /* one was given with no value, as an unset shell variable leaves it */
     bool help;
 };
 

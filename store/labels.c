@@ -106,6 +106,29 @@ bool td_labels_add(struct td_labels *labels, const char *name, struct td_bytes v
     return true;
 }
 
+bool td_labels_check_parts(const char *text, struct td_error *err)
+{
+    return !text || !*text || g_ascii_string_to_unsigned(text, 10, 1, TD_MAX_PARTS, NULL, NULL) ||
+           td_fail(err, TD_E_BAD_LABEL, "parts must be a number from 1 to %d", TD_MAX_PARTS);
+}
+
+bool td_labels_add_change(cJSON *changes, const char *name, const char *value, struct td_error *err)
+{
+    name = canonical_name(name);
+    struct td_labels one = {0};
+    if (!check_label(&one, name, td_str(""), err))
+        return false;
+    if (cJSON_GetObjectItemCaseSensitive(changes, name))
+        return td_fail(err, TD_E_BAD_LABEL, "label %s is given twice", name);
+    if (!td_labels_add(&one, name, td_str(value), err))
+        return false;
+    const char *kept = td_labels_get(&one, name);
+    cJSON_AddItemToObject(changes, name, kept ? cJSON_CreateString(kept) : cJSON_CreateNull());
+    bool ok = td_labels_check_parts(td_labels_get(&one, "parts"), err);
+    td_labels_clear(&one);
+    return ok;
+}
+
 const char *td_labels_get(const struct td_labels *labels, const char *name)
 {
     for (size_t i = 0; i < labels->count; i++)

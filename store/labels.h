@@ -12,6 +12,7 @@
 
 enum {
     TD_MAX_LABELS = 256,      /* the most that --max-labels can allow */
+    TD_MAX_PARTS = 999999,    /* as in store.parts_in() */
     TD_MAX_LABEL_NAME = 64,   /* bytes */
     TD_MAX_LABEL_VALUE = 512, /* bytes; build, scenario and run share a B-tree entry */
 };
@@ -35,6 +36,13 @@ bool td_labels_add(struct td_labels *labels, const char *name, struct td_bytes v
 
 /* Fails with TD_E_TOO_LARGE if there are more than `limit`. */
 bool td_labels_check_count(const struct td_labels *labels, uint64_t limit, struct td_error *err);
+
+/* Fails with TD_E_BAD_LABEL unless the text is a number of parts, empty or NULL. td_labels_add()
+ * does not ask, since `parts` may also be someone's free label. */
+bool td_labels_check_parts(const char *text, struct td_error *err);
+
+/* Checks a label as td_labels_add() does, and adds it to a JSON object: as null if it is empty. */
+bool td_labels_add_change(cJSON *changes, const char *name, const char *value, struct td_error *err);
 
 /* NULL if there is none. */
 const char *td_labels_get(const struct td_labels *labels, const char *name);

@@ -9,13 +9,14 @@ char *td_project_of_build(PGconn *db, const char *given, const char *build, stru
 {
     if (given || !build)
         return g_strdup(given ? given : "");
-    g_autoptr(PGresult) found = td_db_query(db, projects_sql, TD_PARAMS(build), err);
+    g_autofree char *valid = g_utf8_make_valid(build, -1);
+    g_autoptr(PGresult) found = td_db_query(db, projects_sql, TD_PARAMS(valid), err);
     if (!found)
         return NULL;
     const char *names = PQgetvalue(found, 0, 1);
     if (td_db_int(found, 0, 0) <= 1)
         return g_strdup(names);
-    td_fail(err, TD_E_USAGE, "several projects have a build %s; choose with --project: %s", build,
+    td_fail(err, TD_E_USAGE, "several projects have a build %s; choose with --project: %s", valid,
             names);
     return NULL;
 }
@@ -32,8 +33,11 @@ char *td_resolve_project(PGconn *db, const char *given, const char *build, const
     return g_strdup(TD_DEFAULT_PROJECT);
 }
 
-char *td_choice_text(PGconn *db, const struct td_labels *labels, struct td_error *err)
+char *td_store_choice_text(struct td_store *store, const struct td_labels *labels, struct td_error *err)
 {
+    if (!td_store_check(store, err))
+        return NULL;
+    PGconn *db = td_store_db(store);
     g_autoptr(cJSON) choice = td_labels_json(labels);
     if (!td_json_text(choice, "project")) {
         g_autofree char *project = td_project_of_build(db, NULL, td_json_text(choice, "build"), err);

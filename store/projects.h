@@ -3,8 +3,8 @@
 #ifndef TD_STORE_PROJECTS_H
 #define TD_STORE_PROJECTS_H
 
-#include "store/db.h"
 #include "store/labels.h"
+#include "store/store.h"
 
 #define TD_DEFAULT_PROJECT "default"
 
@@ -18,6 +18,7 @@ char *td_resolve_project(PGconn *db, const char *given, const char *build, const
                          struct td_error *err);
 
 /* For labels that choose uploads: as td_labels_text(), with the project of the build they name. */
-char *td_choice_text(PGconn *db, const struct td_labels *labels, struct td_error *err);
+char *td_store_choice_text(struct td_store *store, const struct td_labels *labels,
+                           struct td_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "store/repair.h"
 
 #include "codec/decode.h"
+#include "store/projects.h"
 
 #include <inttypes.h>
 
@@ -57,7 +58,9 @@ static GArray *reloadable(struct td_store *store, const char *key, const struct 
                           struct td_error *err)
 {
     g_autofree char *valid_key = valid_text(key);
-    g_autofree char *wanted = td_labels_text(labels);
+    g_autofree char *wanted = td_store_choice_text(store, labels, err);
+    if (!wanted)
+        return NULL;
     g_autoptr(cJSON) list =
         ask_list(store, "SELECT json_agg(trace) FROM store.reloadable($1, $2, $3) AS trace",
                  TD_PARAMS(valid_key, G_STRINGIFY(TD_DECODER_VERSION), wanted), err);
@@ -121,7 +124,9 @@ GArray *td_store_dead_letters(struct td_store *store, const struct td_letter_fil
 {
     g_autofree char *id = valid_text(filter->upload_id);
     g_autofree char *code = valid_text(filter->code);
-    g_autofree char *wanted = td_labels_text(filter->labels);
+    g_autofree char *wanted = td_store_choice_text(store, filter->labels, err);
+    if (!wanted)
+        return NULL;
     g_autofree char *age = g_strdup_printf("%" PRIu64, filter->max_age_ms);
     g_autoptr(cJSON) list = ask_list(
         store, "SELECT json_agg(letter) FROM store.dead_letters($1, $2, $3, $4, $5) AS letter",

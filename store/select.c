@@ -1,26 +1,33 @@
 #include "store/select.h"
 
+#include "store/projects.h"
+
 /* A file that expired and was sent again has two traces; the newer has the detail. */
 static const char trace_sql[] =
     "SELECT 0, max((found ->> 'trace_id')::bigint)"
     " FROM json_array_elements(store.search_uploads($1, $2, NULL)) AS found"
-    " WHERE found ->> 'trace_id' IS NOT NULL GROUP BY found ->> 'sha256'";
+    " WHERE found ->> 'trace_id' IS NOT NULL AND $3 IN ('', found ->> 'project')"
+    " GROUP BY found ->> 'sha256'";
 
 /* A label that is a column of the run is matched there, and any other on the trace's uploads. */
 static const char build_sql[] =
     "SELECT min(run_id), max(trace_id) FROM tracedock.run JOIN store.run_trace AS part"
-    " USING (run_id) WHERE build = $1 AND NOT EXISTS ("
+    " USING (run_id) WHERE build = $1 AND project = $3 AND NOT EXISTS ("
     "  SELECT FROM jsonb_each_text($2::jsonb - 'build') AS wanted"
     "  WHERE to_jsonb(run) ->> key IS DISTINCT FROM value AND (to_jsonb(run) ? key OR NOT EXISTS ("
-    "   SELECT FROM store.upload WHERE sha256 = part.sha256 AND labels ->> key = value)))"
+    "   SELECT FROM store.upload WHERE sha256 = part.sha256 AND project = $3"
+    "   AND labels ->> key = value)))"
     " GROUP BY sha256 ORDER BY 1, 2";
 
-static GArray *select_traces(PGconn *db, const char *sql, const char *key,
+/* `project` is NULL if finding it has failed. */
+static GArray *select_traces(PGconn *db, const char *sql, const char *key, const char *project,
                              const struct td_labels *labels, struct td_error *err)
 {
+    if (!project)
+        return NULL;
     g_autofree char *wanted_text = td_labels_text(labels);
     g_autofree char *valid_key = g_utf8_make_valid(key, -1);
-    g_autoptr(PGresult) rows = td_db_query(db, sql, TD_PARAMS(valid_key, wanted_text), err);
+    g_autoptr(PGresult) rows = td_db_query(db, sql, TD_PARAMS(valid_key, wanted_text, project), err);
     if (!rows)
         return NULL;
     if (!PQntuples(rows)) {
@@ -39,7 +46,8 @@ static GArray *select_traces(PGconn *db, const char *sql, const char *key,
 GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *labels,
                         struct td_error *err)
 {
-    g_autoptr(GArray) traces = select_traces(db, trace_sql, key, labels, err);
+    g_autofree char *project = td_project_of_build(db, td_labels_get(labels, "project"), td_labels_get(labels, "build"), err);
+    g_autoptr(GArray) traces = select_traces(db, trace_sql, key, project, labels, err);
     if (traces && traces->len > 1) {
         td_fail(err, TD_E_USAGE, "%u traces match %s; give more digits", traces->len, key);
         return NULL;
@@ -50,5 +58,6 @@ GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *lab
 GArray *td_select_build(PGconn *db, const char *build, const struct td_labels *labels,
                         struct td_error *err)
 {
-    return select_traces(db, build_sql, build, labels, err);
+    g_autofree char *project = td_resolve_project(db, td_labels_get(labels, "project"), td_labels_get(labels, "build"), build, err);
+    return select_traces(db, build_sql, build, project, labels, err);
 }

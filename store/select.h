@@ -16,7 +16,8 @@ struct td_run_trace {
 GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *labels,
                         struct td_error *err);
 
-/* The traces of the runs of `build` that match the other labels, each once, in order of run. */
+/* The traces of the runs of `build` that match the other labels, each once, in order of run.
+ * A baseline is looked for in the project of the build that `labels` name. */
 GArray *td_select_build(PGconn *db, const char *build, const struct td_labels *labels,
                         struct td_error *err);
 

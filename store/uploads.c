@@ -1,5 +1,7 @@
 #include "store/uploads.h"
 
+#include "store/projects.h"
+
 #include <inttypes.h>
 
 enum {
@@ -82,10 +84,12 @@ bool td_store_reject(struct td_store *store, const struct td_upload *upload,
 cJSON *td_store_search(struct td_store *store, const char *key, const struct td_labels *labels,
                        uint64_t limit, struct td_error *err)
 {
-    g_autofree char *wanted_text = td_labels_text(labels);
+    g_autofree char *wanted_text = td_store_choice_text(store, labels, err);
+    if (!wanted_text)
+        return NULL;
     g_autofree char *valid_key = key ? g_utf8_make_valid(key, -1) : NULL;
     g_autofree char *at_most = g_strdup_printf("%" PRIu64, MIN(limit, INT64_MAX));
-    g_autofree char *found = td_store_ask(store, "SELECT store.search_uploads($1, $2, $3)",
+    g_autofree char *found = td_store_ask_unchecked(store, "SELECT store.search_uploads($1, $2, $3)",
                                           TD_PARAMS(valid_key, wanted_text, at_most), err);
     return found ? cJSON_Parse(found) : NULL;
 }

@@ -32,7 +32,8 @@ bool td_store_reject(struct td_store *store, const struct td_upload *upload,
                      struct td_error *err);
 
 /* The newest outcomes, as a JSON array that the caller deletes. `key`, unless NULL, is an upload
- * id, a trace id, or a SHA-256 or its start; `labels` must all match. */
+ * id, a trace id, or a SHA-256 or its start; `labels` must all match, and a build
+ * among them is looked for in its own project. */
 cJSON *td_store_search(struct td_store *store, const char *key, const struct td_labels *labels,
                        uint64_t limit, struct td_error *err);
 

@@ -2,12 +2,14 @@
 #include "cli/actions.h"
 #include "cli/output.h"
 #include "store/pins.h"
+#include "store/projects.h"
 
 static void print_json(const struct td_pin *pin)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "build", pin->build);
     cJSON_AddStringToObject(json, "pinned_at", pin->pinned_at.iso);
+    cJSON_AddStringToObject(json, "project", pin->project);
     td_print_json(json);
 }
 
@@ -23,7 +25,10 @@ static void print_removed(const struct td_pin *pin)
 
 static void print_listed(const struct td_pin *pin)
 {
-    td_print_line("%s  %s", pin->pinned_at.rounded, pin->build);
+    if (g_str_equal(pin->project, TD_DEFAULT_PROJECT))
+        td_print_line("%s  %s", pin->pinned_at.rounded, pin->build);
+    else
+        td_print_line("%s  %s  project=%s", pin->pinned_at.rounded, pin->build, pin->project);
 }
 
 /* False if there is no array, because the store failed. */
@@ -37,19 +42,19 @@ static bool print_all(const struct td_action_call *call, const GArray *pins,
 
 static bool add_pin(const struct td_action_call *call, struct td_error *err)
 {
-    g_autoptr(GArray) added = td_pin_add(call->db, call->operand, call->texts, err);
+    g_autoptr(GArray) added = td_pin_add(call->db, call->settings->project, call->operand, call->texts, err);
     return print_all(call, added, print_added);
 }
 
 static bool remove_pin(const struct td_action_call *call, struct td_error *err)
 {
-    g_autoptr(GArray) removed = td_pin_remove(call->db, call->operand, call->texts, err);
+    g_autoptr(GArray) removed = td_pin_remove(call->db, call->settings->project, call->operand, call->texts, err);
     return print_all(call, removed, print_removed);
 }
 
 static bool list_pins(const struct td_action_call *call, struct td_error *err)
 {
-    g_autoptr(GArray) pins = td_pin_list(call->db, call->texts, err);
+    g_autoptr(GArray) pins = td_pin_list(call->db, call->settings->project, call->texts, err);
     if (pins && pins->len == 0 && !call->settings->json)
         td_print_line("No build is pinned.");
     return print_all(call, pins, print_listed);

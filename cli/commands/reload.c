@@ -109,7 +109,9 @@ static bool check_selection(const struct td_settings *settings, struct td_error 
 {
     if (settings->outdated == (settings->operands->len > 0))
         return td_fail(err, TD_E_USAGE, "reload takes either files and traces, or --outdated");
-    return settings->outdated || !settings->labels.count ||
+    /* A trace is shared by the projects that sent it, so naming one does no harm. */
+    size_t other_labels = settings->labels.count - (settings->project != NULL);
+    return settings->outdated || !other_labels ||
            td_fail(err, TD_E_USAGE,
                    "a reload changes no label; label flags only narrow --outdated");
 }

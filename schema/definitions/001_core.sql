@@ -46,6 +46,7 @@ CREATE TABLE IF NOT EXISTS store.upload (
     -- Not read from `labels`, where format 1 may have left free labels of these names.
     project text NOT NULL DEFAULT 'default',
     parts integer,
+    is_relabelled boolean NOT NULL DEFAULT false,
     CHECK ((status = 'rejected') = (trace_id IS NULL)),
     CHECK ((status = 'rejected') = (error_code IS NOT NULL))
 );
@@ -57,6 +58,25 @@ CREATE INDEX IF NOT EXISTS upload_finished_at_idx1
 CREATE INDEX IF NOT EXISTS upload_replayed_as_idx
     ON store.upload (replayed_as) WHERE replayed_as IS NOT NULL;
 CREATE INDEX IF NOT EXISTS upload_expr_idx ON store.upload ((labels ->> 'build'));
+
+-- Written and described by 077_corrections.sql. A deleted upload's outcome stays here, so that its
+-- message is not loaded again if Kafka delivers it once more.
+CREATE TABLE IF NOT EXISTS store.correction (
+    correction_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    corrected_at timestamptz NOT NULL DEFAULT now(),
+    who text NOT NULL,
+    database_user text NOT NULL DEFAULT session_user,
+    action text NOT NULL CHECK (action IN ('relabel', 'delete')),
+    reason text,
+    upload_id text COLLATE "C" NOT NULL,
+    sha256 text COLLATE "C",
+    project text NOT NULL,
+    old_labels jsonb NOT NULL,
+    new_labels jsonb,
+    outcome jsonb
+);
+CREATE UNIQUE INDEX IF NOT EXISTS correction_upload_id_idx
+    ON store.correction (upload_id) WHERE outcome IS NOT NULL;
 
 CREATE TABLE IF NOT EXISTS store.run (
     run_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

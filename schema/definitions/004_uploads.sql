@@ -5,16 +5,37 @@ CREATE OR REPLACE FUNCTION store.iso_time(moment timestamptz) RETURNS text
 LANGUAGE sql STABLE
 RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
 
--- NULL if the upload is not recorded. Device times are text, since they can pass 2^53.
-CREATE OR REPLACE FUNCTION store.outcome(id text) RETURNS json
+-- The labels in which an upload's run differs from it, with the run's values. NULL if none.
+CREATE OR REPLACE FUNCTION store.overruling_labels(sent store.upload) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
+        SELECT jsonb_object_agg(name, kept)
+        FROM store.run_trace JOIN store.run USING (run_id),
+        LATERAL (VALUES ('model', model), ('device', device), ('branch', branch), ('commit', commit),
+                        ('run', label), ('parts', nullif(parts, sent.parts)::text)) AS own (name, kept)
+        WHERE sha256 = sent.sha256 AND project = sent.project AND sent.status <> 'rejected'
+          AND build IS NOT DISTINCT FROM sent.labels ->> 'build'
+          AND scenario IS NOT DISTINCT FROM sent.labels ->> 'scenario'
+          AND kept <> sent.labels ->> name);
+END $$;
+
+-- NULL unless the upload was deleted.
+CREATE OR REPLACE FUNCTION store.deleted_outcome(id text) RETURNS json
+LANGUAGE sql STABLE
+RETURN (SELECT outcome::json FROM store.correction WHERE upload_id = id AND outcome IS NOT NULL);
+
+-- NULL if the upload was never recorded. Device times are text, since they can pass 2^53.
+CREATE OR REPLACE FUNCTION store.outcome(id text) RETURNS json
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((
         SELECT json_strip_nulls(json_build_object(
             'upload_id', u.upload_id, 'status', u.status, 'trace_id', u.trace_id,
             'error', CASE WHEN u.status = 'rejected'
                           THEN json_build_object('code', error_code, 'message', error_message) END,
             'sha256', u.sha256, 'size', u.size, 'source', u.source, 'labels', u.labels,
+            'project', u.project, 'run_keeps', store.overruling_labels(u),
             'uploaded_at', store.iso_time(u.uploaded_at),
             'finished_at', store.iso_time(u.finished_at),
             'format', t.format, 'header_digest', t.header_digest,
@@ -24,7 +45,7 @@ BEGIN
             'no_events', t.no_events,
             'rows', t.row_counts, 'quality', t.quality, 'timings', t.timings))
         FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id)
-        WHERE u.upload_id = id);
+        WHERE u.upload_id = id), store.deleted_outcome(id));
 END $$;
 
 -- Whether an upload has all the wanted labels.
@@ -66,7 +87,7 @@ $$;
 
 -- Puts an upload's trace into its run. Under one project, build and scenario a trace is in one run
 -- only, however often it is sent: the first with a run label, or else one of its own.
--- The caller holds the trace's row lock.
+-- The caller holds the trace's row lock, or keeps out all loads.
 CREATE OR REPLACE PROCEDURE store.join_run(sent store.upload)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -74,11 +95,6 @@ DECLARE
     known store.run;
     joined bigint;
 BEGIN
-    LOCK TABLE store.run IN ROW EXCLUSIVE MODE; -- waits for a correction that is rebuilding runs
-    IF labels ? 'run' THEN -- so that two traces of one run do not each start it
-        PERFORM pg_advisory_xact_lock(hashtextextended(concat_ws(
-            '/', sent.project, labels ->> 'build', labels ->> 'scenario', labels ->> 'run'), 0));
-    END IF;
     SELECT run.* INTO known FROM store.run_trace JOIN store.run USING (run_id)
     WHERE sha256 = sent.sha256 AND project = sent.project
       AND build IS NOT DISTINCT FROM labels ->> 'build'
@@ -120,7 +136,7 @@ BEGIN
 END $$;
 
 -- If the upload id is already recorded, that outcome stands. A replay takes its dead letter's time,
--- which keeps the builds in order.
+-- which keeps the builds in order, and its project and corrected labels.
 CREATE OR REPLACE FUNCTION store.record_upload(
     submission jsonb, new_status text, this_id bigint, error jsonb)
 RETURNS json
@@ -128,18 +144,30 @@ LANGUAGE plpgsql SET lock_timeout = '60s' AS $$
 DECLARE
     sent store.upload;
     trace_size bigint;
+    letter store.upload;
+    given jsonb := submission -> 'labels';
 BEGIN
     SELECT size INTO trace_size FROM store.trace WHERE trace_id = this_id FOR NO KEY UPDATE;
+    LOCK TABLE store.upload IN ROW EXCLUSIVE MODE; -- waits for a correction
+    SELECT * INTO letter FROM store.upload WHERE replayed_as = submission ->> 'upload_id'
+    ORDER BY uploaded_at LIMIT 1;
+    IF letter.is_relabelled THEN
+        given := letter.labels;
+    END IF;
+    IF given ? 'run' AND this_id IS NOT NULL THEN -- so that two traces of a run do not each start it
+        PERFORM pg_advisory_xact_lock(hashtextextended(
+            concat_ws('/', given ->> 'build', given ->> 'scenario', given ->> 'run'), 0));
+    END IF;
+
     INSERT INTO store.upload (upload_id, status, trace_id, sha256, size, source, manifest, labels,
                               error_code, error_message, project, parts, uploaded_at)
-    VALUES (submission ->> 'upload_id', new_status, this_id, submission ->> 'sha256',
+    SELECT  submission ->> 'upload_id', new_status, this_id, submission ->> 'sha256',
             coalesce(trace_size, (submission ->> 'size')::bigint), submission ->> 'source',
-            submission ->> 'manifest', submission -> 'labels', error ->> 'code', error ->> 'message',
-            coalesce(submission #>> '{labels,project}', 'default'),
-            store.parts_in(submission -> 'labels'),
-            coalesce((SELECT min(uploaded_at) FROM store.upload
-                      WHERE replayed_as = submission ->> 'upload_id'),
-                     to_timestamp((submission ->> 'uploaded_at_us')::numeric / 1e6)))
+            submission ->> 'manifest', given, error ->> 'code', error ->> 'message',
+            coalesce(letter.project, given ->> 'project', 'default'), store.parts_in(given),
+            coalesce(letter.uploaded_at,
+                     to_timestamp((submission ->> 'uploaded_at_us')::numeric / 1e6))
+    WHERE store.deleted_outcome(submission ->> 'upload_id') IS NULL
     ON CONFLICT (upload_id) DO NOTHING
     RETURNING * INTO sent;
 
@@ -233,7 +261,6 @@ BEGIN
         SELECT coalesce(json_agg(store.outcome(upload_id) ORDER BY finished_at DESC), '[]')
         FROM (SELECT upload_id, finished_at FROM store.upload
               WHERE (key IS NULL OR upload_id = key OR trace_id = this_id OR sha256 LIKE hash || '%')
-                AND (NOT wanted ? 'build' OR labels ->> 'build' = wanted ->> 'build')
-                AND labels @> wanted
+                AND store.upload_matches(upload, wanted)
               ORDER BY finished_at DESC LIMIT at_most) AS newest);
 END $$;

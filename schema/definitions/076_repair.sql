@@ -19,7 +19,7 @@ LANGUAGE sql STABLE AS $$
     FROM store.trace
     WHERE sha256 IN (
         SELECT trace.sha256 FROM store.trace JOIN store.upload USING (trace_id)
-        WHERE key IS NULL AND decoder_version < version AND labels @> wanted
+        WHERE key IS NULL AND decoder_version < version AND store.upload_matches(upload, wanted)
         UNION ALL
         SELECT found ->> 'sha256' FROM json_array_elements(
             CASE WHEN key IS NOT NULL THEN store.search_uploads(key, '{}', NULL) END) AS found)
@@ -97,15 +97,17 @@ LANGUAGE sql STABLE AS $$
         'finished_at', store.iso_time(finished_at), 'replayed_as', replayed_as,
         'file_is_loaded', EXISTS (SELECT FROM store.trace WHERE sha256 = dead.sha256 AND NOT expired),
         'state', CASE
-            WHEN EXISTS (SELECT FROM store.upload WHERE upload_id = dead.replayed_as) THEN 'replayed'
+            WHEN store.outcome(dead.replayed_as) IS NOT NULL THEN 'replayed'
             WHEN EXISTS (SELECT FROM store.upload WHERE sha256 = dead.sha256 AND status <> 'rejected'
-                         AND finished_at > dead.finished_at AND labels @> dead.labels) THEN 'resent'
+                         AND finished_at > dead.finished_at AND labels @> dead.labels
+                         AND project = dead.project) THEN 'resent'
             WHEN replayed_as IS NOT NULL THEN 'queued'
             ELSE 'open' END))
     FROM store.upload AS dead
     WHERE status = 'rejected' AND substring(source FROM '^(.*)/[0-9]+/[0-9]+$') = topic
       AND (id IS NULL OR upload_id = id) AND (code IS NULL OR error_code = code)
-      AND labels @> wanted AND (age_ms = 0 OR extract(epoch FROM now() - finished_at) * 1000 <= age_ms)
+      AND store.upload_matches(dead, wanted)
+      AND (age_ms = 0 OR extract(epoch FROM now() - finished_at) * 1000 <= age_ms)
     ORDER BY finished_at
 $$;
 

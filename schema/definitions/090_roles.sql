@@ -78,6 +78,7 @@ BEGIN
                    'GRANT SELECT ON store.migration, store.schema_version TO %1$I;'
                    'GRANT SELECT ON store.symbol_file, store.symbol_block TO %1$I;'
                    'GRANT SELECT, INSERT ON store.upload TO %1$I;'
+                   'GRANT SELECT (upload_id, outcome) ON store.correction TO %1$I;'
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
                    'GRANT DELETE ON store.run TO %1$I;'
                    'GRANT SELECT, DELETE ON store.symbol_use TO %1$I;'
@@ -119,6 +120,7 @@ BEGIN
         GRANT INSERT, DELETE ON store.symbol_block TO tracedock_maintainer;
         GRANT UPDATE (trace_id, replayed_as) ON store.upload TO tracedock_maintainer;
         GRANT DELETE ON store.trace TO tracedock_maintainer;
+        GRANT EXECUTE ON FUNCTION store.relabel_uploads, store.delete_uploads TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.due, store.do_chore, store.prepare_reload
             TO tracedock_maintainer;
     END IF;

@@ -1,0 +1,48 @@
+#include "store/corrections.h"
+
+#include "store/array.h"
+
+static bool ask_count(PGconn *db, const char *sql, int count, const char *const *params,
+                      int64_t *answer, struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
+    if (result)
+        *answer = td_db_int(result, 0, 0);
+    return result != NULL;
+}
+
+/* Whatever the server's default isolation, a correction must see what loads commit meanwhile. */
+static bool correct(PGconn *db, const char *sql, int count, const char *const *params,
+                    int64_t *answer, struct td_error *err)
+{
+    bool ok = td_db_begin(db, err) && ask_count(db, sql, count, params, answer, err) &&
+              td_db_commit(db, err);
+    td_db_rollback(db);
+    return ok;
+}
+
+bool td_relabel_uploads(PGconn *db, const struct td_correction *correction, const cJSON *changes,
+                        struct td_error *err)
+{
+    g_autoptr(GString) ids = td_array_of_texts(correction->upload_ids);
+    g_autofree char *text = cJSON_PrintUnformatted(changes);
+    return correct(db, "SELECT store.relabel_uploads($1, $2, $3, $4)",
+                   TD_PARAMS(ids->str, text, correction->who, correction->reason), &(int64_t){0},
+                   err);
+}
+
+bool td_delete_uploads(PGconn *db, const struct td_correction *correction, int64_t *traces,
+                       struct td_error *err)
+{
+    g_autoptr(GString) ids = td_array_of_texts(correction->upload_ids);
+    return correct(db, "SELECT store.delete_uploads($1, $2, $3)",
+                   TD_PARAMS(ids->str, correction->who, correction->reason), traces, err);
+}
+
+bool td_count_traces_only_of(PGconn *db, const GPtrArray *upload_ids, int64_t *traces,
+                             struct td_error *err)
+{
+    g_autoptr(GString) ids = td_array_of_texts(upload_ids);
+    return ask_count(db, "SELECT cardinality(store.traces_only_of($1))", TD_PARAMS(ids->str),
+                     traces, err);
+}
