@@ -3,6 +3,7 @@
 #include "gate/explain/explain.h"
 #include "gate/read/read.h"
 #include "gate/report/json.h"
+#include "store/extents.h"
 #include "store/projects.h"
 #include "store/verdicts.h"
 #include "store/version.h"
@@ -103,6 +104,21 @@ static bool warn_of_mixed_decoders(PGconn *db, const struct td_measurements *mea
     return true;
 }
 
+static bool warn_of_disputed_models(PGconn *db, const struct td_measurements *measurements,
+                                    struct td_gate_result *result, struct td_error *err)
+{
+    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, td_run_is_compared);
+    int64_t runs = 0;
+    if (!td_count_disputed_runs(db, run_ids, &runs, err))
+        return false;
+    if (runs > 0)
+        td_result_warn(result,
+                       "files of %" PRId64 " runs were sent again under another model, and count "
+                       "under the first; see `tracedock relabel`",
+                       runs);
+    return true;
+}
+
 static bool is_candidate(const struct td_run *run)
 {
     return run->role == TD_ROLE_CANDIDATE;
@@ -147,6 +163,8 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
     struct td_error err;
     if (!warn_of_mixed_decoders(db, judgement->measurements, result, &err))
         td_result_warn(result, "the runs' decoder versions were not checked: %s", err.message);
+    if (!warn_of_disputed_models(db, judgement->measurements, result, &err))
+        td_result_warn(result, "the runs' models were not checked: %s", err.message);
     if (!warn_of_uncounted_time(db, judgement->measurements, result, &err))
         td_result_warn(result, "the runs were not checked for lost switches: %s", err.message);
     if (!td_explain(db, judgement, gate->with_flame_graphs, result, &err))

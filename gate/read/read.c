@@ -2,6 +2,7 @@
 
 #include "gate/read/configs.h"
 #include "gate/read/hybrid.h"
+#include "gate/read/incomplete.h"
 
 enum {
     RUNS_PER_HISTORY_BUILD = 5, /* more would add little to what is known of the noise */
@@ -92,7 +93,8 @@ static void leave_out(struct td_run *run, const char *reason)
 }
 
 /* The text of `stored_runs` must be that of the measurements. */
-static void add_runs(struct td_measurements *measurements, const GArray *stored_runs)
+static bool add_runs(PGconn *db, struct td_measurements *measurements, const GArray *stored_runs,
+                     struct td_error *err)
 {
     static const enum td_role roles[] = {[TD_STORED_BASELINE] = TD_ROLE_BASELINE,
                                          [TD_STORED_CANDIDATE] = TD_ROLE_CANDIDATE,
@@ -110,10 +112,13 @@ static void add_runs(struct td_measurements *measurements, const GArray *stored_
         g_ptr_array_add(faults, (void *)stored->fault);
         g_ptr_array_add(configs, (void *)stored->config);
     }
+    if (!td_find_incomplete_runs(db, measurements, faults, err))
+        return false;
     td_find_odd_configs(measurements, configs, faults);
     for (guint i = 0; i < faults->len; i++)
         if (faults->pdata[i])
             leave_out(measurements->runs->pdata[i], faults->pdata[i]);
+    return true;
 }
 
 static bool is_gated(const struct td_rule *rule)
@@ -131,9 +136,8 @@ struct td_measurements *td_read_gate_runs(PGconn *db, const struct td_gate_query
                                    .max_lost_share = policy->max_lost_share};
     g_autoptr(td_measurements) measurements = td_measurements_new();
     g_autoptr(GArray) runs = td_select_gate_runs(db, query, &limits, measurements->texts, err);
-    if (runs)
-        add_runs(measurements, runs);
-    if (runs && td_read_metrics(db, measurements, policy, is_gated, err) && td_db_commit(db, err))
+    if (runs && add_runs(db, measurements, runs, err) &&
+        td_read_metrics(db, measurements, policy, is_gated, err) && td_db_commit(db, err))
         return g_steal_pointer(&measurements);
     td_db_rollback(db);
     return NULL;

@@ -14,7 +14,8 @@ RETURN (
             THEN 'its profile has a sample with an absurd period'
         WHEN sum(lost) > max_lost_share * (sum(lost) + sum(events))
             THEN format('it lost %s%% of its events',
-                        round(100 * sum(lost) / (sum(lost) + sum(events)), 1)) END
+                        round(100 * sum(lost) / (sum(lost) + sum(events)), 1))
+        ELSE store.run_flaw(run) END
     FROM store.run_trace part JOIN store.trace t USING (trace_id),
     LATERAL (SELECT coalesce(sum(count), 0) AS lost FROM store.quality
              WHERE trace_id = t.trace_id AND kind = 'lost_events'
