@@ -209,6 +209,17 @@ static bool check_values(struct td_settings *settings, struct td_error *err)
     return false;
 }
 
+static void note_label_flags(struct td_settings *settings, const bool *given)
+{
+    settings->has_label_flag = settings->label->len > 0;
+    for (const struct setting *setting = table; setting < table_end; setting++) {
+        if (!given[setting - table] || !td_label_is_standard(setting->name))
+            continue;
+        settings->has_label_flag = true;
+        settings->has_empty_label |= !*(const char **)field(settings, setting);
+    }
+}
+
 bool td_settings_parse(struct td_settings *settings, unsigned groups, char **args,
                        struct td_error *err)
 {
@@ -223,9 +234,7 @@ bool td_settings_parse(struct td_settings *settings, unsigned groups, char **arg
     bool given[G_N_ELEMENTS(table)] = {0};
     if (!read_args(settings, groups, args, given, err))
         return false;
-    for (const struct setting *setting = table; setting < table_end; setting++)
-        settings->has_label_flag |= given[setting - table] && td_label_is_standard(setting->name);
-    settings->has_label_flag |= settings->label->len > 0;
+    note_label_flags(settings, given);
     /* A URL in a flag beats a file that only a variable names. */
     if (settings->database_url)
         given[find_flag("--database-url-file", TD_FOR_DATABASE) - table] = true;

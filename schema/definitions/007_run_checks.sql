@@ -61,7 +61,7 @@ LANGUAGE sql STABLE AS $$
                    SELECT FROM store.upload WHERE sha256 = part.sha256
                    AND source ~ '_[0-9]{8}_?[0-9]{6}_[0-9]+\.[^/]*$'))),
            coalesce(sum(end_ts::double precision - start_ts) FILTER (WHERE format = 'htrace'), 0)
-    FROM (SELECT trace.*, start_ts < max(start_ts) OVER (PARTITION BY format) AS is_followed
+    FROM (SELECT trace.*, end_ts < max(end_ts) OVER (PARTITION BY format) AS is_followed
           FROM store.run_trace JOIN store.trace USING (trace_id)
           WHERE run_id = (run).run_id) AS part
 $$;

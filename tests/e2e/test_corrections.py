@@ -112,6 +112,7 @@ def test_a_doubtful_command_changes_nothing(ingest, tracedock, db):
         (2, "delete", "--yes"),
         (2, "delete", "--yes", "--build", ""),
         (2, "delete", "--yes", "--build", "", "--scenario", "s"),
+        (2, "delete", "--yes", "--label", "build= "),
         (2, "delete", "--build", "42"),
         (5, "delete", "--yes", ""),
         (5, "delete", "--yes", "--build", "43"),

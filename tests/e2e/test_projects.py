@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.kafka import eventually, small_trace
-from test_gate import EXITS, trace
+from test_gate import APP, EXITS, trace
+from tracegen import container, ftrace
 
 RUNS = (
     "SELECT model, device, count(*) FROM run JOIN run_trace USING (run_id)"
@@ -21,10 +22,10 @@ class Farm:
     def __init__(self, program, scratch):
         self.program, self.scratch, self.serials = program, scratch, iter(range(1000))
 
-    def file(self, name="{}.htrace", **options):
+    def file(self, name="{}.htrace", make=trace, **options):
         serial = next(self.serials)
         path = self.scratch / name.format(serial)
-        path.write_bytes(trace(serial, **options))
+        path.write_bytes(make(serial, **options))
         return path
 
     def load(self, build, count, *flags, **options):
@@ -170,7 +171,7 @@ def test_a_candidate_with_only_its_first_traces_does_not_pass(farm, flags):
     [
         ([2, 2, 2], [2, 2, 2, 1], "pass", 1),
         ([1, 1, 1], [2, 2, 2], "missing", 3),
-        ([2, 1, 1, 1], [2, 1, 1, 1], "missing", 6),
+        ([2, 1, 1, 1], [2, 1, 1, 1], "inconclusive", 6),
         ([1, 1, 1], [1, 1, 1, 2], "pass", 1),
     ],
 )
@@ -181,14 +182,19 @@ def test_runs_are_measured_against_their_peers(farm, baseline, candidate, verdic
     assert (result["verdict"], len(result["reasons"])) == (verdict, left_out)
 
 
+def part(serial, *, seconds):
+    start = (serial + 1) * 10 * 10**9
+    return container.htrace(ftrace.record([ftrace.begin(start, APP, "Draw"), ftrace.end(start + seconds * 10**9, APP)]))
+
+
 @pytest.mark.parametrize("declared", [False, True])
 def test_a_split_recording_may_have_any_number_of_files(farm, declared):
     name = "{}.htrace" if declared else "scroll_20260301_120000_{}.htrace"
     for build in ["41", "42"]:
         for run, count in enumerate([2, 3, 3]):
-            farm.load(build, count, "--run", run, "--parts", count if declared else "", name=name, speed=1 / count)
+            farm.load(build, count, "--run", run, "--parts", count if declared else "", name=name, make=part, seconds=6 // count)
     assert farm.gate()["reasons"] == []
-    farm.load("42", 2, "--run", "cut", "--parts", 3 if declared else "", name=name, speed=1 / 3)
+    farm.load("42", 2, "--run", "cut", "--parts", 3 if declared else "", name=name, make=part, seconds=2)
     [reason] = farm.gate()["reasons"]
     assert "incomplete" in reason
 
