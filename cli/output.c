@@ -108,11 +108,11 @@ void td_warn_of_ignored_labels(const char *subject, const cJSON *outcome)
     const cJSON *given = cJSON_GetObjectItemCaseSensitive(outcome, "labels");
     const cJSON *kept = NULL;
     cJSON_ArrayForEach(kept, cJSON_GetObjectItemCaseSensitive(outcome, "run_keeps")) {
-        g_autofree char *line = g_strdup_printf(
-            "%s: warning: %s=%s changes nothing, since its run already has %s=%s; "
-            "`tracedock relabel` corrects the earlier uploads",
-            subject, kept->string, td_json_text(given, kept->string), kept->string,
-            cJSON_GetStringValue(kept));
+        g_autofree char *line =
+            g_strdup_printf("%s: warning: %s=%s changes nothing, since its run already has %s=%s; "
+                            "`tracedock relabel` corrects the earlier uploads",
+                            subject, kept->string, td_json_text(given, kept->string), kept->string,
+                            cJSON_GetStringValue(kept));
         g_autofree char *printable = td_printable(line);
         fprintf(stderr, "%s\n", printable);
     }

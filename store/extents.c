@@ -26,8 +26,7 @@ GArray *td_select_run_extents(PGconn *db, const GArray *run_ids, struct td_error
     return td_db_select(db, extents_sql, TD_PARAMS(ids->str), &extent_row, NULL, err);
 }
 
-bool td_count_disputed_runs(PGconn *db, const GArray *run_ids, int64_t *count,
-                            struct td_error *err)
+bool td_count_disputed_runs(PGconn *db, const GArray *run_ids, int64_t *count, struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_ints(run_ids);
     g_autoptr(PGresult) found = td_db_query(db, disputed_sql, TD_PARAMS(ids->str), err);

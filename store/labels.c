@@ -11,8 +11,9 @@ static const char *canonical_name(const char *name)
 
 bool td_label_is_standard(const char *name)
 {
-    static const char *const names[] = {"build",  "scenario", "device",      "model", "branch",
-                                        "commit", "run", "recorded_at", "project", "parts", NULL};
+    static const char *const names[] = {"build",   "scenario", "device", "model",
+                                        "branch",  "commit",   "run",    "recorded_at",
+                                        "project", "parts",    NULL};
     return g_strv_contains(names, canonical_name(name));
 }
 

@@ -25,7 +25,8 @@ struct td_labels {
 };
 
 /* True for build, scenario, device, model, branch, commit, run, recorded_at (also spelt
- * recorded-at), project and parts, which have columns of their own. Any other name is a free label. */
+ * recorded-at), project and parts, which have columns of their own. Any other name is a free label.
+ */
 bool td_label_is_standard(const char *name);
 
 /* Fails with TD_E_BAD_LABEL on a repeated name, invalid UTF-8, a control character or a passed
@@ -42,7 +43,8 @@ bool td_labels_check_count(const struct td_labels *labels, uint64_t limit, struc
 bool td_labels_check_parts(const char *text, struct td_error *err);
 
 /* Checks a label as td_labels_add() does, and adds it to a JSON object: as null if it is empty. */
-bool td_labels_add_change(cJSON *changes, const char *name, const char *value, struct td_error *err);
+bool td_labels_add_change(cJSON *changes, const char *name, const char *value,
+                          struct td_error *err);
 
 /* NULL if there is none. */
 const char *td_labels_get(const struct td_labels *labels, const char *name);

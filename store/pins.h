@@ -14,8 +14,10 @@ struct td_pin {
  * A NULL `project` is the build's own, or for the list all. */
 
 /* Pinning a build again makes it the latest pin. */
-GArray *td_pin_add(PGconn *db, const char *project, const char *build, GStringChunk *texts, struct td_error *err);
-GArray *td_pin_remove(PGconn *db, const char *project, const char *build, GStringChunk *texts, struct td_error *err);
+GArray *td_pin_add(PGconn *db, const char *project, const char *build, GStringChunk *texts,
+                   struct td_error *err);
+GArray *td_pin_remove(PGconn *db, const char *project, const char *build, GStringChunk *texts,
+                      struct td_error *err);
 
 /* The latest first. */
 GArray *td_pin_list(PGconn *db, const char *project, GStringChunk *texts, struct td_error *err);

@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 
-static const char projects_sql[] =
-    "SELECT count(*), string_agg(project, ', ' ORDER BY project) FROM store.projects_of($1) AS project";
+static const char projects_sql[] = "SELECT count(*), string_agg(project, ', ' ORDER BY project) "
+                                   "FROM store.projects_of($1) AS project";
 
 char *td_project_of_build(PGconn *db, const char *given, const char *build, struct td_error *err)
 {
@@ -33,14 +33,16 @@ char *td_resolve_project(PGconn *db, const char *given, const char *build, const
     return g_strdup(TD_DEFAULT_PROJECT);
 }
 
-char *td_store_choice_text(struct td_store *store, const struct td_labels *labels, struct td_error *err)
+char *td_store_choice_text(struct td_store *store, const struct td_labels *labels,
+                           struct td_error *err)
 {
     if (!td_store_check(store, err))
         return NULL;
     PGconn *db = td_store_db(store);
     g_autoptr(cJSON) choice = td_labels_json(labels);
     if (!td_json_text(choice, "project")) {
-        g_autofree char *project = td_project_of_build(db, NULL, td_json_text(choice, "build"), err);
+        g_autofree char *project =
+            td_project_of_build(db, NULL, td_json_text(choice, "build"), err);
         if (!project)
             return NULL;
         if (*project)

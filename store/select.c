@@ -27,7 +27,8 @@ static GArray *select_traces(PGconn *db, const char *sql, const char *key, const
         return NULL;
     g_autofree char *wanted_text = td_labels_text(labels);
     g_autofree char *valid_key = g_utf8_make_valid(key, -1);
-    g_autoptr(PGresult) rows = td_db_query(db, sql, TD_PARAMS(valid_key, wanted_text, project), err);
+    g_autoptr(PGresult) rows =
+        td_db_query(db, sql, TD_PARAMS(valid_key, wanted_text, project), err);
     if (!rows)
         return NULL;
     if (!PQntuples(rows)) {
@@ -46,7 +47,8 @@ static GArray *select_traces(PGconn *db, const char *sql, const char *key, const
 GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *labels,
                         struct td_error *err)
 {
-    g_autofree char *project = td_project_of_build(db, td_labels_get(labels, "project"), td_labels_get(labels, "build"), err);
+    g_autofree char *project = td_project_of_build(db, td_labels_get(labels, "project"),
+                                                   td_labels_get(labels, "build"), err);
     g_autoptr(GArray) traces = select_traces(db, trace_sql, key, project, labels, err);
     if (traces && traces->len > 1) {
         td_fail(err, TD_E_USAGE, "%u traces match %s; give more digits", traces->len, key);
@@ -58,6 +60,7 @@ GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *lab
 GArray *td_select_build(PGconn *db, const char *build, const struct td_labels *labels,
                         struct td_error *err)
 {
-    g_autofree char *project = td_resolve_project(db, td_labels_get(labels, "project"), td_labels_get(labels, "build"), build, err);
+    g_autofree char *project = td_resolve_project(db, td_labels_get(labels, "project"),
+                                                  td_labels_get(labels, "build"), build, err);
     return select_traces(db, build_sql, build, project, labels, err);
 }

@@ -89,7 +89,8 @@ cJSON *td_store_search(struct td_store *store, const char *key, const struct td_
         return NULL;
     g_autofree char *valid_key = key ? g_utf8_make_valid(key, -1) : NULL;
     g_autofree char *at_most = g_strdup_printf("%" PRIu64, MIN(limit, INT64_MAX));
-    g_autofree char *found = td_store_ask_unchecked(store, "SELECT store.search_uploads($1, $2, $3)",
-                                          TD_PARAMS(valid_key, wanted_text, at_most), err);
+    g_autofree char *found =
+        td_store_ask_unchecked(store, "SELECT store.search_uploads($1, $2, $3)",
+                               TD_PARAMS(valid_key, wanted_text, at_most), err);
     return found ? cJSON_Parse(found) : NULL;
 }

@@ -18,9 +18,9 @@ static bool confirm(const struct td_choice *choice, int64_t traces, struct td_er
         return td_fail(err, TD_E_USAGE, "this would delete %s; give --yes, or --dry-run", what);
     fprintf(stderr, "Delete %s? This cannot be undone. [y/N] ", what);
     char answer[16];
-    bool agreed = fgets(answer, sizeof answer, stdin) &&
-                  (g_ascii_strcasecmp(g_strstrip(answer), "y") == 0 ||
-                   g_ascii_strcasecmp(answer, "yes") == 0);
+    bool agreed =
+        fgets(answer, sizeof answer, stdin) && (g_ascii_strcasecmp(g_strstrip(answer), "y") == 0 ||
+                                                g_ascii_strcasecmp(answer, "yes") == 0);
     return agreed || td_fail(err, TD_E_USAGE, "nothing was deleted");
 }
 
@@ -43,7 +43,8 @@ enum td_exit td_command_delete(const struct td_settings *settings)
     struct td_error err;
     g_auto(td_choice) choice = {0};
     int64_t traces = 0;
-    if (!td_choice_open(&choice, settings, &err) || !delete_chosen(settings, &choice, &traces, &err))
+    if (!td_choice_open(&choice, settings, &err) ||
+        !delete_chosen(settings, &choice, &traces, &err))
         return td_report_error(settings, NULL, &err);
     if (settings->json) {
         g_autoptr(cJSON) json = td_choice_json(&choice, settings->dry_run);

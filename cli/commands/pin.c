@@ -42,13 +42,15 @@ static bool print_all(const struct td_action_call *call, const GArray *pins,
 
 static bool add_pin(const struct td_action_call *call, struct td_error *err)
 {
-    g_autoptr(GArray) added = td_pin_add(call->db, call->settings->project, call->operand, call->texts, err);
+    g_autoptr(GArray) added =
+        td_pin_add(call->db, call->settings->project, call->operand, call->texts, err);
     return print_all(call, added, print_added);
 }
 
 static bool remove_pin(const struct td_action_call *call, struct td_error *err)
 {
-    g_autoptr(GArray) removed = td_pin_remove(call->db, call->settings->project, call->operand, call->texts, err);
+    g_autoptr(GArray) removed =
+        td_pin_remove(call->db, call->settings->project, call->operand, call->texts, err);
     return print_all(call, removed, print_removed);
 }
 

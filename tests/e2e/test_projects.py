@@ -192,7 +192,17 @@ def test_a_split_recording_may_have_any_number_of_files(farm, declared):
     name = "{}.htrace" if declared else "scroll_20260301_120000_{}.htrace"
     for build in ["41", "42"]:
         for run, count in enumerate([2, 3, 3]):
-            farm.load(build, count, "--run", run, "--parts", count if declared else "", name=name, make=part, seconds=6 // count)
+            farm.load(
+                build,
+                count,
+                "--run",
+                run,
+                "--parts",
+                count if declared else "",
+                name=name,
+                make=part,
+                seconds=6 // count,
+            )
     assert farm.gate()["reasons"] == []
     farm.load("42", 2, "--run", "cut", "--parts", 3 if declared else "", name=name, make=part, seconds=2)
     [reason] = farm.gate()["reasons"]
