@@ -5,6 +5,9 @@
 #include "gate/report/json.h"
 #include "gate/report/report.h"
 
+#define NO_BASELINE \
+    "gate takes --baseline BUILD or --baseline-branch BRANCH, or a policy with a budget"
+
 static enum td_exit exit_status_of(enum td_verdict verdict)
 {
     switch (verdict) {
@@ -45,8 +48,7 @@ static bool check_usage(const struct td_settings *s, struct td_error *err)
         {s->baseline && s->baseline_branch, "give --baseline or --baseline-branch, not both"},
         {s->csv && (s->baseline_branch || s->wait),
          "--baseline-branch and --wait need the database, not --csv"},
-        {!has_baseline && !(s->calibrate && s->csv),
-         "gate takes --baseline BUILD or --baseline-branch BRANCH"},
+        {!has_baseline && (s->calibrate ? !s->csv : !s->policy), NO_BASELINE},
         {!s->candidate && !s->calibrate, "gate takes --candidate BUILD"},
         {s->calibrate && (s->candidate || s->report || s->wait),
          "--calibrate goes without --candidate, --report and --wait"},
@@ -70,6 +72,14 @@ static bool set_max_runs(struct td_policy *policy, uint64_t max_runs, struct td_
                        policy->min_runs);
     policy->max_runs = max_runs;
     return true;
+}
+
+static bool set_only_budgets(struct td_policy *policy, const struct td_settings *s,
+                             struct td_error *err)
+{
+    policy->only_budgets = !s->baseline && !s->baseline_branch && !s->calibrate;
+    return !policy->only_budgets || td_policy_has_budget(policy) ||
+           td_fail(err, TD_E_USAGE, NO_BASELINE);
 }
 
 static bool write_html(FILE *out, const void *result, G_GNUC_UNUSED struct td_error *err)
@@ -118,7 +128,8 @@ enum td_exit td_command_gate(const struct td_settings *settings)
         check_usage(settings, &err) ? td_input_policy(settings, &err) : NULL;
     g_autoptr(td_measurements) table =
         policy && settings->csv ? td_input_csv(settings, &err) : NULL;
-    if (!policy || (settings->csv && !table) || !set_max_runs(policy, settings->max_runs, &err))
+    if (!policy || (settings->csv && !table) || !set_max_runs(policy, settings->max_runs, &err) ||
+        !set_only_budgets(policy, settings, &err))
         return td_report_error(settings, NULL, &err);
     struct td_gate gate = {.query = {.project = settings->project,
                                      .candidate = settings->candidate,

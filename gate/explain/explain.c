@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define MOST_DEVICE_SHARE 0.25 /* of a regression, that devices may add to the parts' changes */
+
 enum {
     PARTS_PER_CAUSE = 10,
 };
@@ -26,6 +28,8 @@ static void clear_regression(void *item)
 static bool is_clearer(const struct td_finding *finding, const struct td_comparison *model,
                        const struct td_comparison *other)
 {
+    if (model->could_be_devices != other->could_be_devices)
+        return other->could_be_devices;
     if (model->is_tested != other->is_tested)
         return model->is_tested;
     return td_worsening(finding, model) > td_worsening(finding, other);
@@ -66,6 +70,12 @@ static bool is_compared_on(const struct td_run *run, const struct td_finding *fi
            run->model == model->model;
 }
 
+/* Where the sides' devices differ in their mix, typical runs and stacks are all from one. */
+static bool is_on_shown_device(const struct td_run *run, const struct td_comparison *model)
+{
+    return !model->devices.best_shared || run->device == model->devices.best_shared;
+}
+
 static bool read_traces(PGconn *db, struct regression *regression, enum td_role side,
                         struct td_error *err)
 {
@@ -73,29 +83,53 @@ static bool read_traces(PGconn *db, struct regression *regression, enum td_role 
     g_autoptr(GArray) run_ids = g_array_new(false, false, sizeof(int64_t));
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
-        if (run->role == side && is_compared_on(run, regression->finding, regression->model))
+        if (run->role == side && is_compared_on(run, regression->finding, regression->model) &&
+            is_on_shown_device(run, regression->model))
             g_array_append_vals(run_ids, &run->id, 1);
     }
     regression->traces[side] = td_select_run_traces(db, run_ids, err);
     return regression->traces[side] != NULL;
 }
 
-/* A run weighs as much as the other side's share of the model's runs. Both sides of a model then
- * weigh the same, as in the test, and the mix of models cancels. */
+/* Only history links the sides' devices. It tells their offsets for metrics, not for each part. */
+static bool has_skewed_costs(const struct td_finding *finding, const struct td_comparison *model)
+{
+    return !model->devices.best_shared &&
+           fabs(model->devices.gap) > MOST_DEVICE_SHARE * fabs(td_worsening(finding, model));
+}
+
+/* As much as the other side's share of the runs that it is compared with: its device's if the mix
+ * of devices differs, or else its model's. Both sides then weigh the same there, as in the test. */
+static double weight_of(const struct td_run *run, const struct td_finding *finding,
+                        const struct td_comparison *model)
+{
+    const GPtrArray *runs = finding->measurements->runs;
+    double peers = 0, opposite = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *peer = runs->pdata[i];
+        if (is_compared_on(peer, finding, model) &&
+            (!model->devices.best_shared || peer->device == run->device)) {
+            peers++;
+            opposite += peer->role != run->role;
+        }
+    }
+    return opposite / peers;
+}
+
 static void add_weighted_runs(GArray *weighted, const struct td_finding *finding,
                               const struct td_comparison *model)
 {
     const GPtrArray *runs = finding->measurements->runs;
-    size_t both_sides = model->runs[TD_ROLE_BASELINE] + model->runs[TD_ROLE_CANDIDATE];
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
         if (!is_compared_on(run, finding, model))
             continue;
-        struct td_weighted_run item = {
-            .id = run->id,
-            .role = run->role == TD_ROLE_BASELINE ? TD_STORED_BASELINE : TD_STORED_CANDIDATE,
-            .weight = (double)model->runs[td_other_side(run->role)] / (double)both_sides};
-        g_array_append_val(weighted, item);
+        struct td_weighted_run item = {.id = run->id,
+                                       .role = run->role == TD_ROLE_BASELINE ? TD_STORED_BASELINE
+                                                                             : TD_STORED_CANDIDATE,
+                                       .weight = weight_of(run, finding, model)};
+        if (item.weight > 0)
+            g_array_append_val(weighted, item);
     }
 }
 
@@ -107,9 +141,12 @@ static GArray *read_changes(PGconn *db, const struct regression *regression, GSt
     g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct td_weighted_run));
     for (guint i = 0; i < finding->models->len; i++) {
         const struct td_comparison *model = td_finding_model(finding, i);
-        if (finding->all.verdict == TD_REGRESSION || model == regression->model)
+        if ((finding->all.verdict == TD_REGRESSION || model == regression->model) &&
+            !has_skewed_costs(finding, model))
             add_weighted_runs(runs, finding, model);
     }
+    if (runs->len == 0)
+        return g_array_new(false, false, sizeof(struct td_cost_change));
     return td_select_largest_changes(db, runs, PARTS_PER_CAUSE, texts, err);
 }
 
@@ -142,11 +179,15 @@ static struct td_point nearest_to_level(const struct regression *regression, enu
     const struct td_difference *levels = &regression->model->difference;
     double level = td_finding_value(
         regression->finding, side == TD_ROLE_BASELINE ? levels->baseline : levels->candidate);
+    const struct td_device_effect *devices = &regression->model->devices;
+    double offset = devices->best_shared ? devices->best_offset : 0;
+    level = regression->finding->is_logarithmic ? level * exp(offset) : level + offset;
     const GArray *points = regression->finding->series->points;
     struct td_point nearest = {.run = NULL, .value = INFINITY};
     for (guint i = 0; i < points->len; i++) {
         struct td_point point = g_array_index(points, struct td_point, i);
         if (point.run->role == side && point.run->model == regression->model->model &&
+            is_on_shown_device(point.run, regression->model) &&
             fabs(point.value - level) < fabs(nearest.value - level))
             nearest = point;
     }
@@ -185,6 +226,11 @@ static bool add_explanation(PGconn *db, struct regression *regression,
     for (int side = 0; side < TD_COMPARED_GROUPS; side++)
         find_typical_run(result, regression, (enum td_role)side, &explanation->typical[side]);
     group_into_causes(explanation, changes);
+    if (changes->len == 0 && has_skewed_costs(regression->finding, regression->model))
+        td_result_warn(
+            result,
+            "no cause is named in scenario \"%s\": the sides ran on devices of different speeds",
+            explanation->scenario);
     return true;
 }
 
@@ -213,7 +259,8 @@ bool td_explain(PGconn *db, const struct td_judgement *judgement, bool with_flam
             return false;
     /* Last, so that a failure here costs no scenario its causes. */
     for (guint i = 0; with_flame_graphs && i < chosen->len; i++)
-        if (!add_flame_graph(db, &regressions[i], result->explanations->pdata[i], err))
+        if (!has_skewed_costs(regressions[i].finding, regressions[i].model) &&
+            !add_flame_graph(db, &regressions[i], result->explanations->pdata[i], err))
             return td_fail_within(err, "the flame graph");
     return true;
 }

@@ -2,6 +2,7 @@
 #ifndef TD_FINDING_H
 #define TD_FINDING_H
 
+#include "gate/judge/devices.h"
 #include "gate/judge/looks.h"
 #include "gate/judge/verdict.h"
 #include "gate/policy/policy.h"
@@ -13,6 +14,8 @@ struct td_comparison {
     size_t runs[TD_COMPARED_GROUPS];
     bool two_peaked;
     struct td_difference difference;
+    struct td_device_effect devices; /* of one model */
+    bool could_be_devices;           /* its difference, or the lack of one */
 
     bool is_tested; /* the rest is set only then */
     enum td_verdict verdict;
@@ -96,6 +99,12 @@ void td_finding_plan_tests(struct td_finding *finding, const struct td_policy *p
 /* Runs them, and sets the verdict. */
 void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
                      const struct td_looks *looks);
+
+/* These may change the verdict of a tested finding, of any one, and of a TD_NEW one. The second
+ * returns whether there was a budget and enough runs to check it. */
+void td_finding_doubt_devices(struct td_finding *finding);
+bool td_finding_check_budget(struct td_finding *finding, const struct td_policy *policy);
+void td_finding_check_newcomer(struct td_finding *finding, const struct td_policy *policy);
 
 /* Whether any of its tests is. */
 bool td_finding_is_doubtful(const struct td_finding *finding);

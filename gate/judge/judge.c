@@ -95,8 +95,9 @@ static bool check_runs(struct td_finding *finding, const struct scenario *scenar
     size_t wanted = (size_t)judgement->policy->min_runs;
     enum expectation expectation = expectation_of(finding, scenario, judgement);
     enum td_verdict absent = expectation == OPTIONAL ? TD_SPARSE : TD_DATA_MISSING;
+    bool needs_baseline = expectation == NAMED && isnan(finding->rule.budget);
     if (!finding->runs[TD_ROLE_BASELINE])
-        td_finding_decide(finding, expectation == NAMED ? TD_DATA_MISSING : TD_NEW,
+        td_finding_decide(finding, needs_baseline ? TD_DATA_MISSING : TD_NEW,
                           "no run of the baseline has it");
     else if (!finding->runs[TD_ROLE_CANDIDATE])
         td_finding_decide(finding, absent, "no run of the candidate has it");
@@ -133,17 +134,6 @@ static void check_lost_models(struct td_finding *finding, const struct scenario 
             return;
         }
     }
-}
-
-static void check_budget(struct td_finding *finding, const struct td_policy *policy)
-{
-    double median = finding->worst.median, budget = finding->rule.budget;
-    const char *model = finding->worst.model;
-    if (finding->runs[TD_ROLE_CANDIDATE] >= (size_t)policy->min_runs &&
-        td_finding_sign(finding) * (median - budget) > 0)
-        td_finding_decide(finding, TD_REGRESSION,
-                          "its median%s%s is %.10g, past the budget of %.10g", *model ? " on " : "",
-                          model, median, budget);
 }
 
 static void measure_all(struct td_judgement *judgement, GHashTable *scenarios, GArray *alarms)
@@ -184,7 +174,7 @@ static void find_unmatched_rules(struct td_judgement *judgement)
         const struct td_rule *rule = &g_array_index(rules, struct td_rule, i);
         struct td_rule any_metric = {.name = "*", .scenario = rule->scenario};
         bool is_required = rule->required == TD_NOT_SET || rule->required;
-        if (rule->mode == TD_MODE_GATE && is_required &&
+        if (td_policy_checks(judgement->policy, rule) && is_required &&
             matches_any(&any_metric, judgement->findings) &&
             !matches_any(rule, judgement->findings))
             g_ptr_array_add(judgement->unmatched, (void *)rule->name);
@@ -209,6 +199,9 @@ static int worst_first(const void *a, const void *b)
         return first->rule.mode - second->rule.mode;
     if (first->verdict != second->verdict)
         return places[first->verdict] - places[second->verdict];
+    if (first->verdict == TD_NEW)
+        return (first->worst.median < second->worst.median) -
+               (first->worst.median > second->worst.median);
     double first_size = fabs(relative_worsening(first));
     double second_size = fabs(relative_worsening(second));
     return (first_size < second_size) - (first_size > second_size);
@@ -223,28 +216,41 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
                               .policy = policy,
                               .verdict = TD_PASS,
                               .findings = g_array_new(false, false, sizeof(struct td_finding)),
+                              .unjudged = td_find_unjudged(measurements, policy),
                               .unmatched = g_ptr_array_new()};
     g_array_set_clear_func(judgement->findings, td_finding_clear);
 
     g_autoptr(GArray) alarms = g_array_new(false, false, sizeof(struct td_alarm));
     g_autoptr(GHashTable) scenarios = count_runs(measurements);
     measure_all(judgement, scenarios, alarms);
+    size_t budgets = 0, uncompared = 0;
     struct td_looks looks = td_plan_looks(alarms, measurements, policy);
     for (guint i = 0; i < judgement->findings->len; i++) {
         struct td_finding *finding = td_judgement_finding(judgement, i);
-        if (finding->all.is_tested)
+        if (finding->all.is_tested) {
             td_finding_test(finding, policy, &looks);
+            td_finding_doubt_devices(finding);
+        }
         check_lost_models(finding, g_hash_table_lookup(scenarios, finding->series->scenario),
                           judgement);
-        check_budget(finding, policy);
+        bool has_budget = td_finding_check_budget(finding, policy);
+        td_finding_check_newcomer(finding, policy);
         if (td_finding_is_gated(finding)) {
             judgement->tested += finding->all.is_tested;
+            budgets += has_budget;
+            uncompared += finding->verdict == TD_NEW;
             judgement->verdict = td_graver_verdict(judgement->verdict, finding->verdict);
         }
     }
 
     g_array_sort(judgement->findings, worst_first);
     find_unmatched_rules(judgement);
+    for (guint i = 0; i < judgement->unjudged->len; i++)
+        judgement->verdict = td_graver_verdict(
+            judgement->verdict, g_array_index(judgement->unjudged, struct td_unjudged, i).verdict);
+    /* Budgets cannot vouch for the other metrics, as where the baseline's name is misspelt. */
+    if (judgement->tested || !uncompared)
+        judgement->tested += budgets;
     /* A gate that tested nothing has not passed. */
     if (judgement->unmatched->len || (!judgement->tested && judgement->verdict == TD_PASS))
         judgement->verdict = td_graver_verdict(judgement->verdict, TD_DATA_MISSING);
@@ -255,5 +261,6 @@ void td_judgement_free(struct td_judgement *judgement)
 {
     g_array_unref(judgement->findings);
     g_ptr_array_unref(judgement->unmatched);
+    g_array_unref(judgement->unjudged);
     g_free(judgement);
 }

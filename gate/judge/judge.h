@@ -3,6 +3,7 @@
 #define TD_JUDGE_H
 
 #include "gate/judge/finding.h"
+#include "gate/judge/unjudged.h"
 
 /* It borrows from the measurements and the policy. */
 struct td_judgement {
@@ -11,6 +12,7 @@ struct td_judgement {
     enum td_verdict verdict; /* TD_PASS or a graver one */
     GArray *findings;        /* of struct td_finding, gated ones first and worst first */
     GPtrArray *unmatched;    /* names of the policy's gated rules that match no metric */
+    GArray *unjudged;        /* of struct td_unjudged */
     size_t tested;           /* gated metrics that had enough runs */
 };
 

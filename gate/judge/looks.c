@@ -36,21 +36,11 @@ struct td_looks td_plan_looks(const GArray *alarms, const struct td_measurements
                              .doubt = share(alarms, MAX(DOUBT_RATE, rate))};
 }
 
-static const char *candidate_build(const GPtrArray *runs)
-{
-    for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *run = runs->pdata[i];
-        if (run->role == TD_ROLE_CANDIDATE)
-            return run->build;
-    }
-    return NULL;
-}
-
 size_t td_runs_left(const struct td_measurements *measurements, const struct td_policy *policy,
                     const char *scenario, const char *model)
 {
     size_t left = policy->max_runs;
-    const char *build = left ? candidate_build(measurements->runs) : NULL;
+    const char *build = left ? td_measurements_candidate(measurements) : NULL;
     /* By build, not by role: the farm has also spent the runs that were left out. */
     for (guint i = 0; left > 0 && i < measurements->runs->len; i++) {
         const struct td_run *run = measurements->runs->pdata[i];

@@ -63,8 +63,11 @@ static double resolution_of(const struct td_finding *finding, const struct td_po
 }
 
 static void measure_model(struct td_finding *finding, const struct td_policy *policy,
-                          const struct td_point *points, size_t count)
+                          struct td_point *points, size_t count)
 {
+    double resolution = resolution_of(finding, points, count); /* while the values are whole */
+    struct td_device_effect devices =
+        td_level_devices(points, count, finding->is_logarithmic, (size_t)policy->history_builds);
     double median = median_of(points, count, TD_ROLE_CANDIDATE);
     if (isnan(finding->worst.median) ||
         td_finding_sign(finding) * (median - finding->worst.median) > 0) {
@@ -78,11 +81,13 @@ static void measure_model(struct td_finding *finding, const struct td_policy *po
     const struct td_group *groups = (struct td_group *)grouped->data;
     if (!groups[TD_ROLE_BASELINE].count || !groups[TD_ROLE_CANDIDATE].count)
         return;
-    struct td_estimate estimate = td_estimate(
-        &(struct td_sample){groups, grouped->len, resolution_of(finding, points, count)});
+    struct td_estimate estimate =
+        td_estimate(&(struct td_sample){groups, grouped->len, resolution});
+    td_allow_for_devices(&estimate, &devices);
     struct td_comparison model = {.model = points->run->model,
                                   .runs = {estimate.baseline_runs, estimate.candidate_runs},
                                   .two_peaked = estimate.two_peaked,
+                                  .devices = devices,
                                   .difference = td_combine(&estimate, 1, 0)};
     g_array_append_val(finding->estimates, estimate);
     g_array_append_val(finding->models, model);
@@ -95,7 +100,7 @@ void td_finding_measure(struct td_finding *finding, const struct td_policy *poli
 {
     g_autoptr(GArray) sorted = g_array_copy(finding->series->points);
     g_array_sort(sorted, by_model_role_build);
-    const struct td_point *points = (struct td_point *)sorted->data;
+    struct td_point *points = (struct td_point *)sorted->data;
 
     finding->models = g_array_new(false, false, sizeof(struct td_comparison));
     finding->estimates = g_array_new(false, false, sizeof(struct td_estimate));

@@ -173,9 +173,10 @@ void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
     for (guint i = 0; i < finding->models->len; i++) {
         struct td_comparison *model = td_finding_model(finding, i);
         if (finding->models->len == 1) {
-            const char *name = model->model;
+            struct td_comparison own = *model;
             *model = finding->all;
-            model->model = name;
+            model->model = own.model;
+            model->devices = own.devices;
         } else if (model->is_tested) {
             run_test(finding, model, looks, runs_left(finding, model, policy) > 0);
         }

@@ -74,6 +74,16 @@ GArray *td_measurements_run_ids(const struct td_measurements *all,
     return ids;
 }
 
+const char *td_measurements_candidate(const struct td_measurements *all)
+{
+    for (guint i = 0; i < all->runs->len; i++) {
+        const struct td_run *run = all->runs->pdata[i];
+        if (run->role == TD_ROLE_CANDIDATE)
+            return run->build;
+    }
+    return NULL;
+}
+
 const struct td_series *td_measurements_find(struct td_measurements *all, const char *scenario,
                                              const char *name)
 {

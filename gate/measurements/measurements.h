@@ -32,9 +32,9 @@ struct td_run {
     enum td_role role;
     guint build_index; /* set for it: builds count from 0 in the order of their first runs */
     const char *left_out_reason; /* why a run of either side is unused; otherwise NULL */
-    /* Of a candidate's run, used or left out: another build has at some time run its scenario on its
-     * model on the baseline's branch, usably or not. If so, and the baseline has no run there, the
-     * gate must not pass. Set by gate/read/; always false for a file of measurements. */
+    /* Of a candidate's run, used or left out: another build has at some time run its scenario on
+     * its model on the baseline's branch, usably or not. If so, and the baseline has no run there,
+     * the gate must not pass. Set by gate/read/; always false for a file of measurements. */
     bool has_run_on_branch;
 };
 
@@ -96,6 +96,9 @@ struct td_run *td_measurements_add_run(struct td_measurements *all, const struct
 /* An array of int64_t, which the caller unrefs. */
 GArray *td_measurements_run_ids(const struct td_measurements *all,
                                 bool (*is_wanted)(const struct td_run *run));
+
+/* Its build; NULL if it has no usable run. */
+const char *td_measurements_candidate(const struct td_measurements *all);
 
 /* Finds the series, or makes it with no unit and lower being better. */
 struct td_series *td_measurements_series(struct td_measurements *all, const char *scenario,

@@ -71,6 +71,34 @@ bool td_rule_matches(const struct td_rule *rule, const struct td_series *series)
            (!rule->scenario || g_pattern_match_simple(rule->scenario, series->scenario));
 }
 
+bool td_policy_checks(const struct td_policy *policy, const struct td_rule *rule)
+{
+    return rule->mode == TD_MODE_GATE && (!policy->only_budgets || !isnan(rule->budget));
+}
+
+bool td_policy_has_budget(const struct td_policy *policy)
+{
+    for (guint i = 0; i < policy->rules->len; i++)
+        if (!isnan(g_array_index(policy->rules, struct td_rule, i).budget))
+            return true;
+    return false;
+}
+
+bool td_policy_gates_scenario(const struct td_policy *policy, const char *scenario)
+{
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const struct td_rule *rule = &g_array_index(policy->rules, struct td_rule, i);
+        if (rule->scenario && !g_pattern_match_simple(rule->scenario, scenario))
+            continue;
+        if (td_policy_checks(policy, rule))
+            return true;
+        if (g_str_equal(rule->name, "*"))
+            return false;
+    }
+    return !policy->only_budgets &&
+           (policy->others == TD_MODE_GATE || policy->others == TD_NOT_SET);
+}
+
 static struct td_rule first_match(const struct td_policy *policy, const struct td_series *series)
 {
     for (guint i = 0; i < policy->rules->len; i++)
@@ -104,8 +132,9 @@ struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_se
         rule.direction = (int)series->direction;
     if (rule.mode == TD_NOT_SET)
         rule.mode = (int)defaults->mode;
-    if (rule.mode == TD_MODE_GATE &&
-        (rule.direction == TD_NO_DIRECTION || is_left_to_sum(&rule, series)))
+    bool cannot_fail =
+        isnan(rule.budget) && (rule.direction == TD_NO_DIRECTION || policy->only_budgets);
+    if (rule.mode == TD_MODE_GATE && (cannot_fail || is_left_to_sum(&rule, series)))
         rule.mode = TD_MODE_REPORT;
     if (isnan(rule.floor)) /* a floor must not hide what the policy wants seen */
         rule.floor = fmin(DEFAULT_FLOOR, rule.sensitivity / 2);

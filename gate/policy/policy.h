@@ -37,9 +37,10 @@ struct td_policy {
     int min_runs;          /* a side */
     size_t max_runs;       /* a side in a scenario on a model, from --max-runs; or 0 */
     int history_builds;
-    int others;    /* enum td_mode for metrics that no rule matches, or TD_NOT_SET */
-    GArray *rules; /* of struct td_rule; the first that matches applies */
-    cJSON *json;   /* as given; NULL for the default policy */
+    bool only_budgets; /* the gate has no baseline; set by the caller, not by the file */
+    int others;        /* enum td_mode for metrics that no rule matches, or TD_NOT_SET */
+    GArray *rules;     /* of struct td_rule; the first that matches applies */
+    cJSON *json;       /* as given; NULL for the default policy */
 };
 
 struct td_policy *td_policy_default(void);
@@ -55,6 +56,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_policy, td_policy_free)
 struct td_rule td_rule_make(const char *name, int mode);
 
 bool td_rule_matches(const struct td_rule *rule, const struct td_series *series);
+
+/* Whether the rule gates what it matches, given what the gate has to check it with. */
+bool td_policy_checks(const struct td_policy *policy, const struct td_rule *rule);
+
+bool td_policy_has_budget(const struct td_policy *policy);
+
+/* False if no metric of the scenario could be gated. */
+bool td_policy_gates_scenario(const struct td_policy *policy, const char *scenario);
 
 /* The rule for a metric, with its mode, direction, floors and allowance filled in. */
 struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_series *series);

@@ -74,6 +74,8 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
     cJSON_AddNumberToObject(json, "candidate_runs", (double)metric->runs[TD_ROLE_CANDIDATE]);
     if (metric->models->len > 0)
         add_figures(json, &metric->figures);
+    else if (td_metric_is_new(metric))
+        cJSON_AddNumberToObject(json, "candidate", metric->figures.candidate);
     cJSON *models = cJSON_AddArrayToObject(json, "models");
     for (guint i = 0; i < metric->models->len; i++)
         fill_model(append_object(models), metric->models->pdata[i]);

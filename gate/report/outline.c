@@ -113,9 +113,11 @@ static void add_titles(struct td_outline *outline, const struct td_gate_result *
 {
     GPtrArray *pool = outline->pool;
     const char *verdict = td_verdict_name(result->verdict);
-    outline->title = td_say(pool, "%c%s: %s against %s", g_ascii_toupper(*verdict), verdict + 1,
-                            say_builds(pool, result->candidate.builds, TD_ROLE_CANDIDATE),
-                            say_builds(pool, result->baseline.builds, TD_ROLE_BASELINE));
+    outline->title =
+        td_say(pool, "%c%s: %s against %s", g_ascii_toupper(*verdict), verdict + 1,
+               say_builds(pool, result->candidate.builds, TD_ROLE_CANDIDATE),
+               result->only_budgets ? "its budgets"
+                                    : say_builds(pool, result->baseline.builds, TD_ROLE_BASELINE));
     outline->subtitle =
         td_say(pool, "%u of %s failed. %s against %zu, with %zu of history; %u left out.",
                groups->failed->len,
@@ -313,6 +315,19 @@ static void add_metrics(struct td_outline *outline, const char *heading, const G
             td_say(outline->pool, "Not listed: %s", say_tally(outline->pool, metrics, most)));
 }
 
+/* Those that the table of passed metrics has no room for, and those that are not gated. */
+static void add_new_metrics(struct td_outline *outline, const struct groups *groups)
+{
+    g_autoptr(GPtrArray) unlisted = g_ptr_array_new();
+    for (guint i = QUIET_ROWS; i < groups->passed->len; i++)
+        if (verdict_at(groups->passed, i) == TD_NEW)
+            add(unlisted, groups->passed->pdata[i]);
+    for (guint i = 0; i < groups->quiet->len; i++)
+        if (verdict_at(groups->quiet, i) == TD_NEW)
+            add(unlisted, groups->quiet->pdata[i]);
+    add_metrics(outline, "New", unlisted, QUIET_ROWS);
+}
+
 static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,
                                enum td_role side)
 {
@@ -420,6 +435,8 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
         add_explanation(outline, result->explanations->pdata[i]);
     add_metrics(outline, "Passed", passed, QUIET_ROWS);
     add_metrics(outline, "Changed, but not gated", moved, QUIET_ROWS);
+    if (result->baseline.runs > 0)
+        add_new_metrics(outline, &groups);
     add_footnotes(outline, quiet);
     add_plots(outline, plotted, FIRST_PLOTS, G_MAXUINT);
     return outline;

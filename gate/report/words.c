@@ -1,5 +1,7 @@
 #include "gate/report/words.h"
 
+#include "gate/measurements/units.h"
+
 #include <math.h>
 
 enum {
@@ -85,36 +87,9 @@ const char *td_say_count(GPtrArray *pool, size_t count, const char *noun)
     return td_say(pool, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-/* The first row of the unit that a value reaches applies. */
-static const struct scale {
-    const char *unit;
-    double least, size;
-    const char *suffix;
-} scales[] = {
-    {"ns", 1e9, 1e9, " s"},
-    {"ns", 1e6, 1e6, " ms"},
-    {"ns", 1e3, 1e3, " µs"},
-    {"ns", 0, 1, " ns"},
-    {"bytes", 1 << 30, 1 << 30, " GiB"},
-    {"bytes", 1 << 20, 1 << 20, " MiB"},
-    {"bytes", 1 << 10, 1 << 10, " KiB"},
-    {"bytes", 0, 1, " B"},
-    {"count", 1e9, 1e9, " G"},
-    {"count", 1e6, 1e6, " M"},
-    {"count", 1e4, 1e3, " k"},
-};
-
 const char *td_say_amount(GPtrArray *pool, double value, const char *unit)
 {
-    if (!isfinite(value))
-        return "";
-    struct scale scale = {.size = 1, .suffix = ""};
-    for (size_t i = 0; i < G_N_ELEMENTS(scales) && !scale.unit; i++)
-        if (g_str_equal(scales[i].unit, unit) && fabs(value) >= scales[i].least)
-            scale = scales[i];
-    value /= scale.size;
-    bool is_whole = fabs(value) >= 1e3 && fabs(value) < 1e15;
-    return td_say(pool, is_whole ? "%.0f%s" : "%.4g%s", value, scale.suffix);
+    return keep(pool, td_amount_text(value, unit));
 }
 
 const char *td_say_rise(GPtrArray *pool, double value, const char *unit)

@@ -46,5 +46,11 @@ void td_result_ask_for_runs(struct td_gate_result *result, const struct td_judge
         if (td_finding_is_gated(finding) && finding->verdict == TD_INCONCLUSIVE)
             ask_for_finding(result, finding, judgement->policy);
     }
+    for (guint i = 0; judgement->verdict == TD_INCONCLUSIVE && i < judgement->unjudged->len; i++) {
+        const struct td_unjudged *few = &g_array_index(judgement->unjudged, struct td_unjudged, i);
+        size_t left =
+            td_runs_left(judgement->measurements, judgement->policy, few->scenario, few->model);
+        ask(result, few->scenario, few->model, MIN(few->more_runs, left));
+    }
     g_array_sort(result->reruns, by_scenario_and_model);
 }

@@ -1,5 +1,6 @@
 #include "gate/result/result.h"
 
+#include "gate/policy/idle.h"
 #include "gate/policy/unowned.h"
 #include "gate/result/drift.h"
 #include "gate/result/reruns.h"
@@ -134,6 +135,21 @@ static void add_unmatched_rule(struct td_gate_result *result, const char *patter
     metric->reason = "the policy gates it, but neither side has it";
 }
 
+/* It stands for every metric there. */
+static void add_unjudged(struct td_gate_result *result, const struct td_unjudged *unjudged)
+{
+    g_autofree char *reason = g_strdup_printf(
+        "not judged on model \"%s\": %zu usable runs of the baseline and %zu of the candidate",
+        unjudged->model, unjudged->runs[TD_ROLE_BASELINE], unjudged->runs[TD_ROLE_CANDIDATE]);
+    struct td_metric_result *metric = add_metric(result, "*", unjudged->scenario, "");
+    metric->direction = TD_LOWER_IS_BETTER;
+    metric->is_gated = true;
+    metric->verdict = unjudged->verdict;
+    metric->reason = td_result_text(result, reason);
+    metric->more_runs = unjudged->more_runs;
+    memcpy(metric->runs, unjudged->runs, sizeof metric->runs);
+}
+
 static void add_finding(struct td_gate_result *result, const struct td_finding *finding)
 {
     const struct td_series *series = finding->series;
@@ -147,6 +163,8 @@ static void add_finding(struct td_gate_result *result, const struct td_finding *
     memcpy(metric->runs, finding->runs, sizeof metric->runs);
     if (finding->models->len > 0)
         metric->figures = figures_of(finding, &finding->all);
+    else if (!finding->runs[TD_ROLE_BASELINE])
+        metric->figures.candidate = rounded(finding->worst.median);
     for (guint i = 0; i < finding->models->len; i++) {
         const struct td_comparison *comparison = td_finding_model(finding, i);
         struct td_model_result *model = new_model(result, finding, comparison);
@@ -154,6 +172,22 @@ static void add_finding(struct td_gate_result *result, const struct td_finding *
         if (comparison == finding->deciding_model)
             metric->deciding_model = model;
     }
+}
+
+static bool fails(const struct td_finding *finding)
+{
+    return td_finding_is_gated(finding) && !td_verdict_is_green(finding->verdict);
+}
+
+static void add_findings(struct td_gate_result *result, const struct td_judgement *judgement)
+{
+    guint next = 0, count = judgement->findings->len;
+    while (next < count && fails(td_judgement_finding(judgement, next)))
+        add_finding(result, td_judgement_finding(judgement, next++));
+    for (guint i = 0; i < judgement->unjudged->len; i++)
+        add_unjudged(result, &g_array_index(judgement->unjudged, struct td_unjudged, i));
+    while (next < count)
+        add_finding(result, td_judgement_finding(judgement, next++));
 }
 
 static struct td_side_summary summarise_side(struct td_gate_result *result, const GPtrArray *runs,
@@ -295,6 +329,7 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
     struct td_gate_result *result = g_new(struct td_gate_result, 1);
     *result = (struct td_gate_result){
         .verdict = judgement->verdict,
+        .only_budgets = judgement->policy->only_budgets,
         .false_alarm_percent = rounded(100 * judgement->policy->false_alarm_rate),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .left_out = g_ptr_array_new_with_free_func(g_free),
@@ -308,12 +343,13 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
     td_result_ask_for_runs(result, judgement);
     for (guint i = 0; i < judgement->unmatched->len; i++)
         add_unmatched_rule(result, judgement->unmatched->pdata[i]);
-    for (guint i = 0; i < judgement->findings->len; i++)
-        add_finding(result, td_judgement_finding(judgement, i));
+    add_findings(result, judgement);
 
     if (judgement->tested == 0 && judgement->verdict == TD_DATA_MISSING)
         td_result_warn(result, "no gated metric could be compared");
-    warn_of_lone_models(result, runs);
+    if (!result->only_budgets)
+        warn_of_lone_models(result, runs);
+    td_warn_of_idle_rules(judgement->policy, judgement->measurements, result->warnings);
     warn_of_two_peaks(result);
     warn_of_unowned_time(result, judgement);
     td_result_warn_of_drift(result, judgement);

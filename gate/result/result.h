@@ -8,6 +8,8 @@
 #include "gate/judge/judge.h"
 #include "store/costs.h"
 
+#include <math.h>
+
 /* A rise from the baseline. */
 struct td_change {
     double amount; /* in the metric's unit */
@@ -41,7 +43,7 @@ struct td_metric_result {
     const char *reason; /* may be NULL */
     size_t more_runs;   /* a side on each model; 0 unless they would settle it */
     size_t runs[TD_COMPARED_GROUPS];
-    struct td_figures figures; /* of all models; NaN if there are none */
+    struct td_figures figures; /* of all models; NaN if there are none, but for a new one's value */
     GPtrArray *models;         /* of struct td_model_result: those that both sides ran on */
     const struct td_model_result *deciding_model; /* that regressed though the whole did not */
 };
@@ -82,6 +84,7 @@ struct td_rerun {
 typedef struct td_gate_result {
     enum td_verdict verdict; /* TD_PASS or a graver one */
     struct td_side_summary baseline, candidate, history;
+    bool only_budgets; /* no baseline was asked for */
     double false_alarm_percent;
     GArray *reruns;          /* of struct td_rerun; NULL without --max-runs */
     size_t more_runs;        /* the most that one of them needs */
@@ -112,6 +115,11 @@ struct td_cause *td_explanation_add_cause(struct td_explanation *explanation);
 static inline bool td_metric_fails(const struct td_metric_result *metric)
 {
     return metric->is_gated && !td_verdict_is_green(metric->verdict);
+}
+
+static inline bool td_metric_is_new(const struct td_metric_result *metric)
+{
+    return !metric->runs[TD_ROLE_BASELINE] && !isnan(metric->figures.candidate);
 }
 
 /* What a metric is judged by: the figures of its deciding model, or else its own. */

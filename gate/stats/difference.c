@@ -68,6 +68,7 @@ struct td_difference td_combine(const struct td_estimate *models, size_t count, 
         else /* one run a side says nothing about its noise, so it borrows the other models' */
             pooled_factor += factor;
 
+        add_variance(&sum, model->devices, share * share);
         build.value += share * model->build.value;
         build.df = fmax(build.df, model->build.df);
     }

@@ -26,9 +26,10 @@ struct td_variance {
 struct td_estimate {
     double baseline, candidate;
     size_t baseline_runs, candidate_runs;
-    struct td_variance run;   /* between the runs of a build */
-    struct td_variance build; /* between builds, beyond that: layout, the day's temperature */
-    size_t history_builds;    /* that `build` was estimated from */
+    struct td_variance run;     /* between the runs of a build */
+    struct td_variance build;   /* between builds, beyond that: layout, the day's temperature */
+    size_t history_builds;      /* that `build` was estimated from */
+    struct td_variance devices; /* what they add to the difference; td_estimate() leaves it 0 */
     bool two_peaked;
 };
 
