@@ -87,6 +87,21 @@ BEGIN
     LOCK TABLE store.correction IN SHARE ROW EXCLUSIVE MODE;
 END $$;
 
+-- A pin follows a build whose runs have all moved, or retention would drop them.
+CREATE OR REPLACE PROCEDURE store.move_pins(pins store.pin[], changes jsonb)
+LANGUAGE sql AS $$
+    WITH emptied AS (
+        DELETE FROM store.pin
+        WHERE pin = ANY (pins) AND changes ?| '{project,build}'
+          AND NOT EXISTS (SELECT FROM store.run WHERE project = pin.project AND build = pin.build)
+        RETURNING *)
+    INSERT INTO store.pin (project, build, pinned_at)
+    SELECT CASE WHEN changes ? 'project' THEN coalesce(changes ->> 'project', 'default') ELSE project END,
+           coalesce(changes ->> 'build', build), pinned_at
+    FROM emptied WHERE changes -> 'build' IS DISTINCT FROM 'null'
+    ON CONFLICT DO NOTHING;
+$$;
+
 -- In `changes`, a null removes the label. The runs are rebuilt even if no label changes, which
 -- parts those that format 1 had joined.
 CREATE OR REPLACE FUNCTION store.relabel_uploads(ids text[], changes jsonb, by_whom text, why text)
@@ -95,9 +110,12 @@ LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '20s' SET jit = off AS $$
 DECLARE
     members text[];
+    pins store.pin[];
 BEGIN
     CALL store.begin_correction();
     LOCK TABLE store.upload IN SHARE ROW EXCLUSIVE MODE;
+    pins := ARRAY(SELECT pin FROM store.pin WHERE (project, build) IN (
+        SELECT project, labels ->> 'build' FROM store.upload WHERE upload_id = ANY (ids)));
     members := store.dissolve_runs(ids);
     INSERT INTO store.correction (who, action, reason, upload_id, sha256, project, old_labels, new_labels)
     SELECT by_whom, 'relabel', why, upload_id, sha256, project, labels, jsonb_strip_nulls(labels || changes)
@@ -110,6 +128,7 @@ BEGIN
         is_relabelled = true
     WHERE upload_id = ANY (ids);
     CALL store.rebuild_runs(members || ids);
+    CALL store.move_pins(pins, changes);
 END $$;
 
 -- The traces that no other upload refers to.

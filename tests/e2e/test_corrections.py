@@ -87,6 +87,14 @@ def test_a_stored_run_of_two_devices_is_left_out_until_relabel_parts_it(farm, tr
     assert farm.gate()["reasons"] == []
 
 
+def test_a_pin_follows_its_build(farm, tracedock, db):
+    farm.runs("41", [1, 1])
+    tracedock("pin", "add", "41")
+    for run, project in [(0, "default"), (1, "camera")]:
+        tracedock("relabel", "--run", run, "--set", "project=camera")
+        assert db.rows("SELECT project, build FROM pin") == [(project, "41")]
+
+
 def stored_rows(db):
     tables = [*db.column("SELECT name FROM store.relation"), "trace", "upload", "run", "run_trace"]
     return db.value("SELECT " + " + ".join(f"(SELECT count(*) FROM store.{name})" for name in tables))
