@@ -1,7 +1,7 @@
 #include "gate/judge/looks.h"
 
 /* Shares of the policy's false-alarm rate. docs/gate-method.md says how they were chosen. */
-#define LAST_LOOK_SHARE 0.4
+#define LAST_LOOK_SHARE 0.3
 #define EARLY_LOOKS_SHARE 0.4
 
 #define DOUBT_RATE 0.35 /* how often a gate on unchanged code may ask for more runs */

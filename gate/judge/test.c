@@ -54,12 +54,14 @@ static double detectable(const struct td_finding *finding, const struct td_diffe
 }
 
 static void plan_test(const struct td_finding *finding, struct td_comparison *comparison,
-                      double weight, GArray *alarms)
+                      const struct td_policy *policy, double weight, GArray *alarms)
 {
     const struct td_difference *difference = &comparison->difference;
     comparison->is_tested = true;
     /* A quiet metric shows a change of its floor's size at almost any level, so it needs less. */
     double need = pow(difference->error / floor_of(finding, difference), 2);
+    if (policy->max_runs)
+        need /= 2; /* the last look has about twice the runs of the first */
     comparison->weight = weight * fmax(fmin(need, 1), LEAST_WEIGHT);
     double room = floor_of(finding, difference) - allowance_of(finding, difference);
     struct td_alarm alarm = {.weight = comparison->weight,
@@ -74,12 +76,12 @@ static void plan_test(const struct td_finding *finding, struct td_comparison *co
 void td_finding_plan_tests(struct td_finding *finding, const struct td_policy *policy,
                            GArray *alarms)
 {
-    plan_test(finding, &finding->all, 1, alarms);
+    plan_test(finding, &finding->all, policy, 1, alarms);
     guint count = finding->models->len;
     for (guint i = 0; count > 1 && i < count; i++) {
         struct td_comparison *model = td_finding_model(finding, i);
         if (td_fewer_runs(model->runs) >= (size_t)policy->min_runs && model->difference.df > 0)
-            plan_test(finding, model, 0.5 / count, alarms);
+            plan_test(finding, model, policy, 0.5 / count, alarms);
     }
 }
 

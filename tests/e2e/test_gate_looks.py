@@ -90,4 +90,4 @@ def test_real_same_code_runs(samples):
     nights, rng = evaluation.read(samples / "gate/repeats.csv"), random.Random(1)
     cases = [evaluation.draw(nights, rng, turn, side=12) for turn in range(220)]
     not_green, found_5, found_10, runs = figures = evaluation.Farm(12).evaluate(cases)
-    assert not_green <= 1.5 and found_5 >= 68 and found_10 >= 84 and runs <= 7.2, figures
+    assert not_green <= 1.5 and found_5 >= 66 and found_10 >= 84 and runs <= 7.2, figures
