@@ -38,6 +38,10 @@ enum td_exit {
       "Turn a JSON recording recipe into hiprofiler's configuration or a hiperf command") \
     X(gate, "", TD_FOR_OUTPUT | TD_FOR_GATE | TD_FOR_MEASUREMENTS, \
       "Judge a build against a baseline, and say what got slower") \
+    X(commits, "add [FILE] ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL | TD_FOR_COMMITS, \
+      "Store ancestry, from the lines of `git rev-list --parents`") \
+    X(accept, "[BUILD [METRIC...]]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ACCEPT, \
+      "Declare a build's change intended, so that gates pass it") \
     X(detect, "", TD_FOR_OUTPUT | TD_FOR_DETECT | TD_FOR_MEASUREMENTS, \
       "Find steps and drift in the metrics' history, and rank devices") \
     X(pin, "add BUILD | remove BUILD | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT, \

@@ -29,6 +29,8 @@ enum td_setting_group {
     TD_FOR_MEASUREMENTS = 1 << 15,
     TD_FOR_DETECT = 1 << 16,
     TD_FOR_QUARANTINE = 1 << 17,
+    TD_FOR_COMMITS = 1 << 22,
+    TD_FOR_ACCEPT = 1 << 23,
     TD_FOR_MAINTAIN = 1 << 24,
     TD_FOR_DLQ = 1 << 25,
     TD_FOR_RELOAD = 1 << 26,
@@ -56,10 +58,10 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DATABASE | TD_FOR_MEASUREMENTS, TEXT, database_password_file, "FILE", NULL, "Read the password for PostgreSQL from a file") \
     X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS | TD_FOR_PROJECT, TEXT, project, "NAME", NULL, "The project that builds and branches belong to (default: that of the build named; for an upload, default)") \
     X(TD_FOR_LABELS, TEXT, build, "TEXT", NULL, "The build that was tested") \
-    X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS, TEXT, scenario, "TEXT", NULL, "The test that was recorded") \
+    X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS | TD_FOR_ACCEPT, TEXT, scenario, "TEXT", NULL, "The test that was recorded") \
     X(TD_FOR_LABELS, TEXT, device, "TEXT", NULL, "The device's serial number or name") \
     X(TD_FOR_LABELS | TD_FOR_MEASUREMENTS, TEXT, model, "TEXT", NULL, "The device's model") \
-    X(TD_FOR_LABELS | TD_FOR_DETECT, TEXT, branch, "TEXT", NULL, "The build's branch") \
+    X(TD_FOR_LABELS | TD_FOR_DETECT | TD_FOR_COMMITS, TEXT, branch, "TEXT", NULL, "The build's branch") \
     X(TD_FOR_LABELS, TEXT, commit, "TEXT", NULL, "The build's commit") \
     X(TD_FOR_LABELS, TEXT, run, "TEXT", NULL, "Traces that share it, a build, a scenario and a device are one run") \
     X(TD_FOR_LABELS, TEXT, parts, "N", NULL, "How many traces that run has; it counts once all are loaded") \
@@ -105,7 +107,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, baseline, "BUILD", NULL, "The build to compare with") \
     X(TD_FOR_GATE, TEXT, candidate, "BUILD", NULL, "The build to judge") \
     X(TD_FOR_GATE, FLAG, calibrate, NULL, NULL, "Compare halves of one build, to measure false alarms") \
-    X(TD_FOR_GATE, TEXT, baseline_branch, "BRANCH", NULL, "Compare with this branch's latest builds instead") \
+    X(TD_FOR_GATE, TEXT, baseline_branch, "BRANCH", NULL, "Compare with the candidate's nearest measured ancestors on this branch instead") \
     X(TD_FOR_GATE, COUNT, baseline_builds, "N", "1", "How many of them") \
     X(TD_FOR_GATE, COUNT, runs, "N", "0", "How many runs the candidate has in all; with --calibrate, the most a side") \
     X(TD_FOR_GATE, COUNT, baseline_runs, "N", "0", "How many runs --baseline has in all") \
@@ -114,7 +116,10 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_MEASUREMENTS, TEXT, policy, "FILE", NULL, "Which metrics count and how strictly, as JSON") \
     X(TD_FOR_MEASUREMENTS, TEXT, csv, "FILE", NULL, "Read build,scenario,model,metric,value from here, not from the database") \
     X(TD_FOR_DETECT, COUNT, builds, "N", "200", "How many of the latest builds of each history to read from the database") \
-    X(TD_FOR_QUARANTINE | TD_FOR_RELABEL | TD_FOR_DELETE, TEXT, reason, "TEXT", NULL, "Why; it is kept on record") \
+    X(TD_FOR_ACCEPT, FLAG, list, NULL, NULL, "Show what is accepted, of all builds or of one") \
+    X(TD_FOR_ACCEPT, FLAG, undo, NULL, NULL, "Take the acceptance back") \
+    X(TD_FOR_ACCEPT, TEXT, merged_as, "COMMIT", NULL, "The commit that a squash or a rebase made of the build's") \
+    X(TD_FOR_QUARANTINE | TD_FOR_RELABEL | TD_FOR_DELETE | TD_FOR_ACCEPT, TEXT, reason, "TEXT", NULL, "Why; it is kept on record") \
     X(TD_FOR_QUARANTINE | TD_FOR_DLQ, DURATION, since, "TIME", "0", "How far back the device's runs are left out, or dlq looks, such as 3d; 0 is all the way") \
     X(TD_FOR_DLQ, TEXT, code, "CODE", NULL, "Only dead letters with this error code") \
     X(TD_FOR_RELOAD, FLAG, outdated, NULL, NULL, "Reload the traces that an older decoder loaded") \

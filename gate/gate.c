@@ -85,6 +85,19 @@ static void warn_of_arrivals(struct td_gate_result *result, const struct side *s
                        side->arrived.runs, td_side_name(side->role), side->declared_runs);
 }
 
+static void warn_of_short_pools(struct td_gate_result *result, const struct td_gate_query *query)
+{
+    for (guint i = 0; query->baseline_branch && i < result->baselines->len; i++) {
+        const struct td_baseline_choice *choice = result->baselines->pdata[i];
+        guint builds = choice->builds->len;
+        if (!choice->metric && builds > 0 && builds < query->baseline_builds)
+            td_result_warn(result,
+                           "the baseline of scenario \"%s\" on model \"%s\" has %u of the %" PRIu64
+                           " builds asked for: no other earlier build has enough usable runs",
+                           choice->scenario, choice->model, builds, query->baseline_builds);
+    }
+}
+
 static bool warn_of_mixed_decoders(PGconn *db, const struct td_measurements *measurements,
                                    struct td_gate_result *result, struct td_error *err)
 {
@@ -196,6 +209,7 @@ static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *
     struct td_gate_result *result = td_result_new(judgement);
     warn_of_arrivals(result, &baseline);
     warn_of_arrivals(result, &candidate);
+    warn_of_short_pools(result, &gate->query);
     explain_and_store(db, gate, judgement, result);
     return result;
 }

@@ -12,9 +12,6 @@ struct td_run_extent {
     bool declares_parts; /* an upload said how many traces it has */
 };
 
-/* One for each id, in their order: an array that the caller unrefs. */
-GArray *td_select_run_extents(PGconn *db, const GArray *run_ids, struct td_error *err);
-
 /* How many of these runs have a file that was sent again under another model. */
 bool td_count_disputed_runs(PGconn *db, const GArray *run_ids, int64_t *count,
                             struct td_error *err);

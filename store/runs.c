@@ -2,12 +2,28 @@
 
 #include "store/array.h"
 
-#include <inttypes.h>
+static const char tallies_sql[] =
+    "SELECT build, coalesce(scenario, ''), coalesce(model, ''), count(*), " TD_MICROSECONDS_SQL(
+        "max(run_at)") " FROM store.run"
+                       " WHERE project = $1 AND build = ANY ($2) AND ($3::text IS NULL OR scenario "
+                       "= $3)"
+                       " AND ($4::text IS NULL OR model = $4) GROUP BY 1, 2, 3";
+
+static const char build_sql[] =
+    "SELECT $2, store.build_commit($1, $2), min(branch), " TD_MICROSECONDS_SQL(
+        "min(run_at)") " FROM store.run WHERE project = $1 AND build = $2";
+
+static const char branch_builds_sql[] = "SELECT build, commit, $2, " TD_MICROSECONDS_SQL(
+    "first_at") " FROM store.builds_on($1, $2) ORDER BY place DESC";
 
 static const char runs_sql[] =
-    "SELECT run_id, build, scenario, model, device, role, fault, config"
-    " FROM store.gate_runs(CASE WHEN $1::text IS NOT NULL THEN ARRAY[$1]"
-    "  ELSE store.latest_builds($2, coalesce($3, ''), $4, $5, $6, $7) END, $3, $4, $5, $8, $9)";
+    "SELECT run_id, build, scenario, model, device, store.run_fault(run, $5), "
+    "store.run_config(run),"
+    " " TD_MICROSECONDS_SQL(
+        "run_at") ", traces, recordings, duration, parts IS NOT NULL"
+                  " FROM store.run, store.run_extent(run)"
+                  " WHERE project = $1 AND build = ANY ($2) AND coalesce(scenario, '') = $3"
+                  " AND coalesce(model, '') = $4";
 
 /* The patterns are rewritten for LIKE: its own wildcards are escaped, then * and ? become them. */
 static const char metrics_sql[] =
@@ -36,6 +52,49 @@ static const char arrivals_sql[] =
     "  AND ($2 IS NULL OR scenario = $2) AND ($3 IS NULL OR model = $3)"
     "  AND NOT EXISTS (SELECT FROM store.trace WHERE sha256 = bad.sha256 AND NOT expired))";
 
+static void read_tally(const struct td_row *row, void *item)
+{
+    *(struct td_run_tally *)item = (struct td_run_tally){.build = td_row_text(row, 0),
+                                                         .scenario = td_row_text(row, 1),
+                                                         .model = td_row_text(row, 2),
+                                                         .runs = td_row_int(row, 3),
+                                                         .last_at = td_row_int(row, 4)};
+}
+
+GArray *td_select_run_tallies(PGconn *db, const struct td_gate_query *query,
+                              const GPtrArray *builds, GStringChunk *texts, struct td_error *err)
+{
+    static const struct td_row_type tally_row = {sizeof(struct td_run_tally), read_tally};
+    g_autoptr(GString) names = td_array_of_texts(builds);
+    return td_db_select(db, tallies_sql,
+                        TD_PARAMS(query->project, names->str, query->scenario, query->model),
+                        &tally_row, texts, err);
+}
+
+static void read_build(const struct td_row *row, void *item)
+{
+    *(struct td_stored_build *)item = (struct td_stored_build){
+        td_row_text(row, 0), td_row_text(row, 1), td_row_text(row, 2), td_row_int(row, 3)};
+}
+
+static const struct td_row_type build_row = {sizeof(struct td_stored_build), read_build};
+
+bool td_locate_build(PGconn *db, const char *project, const char *name, GStringChunk *texts,
+                     struct td_stored_build *out, struct td_error *err)
+{
+    g_autoptr(GArray) rows =
+        td_db_select(db, build_sql, TD_PARAMS(project, name), &build_row, texts, err);
+    if (rows)
+        *out = g_array_index(rows, struct td_stored_build, 0);
+    return rows != NULL;
+}
+
+GArray *td_select_branch_builds(PGconn *db, const char *project, const char *branch,
+                                GStringChunk *texts, struct td_error *err)
+{
+    return td_db_select(db, branch_builds_sql, TD_PARAMS(project, branch), &build_row, texts, err);
+}
+
 static void read_run(const struct td_row *row, void *item)
 {
     *(struct td_stored_run *)item =
@@ -44,25 +103,25 @@ static void read_run(const struct td_row *row, void *item)
                                .scenario = td_row_text(row, 2),
                                .model = td_row_text(row, 3),
                                .device = td_row_text(row, 4),
-                               .role = (enum td_stored_role)td_row_int(row, 5),
-                               .fault = td_row_text(row, 6),
-                               .config = td_row_text(row, 7)};
+                               .fault = td_row_text(row, 5),
+                               .config = td_row_text(row, 6),
+                               .run_at = td_row_int(row, 7),
+                               .extent = {.traces = td_row_int(row, 8),
+                                          .recordings = td_row_int(row, 9),
+                                          .duration = td_row_double(row, 10),
+                                          .declares_parts = td_row_bool(row, 11)}};
 }
 
-GArray *td_select_gate_runs(PGconn *db, const struct td_gate_query *query,
-                            const struct td_run_limits *limits, GStringChunk *texts,
-                            struct td_error *err)
+GArray *td_select_runs(PGconn *db, const struct td_run_query *query, GStringChunk *texts,
+                       struct td_error *err)
 {
     static const struct td_row_type run_row = {sizeof(struct td_stored_run), read_run};
-    g_autofree char *builds = g_strdup_printf("%" PRIu64, query->baseline_builds);
-    g_autofree char *min_runs = g_strdup_printf("%d", limits->min_runs);
-    g_autofree char *history_runs = g_strdup_printf("%d", limits->history_runs);
-    g_autofree char *max_lost = g_strdup_printf("%g", limits->max_lost_share);
-    return td_db_select(db, runs_sql,
-                        TD_PARAMS(query->baseline, query->baseline_branch, query->candidate,
-                                  query->scenario, query->model, builds, min_runs, history_runs,
-                                  max_lost),
-                        &run_row, texts, err);
+    g_autoptr(GString) builds = td_array_of_texts(query->builds);
+    g_autofree char *max_lost = g_strdup_printf("%g", query->max_lost_share);
+    return td_db_select(
+        db, runs_sql,
+        TD_PARAMS(query->project, builds->str, query->scenario, query->model, max_lost), &run_row,
+        texts, err);
 }
 
 struct metric_reader {
@@ -136,8 +195,8 @@ bool td_select_uncounted_time(PGconn *db, const GArray *run_ids, int64_t *ns, st
 bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char *build,
                        struct td_arrivals *out, struct td_error *err)
 {
-    g_autoptr(PGresult) counts =
-        td_db_query(db, arrivals_sql, TD_PARAMS(build, query->scenario, query->model, query->project), err);
+    g_autoptr(PGresult) counts = td_db_query(
+        db, arrivals_sql, TD_PARAMS(build, query->scenario, query->model, query->project), err);
     if (!counts)
         return false;
     *out =

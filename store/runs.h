@@ -2,7 +2,7 @@
 #ifndef TD_STORE_RUNS_H
 #define TD_STORE_RUNS_H
 
-#include "store/rows.h"
+#include "store/extents.h"
 
 /* What is NULL does not narrow. */
 struct td_gate_query {
@@ -14,32 +14,59 @@ struct td_gate_query {
     const char *scenario, *model;
 };
 
-struct td_run_limits {
-    int min_runs;          /* for a build of the branch to serve as a baseline */
-    int history_runs;      /* of each scenario and model */
-    double max_lost_share; /* of a run's events; past it the run has a fault */
-};
-
-/* As store.gate_runs() and store.largest_changes() number them. */
+/* As store.largest_changes() numbers them. */
 enum td_stored_role {
     TD_STORED_BASELINE,
     TD_STORED_CANDIDATE,
-    TD_STORED_HISTORY,
+};
+
+/* The arrays below are the caller's to unref, and their text is kept in `texts`. Times are in
+ * microseconds since 1970. */
+
+#define TD_MICROSECONDS_SQL(time) "(extract(epoch FROM " time ") * 1e6)::bigint"
+
+/* A build's runs of one scenario on one model. A label that was not given is "". */
+struct td_run_tally {
+    const char *build, *scenario, *model;
+    int64_t runs, last_at;
+};
+
+/* Those of these builds, under the query's scenario and model. */
+GArray *td_select_run_tallies(PGconn *db, const struct td_gate_query *query,
+                              const GPtrArray *builds, GStringChunk *texts, struct td_error *err);
+
+struct td_stored_build {
+    const char *name;
+    const char *commit, *branch; /* may be NULL; the commit is a full hash if ancestry has it */
+    int64_t first_at;
+};
+
+bool td_locate_build(PGconn *db, const char *project, const char *name, GStringChunk *texts,
+                     struct td_stored_build *out, struct td_error *err);
+
+/* Those of a branch, or with NULL of all, as store.builds_on() orders them: newest first. */
+GArray *td_select_branch_builds(PGconn *db, const char *project, const char *branch,
+                                GStringChunk *texts, struct td_error *err);
+
+struct td_run_query {
+    const char *project;
+    const GPtrArray *builds;
+    const char *scenario, *model; /* "" for runs without the label */
+    double max_lost_share;        /* of a run's events; past it the run has a fault */
 };
 
 struct td_stored_run {
     int64_t id;
     const char *build, *scenario, *model, *device; /* NULL if not given */
-    enum td_stored_role role;
-    const char *fault;  /* why its numbers cannot be trusted, or NULL */
+    const char *fault;                             /* why its numbers cannot be trusted, or NULL */
     const char *config; /* how it was recorded: a line for each recorder and setting */
+    int64_t run_at;
+    struct td_run_extent extent;
 };
 
-/* The runs of both sides and of their history, oldest first: an array of struct td_stored_run that
- * the caller unrefs, with their text in `texts`. */
-GArray *td_select_gate_runs(PGconn *db, const struct td_gate_query *query,
-                            const struct td_run_limits *limits, GStringChunk *texts,
-                            struct td_error *err);
+/* Of struct td_stored_run, in no order. */
+GArray *td_select_runs(PGconn *db, const struct td_run_query *query, GStringChunk *texts,
+                       struct td_error *err);
 
 struct td_metric_query {
     const GArray *run_ids;     /* of int64_t */

@@ -21,6 +21,7 @@ static enum td_exit exit_status_of(enum td_verdict verdict)
     case TD_CHANGED:
     case TD_SPARSE:
     case TD_NEW:
+    case TD_ACCEPTED:
     case TD_PASS:
         return TD_EXIT_DONE;
     }

@@ -79,7 +79,8 @@ static bool is_on_shown_device(const struct td_run *run, const struct td_compari
 static bool read_traces(PGconn *db, struct regression *regression, enum td_role side,
                         struct td_error *err)
 {
-    const GPtrArray *runs = regression->finding->measurements->runs;
+    const GPtrArray *runs =
+        td_series_runs(regression->finding->measurements, regression->finding->series);
     g_autoptr(GArray) run_ids = g_array_new(false, false, sizeof(int64_t));
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
@@ -103,7 +104,7 @@ static bool has_skewed_costs(const struct td_finding *finding, const struct td_c
 static double weight_of(const struct td_run *run, const struct td_finding *finding,
                         const struct td_comparison *model)
 {
-    const GPtrArray *runs = finding->measurements->runs;
+    const GPtrArray *runs = td_series_runs(finding->measurements, finding->series);
     double peers = 0, opposite = 0;
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *peer = runs->pdata[i];
@@ -119,7 +120,7 @@ static double weight_of(const struct td_run *run, const struct td_finding *findi
 static void add_weighted_runs(GArray *weighted, const struct td_finding *finding,
                               const struct td_comparison *model)
 {
-    const GPtrArray *runs = finding->measurements->runs;
+    const GPtrArray *runs = td_series_runs(finding->measurements, finding->series);
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
         if (!is_compared_on(run, finding, model))

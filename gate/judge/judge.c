@@ -52,6 +52,19 @@ enum expectation {
     NAMED,  /* by the policy */
 };
 
+/* An acceptance can give one metric other runs than the rest of its scenario has. */
+static size_t baseline_runs(const struct td_series *series, const struct scenario *scenario)
+{
+    if (!series->runs)
+        return scenario->runs[TD_ROLE_BASELINE];
+    size_t count = 0;
+    for (guint i = 0; i < series->runs->len; i++) {
+        const struct td_run *run = series->runs->pdata[i];
+        count += run->role == TD_ROLE_BASELINE && run->scenario == series->scenario;
+    }
+    return count;
+}
+
 static enum expectation expectation_of(const struct td_finding *finding,
                                        const struct scenario *scenario,
                                        const struct td_judgement *judgement)
@@ -64,7 +77,7 @@ static enum expectation expectation_of(const struct td_finding *finding,
         return NAMED;
     if (judgement->measurements->chosen)
         return CHOSEN;
-    bool is_steady = runs == scenario->runs[TD_ROLE_BASELINE] &&
+    bool is_steady = runs == baseline_runs(finding->series, scenario) &&
                      runs >= (size_t)judgement->policy->min_runs &&
                      fabs(finding->baseline_median) > rule->absolute_floor;
     bool candidate_skipped_scenario = scenario->runs[TD_ROLE_CANDIDATE] == 0;
@@ -79,8 +92,9 @@ static void decide_too_few(struct td_finding *finding, const struct scenario *sc
     /* The shortfall is spread over the models, and rounded up. */
     finding->more_runs = wanted > compared ? (wanted - compared + models - 1) / models : 1;
     /* Either the runs are too few, or this metric is absent from some of them. */
-    bool is_in_every_run = finding->runs[TD_ROLE_BASELINE] == scenario->runs[TD_ROLE_BASELINE] &&
-                           finding->runs[TD_ROLE_CANDIDATE] == scenario->runs[TD_ROLE_CANDIDATE];
+    bool is_in_every_run =
+        finding->runs[TD_ROLE_BASELINE] == baseline_runs(finding->series, scenario) &&
+        finding->runs[TD_ROLE_CANDIDATE] == scenario->runs[TD_ROLE_CANDIDATE];
     bool lacks_runs = td_fewer_runs(scenario->runs) < wanted || is_in_every_run;
     bool is_asked_for = expectation == CHOSEN || expectation == NAMED;
     td_finding_decide(finding, lacks_runs || is_asked_for ? TD_INCONCLUSIVE : TD_SPARSE,
@@ -134,6 +148,21 @@ static void check_lost_models(struct td_finding *finding, const struct scenario 
             return;
         }
     }
+}
+
+static void check_doubt(struct td_finding *finding)
+{
+    if (!finding->series->doubt || finding->verdict == TD_DATA_MISSING)
+        return;
+    td_finding_decide(finding, TD_INCONCLUSIVE, "%s", finding->series->doubt);
+    finding->more_runs = 0;
+}
+
+static void check_acceptance(struct td_finding *finding)
+{
+    if (finding->series->accepted && !td_verdict_is_green(finding->verdict))
+        td_finding_decide(finding, TD_ACCEPTED, "%s, %s", td_verdict_name(finding->verdict),
+                          finding->series->accepted);
 }
 
 static void measure_all(struct td_judgement *judgement, GHashTable *scenarios, GArray *alarms)
@@ -191,9 +220,9 @@ static double relative_worsening(const struct td_finding *finding)
 
 static int worst_first(const void *a, const void *b)
 {
-    static const int places[] = {
-        [TD_REGRESSION] = 0, [TD_DATA_MISSING] = 1, [TD_INCONCLUSIVE] = 2, [TD_IMPROVEMENT] = 3,
-        [TD_CHANGED] = 4,    [TD_PASS] = 5,         [TD_NEW] = 6,          [TD_SPARSE] = 7};
+    static const int places[] = {[TD_REGRESSION] = 0, [TD_DATA_MISSING] = 1, [TD_INCONCLUSIVE] = 2,
+                                 [TD_ACCEPTED] = 3,   [TD_IMPROVEMENT] = 4,  [TD_CHANGED] = 5,
+                                 [TD_PASS] = 6,       [TD_NEW] = 7,          [TD_SPARSE] = 8};
     const struct td_finding *first = a, *second = b;
     if (first->rule.mode != second->rule.mode)
         return first->rule.mode - second->rule.mode;
@@ -233,10 +262,12 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
         }
         check_lost_models(finding, g_hash_table_lookup(scenarios, finding->series->scenario),
                           judgement);
+        check_doubt(finding);
         bool has_budget = td_finding_check_budget(finding, policy);
         td_finding_check_newcomer(finding, policy);
+        check_acceptance(finding);
         if (td_finding_is_gated(finding)) {
-            judgement->tested += finding->all.is_tested;
+            judgement->tested += finding->all.is_tested || finding->verdict == TD_ACCEPTED;
             budgets += has_budget;
             uncompared += finding->verdict == TD_NEW;
             judgement->verdict = td_graver_verdict(judgement->verdict, finding->verdict);

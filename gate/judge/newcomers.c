@@ -47,7 +47,7 @@ static double median_on(const struct td_series *series, enum td_role side, const
 
 static size_t count_runs(const struct td_finding *finding, enum td_role side, const char *model)
 {
-    const GPtrArray *runs = finding->measurements->runs;
+    const GPtrArray *runs = td_series_runs(finding->measurements, finding->series);
     size_t count = 0;
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];

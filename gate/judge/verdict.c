@@ -7,6 +7,7 @@ const char *td_verdict_name(enum td_verdict verdict)
         [TD_CHANGED] = "changed",
         [TD_SPARSE] = "sparse",
         [TD_NEW] = "new",
+        [TD_ACCEPTED] = "accepted",
         [TD_PASS] = "pass",
         [TD_INCONCLUSIVE] = "inconclusive",
         [TD_DATA_MISSING] = "missing",

@@ -11,6 +11,7 @@ enum td_verdict {
     TD_CHANGED, /* of a metric without a direction */
     TD_SPARSE,  /* too few runs have it, and nobody expects them to */
     TD_NEW,
+    TD_ACCEPTED, /* it failed, and `accept` says that this is intended */
     TD_PASS,
     TD_INCONCLUSIVE,
     TD_DATA_MISSING,

@@ -5,6 +5,7 @@ const char *const td_direction_names[] = {"lower", "higher", "none", NULL};
 static void free_series(void *series)
 {
     g_array_unref(((struct td_series *)series)->points);
+    g_clear_pointer(&((struct td_series *)series)->runs, g_ptr_array_unref);
     g_free(series);
 }
 
@@ -25,6 +26,8 @@ struct td_measurements *td_measurements_new(void)
     struct td_measurements *all = g_new(struct td_measurements, 1);
     *all = (struct td_measurements){.runs = g_ptr_array_new_with_free_func(g_free),
                                     .series = g_ptr_array_new_with_free_func(free_series),
+                                    .baselines = td_baseline_choices_new(),
+                                    .stand_ins = g_ptr_array_new_with_free_func(g_free),
                                     .texts = g_string_chunk_new(4096),
                                     .first_runs = g_hash_table_new(NULL, NULL),
                                     .series_by_name = g_hash_table_new(hash_series, same_series)};
@@ -37,6 +40,8 @@ void td_measurements_free(struct td_measurements *all)
     g_hash_table_unref(all->first_runs);
     g_ptr_array_unref(all->series);
     g_ptr_array_unref(all->runs);
+    g_ptr_array_unref(all->stand_ins);
+    g_ptr_array_unref(all->baselines);
     g_string_chunk_free(all->texts);
     g_free(all);
 }

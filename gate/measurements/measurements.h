@@ -4,7 +4,8 @@
 #ifndef TD_MEASUREMENTS_H
 #define TD_MEASUREMENTS_H
 
-#include <glib.h>
+#include "gate/measurements/choices.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -70,13 +71,20 @@ struct td_series {
     enum td_direction direction;
     GArray *points; /* of struct td_point, in the order added; a run that lacks it has none */
     const struct td_series *all_cores; /* if this is one type of core's part of that one */
+
+    /* What acceptances say of it. Each may be NULL. */
+    const char *accepted; /* the candidate's change is intended: who said so, when and why */
+    const char *doubt;    /* why no baseline is fair */
+    GPtrArray *runs;      /* in place of the measurements' runs; see td_series_runs() */
 };
 
 struct td_measurements {
-    GPtrArray *runs;   /* of struct td_run, in the order added */
-    GPtrArray *series; /* of struct td_series, likewise */
-    bool chosen;       /* a person chose these metrics, so each one is expected in every build */
+    GPtrArray *runs;      /* of struct td_run, in the order added */
+    GPtrArray *series;    /* of struct td_series, likewise */
+    bool chosen;          /* a person chose these metrics, so each one is expected in every build */
+    GPtrArray *baselines; /* of struct td_baseline_choice; none for a file */
 
+    GPtrArray *stand_ins; /* runs that only some series have */
     GStringChunk *texts;
     GHashTable *first_runs; /* by build */
     GHashTable *series_by_name;
@@ -107,6 +115,13 @@ struct td_series *td_measurements_series(struct td_measurements *all, const char
 /* NULL if there is none. */
 const struct td_series *td_measurements_find(struct td_measurements *all, const char *scenario,
                                              const char *name);
+
+/* The runs on which a series is judged, among others of other scenarios. */
+static inline const GPtrArray *td_series_runs(const struct td_measurements *all,
+                                              const struct td_series *series)
+{
+    return series->runs ? series->runs : all->runs;
+}
 
 static inline void td_series_add(struct td_series *series, const struct td_run *run, double value)
 {

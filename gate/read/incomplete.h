@@ -2,12 +2,17 @@
 #ifndef TD_INCOMPLETE_H
 #define TD_INCOMPLETE_H
 
-#include "gate/measurements/measurements.h"
-#include "store/db.h"
+#include "store/runs.h"
 
-/* `faults` has a text or NULL for each run. A run that does not declare its parts gets one if it
- * has fewer traces than its peers, the compared runs of its scenario and model; or more, alone. */
-bool td_find_incomplete_runs(PGconn *db, struct td_measurements *measurements, GPtrArray *faults,
-                             struct td_error *err);
+/* What a whole run looks like: the most traces that two peers have, so that one run with a stray
+ * file does not condemn all the others; or that a side's only run has. No traces without peers.
+ *
+ * `builds` has an array of struct td_stored_run for each, all of one scenario on one model. The
+ * first `sides` are certain to be compared. */
+struct td_run_extent td_whole_extent(const GPtrArray *builds, guint sides);
+
+/* NULL, unless a run that does not declare its parts has fewer traces than its peers; or more,
+ * alone. The caller frees it. */
+char *td_extent_fault(const struct td_run_extent *own, const struct td_run_extent *whole);
 
 #endif

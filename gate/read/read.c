@@ -1,12 +1,8 @@
 #include "gate/read/read.h"
 
+#include "gate/read/accepted.h"
 #include "gate/read/configs.h"
 #include "gate/read/hybrid.h"
-#include "gate/read/incomplete.h"
-
-enum {
-    RUNS_PER_HISTORY_BUILD = 5, /* more would add little to what is known of the noise */
-};
 
 struct metric_reader {
     struct td_measurements *measurements;
@@ -45,21 +41,32 @@ static GPtrArray *patterns_of(const struct td_policy *policy)
     return patterns;
 }
 
-/* `names` is NULL for all metrics. */
-static bool add_metrics(PGconn *db, struct td_measurements *measurements,
-                        const struct td_policy *policy, bool (*is_wanted)(const struct td_run *run),
+bool td_read_metrics_of(PGconn *db, struct td_measurements *measurements,
+                        const struct td_policy *policy, const GPtrArray *runs,
                         const GPtrArray *names, struct td_error *err)
 {
     g_autoptr(GHashTable) runs_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < measurements->runs->len; i++) {
-        struct td_run *run = measurements->runs->pdata[i];
+    g_autoptr(GArray) run_ids = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < runs->len; i++) {
+        struct td_run *run = runs->pdata[i];
         g_hash_table_insert(runs_by_id, &run->id, run);
+        g_array_append_val(run_ids, run->id);
     }
-    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, is_wanted);
     g_autoptr(GPtrArray) patterns = patterns_of(policy);
     struct td_metric_query query = {.run_ids = run_ids, .names = names, .patterns = patterns};
     struct metric_reader reader = {measurements, runs_by_id};
     return td_each_run_metric(db, &query, add_metric, &reader, err);
+}
+
+static bool add_metrics(PGconn *db, struct td_measurements *measurements,
+                        const struct td_policy *policy, bool (*is_wanted)(const struct td_run *run),
+                        const GPtrArray *names, struct td_error *err)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    for (guint i = 0; i < measurements->runs->len; i++)
+        if (is_wanted(measurements->runs->pdata[i]))
+            g_ptr_array_add(runs, measurements->runs->pdata[i]);
+    return td_read_metrics_of(db, measurements, policy, runs, names, err);
 }
 
 static bool is_history(const struct td_run *run)
@@ -92,33 +99,21 @@ static void leave_out(struct td_run *run, const char *reason)
     run->role = TD_ROLE_UNUSED;
 }
 
-/* The text of `stored_runs` must be that of the measurements. */
-static bool add_runs(PGconn *db, struct td_measurements *measurements, const GArray *stored_runs,
-                     struct td_error *err)
+/* The text of `chosen` must be that of the measurements. */
+static void add_runs(struct td_measurements *measurements, const GArray *chosen)
 {
-    static const enum td_role roles[] = {[TD_STORED_BASELINE] = TD_ROLE_BASELINE,
-                                         [TD_STORED_CANDIDATE] = TD_ROLE_CANDIDATE,
-                                         [TD_STORED_HISTORY] = TD_ROLE_HISTORY};
     g_autoptr(GPtrArray) configs = g_ptr_array_new();
     g_autoptr(GPtrArray) faults = g_ptr_array_new();
-    for (guint i = 0; i < stored_runs->len; i++) {
-        const struct td_stored_run *stored = &g_array_index(stored_runs, struct td_stored_run, i);
-        td_measurements_add_run(measurements, &(struct td_run){.id = stored->id,
-                                                               .build = stored->build,
-                                                               .scenario = stored->scenario,
-                                                               .model = stored->model,
-                                                               .device = stored->device,
-                                                               .role = roles[stored->role]});
-        g_ptr_array_add(faults, (void *)stored->fault);
-        g_ptr_array_add(configs, (void *)stored->config);
+    for (guint i = 0; i < chosen->len; i++) {
+        const struct td_chosen_run *run = &g_array_index(chosen, struct td_chosen_run, i);
+        td_add_chosen_run(measurements, run);
+        g_ptr_array_add(faults, (void *)run->stored.fault);
+        g_ptr_array_add(configs, (void *)run->stored.config);
     }
-    if (!td_find_incomplete_runs(db, measurements, faults, err))
-        return false;
     td_find_odd_configs(measurements, configs, faults);
     for (guint i = 0; i < faults->len; i++)
         if (faults->pdata[i])
             leave_out(measurements->runs->pdata[i], faults->pdata[i]);
-    return true;
 }
 
 static bool is_gated(const struct td_rule *rule)
@@ -126,18 +121,26 @@ static bool is_gated(const struct td_rule *rule)
     return rule->mode == TD_MODE_GATE;
 }
 
+static bool read_all(PGconn *db, const struct td_gate_query *query, const struct td_policy *policy,
+                     struct td_measurements *measurements, struct td_error *err)
+{
+    g_autoptr(td_lineage) lineage = td_lineage_read(db, query, measurements, err);
+    struct td_reading reading = {db, query, policy, lineage, measurements};
+    g_autoptr(GArray) chosen = lineage ? td_choose_runs(&reading, err) : NULL;
+    if (!chosen)
+        return false;
+    add_runs(measurements, chosen);
+    return td_read_metrics(db, measurements, policy, is_gated, err) &&
+           td_apply_acceptances(&reading, err);
+}
+
 struct td_measurements *td_read_gate_runs(PGconn *db, const struct td_gate_query *query,
                                           const struct td_policy *policy, struct td_error *err)
 {
     if (!td_db_begin_reading(db, err))
         return NULL;
-    struct td_run_limits limits = {.min_runs = policy->min_runs,
-                                   .history_runs = policy->history_builds * RUNS_PER_HISTORY_BUILD,
-                                   .max_lost_share = policy->max_lost_share};
     g_autoptr(td_measurements) measurements = td_measurements_new();
-    g_autoptr(GArray) runs = td_select_gate_runs(db, query, &limits, measurements->texts, err);
-    if (runs && add_runs(db, measurements, runs, err) &&
-        td_read_metrics(db, measurements, policy, is_gated, err) && td_db_commit(db, err))
+    if (read_all(db, query, policy, measurements, err) && td_db_commit(db, err))
         return g_steal_pointer(&measurements);
     td_db_rollback(db);
     return NULL;

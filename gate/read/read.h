@@ -16,4 +16,9 @@ bool td_read_metrics(PGconn *db, struct td_measurements *measurements,
                      const struct td_policy *policy,
                      bool (*needs_history)(const struct td_rule *rule), struct td_error *err);
 
+/* Adds these metrics, or with NULL all, of these struct td_run. */
+bool td_read_metrics_of(PGconn *db, struct td_measurements *measurements,
+                        const struct td_policy *policy, const GPtrArray *runs,
+                        const GPtrArray *names, struct td_error *err);
+
 #endif

@@ -87,6 +87,18 @@ static void fill_side(cJSON *json, const struct td_side_summary *side)
     cJSON_AddNumberToObject(json, "runs", (double)side->runs);
 }
 
+static void fill_baseline(cJSON *json, const struct td_baseline_choice *choice)
+{
+    cJSON_AddStringToObject(json, "scenario", choice->scenario);
+    cJSON_AddStringToObject(json, "model", choice->model);
+    add_text_if_any(json, "metric", choice->metric);
+    add_texts(json, "builds", choice->builds);
+    cJSON_AddStringToObject(json, "basis", td_basis_name(choice->basis));
+    cJSON_AddStringToObject(json, "reason", choice->reason);
+    if (choice->unmeasured_commits >= 0)
+        cJSON_AddNumberToObject(json, "unmeasured_commits", choice->unmeasured_commits);
+}
+
 static void fill_run(cJSON *json, const struct td_run *run)
 {
     cJSON_AddNumberToObject(json, "run_id", (double)run->id);
@@ -162,6 +174,9 @@ cJSON *td_result_json(const struct td_gate_result *result)
     fill_side(cJSON_AddObjectToObject(json, "baseline"), &result->baseline);
     fill_side(cJSON_AddObjectToObject(json, "candidate"), &result->candidate);
     fill_side(cJSON_AddObjectToObject(json, "history"), &result->history);
+    cJSON *baselines = cJSON_AddArrayToObject(json, "baselines");
+    for (guint i = 0; i < result->baselines->len; i++)
+        fill_baseline(append_object(baselines), result->baselines->pdata[i]);
     cJSON_AddNumberToObject(json, "false_alarm_percent", result->false_alarm_percent);
     add_texts(json, "warnings", result->warnings);
     cJSON *left_out = cJSON_AddArrayToObject(json, "left_out");

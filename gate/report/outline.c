@@ -16,8 +16,8 @@ enum {
 
 /* The metrics by how much they matter, each group worst first. */
 struct groups {
-    GPtrArray *failed, *passed; /* gated */
-    GPtrArray *moved, *quiet;   /* only reported */
+    GPtrArray *failed, *accepted, *passed; /* gated */
+    GPtrArray *moved, *quiet;              /* only reported */
 };
 
 static void clear_passage(void *passage)
@@ -66,6 +66,8 @@ static GPtrArray *add_table(struct td_outline *outline, const char *const *headi
 
 static GPtrArray *group_of(const struct groups *groups, const struct td_metric_result *metric)
 {
+    if (metric->verdict == TD_ACCEPTED)
+        return groups->accepted;
     if (metric->is_gated)
         return td_metric_fails(metric) ? groups->failed : groups->passed;
     bool has_moved = metric->verdict == TD_REGRESSION || metric->verdict == TD_IMPROVEMENT ||
@@ -121,7 +123,8 @@ static void add_titles(struct td_outline *outline, const struct td_gate_result *
     outline->subtitle =
         td_say(pool, "%u of %s failed. %s against %zu, with %zu of history; %u left out.",
                groups->failed->len,
-               td_say_count(pool, groups->failed->len + groups->passed->len, "gated metric"),
+               td_say_count(pool, groups->failed->len + groups->accepted->len + groups->passed->len,
+                            "gated metric"),
                td_say_count(pool, result->candidate.runs, "run"), result->baseline.runs,
                result->history.runs, result->left_out->len);
 }
@@ -239,6 +242,9 @@ static void add_lead(struct td_outline *outline, const GPtrArray *explanations,
     }
     if (failed->len > LEAD_METRICS)
         add(lines, td_say(pool, "Also: %s", say_tally(pool, failed, LEAD_METRICS)));
+    if (groups->accepted->len > 0)
+        add(lines, td_say(pool, "Accepted as intended: %s",
+                          td_say_count(pool, groups->accepted->len, "metric")));
     const char *sensitivity = say_sensitivity(pool, groups->passed);
     if (sensitivity)
         add(lines, sensitivity);
@@ -285,6 +291,36 @@ static void add_left_out(struct td_outline *outline, const GPtrArray *runs)
                       td_say_quoted(pool, run->build), td_say_quoted(pool, run->scenario),
                       td_say_quoted(pool, run->model), td_say_quoted(pool, run->device)));
     }
+}
+
+static void add_baseline(GPtrArray *pool, GPtrArray *cells, const struct td_baseline_choice *choice)
+{
+    const char *builds = choice->builds->len > 0 ? "" : "none";
+    for (guint i = 0; i < choice->builds->len; i++)
+        builds = td_say(pool, "%s%s%s", builds, i > 0 ? ", " : "",
+                        td_say_quoted(pool, choice->builds->pdata[i]));
+    const char *unmeasured =
+        choice->unmeasured_commits < 0 ? "" : td_say(pool, "%d", choice->unmeasured_commits);
+    const char *why =
+        td_say(pool, "%s%s%s", td_say_quoted(pool, choice->metric), choice->metric ? ": " : "",
+               td_say(pool, TD_QUOTE "%s" TD_QUOTE, td_say_escaped(pool, choice->reason)));
+    add_cells(cells, ROW(td_basis_name(choice->basis), why, td_say_quoted(pool, choice->scenario),
+                         td_say_quoted(pool, choice->model), builds, unmeasured));
+}
+
+/* Where --baseline names the build for all, the title says enough. */
+static void add_baselines(struct td_outline *outline, const GPtrArray *choices)
+{
+    bool is_all_named = true;
+    for (guint i = 0; i < choices->len; i++)
+        is_all_named &= ((struct td_baseline_choice *)choices->pdata[i])->basis == TD_BASIS_NAMED;
+    if (is_all_named)
+        return;
+    add_heading(outline, "Baselines");
+    GPtrArray *cells = add_table(
+        outline, ROW("Basis", "Why", "Scenario", "Model", "Builds", "Commits not measured"));
+    for (guint i = 0; i < choices->len; i++)
+        add_baseline(outline->pool, cells, choices->pdata[i]);
 }
 
 static void add_metric(GPtrArray *pool, GPtrArray *cells, const struct td_metric_result *metric)
@@ -416,7 +452,8 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
 
     g_autoptr(GPtrArray) failed = g_ptr_array_new(), passed = g_ptr_array_new();
     g_autoptr(GPtrArray) moved = g_ptr_array_new(), quiet = g_ptr_array_new();
-    struct groups groups = {failed, passed, moved, quiet};
+    g_autoptr(GPtrArray) accepted = g_ptr_array_new();
+    struct groups groups = {failed, accepted, passed, moved, quiet};
     for (guint i = 0; i < result->metrics->len; i++)
         add(group_of(&groups, result->metrics->pdata[i]), result->metrics->pdata[i]);
     g_autoptr(GPtrArray) plotted = g_ptr_array_new();
@@ -433,6 +470,8 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
     add_metrics(outline, "Failed", failed, G_MAXUINT);
     for (guint i = 0; i < result->explanations->len; i++)
         add_explanation(outline, result->explanations->pdata[i]);
+    add_metrics(outline, "Accepted", accepted, G_MAXUINT);
+    add_baselines(outline, result->baselines);
     add_metrics(outline, "Passed", passed, QUIET_ROWS);
     add_metrics(outline, "Changed, but not gated", moved, QUIET_ROWS);
     if (result->baseline.runs > 0)

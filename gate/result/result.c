@@ -331,6 +331,7 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
         .verdict = judgement->verdict,
         .only_budgets = judgement->policy->only_budgets,
         .false_alarm_percent = rounded(100 * judgement->policy->false_alarm_rate),
+        .baselines = td_baseline_choices_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .left_out = g_ptr_array_new_with_free_func(g_free),
         .explanations = g_ptr_array_new_with_free_func(free_explanation),
@@ -339,6 +340,7 @@ struct td_gate_result *td_result_new(const struct td_judgement *judgement)
     result->baseline = summarise_side(result, runs, TD_ROLE_BASELINE);
     result->candidate = summarise_side(result, runs, TD_ROLE_CANDIDATE);
     result->history = summarise_side(result, runs, TD_ROLE_HISTORY);
+    td_baseline_choices_copy(result->baselines, judgement->measurements->baselines, result->texts);
     add_left_out(result, runs);
     td_result_ask_for_runs(result, judgement);
     for (guint i = 0; i < judgement->unmatched->len; i++)
@@ -362,6 +364,7 @@ void td_result_free(struct td_gate_result *result)
     g_ptr_array_unref(result->candidate.builds);
     g_ptr_array_unref(result->history.builds);
     g_clear_pointer(&result->reruns, g_array_unref);
+    g_ptr_array_unref(result->baselines);
     g_ptr_array_unref(result->warnings);
     g_ptr_array_unref(result->left_out);
     g_ptr_array_unref(result->explanations);

@@ -84,7 +84,8 @@ struct td_rerun {
 typedef struct td_gate_result {
     enum td_verdict verdict; /* TD_PASS or a graver one */
     struct td_side_summary baseline, candidate, history;
-    bool only_budgets; /* no baseline was asked for */
+    bool only_budgets;    /* no baseline was asked for */
+    GPtrArray *baselines; /* of struct td_baseline_choice */
     double false_alarm_percent;
     GArray *reruns;          /* of struct td_rerun; NULL without --max-runs */
     size_t more_runs;        /* the most that one of them needs */

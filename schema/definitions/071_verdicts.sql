@@ -40,7 +40,7 @@ CALL store.describe_view('verdict_metric', 'One row per metric and scenario of a
     ['verdict_id', 'Joins to verdict.'],
     ['name', 'The metric.'],
     ['scenario', 'The scenario; empty if the runs name none.'],
-    ['verdict', 'regression, missing, inconclusive, improvement, changed, pass, new or sparse.'],
+    ['verdict', 'regression, missing, inconclusive, accepted, improvement, changed, pass, new or sparse.'],
     ['gated', 'Whether it counts for the gate''s verdict.'],
     ['reason', 'Why, where the numbers do not show it.'],
     ['unit', 'Of baseline and candidate.'],

@@ -26,3 +26,62 @@ CALL store.describe_view('acceptance', 'One row per metric whose change in a bui
     ['reason', 'Why.'],
     ['merged_as', 'The commit that a squash or a rebase made of the build''s, if that was given.'],
     ['change_percent', 'The change in the build''s last verdict before that.']]);
+
+-- Accepts metrics of a build: without any, those that failed in its last verdict, each in its
+-- scenario. Returns why it cannot, or NULL. What is not given stays as an earlier call left it.
+CREATE OR REPLACE FUNCTION store.accept(
+    of_project text, of_build text, of_scenario text, metrics text[], user_name text, why text,
+    squash text)
+RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    last_result jsonb := (SELECT result FROM store.verdict
+                          WHERE project = of_project AND candidate = of_build
+                          ORDER BY verdict_id DESC LIMIT 1);
+    run_ids bigint[] := ARRAY(SELECT run_id FROM store.run
+                              WHERE project = of_project AND build = of_build);
+    unknown text;
+BEGIN
+    IF run_ids = '{}' THEN
+        RETURN 'no run has this build';
+    ELSIF metrics = '{}' AND last_result IS NULL THEN
+        RETURN 'it has no verdict; run the gate first, or name the metrics';
+    END IF;
+    SELECT min(name) INTO unknown FROM (
+        SELECT unnest(metrics)
+        EXCEPT SELECT jsonb_array_elements(last_result -> 'metrics') ->> 'name'
+        EXCEPT SELECT name FROM store.metrics_of_runs(run_ids, metrics, metrics)) AS absent (name);
+    IF unknown IS NOT NULL THEN
+        RETURN format('neither its runs nor its last verdict have a metric "%s"', unknown);
+    END IF;
+
+    WITH judged AS (
+        SELECT * FROM jsonb_to_recordset(last_result -> 'metrics') AS metric (
+            name text, scenario text, verdict text, gated boolean, change_percent double precision,
+            baseline_runs integer, candidate_runs integer)
+        WHERE of_scenario IS NULL OR scenario = of_scenario),
+    wanted AS (
+        SELECT name, scenario, change_percent FROM judged
+        WHERE metrics = '{}' AND gated AND baseline_runs + candidate_runs > 0
+          AND verdict IN ('regression', 'missing', 'inconclusive', 'accepted')
+          -- An acceptance for every scenario needs no second one.
+          AND NOT EXISTS (SELECT FROM store.acceptance
+                          WHERE (project, build, metric) = (of_project, of_build, name)
+                            AND acceptance.scenario IS NULL)
+        UNION
+        SELECT given, of_scenario, (SELECT change_percent FROM judged WHERE name = given
+                                    ORDER BY abs(change_percent) DESC NULLS LAST LIMIT 1)
+        FROM unnest(metrics) AS given)
+    INSERT INTO store.acceptance AS earlier
+        (project, build, metric, scenario, accepted_by, reason, change_percent)
+    SELECT of_project, of_build, name, scenario, format('%s as %s', user_name, session_user), why,
+           change_percent
+    FROM wanted
+    ON CONFLICT (project, build, metric, (scenario IS NULL), coalesce(scenario, ''))
+    DO UPDATE SET reason = why, accepted_by = excluded.accepted_by, accepted_at = now()
+    WHERE why IS NOT NULL;
+
+    UPDATE store.acceptance SET merged_as = coalesce(squash, merged_as)
+    WHERE project = of_project AND build = of_build;
+    RETURN CASE WHEN NOT FOUND THEN 'no metric that it can accept failed in its last verdict' END;
+END $$;
