@@ -55,8 +55,9 @@ LANGUAGE sql STABLE SET jit = off AS $$
         SELECT run, build, wanted.place, named.place AS commit_place,
                coalesce(branch, '') = of_branch AS is_labelled,
                bool_or(coalesce(branch, '') = of_branch) OVER (PARTITION BY build) AS has_labelled,
-               (SELECT count(*) FROM store.run_trace WHERE run_id = run.run_id) AS traces
-        FROM wanted JOIN store.run USING (build)
+               store.run_fault(run, max_lost_share) IS NULL AND store.run_is_complete(run) AS is_sound,
+               extent.*
+        FROM wanted JOIN store.run USING (build) CROSS JOIN store.run_extent(run) AS extent
         LEFT JOIN LATERAL store.commit_named(of_project, commit) AS named ON true
         WHERE project = of_project AND coalesce(scenario, '') = of_scenario
           AND coalesce(model, '') = of_model),
@@ -65,26 +66,29 @@ LANGUAGE sql STABLE SET jit = off AS $$
         SELECT * FROM found
         WHERE is_labelled OR NOT has_labelled OR commit_place IS NOT NULL OR place IS NULL),
     build AS (
-        SELECT build, place, min(commit_place) AS commit_place, min((run).run_at) AS first_at,
-               max(traces) AS traces,
-               array_agg(max(traces)) OVER (ORDER BY place ROWS 10 PRECEDING) AS recent_traces
+        SELECT build, place, min(commit_place) AS commit_place, min((run).run_at) AS first_at
         FROM chosen GROUP BY 1, 2),
-    -- A run's peers are those of its build, and most of the builds just before.
     placed AS (
-        SELECT build, place IS NOT NULL AS is_history,
-               coalesce(place, 0.5 + (
+        SELECT build, coalesce(place, 0.5 + (
                    SELECT coalesce(max(other.place), 0) FROM build AS other
                    WHERE coalesce(other.commit_place <= build.commit_place,
-                                  other.first_at <= build.first_at))) AS place,
-               greatest(traces, (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY each DESC)
-                                 FROM unnest(recent_traces) AS each WHERE place IS NOT NULL))
-                   AS peer_traces
-        FROM build)
-    SELECT (run).run_id, build, (run).device, is_history,
-           store.run_fault(run, max_lost_share) IS NULL AND store.run_is_complete(run)
-           AND ((run).parts IS NOT NULL OR traces >= peer_traces)
-    FROM chosen JOIN placed USING (build)
-    ORDER BY placed.place, (run).run_at, (run).run_id
+                                  other.first_at <= build.first_at))) AS position
+        FROM build),
+    -- The rule of gate/read/incomplete.c: a whole run has the most traces that two peers have. Here
+    -- those are the runs of its build and of the ten before.
+    whole AS (
+        SELECT * FROM (
+            SELECT coalesce(place + later, -1) AS place, traces, recordings, duration,
+                   row_number() OVER (PARTITION BY place + later ORDER BY traces DESC, duration)
+            FROM chosen, generate_series(0, 10) AS later
+            WHERE is_sound AND (place IS NOT NULL OR later = 0)) AS peer
+        WHERE row_number = 2)
+    SELECT (run).run_id, build, (run).device, own.place IS NOT NULL,
+           is_sound AND ((run).parts IS NOT NULL OR whole.place IS NULL OR own.traces = whole.traces
+                         OR own.recordings = whole.recordings AND own.duration >= 0.9 * whole.duration)
+    FROM chosen AS own JOIN placed USING (build)
+    LEFT JOIN whole ON whole.place = coalesce(own.place, -1)
+    ORDER BY position, (run).run_at, (run).run_id
 $$;
 
 CALL store.declare_view('tracedock.change_point', $$
@@ -131,7 +135,7 @@ CALL store.describe_view('change_point', 'One row per lasting change of a metric
     ['accepted', 'tracedock accept declared this step intended.']]);
 
 -- Forgets the findings about builds that have left their branch, scenario and model: they were
--- deleted, relabelled or force-pushed away. Those from before all stored runs have merely expired.
+-- deleted, relabelled or force-pushed away. Those of runs that merely expired stay.
 CREATE OR REPLACE PROCEDURE store.drop_stale_change_points(of_project text)
 LANGUAGE sql SET jit = off AS $$
     LOCK store.change_point IN SHARE ROW EXCLUSIVE MODE;
@@ -144,10 +148,11 @@ LANGUAGE sql SET jit = off AS $$
     WHERE (stored.project, stored.branch, stored.scenario, stored.model)
         = (track.project, track.branch, track.scenario, track.model)
       AND NOT builds ? stored.build
-      AND stored.run_at >= coalesce(
-          (SELECT min(run_at) FROM store.run
-           WHERE (project, build) NOT IN (SELECT project, build FROM store.pin) OR build IS NULL),
-          '-infinity');
+      AND (EXISTS (SELECT FROM store.run WHERE project = stored.project AND build = stored.build
+                   AND coalesce(scenario, '') = stored.scenario AND coalesce(model, '') = stored.model)
+           OR EXISTS (SELECT FROM store.correction
+                      WHERE project = stored.project AND old_labels ->> 'build' = stored.build
+                        AND corrected_at >= stored.detected_at));
 $$;
 
 -- `scope` has the `runs`, in order, and the `metrics` that were read. If older builds were not, a
