@@ -98,16 +98,17 @@ SELECT branch, scenario, model, metric, kind, verdict, build, previous_build, ru
        CASE WHEN commit ~ '^\w[\w./-]*$' AND previous_commit ~ '^\w[\w./-]*$'
             THEN previous_commit || '..' || commit END AS commit_range,
        decoder_changed,
-       -- With its own build, or with another whose commit it has or was merged as.
+       -- With its own build, or with another whose commit it has, merges or squashes.
        kind = 'step' AND EXISTS (
            SELECT FROM store.acceptance AS given
            WHERE (given.project, given.metric) = (change.project, change.metric)
              AND coalesce(given.scenario, change.scenario) = change.scenario
              AND (given.build = change.build OR change.commit <> change.previous_commit AND EXISTS (
                  SELECT FROM (SELECT given.merged_as UNION SELECT commit FROM store.run
-                              WHERE project = given.project AND build = given.build) AS its (label)
-                 WHERE label = change.commit
-                    OR length(label) >= 7 AND starts_with(change.commit, lower(label))))) AS accepted
+                              WHERE project = given.project AND build = given.build) AS its (label),
+                             (SELECT change.commit UNION SELECT unnest(parents[2:]) FROM store.commit
+                              WHERE project = change.project AND hash = change.commit) AS brought (hash)
+                 WHERE label = hash OR length(label) >= 7 AND starts_with(hash, lower(label))))) AS accepted
 FROM store.change_point AS change
 $$);
 

@@ -79,7 +79,20 @@ def test_a_reverted_step_is_found_with_its_revert(detect, before, length, after)
         ([5] * 30, []),
         ([5], []),
     ],
-    ids=["two", "short", "recent", "negative", "outlier", "burst", "one outlier", "just reverted", "under floor", "slope", "constant", "single"],
+    ids=[
+        "two",
+        "short",
+        "recent",
+        "negative",
+        "outlier",
+        "burst",
+        "one outlier",
+        "just reverted",
+        "under floor",
+        "slope",
+        "constant",
+        "single",
+    ],
 )
 def test_steps(detect, values, expected):
     assert brief(detect(values)) == [("step", verdict, f"b{at - 1}", f"b{at}") for verdict, at in expected]

@@ -132,3 +132,14 @@ def test_an_accepted_step_stays_accepted(tracedock, db, load, steps):
     tracedock("accept", "b10")
     tracedock("detect")
     assert db.rows("SELECT DISTINCT accepted FROM change_point WHERE build = 'b10'") == [(True,)]
+
+
+def test_an_accepted_pull_request_is_accepted_where_it_is_merged(tracedock, load, steps):
+    load([100] * 4 + [150] * 3)
+    load([150], first=50, branch="pr-1")
+    parents = {6: [5], 5: [4], 4: [3, 50], 50: [3], 3: [2], 2: [1], 1: [0], 0: []}
+    lines = "".join(" ".join(map(commit, [child, *its])) + "\n" for child, its in parents.items())
+    tracedock("commits", "add", "--branch", "main", input=lines)
+    assert steps("build, accepted") == [("b4", False)]
+    tracedock("accept", "b50", METRIC)
+    assert steps("build, accepted") == [("b4", True)]
