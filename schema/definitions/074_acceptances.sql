@@ -28,7 +28,8 @@ CALL store.describe_view('acceptance', 'One row per metric whose change in a bui
     ['change_percent', 'The change in the build''s last verdict before that.']]);
 
 -- Accepts metrics of a build: without any, those that failed in its last verdict, each in its
--- scenario. Returns why it cannot, or NULL. What is not given stays as an earlier call left it.
+-- scenario, or if none did, those that `detect` found a step of there.
+-- Returns why it cannot, or NULL. What is not given stays as an earlier call left it.
 CREATE OR REPLACE FUNCTION store.accept(
     of_project text, of_build text, of_scenario text, metrics text[], user_name text, why text,
     squash text)
@@ -44,7 +45,9 @@ DECLARE
 BEGIN
     IF run_ids = '{}' THEN
         RETURN 'no run has this build';
-    ELSIF metrics = '{}' AND last_result IS NULL THEN
+    ELSIF metrics = '{}' AND last_result IS NULL AND NOT EXISTS (
+        SELECT FROM store.change_point WHERE (project, build, kind) = (of_project, of_build, 'step'))
+    THEN
         RETURN 'it has no verdict; run the gate first, or name the metrics';
     END IF;
     SELECT min(name) INTO unknown FROM (
@@ -60,10 +63,18 @@ BEGIN
             name text, scenario text, verdict text, gated boolean, change_percent double precision,
             baseline_runs integer, candidate_runs integer)
         WHERE of_scenario IS NULL OR scenario = of_scenario),
-    wanted AS (
+    failed AS (
         SELECT name, scenario, change_percent FROM judged
-        WHERE metrics = '{}' AND gated AND baseline_runs + candidate_runs > 0
-          AND verdict IN ('regression', 'missing', 'inconclusive', 'accepted')
+        WHERE gated AND baseline_runs + candidate_runs > 0
+          AND verdict IN ('regression', 'missing', 'inconclusive', 'accepted')),
+    stepped AS (
+        SELECT metric, scenario, avg(change_percent) FROM store.change_point
+        WHERE (project, build, kind) = (of_project, of_build, 'step')
+          AND (of_scenario IS NULL OR scenario = of_scenario) AND NOT EXISTS (TABLE failed)
+        GROUP BY 1, 2),
+    wanted AS (
+        SELECT * FROM (TABLE failed UNION ALL TABLE stepped) AS changed
+        WHERE metrics = '{}'
           -- An acceptance for every scenario needs no second one.
           AND NOT EXISTS (SELECT FROM store.acceptance
                           WHERE (project, build, metric) = (of_project, of_build, name)
