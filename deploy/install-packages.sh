@@ -31,8 +31,10 @@ declare -A groups=(
     [python]="python3 python3-venv protobuf-compiler"
     [test]="
         chromium
+        curl
         git
         go
+        jq
         kcat
         libgsl-dev
         man-db

@@ -1,43 +1,40 @@
-# A workflow for .github/workflows/. It needs a runner that has tracedock and gh and reaches the database.
-# The farm uploads each run with --build set to the pull request's head commit.
+# A workflow for .github/workflows/, with gate.sh copied to ci/. It needs a runner that has tracedock, git, jq and
+# curl and reaches the database. The farm uploads each run with --build and --commit set to the commit that it
+# built, which for a pull request is the head of its branch.
 name: Performance
 on: pull_request
 
 permissions:
+  contents: read
   pull-requests: write
+
+# An earlier commit's job must not overwrite the comment.
+concurrency:
+  group: performance-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
 
 jobs:
   gate:
     runs-on: self-hosted
-    timeout-minutes: 45
-    env:
-      REPORT: ${{ github.workspace }}/gate-${{ github.run_id }}-${{ github.run_attempt }}
+    timeout-minutes: 90
     steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+
       - name: Judge
         env:
           TRACEDOCK_DATABASE_URL: ${{ secrets.TRACEDOCK_DATABASE_URL }}
-          BASE_BRANCH: ${{ github.base_ref }}
-          BUILD: ${{ github.event.pull_request.head.sha }}
-          RUNS: "10" # that the farm makes of a build, over all scenarios and models
-        run: >-
-          tracedock gate --baseline-branch "$BASE_BRANCH" --candidate "$BUILD"
-          --wait --runs "$RUNS" --wait-timeout 30m
-          --format markdown --report "$REPORT.html" > "$REPORT.md"
+          TRACEDOCK_PROJECT: default
+          COMMENT_TOKEN: ${{ github.token }}
+          RUNS: "10" # that the farm makes of a build at first, over all scenarios and models
+          MAX_RUNS: "12" # of a side, in one scenario on one model; remove it if the farm cannot be asked for more
+          FARM: ci/run-on-farm # yours to write: see ask_farm in gate.sh
+        run: bash ci/gate.sh github
 
       - name: Keep the report
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
           name: gate-report
-          path: ${{ env.REPORT }}.html
-
-      - name: Comment
-        if: ${{ !cancelled() }}
-        env:
-          GH_TOKEN: ${{ github.token }}
-          PULL_REQUEST: ${{ github.event.pull_request.html_url }}
-        run: |
-          if [ -s "$REPORT.md" ]; then
-            cat "$REPORT.md" >> "$GITHUB_STEP_SUMMARY"
-            gh pr comment "$PULL_REQUEST" --body-file "$REPORT.md"
-          fi
+          path: gate.html

@@ -1,16 +1,22 @@
-# A job for .gitlab-ci.yml. It needs a runner that has tracedock and reaches the database, and
-# TRACEDOCK_DATABASE_URL as a masked variable. The farm uploads each run with --build set to the commit.
+# A job for .gitlab-ci.yml, with gate.sh copied to ci/. It needs a runner that has tracedock, git, jq and curl and
+# reaches the database. The farm uploads each run with --build and --commit set to the commit that it built, which
+# for a merge request is the head of its branch.
+#
+# Set two masked variables: TRACEDOCK_DATABASE_URL, and COMMENT_TOKEN to a project access token with the scope
+# `api`, since the job's own token cannot write comments.
 performance:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-  timeout: 45m
+  timeout: 90m
+  interruptible: true # an earlier commit's job must not overwrite the comment
   variables:
-    RUNS: "10" # that the farm makes of a build, over all scenarios and models
+    GIT_DEPTH: "0"
+    TRACEDOCK_PROJECT: default
+    RUNS: "10" # that the farm makes of a build at first, over all scenarios and models
+    MAX_RUNS: "12" # of a side, in one scenario on one model; remove it if the farm cannot be asked for more
+    FARM: ci/run-on-farm # yours to write: see ask_farm in gate.sh
   script:
-    - >-
-      tracedock gate --baseline-branch "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" --candidate "$CI_COMMIT_SHA"
-      --wait --runs "$RUNS" --wait-timeout 30m
-      --format junit --report gate.html > gate.xml
+    - bash ci/gate.sh gitlab
   artifacts:
     when: always
     expose_as: Performance report

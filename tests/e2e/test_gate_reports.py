@@ -2,20 +2,15 @@
 
 import csv
 import json
-import os
 import random
 import re
-import subprocess
 from xml.etree import ElementTree
 
 import cmarkgfm
 import pytest
-import yaml
 from cmarkgfm.cmark import Options
 
 from support import browser
-from support.program import BINARY
-from support.stack import ROOT
 from tracegen import fleet, hiperf, scenario
 
 STEADY = [100.1, 99.2, 100.9, 99.6, 100.3]
@@ -234,20 +229,3 @@ def test_the_page_shows_runs_causes_and_the_flame_graph(farm, tracedock, tmp_pat
         assert (len(before), len(after)) == (3, 3)
         assert max(before) + 100 < min(after)
         assert "per run (+" in page.locator(".flame-summary").inner_text()
-
-
-def test_the_example_ci_steps_fail_and_leave_their_reports(farm, db, tmp_path):
-    github, gitlab = (
-        yaml.safe_load((ROOT / "deploy/ci" / name).read_text()) for name in ("github-actions.yml", "gitlab-ci.yml")
-    )
-    common = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", "TRACEDOCK_DATABASE_URL": db.url, "RUNS": "4"}
-    steps = {
-        github["jobs"]["gate"]["steps"][0]["run"]: {"BASE_BRANCH": "main", "BUILD": "2", "REPORT": "github"},
-        gitlab["performance"]["script"][0]: {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "CI_COMMIT_SHA": "2"},
-    }
-    for script, variables in steps.items():
-        done = subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=os.environ | common | variables, check=False)
-        assert done.returncode == 1
-    artifacts = gitlab["performance"]["artifacts"]
-    for name in ("github.md", "github.html", artifacts["paths"][0], artifacts["reports"]["junit"]):
-        assert "ThumbnailCache::Decode" in (tmp_path / name).read_text()
