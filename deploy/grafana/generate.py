@@ -10,37 +10,48 @@ HOUR = 3600
 RANGE = "$__timeFrom(), $__timeTo()"
 AXIS_END = "ceil(tracedock.axis_ms(end_ts - start_ts + 1))::bigint::text AS axis_end"
 CYCLES_FIRST = "GROUP BY event ORDER BY event !~ 'cycles|clock', event ~ '/', event"
-METRIC = choice("metric", f"SELECT name FROM tracedock.fleet_metrics(@branch, @scenario, {RANGE})")
+METRIC = choice("metric", f"SELECT name FROM tracedock.fleet_metrics(@project, @branch, @scenario, {RANGE})")
 
 
-def run_label(name: str, where: str = "$__timeFilter(run_at)") -> Json:
+def run_label(name: str, runs: str) -> Json:
     """A variable for one label of runs, the commonest value first."""
-    return choice(
-        name, f"SELECT coalesce({name}, '') FROM tracedock.run WHERE {where} GROUP BY 1 ORDER BY count(*) DESC, 1"
-    )
+    return choice(name, f"SELECT coalesce({name}, '') FROM {runs} GROUP BY 1 ORDER BY count(*) DESC, 1")
 
 
-BRANCH = run_label("branch")
-SCENARIO = run_label("scenario", "$__timeFilter(run_at) AND coalesce(branch, '') = @branch")
+PROJECT = run_label("project", "tracedock.run WHERE $__timeFilter(run_at)")
+# No run need be labelled with a branch that moves only by fast-forwards.
+BRANCH = choice(
+    "branch",
+    """SELECT branch FROM (SELECT coalesce(branch, '') AS branch, false AS is_known FROM tracedock.run
+       WHERE $__timeFilter(run_at) AND project = @project
+       UNION ALL SELECT branch, true FROM tracedock.known_branches(@project)) AS named
+       GROUP BY 1 ORDER BY bool_or(is_known) DESC, count(*) DESC, 1""",
+)
+SCENARIO = run_label("scenario", f"tracedock.branch_runs(@project, @branch, {RANGE})")
 
 
 def fleet() -> Json:
-    builds = f"tracedock.fleet_series(@branch, @scenario, @metric, {RANGE})"
+    builds = f"tracedock.fleet_series(@project, @branch, @scenario, @metric, {RANGE})"
+    changes = """SELECT * FROM tracedock.change_point
+                 WHERE $__timeFilter(run_at) AND project = @project AND branch = @branch"""
     # Grafana shows an annotation's text as HTML.
     marks = annotation(
         "Change points",
-        """SELECT run_at AS time, verdict AS tags, replace(replace(format('%s on %s: %s%% from %s to %s', kind, model,
-           round(change_percent::numeric, 1), previous_build, build), '&', '&amp;'), '<', '&lt;') AS text
-           FROM tracedock.change_point
-           WHERE $__timeFilter(run_at) AND branch = @branch AND scenario = @scenario AND metric = @metric""",
+        f"""SELECT coalesce(plotted.run_at, found.run_at) AS time,
+            CASE WHEN accepted THEN 'accepted' ELSE verdict END AS tags,
+            replace(replace(format('%s on %s: %s%% from %s to %s', kind, model,
+            round(change_percent::numeric, 1), previous_build, build), '&', '&amp;'), '<', '&lt;') AS text
+            FROM ({changes} AND scenario = @scenario AND metric = @metric) AS found
+            LEFT JOIN {builds} AS plotted USING (build, model)""",
     )
     panels = [
         table(
             "Change points",
             "The newest 500 that tracedock detect found on this branch, in any scenario.",
-            """SELECT run_at, verdict, kind, metric, scenario, model, previous_build, build, change_percent, before,
-               after, unit FROM tracedock.change_point WHERE $__timeFilter(run_at) AND branch = @branch
-               ORDER BY run_at DESC, abs(change_percent) DESC LIMIT 500""",
+            f"""SELECT run_at, verdict, accepted, kind, metric, scenario, model, previous_build, build, change_percent,
+                before, after, unit FROM ({changes}) AS found
+                LEFT JOIN tracedock.ordered_builds(@project, {RANGE}) AS ordered USING (build)
+                ORDER BY ordered.place DESC NULLS LAST, run_at DESC, abs(change_percent) DESC LIMIT 500""",
             units={"change_percent": "percent", "before": "short", "after": "short"},
             links={
                 "metric": link("Plot it", "fleet", branch="@branch", scenario="scenario", metric="metric"),
@@ -56,7 +67,8 @@ def fleet() -> Json:
         ),
         series(
             "Metric by build",
-            "The median of each build's runs on each model, without quarantined devices.",
+            "The median of each build's runs on each model, in the order of history. "
+            "Incomplete runs and quarantined devices are left out.",
             f"""SELECT run_at AS time, format('%s (%s)', model, unit) AS metric, median AS value
                 FROM {builds} ORDER BY 1""",
             width=24,
@@ -74,23 +86,28 @@ def fleet() -> Json:
             "The newest 200 calls of tracedock gate, on any branch.",
             """SELECT decided_at, verdict, branch, candidate, baseline[1] AS baseline,
                cardinality(baseline) AS baselines
-               FROM tracedock.verdict WHERE $__timeFilter(decided_at) ORDER BY decided_at DESC LIMIT 200""",
+               FROM tracedock.verdict WHERE $__timeFilter(decided_at) AND project = @project
+               ORDER BY decided_at DESC LIMIT 200""",
             width=12,
             links={"candidate": link("Compare", "builds", candidate="candidate", baseline="baseline")},
         ),
     ]
-    return dashboard("fleet", "Fleet regressions", [BRANCH, SCENARIO, METRIC], panels, annotations={"list": [marks]})
+    return dashboard(
+        "fleet", "Fleet regressions", [PROJECT, BRANCH, SCENARIO, METRIC], panels, annotations={"list": [marks]}
+    )
 
 
 def builds() -> Json:
-    pair = "@baseline, @candidate, @scenario, @model"
-    in_range = "SELECT build FROM tracedock.run WHERE $__timeFilter(run_at) AND build IS NOT NULL GROUP BY build"
-    candidate_began = "(SELECT min(run_at) FROM tracedock.run WHERE build = @candidate)"
+    pair = "@project, @baseline, @candidate, @scenario, @model"
+    of_candidate = "tracedock.run WHERE project = @project AND build = @candidate"
     variables = [
-        choice("candidate", f"{in_range} ORDER BY min(run_at) DESC"),
-        choice("baseline", f"{in_range} ORDER BY min(run_at) >= {candidate_began}, min(run_at) DESC"),
-        run_label("scenario", "build = @candidate"),
-        run_label("model", "build = @candidate AND coalesce(scenario, '') = @scenario"),
+        PROJECT,
+        choice("candidate", f"SELECT build FROM tracedock.ordered_builds(@project, {RANGE}) ORDER BY place DESC"),
+        choice(
+            "baseline", f"SELECT build FROM tracedock.earlier_builds(@project, @candidate, {RANGE}) ORDER BY preference"
+        ),
+        run_label("scenario", of_candidate),
+        run_label("model", f"{of_candidate} AND coalesce(scenario, '') = @scenario"),
         choice(
             "event",
             f"""SELECT event FROM tracedock.compared_runs({pair}) AS run, LATERAL (
@@ -105,7 +122,7 @@ def builds() -> Json:
             "The gate's latest verdict on this candidate with this baseline, over all models.",
             """SELECT name, verdict, gated, change_percent, low_percent, high_percent, detectable_percent, reason
                FROM tracedock.verdict_metric WHERE scenario = @scenario AND verdict_id = (
-               SELECT max(verdict_id) FROM tracedock.verdict WHERE candidate = @candidate
+               SELECT max(verdict_id) FROM tracedock.verdict WHERE project = @project AND candidate = @candidate
                AND @baseline = ANY (baseline))
                ORDER BY verdict <> 'regression', verdict = 'pass', abs(change_percent) DESC""",
             width=12,
@@ -141,7 +158,7 @@ def builds() -> Json:
         ),
         table(
             "Compared runs",
-            "The newest 20 a side. Runs that are unfinished, lossy or from a quarantined device are left out.",
+            "The newest 20 a side. Incomplete, unfinished and lossy runs, and quarantined devices, are left out.",
             f"""SELECT build, device, run_at, t.* FROM tracedock.compared_runs({pair}) AS chosen, LATERAL (
                 SELECT * FROM tracedock.run WHERE run_id = chosen.run_id OFFSET 0) AS run, LATERAL (
                 SELECT trace_id::text AS trace, format, events, lost_events, {AXIS_END}
@@ -168,13 +185,17 @@ def trace() -> Json:
         table(
             "Trace",
             "Click the id to fit the time axis, which shows time since the trace's start.",
-            f"""SELECT trace_id::text AS trace, build, scenario, model, device, format, end_ts - start_ts AS length,
-                events, lost_events, unfinished, expired, {AXIS_END} FROM tracedock.trace
+            f"""SELECT trace_id::text AS trace, project, build, scenario, model, device, format,
+                end_ts - start_ts AS length, events, lost_events, unfinished, expired, {AXIS_END}
+                FROM tracedock.trace
                 LEFT JOIN tracedock.run_trace USING (trace_id) LEFT JOIN tracedock.run USING (run_id)
                 WHERE trace_id = {chosen}""",
             height=4,
             units={"length": "ns"},
-            links={"trace": TRACE_LINK, "build": link("Compare", "builds", "from=now-30d&to=now", candidate="build")},
+            links={
+                "trace": TRACE_LINK,
+                "build": link("Compare", "builds", "from=now-30d&to=now", project="project", candidate="build"),
+            },
         ),
         series(
             "CPU load",
@@ -239,7 +260,10 @@ QUARANTINED = "EXISTS (SELECT FROM tracedock.quarantine q WHERE q.device = d.dev
 
 
 def devices() -> Json:
-    model = run_label("model", "$__timeFilter(run_at) AND coalesce(scenario, '') = @scenario")
+    model = run_label(
+        "model",
+        "tracedock.run WHERE $__timeFilter(run_at) AND project = @project AND coalesce(scenario, '') = @scenario",
+    )
     panels = [
         table(
             "Against their peers",
@@ -253,14 +277,15 @@ def devices() -> Json:
             "Metric by device",
             "The median of each build's runs on each device of the model, quarantined or not.",
             f"""SELECT run_at AS time, format('%s (%s)', device, unit) AS metric, median AS value
-                FROM tracedock.device_series(@branch, @scenario, @model, @metric, {RANGE}) ORDER BY 1""",
+                FROM tracedock.device_series(@project, @branch, @scenario, @model, @metric, {RANGE}) ORDER BY 1""",
             width=24,
         ),
         table(
             "Activity",
             "Uploads by device, the longest silent first.",
             """SELECT device, model, max(finished_at) AS last_upload, count(*) AS uploads, count(error_code) AS rejected
-               FROM tracedock.upload WHERE $__timeFilter(finished_at) GROUP BY 1, 2 ORDER BY 3""",
+               FROM tracedock.upload WHERE $__timeFilter(finished_at) AND project = @project
+               GROUP BY 1, 2 ORDER BY 3""",
             width=12,
         ),
         table(
@@ -271,15 +296,16 @@ def devices() -> Json:
             width=12,
         ),
     ]
-    return dashboard("devices", "Devices", [BRANCH, SCENARIO, model, METRIC], panels)
+    return dashboard("devices", "Devices", [PROJECT, BRANCH, SCENARIO, model, METRIC], panels)
 
 
 def pipeline() -> Json:
     time = "$__timeGroupAlias(finished_at, $__interval)"
-    uploads = "FROM tracedock.upload WHERE $__timeFilter(finished_at)"
+    project = run_label("project", "tracedock.upload WHERE $__timeFilter(finished_at)")
+    uploads = "FROM tracedock.upload WHERE $__timeFilter(finished_at) AND project = @project"
     loads = """FROM tracedock.upload u, LATERAL (SELECT * FROM tracedock.trace
     WHERE trace_id = u.trace_id OFFSET 0) AS t
-               WHERE $__timeFilter(finished_at) AND status = 'loaded'"""
+               WHERE $__timeFilter(finished_at) AND project = @project AND status = 'loaded'"""
     delay = "WITHIN GROUP (ORDER BY date_part('epoch', finished_at - uploaded_at))"
     panels = [
         series(
@@ -335,7 +361,9 @@ def pipeline() -> Json:
             links={"trace": TRACE_LINK},
         ),
     ]
-    return dashboard("pipeline", "Pipeline health", [], panels, time={"from": "now-24h", "to": "now"}, refresh="1m")
+    return dashboard(
+        "pipeline", "Pipeline health", [project], panels, time={"from": "now-24h", "to": "now"}, refresh="1m"
+    )
 
 
 def alerts() -> Json:
@@ -344,10 +372,11 @@ def alerts() -> Json:
         alert(
             "regression",
             "New regression",
-            "Metrics of {{ $labels.scenario }} got worse on {{ $labels.branch }} in build {{ $labels.build }}.",
+            "{{ $labels.project }}: metrics of {{ $labels.scenario }} got worse on {{ $labels.branch }} "
+            "in build {{ $labels.build }}.",
             24 * HOUR,
-            """SELECT branch, scenario, build, count(*) AS value FROM tracedock.change_point
-               WHERE $__timeFilter(detected_at) AND verdict = 'regression' GROUP BY 1, 2, 3""",
+            """SELECT project, branch, scenario, build, count(*) AS value FROM tracedock.change_point
+               WHERE $__timeFilter(detected_at) AND verdict = 'regression' AND NOT accepted GROUP BY 1, 2, 3, 4""",
         ),
         alert(
             "slow-device",
@@ -359,23 +388,26 @@ def alerts() -> Json:
         alert(
             "rejections",
             "Uploads rejected",
-            "Uploads were rejected as {{ $labels.error_code }} in the last hour.",
+            "{{ $labels.project }}: uploads were rejected as {{ $labels.error_code }} in the last hour.",
             HOUR,
-            f"SELECT error_code, count(*) AS value {uploads} AND status = 'rejected' GROUP BY 1",
+            f"SELECT project, error_code, count(*) AS value {uploads} AND status = 'rejected' GROUP BY 1, 2",
         ),
         alert(
             "delay",
             "Uploads delayed",
-            "Uploads of the last hour took over 15 minutes to be decided.",
+            "{{ $labels.project }}: uploads of the last hour took over 15 minutes to be decided.",
             HOUR,
-            f"SELECT count(*) AS value {uploads} AND finished_at - uploaded_at > interval '15 minutes'",
+            f"""SELECT project, count(*) AS value {uploads} AND finished_at - uploaded_at > interval '15 minutes'
+                GROUP BY 1""",
         ),
         alert(
             "silence",
             "Nothing loaded",
-            "No trace was loaded in 26 hours.",
-            26 * HOUR,
-            f"SELECT (NOT EXISTS (SELECT {uploads} AND status = 'loaded'))::integer AS value",
+            "{{ $labels.project }}: no trace was loaded in 26 hours.",
+            7 * 24 * HOUR,
+            f"""WITH active AS (SELECT project, max(finished_at) AS last_at {uploads} AND status = 'loaded' GROUP BY 1)
+                SELECT project, (last_at < $__timeTo()::timestamptz - interval '26 hours')::integer AS value FROM active
+                UNION ALL SELECT 'all projects', 1 WHERE NOT EXISTS (TABLE active)""",
         ),
     ]
     group = {"orgId": 1, "name": "tracedock", "folder": "tracedock", "interval": "5m", "rules": rules}

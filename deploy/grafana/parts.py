@@ -27,6 +27,8 @@ def override(matcher: str, option: str, setting: str, value: object) -> Json:
 
 def link(title: str, dashboard: str, rest: str = "${__url_time_range}", **variables: str) -> Json:
     """Each variable comes from the named column of the clicked row or, as @name, from this dashboard."""
+    if dashboard != "trace":
+        variables = {"project": "@project", **variables}
     sources = {name: at[1:] if at[0] == "@" else f"__data.fields.{at}" for name, at in variables.items()}
     settings = [f"var-{name}=${{{source}:percentencode}}" for name, source in sources.items()]
     return {"title": title, "url": f"/d/tracedock-{dashboard}?{'&'.join([*settings, rest])}"}

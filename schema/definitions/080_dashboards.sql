@@ -1,6 +1,9 @@
 -- What the dashboards in deploy/grafana ask. An empty branch, scenario or model stands for the runs
 -- that name none. Runs are found by an index first, and OFFSET 0 then keeps each run's roll-ups an
 -- index lookup, so that no plan grows with history.
+--
+-- The released forms of these functions, in the next file, pass NULL for the project. That reads the
+-- project `default`, and counts a run as complete whatever its peers have.
 
 -- Grafana quotes no variable in a way that is both safe and exact, but it can percent-encode one.
 CREATE OR REPLACE FUNCTION tracedock.from_url(encoded text) RETURNS text
@@ -16,90 +19,146 @@ COMMENT ON FUNCTION tracedock.from_url(text) IS
 -- The fleet.
 
 CREATE OR REPLACE FUNCTION tracedock.fleet_runs(
-    of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
+    of_project text, of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
 RETURNS SETOF tracedock.run
 LANGUAGE sql STABLE AS $$
-    SELECT * FROM tracedock.run
-    WHERE run_at BETWEEN from_at AND to_at
-      AND coalesce(branch, '') = of_branch AND coalesce(scenario, '') = of_scenario
+    SELECT * FROM tracedock.branch_runs(coalesce(of_project, 'default'), of_branch, from_at, to_at)
+    WHERE coalesce(scenario, '') = of_scenario
 $$;
-COMMENT ON FUNCTION tracedock.fleet_runs(text, text, timestamptz, timestamptz) IS
-    'The runs of a branch and scenario in a time range.';
+COMMENT ON FUNCTION tracedock.fleet_runs(text, text, text, timestamptz, timestamptz) IS
+    'The runs of a project, branch and scenario in a time range.';
 
 CREATE OR REPLACE FUNCTION tracedock.fleet_metrics(
-    of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
+    of_project text, of_branch text, of_scenario text, from_at timestamptz, to_at timestamptz)
 RETURNS TABLE (name text)
 LANGUAGE sql STABLE SET jit = off AS $$
     SELECT name FROM (
         SELECT name, NULL::double precision AS worsening
-        FROM (SELECT run_id FROM tracedock.fleet_runs(of_branch, of_scenario, from_at, to_at)
+        FROM (SELECT run_id
+              FROM tracedock.fleet_runs(of_project, of_branch, of_scenario, from_at, to_at)
               ORDER BY run_at DESC LIMIT 20) AS newest,
         LATERAL (SELECT name FROM tracedock.run_metric WHERE run_id = newest.run_id OFFSET 0) AS m
         UNION ALL
         SELECT metric, CASE verdict WHEN 'regression' THEN abs(change_percent) END
         FROM tracedock.change_point
-        WHERE run_at BETWEEN from_at AND to_at AND branch = of_branch AND scenario = of_scenario
+        WHERE run_at BETWEEN from_at AND to_at AND project = coalesce(of_project, 'default')
+          AND branch = of_branch AND scenario = of_scenario
     ) AS named
     GROUP BY name ORDER BY max(worsening) DESC NULLS LAST, name
 $$;
-COMMENT ON FUNCTION tracedock.fleet_metrics(text, text, timestamptz, timestamptz) IS
+COMMENT ON FUNCTION tracedock.fleet_metrics(text, text, text, timestamptz, timestamptz) IS
     'The metrics of the newest 20 of fleet_runs, and any with a change point; worst regression first.';
 
-CREATE OR REPLACE FUNCTION tracedock.fleet_series(of_branch text, of_scenario text, of_metric text,
-                                                  from_at timestamptz, to_at timestamptz)
+-- Whether a run has the traces that it promised or, if it promised none, as many as its peers.
+-- As in the gate, `usual` is the most that two of them have, so that one stray trace spoils one run.
+CREATE OR REPLACE FUNCTION store.has_its_traces(
+    of_project text, parts integer, traces bigint, usual bigint) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN traces = coalesce(parts, CASE WHEN of_project IS NOT NULL THEN usual END, traces);
+
+-- A metric of each complete run among fleet_runs. A run's peers are those of its build and model.
+CREATE OR REPLACE FUNCTION store.fleet_values(
+    of_project text, of_branch text, of_scenario text, of_model text, of_metric text,
+    from_at timestamptz, to_at timestamptz)
+RETURNS TABLE (run_at timestamptz, build text, commit text, model text, device text, unit text,
+               value double precision)
+LANGUAGE sql STABLE AS $$
+    WITH counted AS (
+        SELECT *, count(*) OVER (PARTITION BY build, model, traces) AS alike
+        FROM tracedock.fleet_runs(of_project, of_branch, of_scenario, from_at, to_at) AS run,
+        LATERAL (SELECT count(*) AS traces FROM store.run_trace WHERE run_id = run.run_id) AS loaded
+        WHERE build IS NOT NULL AND (of_model IS NULL OR coalesce(model, '') = of_model))
+    SELECT run_at, build, commit, coalesce(model, ''), device, unit, value
+    FROM (SELECT *, coalesce(max(traces) FILTER (WHERE alike > 1) OVER peers,
+                             max(traces) OVER peers) AS usual
+          FROM counted WINDOW peers AS (PARTITION BY build, model)) AS run,
+    LATERAL (SELECT value, unit FROM tracedock.run_metric
+             WHERE run_id = run.run_id AND name = of_metric OFFSET 0) AS m
+    WHERE store.has_its_traces(of_project, parts, traces, usual)
+$$;
+
+CREATE OR REPLACE FUNCTION tracedock.fleet_series(
+    of_project text, of_branch text, of_scenario text, of_metric text, from_at timestamptz,
+    to_at timestamptz)
 RETURNS TABLE (run_at timestamptz, build text, model text, unit text, runs bigint,
                median double precision, lowest double precision, highest double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
-    SELECT min(run_at), build, coalesce(model, ''), min(unit), count(*),
-           percentile_cont(0.5) WITHIN GROUP (ORDER BY value), min(value), max(value)
-    FROM tracedock.fleet_runs(of_branch, of_scenario, from_at, to_at) AS run,
-    LATERAL (SELECT value, unit FROM tracedock.run_metric
-             WHERE run_id = run.run_id AND name = of_metric OFFSET 0) AS m
-    WHERE build IS NOT NULL AND NOT EXISTS (
-        SELECT FROM tracedock.quarantine q WHERE q.device = run.device
-        AND run.run_at >= since AND run.run_at < coalesce(until, 'infinity'))
-    GROUP BY 2, 3
+    WITH point AS (
+        SELECT build, model, min(commit) AS commit, min(run_at) AS at, min(unit) AS unit,
+               count(*) AS runs, percentile_cont(0.5) WITHIN GROUP (ORDER BY value) AS median,
+               min(value) AS lowest, max(value) AS highest
+        FROM store.fleet_values(of_project, of_branch, of_scenario, NULL, of_metric, from_at, to_at)
+             AS run
+        WHERE NOT EXISTS (
+            SELECT FROM tracedock.quarantine q WHERE q.device = run.device
+            AND run.run_at >= since AND run.run_at < coalesce(until, 'infinity'))
+        GROUP BY 1, 2),
+    placed AS MATERIALIZED (
+        SELECT model, build, placed_at
+        FROM (SELECT model, array_agg(build) AS builds, array_agg(commit) AS commits,
+                     array_agg(at) AS ats FROM point GROUP BY model) AS listed,
+        store.place_builds(coalesce(of_project, 'default'), builds, commits, ats, from_at))
+    SELECT placed_at, build, model, unit, runs, median, lowest, highest
+    FROM point FULL JOIN placed USING (build, model) -- never a nested loop, whatever the estimates
+    ORDER BY build, model
 $$;
-COMMENT ON FUNCTION tracedock.fleet_series(text, text, text, timestamptz, timestamptz) IS
-    'A metric by build and model, dated by the first run, without the runs of quarantined devices.';
+COMMENT ON FUNCTION tracedock.fleet_series(text, text, text, text, timestamptz, timestamptz) IS
+    'A metric by build and model, without incomplete runs and those of quarantined devices. A build is '
+    'dated by its first run or, if that came late, between its neighbours in history.';
 
 CREATE OR REPLACE FUNCTION tracedock.device_series(
-    of_branch text, of_scenario text, of_model text, of_metric text, from_at timestamptz,
-    to_at timestamptz)
+    of_project text, of_branch text, of_scenario text, of_model text, of_metric text,
+    from_at timestamptz, to_at timestamptz)
 RETURNS TABLE (run_at timestamptz, build text, device text, unit text, median double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
-    SELECT min(min(run_at)) OVER (PARTITION BY build), build, device, min(unit),
-           percentile_cont(0.5) WITHIN GROUP (ORDER BY value)
-    FROM tracedock.fleet_runs(of_branch, of_scenario, from_at, to_at) AS run,
-    LATERAL (SELECT value, unit FROM tracedock.run_metric
-             WHERE run_id = run.run_id AND name = of_metric OFFSET 0) AS m
-    WHERE coalesce(model, '') = of_model AND build IS NOT NULL AND device IS NOT NULL
-    GROUP BY build, device
+    WITH point AS (
+        SELECT build, device, min(commit) AS commit, min(run_at) AS at, min(unit) AS unit,
+               percentile_cont(0.5) WITHIN GROUP (ORDER BY value) AS median
+        FROM store.fleet_values(of_project, of_branch, of_scenario, of_model, of_metric, from_at,
+                                to_at)
+        WHERE device IS NOT NULL AND of_model IS NOT NULL GROUP BY 1, 2),
+    placed AS MATERIALIZED (
+        SELECT build, placed_at
+        FROM (SELECT array_agg(build) AS builds, array_agg(commit) AS commits, array_agg(at) AS ats
+              FROM (SELECT build, min(commit) AS commit, min(at) AS at FROM point GROUP BY build)
+                   AS measured) AS listed,
+        store.place_builds(coalesce(of_project, 'default'), builds, commits, ats, from_at))
+    SELECT placed_at, build, device, unit, median FROM point FULL JOIN placed USING (build)
+    ORDER BY build, device
 $$;
-COMMENT ON FUNCTION tracedock.device_series(text, text, text, text, timestamptz, timestamptz) IS
-    'A metric by build and device of one model, quarantined or not, dated by the build''s first run.';
+COMMENT ON FUNCTION tracedock.device_series(text, text, text, text, text, timestamptz, timestamptz) IS
+    'A metric by build and device of one model, quarantined or not, dated as in fleet_series.';
 
 -- Build against build.
 
-CREATE OR REPLACE FUNCTION tracedock.compared_runs(baseline text, candidate text, of_scenario text,
-                                                   of_model text)
+CREATE OR REPLACE FUNCTION tracedock.compared_runs(
+    of_project text, baseline text, candidate text, of_scenario text, of_model text)
 RETURNS TABLE (run_id bigint, is_candidate boolean)
 LANGUAGE sql STABLE ROWS 10 SET jit = off AS $$
-    SELECT run_id, is_candidate
-    FROM (VALUES (baseline, false), (candidate, true)) AS side (build, is_candidate), LATERAL (
-        SELECT run_id FROM (
-            SELECT run_id, run FROM store.run
-            WHERE build = side.build AND coalesce(scenario, '') = of_scenario
-              AND coalesce(model, '') = of_model
-            ORDER BY run_at DESC, run_id OFFSET 0) AS newest
+    WITH counted AS (
+        SELECT run, is_candidate, traces, count(*) OVER (PARTITION BY traces) AS alike
+        FROM (VALUES (baseline, false), (candidate, true)) AS side (build, is_candidate)
+        JOIN store.run USING (build),
+        LATERAL (SELECT count(*) AS traces FROM store.run_trace WHERE run_id = run.run_id) AS loaded
+        WHERE project = coalesce(of_project, 'default')
+          AND coalesce(scenario, '') = of_scenario AND coalesce(model, '') = of_model),
+    peers AS (
+        SELECT coalesce(max(traces) FILTER (WHERE alike > 1), max(traces)) AS usual FROM counted)
+    SELECT (run).run_id, side.is_candidate
+    FROM (VALUES (false), (true)) AS side (is_candidate), LATERAL (
+        SELECT run FROM (
+            SELECT run FROM counted, peers
+            WHERE is_candidate = side.is_candidate
+              AND store.has_its_traces(of_project, (run).parts, traces, usual)
+            ORDER BY (run).run_at DESC, (run).run_id OFFSET 0) AS newest
         WHERE store.run_fault(run, 0.01) IS NULL LIMIT 20) AS sound
 $$;
-COMMENT ON FUNCTION tracedock.compared_runs(text, text, text, text) IS
-    'The newest 20 runs of each build on one scenario and model, without those that are unfinished, '
-    'lost over 1% of their events, have an absurd period or ran on a quarantined device.';
+COMMENT ON FUNCTION tracedock.compared_runs(text, text, text, text, text) IS
+    'The newest 20 runs of each build on one scenario and model, without those that are incomplete or '
+    'unfinished, lost over 1% of their events, have an absurd period or ran on a quarantined device.';
 
-CREATE OR REPLACE FUNCTION tracedock.compare_metrics(baseline_build text, candidate_build text,
-                                                     of_scenario text, of_model text)
+CREATE OR REPLACE FUNCTION tracedock.compare_metrics(
+    of_project text, baseline_build text, candidate_build text, of_scenario text, of_model text)
 RETURNS TABLE (name text, unit text, baseline double precision, candidate double precision,
                change_percent double precision, baseline_runs bigint, candidate_runs bigint)
 LANGUAGE sql STABLE SET jit = off AS $$
@@ -109,15 +168,16 @@ LANGUAGE sql STABLE SET jit = off AS $$
                percentile_cont(0.5) WITHIN GROUP (ORDER BY value) FILTER (WHERE NOT is_candidate),
                percentile_cont(0.5) WITHIN GROUP (ORDER BY value) FILTER (WHERE is_candidate),
                count(*) FILTER (WHERE NOT is_candidate), count(*) FILTER (WHERE is_candidate)
-        FROM tracedock.compared_runs(baseline_build, candidate_build, of_scenario, of_model) AS run,
+        FROM tracedock.compared_runs(of_project, baseline_build, candidate_build, of_scenario,
+                                     of_model) AS run,
         LATERAL (SELECT * FROM tracedock.run_metric WHERE run_id = run.run_id OFFSET 0) AS m
         GROUP BY name, unit) AS level (name, unit, before, after, befores, afters)
 $$;
-COMMENT ON FUNCTION tracedock.compare_metrics(text, text, text, text) IS
+COMMENT ON FUNCTION tracedock.compare_metrics(text, text, text, text, text) IS
     'Each metric''s median over compared_runs; NULL for a side that lacks it.';
 
 CREATE OR REPLACE FUNCTION tracedock.compare_costs(
-    baseline_build text, candidate_build text, of_scenario text, of_model text)
+    of_project text, baseline_build text, candidate_build text, of_scenario text, of_model text)
 RETURNS TABLE (kind text, measure text, name text, library text, process text,
                baseline double precision, candidate double precision, change double precision)
 LANGUAGE sql STABLE AS $$
@@ -125,11 +185,12 @@ LANGUAGE sql STABLE AS $$
     FROM store.largest_changes((
         SELECT jsonb_agg(jsonb_build_object('run_id', run_id, 'role', is_candidate::integer,
                                             'weight', 1))
-        FROM tracedock.compared_runs(baseline_build, candidate_build, of_scenario, of_model)), 50),
+        FROM tracedock.compared_runs(of_project, baseline_build, candidate_build, of_scenario,
+                                     of_model)), 50),
     json_to_recordset(parts) AS part (name text, library text, process text,
         baseline double precision, candidate double precision, change double precision)
 $$;
-COMMENT ON FUNCTION tracedock.compare_costs(text, text, text, text) IS
+COMMENT ON FUNCTION tracedock.compare_costs(text, text, text, text, text) IS
     'Of each kind (function, library, thread, slice, allocation_site) and measure, the 50 parts '
     'whose mean over compared_runs changed most.';
 
@@ -167,13 +228,13 @@ COMMENT ON FUNCTION tracedock.flame_graph(bigint, text) IS
     'One event of a trace as Grafana''s flame graph takes it: depth first, under total and process.';
 
 CREATE OR REPLACE FUNCTION tracedock.flame_graph_diff(
-    baseline text, candidate text, of_scenario text, of_model text, of_event text)
+    of_project text, baseline text, candidate text, of_scenario text, of_model text, of_event text)
 RETURNS TABLE (level bigint, label text, value double precision, self double precision,
                "valueRight" double precision, "selfRight" double precision)
 LANGUAGE sql STABLE SET jit = off AS $$
     WITH part AS (
         SELECT run_id, is_candidate, trace_id
-        FROM tracedock.compared_runs(baseline, candidate, of_scenario, of_model) AS run,
+        FROM tracedock.compared_runs(of_project, baseline, candidate, of_scenario, of_model) AS run,
         LATERAL (SELECT DISTINCT trace_id
                  FROM tracedock.run_trace JOIN tracedock.profile_process USING (trace_id)
                  WHERE run_id = run.run_id AND event = of_event) AS profiled),
@@ -188,7 +249,7 @@ LANGUAGE sql STABLE SET jit = off AS $$
         HAVING count(DISTINCT is_candidate) = 2) AS both_sides,
     store.flame_rows(traces, weights, right_weights, of_event) AS flame
 $$;
-COMMENT ON FUNCTION tracedock.flame_graph_diff(text, text, text, text, text) IS
+COMMENT ON FUNCTION tracedock.flame_graph_diff(text, text, text, text, text, text) IS
     'As flame_graph, with the mean per run of compared_runs: the baseline left, the candidate right. '
     'Empty unless both recorded the event.';
 

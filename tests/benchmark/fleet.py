@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone
 from functools import partial
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import Path
 
 from benchmark.harness import Bench, Store, timed
 from support.database import Database
@@ -28,8 +31,8 @@ COPIES = """
 INSERT INTO store.trace (trace_id, sha256, size, loaded_at, expired, format, unfinished, events, quality)
 SELECT id, md5(id::text), size, at, true, format, unfinished, events, quality
 FROM plan JOIN store.trace ON trace_id = original ORDER BY id;
-INSERT INTO store.run (run_id, build, scenario, device, model, branch, uploaded_at) OVERRIDING SYSTEM VALUE
-SELECT id, build, scenario, device, model, 'main', at FROM plan;
+INSERT INTO store.run (run_id, build, scenario, device, model, branch, commit, uploaded_at) OVERRIDING SYSTEM VALUE
+SELECT id, build, scenario, device, model, 'main', left(encode(sha256(build::bytea), 'hex'), 40), at FROM plan;
 INSERT INTO store.run_trace SELECT id, md5(id::text), id FROM plan;
 INSERT INTO store.upload (upload_id, status, trace_id, sha256, size, labels, uploaded_at, finished_at)
 SELECT md5(id::text), 'loaded', id, md5(id::text), 1e6, to_jsonb(plan), at, at FROM plan;
@@ -51,6 +54,12 @@ def add_builds(db: Database, newest: int, oldest: int, gap: timedelta) -> None:
     db.execute("DROP TABLE plan")
     db.execute("VACUUM ANALYZE")
     db.execute("CHECKPOINT")
+
+
+def add_commits(store: Store, listing: Path, builds: int) -> None:
+    hashes = [sha256(f"b{age}".encode()).hexdigest()[:40] for age in range(builds + 1)]
+    listing.write_text("".join(f"{commit} {parent}\n" for commit, parent in pairwise(hashes)))
+    store.program("commits", "add", listing, "--branch", "main")
 
 
 @contextmanager
@@ -103,8 +112,10 @@ def fleet(bench: Bench) -> None:
         for run in farm.write(bench.folder / "fleet", builds=2, runs=RUNS):
             run.labels["branch"] = "originals"
             store.program("ingest", run.path, *run.flags)
+        add_commits(store, bench.folder / "commits", recent)
         add_builds(store.db, 0, recent - 1, gap)
         short = work_for(store, DAYS / 30)
+        add_commits(store, bench.folder / "commits", builds)
         add_builds(store.db, recent, builds - 1, gap)
         long = work_for(store, DAYS / 30)
         store.program("detect")

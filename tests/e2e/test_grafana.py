@@ -127,7 +127,12 @@ def test_each_panel_gets_rows_of_its_shape(reader, name, title):
 
 
 def test_variables_open_on_the_regression_and_the_last_two_builds(reader):
-    assert Page(reader, "fleet").values == {"branch": "main", "scenario": SCENARIO, "metric": METRIC}
+    assert Page(reader, "fleet").values == {
+        "project": "default",
+        "branch": "main",
+        "scenario": SCENARIO,
+        "metric": METRIC,
+    }
     builds = Page(reader, "builds")
     assert (builds.values["baseline"], builds.values["candidate"]) == ("102", "103")
     assert builds.options["model"] == [PHONE, "synthetic-tablet"]
@@ -215,18 +220,32 @@ def firing(reader):
 
 def test_each_alert_fires_on_its_cause_alone(reader, db, ingest):
     assert firing(reader) == {
-        "New regression": [{"branch": "main", "scenario": SCENARIO, "build": "103"}],
+        "New regression": [{"project": "default", "branch": "main", "scenario": SCENARIO, "build": "103"}],
         "Device slower than its peers": [{"model": PHONE, "device": "hot"}],
-        "Uploads rejected": [{"error_code": "unknown_format"}],
+        "Uploads rejected": [{"project": "default", "error_code": "unknown_format"}],
     }
     with as_reader(db.url) as quiet:
-        assert firing(quiet) == {"Nothing loaded": [{}]}
+        assert firing(quiet) == {"Nothing loaded": [{"project": "all projects"}]}
         ingest(container.htrace(ftrace.record([ftrace.frequency(1, 1000, cpu=0)])))
         db.execute("INSERT INTO store.device_rank VALUES ('m', 'hot', 6, 2, 9, true)")
         db.execute("INSERT INTO store.quarantine VALUES ('hot', now())")
         assert firing(quiet) == {}
         db.execute("UPDATE store.upload SET uploaded_at = now() - interval '20 minutes'")
-        assert firing(quiet) == {"Uploads delayed": [{}]}
+        assert firing(quiet) == {"Uploads delayed": [{"project": "default"}]}
+        db.execute("UPDATE store.upload SET finished_at = now() - interval '27 hours'")
+        ingest(container.htrace(ftrace.record([ftrace.frequency(2, 1000, cpu=0)])), "--project", "other")
+        assert firing(quiet) == {"Nothing loaded": [{"project": "default"}]}
+
+
+def test_an_accepted_change_is_marked_and_does_not_alert(reader, farm):
+    farm.execute("INSERT INTO store.acceptance (project, build, metric) VALUES ('other', '103', %s)", METRIC)
+    try:
+        assert "New regression" in firing(reader)
+        Program(TRACEDOCK_DATABASE_URL=farm.url)("accept", "103", METRIC)
+        assert "New regression" not in firing(reader)
+        assert [row["accepted"] for row in Page(reader, "fleet").rows("Change points")] == [True]
+    finally:
+        farm.execute("DELETE FROM store.acceptance")
 
 
 def test_only_the_trace_dashboard_reads_detail(reader, farm):
