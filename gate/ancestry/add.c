@@ -42,18 +42,18 @@ static bool merge_parents(struct list *list, struct td_commit *commit, const GPt
 
 static bool read_line(struct list *list, struct td_bytes line, struct td_error *err)
 {
+    if (line.size == 0)
+        return true;
     g_autofree char *text = g_ascii_strdown((const char *)line.data, (gssize)line.size);
     g_autoptr(GPtrArray) commits = g_ptr_array_new();
     char *rest = NULL;
-    for (char *word = strtok_r(text, " \t\r", &rest); word; word = strtok_r(NULL, " \t\r", &rest)) {
+    for (char *word = strtok_r(text, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
         if (!is_hash(word))
             return td_fail(
                 err, TD_E_USAGE,
                 "\"%.70s\" is not a full commit hash, as `git rev-list --parents` prints", word);
         g_ptr_array_add(commits, td_graph_add(list->graph, word));
     }
-    if (commits->len == 0)
-        return true;
     struct td_commit *commit = g_ptr_array_steal_index(commits, 0);
     if (list->listed++ == 0)
         list->head = commit;
@@ -63,7 +63,7 @@ static bool read_line(struct list *list, struct td_bytes line, struct td_error *
 static bool read_list(struct list *list, struct td_bytes text, struct td_error *err)
 {
     for (size_t line = 1; text.size > 0; line++)
-        if (!read_line(list, td_bytes_take_line(&text), err))
+        if (!read_line(list, td_bytes_trim(td_bytes_take_line(&text)), err))
             return td_fail_within(err, "line %zu", line);
     if (!list->head)
         return td_fail(err, TD_E_USAGE, "no commit is listed; did `git rev-list --parents` fail?");

@@ -75,6 +75,7 @@ A, B, C = ("a" * 40, "b" * 40, "c" * 40)
         (f"{B} {C}\n{C} {A}", "its own ancestor"),
         (f"{A} {C}", "had other parents before"),
         (f"{C}\nabc1234 Fix it", 'line 2: "abc1234" is not a full commit hash'),
+        (f"{C} {A}\r{A} {B}", "is not a full commit hash"),
         ("\n", "no commit is listed"),
     ],
 )
