@@ -9,7 +9,7 @@
                        " store.build_commit(project, build), store.full_hash(project, " \
                        "merged_as), change_percent, " TD_MICROSECONDS_SQL(              \
                            "(SELECT min(run_at) FROM store.run WHERE (project, build)"  \
-                           " = (acceptance.project, acceptance.build))")
+                           " = (acceptance.project, acceptance.build))") ", only_absence"
 
 #define CHOSEN                                                 \
     " WHERE project = $1 AND ($2::text IS NULL OR build = $2)" \
@@ -32,7 +32,8 @@ static void read_acceptance(const struct td_row *row, void *item)
                                .commit = td_row_text(row, 7),
                                .merged_as = td_row_text(row, 8),
                                .change_percent = td_row_double(row, 9),
-                               .first_run_at = td_row_int(row, 10)};
+                               .first_run_at = td_row_int(row, 10),
+                               .only_absence = td_row_bool(row, 11)};
 }
 
 static GString *metrics_of(const struct td_acceptance_choice *choice)

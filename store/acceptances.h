@@ -15,6 +15,7 @@ struct td_acceptance {
     const char *reason;             /* may be NULL */
     const char *commit, *merged_as; /* may be NULL; full hashes where ancestry has them */
     int64_t first_run_at;           /* of the build, in microseconds since 1970 */
+    bool only_absence;              /* it was accepted as missing */
     double change_percent;          /* 0 if it is not known */
 };
 

@@ -65,7 +65,8 @@ GArray *td_find_unjudged(const struct td_measurements *measurements, const struc
     for (guint i = 0; i < cells->len; i++) {
         struct cell cell = g_array_index(cells, struct cell, i);
         size_t runs = fewer_runs(&cell, policy), wanted = (size_t)policy->min_runs;
-        if (!cell.was_run || !cell.has_run_on_branch || runs >= wanted ||
+        bool is_exempt = !cell.has_run_on_branch && !policy->only_budgets;
+        if (!cell.was_run || is_exempt || runs >= wanted ||
             !td_policy_gates_scenario(policy, cell.counts.scenario) ||
             (runs > 0 && !has_full_model(cells, cell.counts.scenario, policy)))
             continue;

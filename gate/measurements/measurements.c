@@ -86,7 +86,7 @@ const char *td_measurements_candidate(const struct td_measurements *all)
         if (run->role == TD_ROLE_CANDIDATE)
             return run->build;
     }
-    return NULL;
+    return all->candidate;
 }
 
 const struct td_series *td_measurements_find(struct td_measurements *all, const char *scenario,

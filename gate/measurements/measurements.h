@@ -84,7 +84,8 @@ struct td_measurements {
     bool chosen;          /* a person chose these metrics, so each one is expected in every build */
     GPtrArray *baselines; /* of struct td_baseline_choice; none for a file */
 
-    GPtrArray *stand_ins; /* runs that only some series have */
+    GPtrArray *stand_ins;  /* runs that only some series have */
+    const char *candidate; /* its build if read from the database, even with no usable run */
     GStringChunk *texts;
     GHashTable *first_runs; /* by build */
     GHashTable *series_by_name;
@@ -105,7 +106,7 @@ struct td_run *td_measurements_add_run(struct td_measurements *all, const struct
 GArray *td_measurements_run_ids(const struct td_measurements *all,
                                 bool (*is_wanted)(const struct td_run *run));
 
-/* Its build; NULL if it has no usable run. */
+/* Its build; NULL if none is known. */
 const char *td_measurements_candidate(const struct td_measurements *all);
 
 /* Finds the series, or makes it with no unit and lower being better. */

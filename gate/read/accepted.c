@@ -281,9 +281,19 @@ static bool apply_to_track(const struct track *track, const GPtrArray *barriers,
     return !into_pool || replace_baseline(track, dropped, past_pool ? past_pool : into_pool, err);
 }
 
+static bool candidate_has(const struct td_series *series)
+{
+    for (guint i = 0; i < series->points->len; i++)
+        if (g_array_index(series->points, struct td_point, i).run->role == TD_ROLE_CANDIDATE)
+            return true;
+    return false;
+}
+
 static void mark_accepted(struct td_measurements *measurements, struct td_series *series,
                           const struct td_acceptance *acceptance)
 {
+    if (acceptance->only_absence && candidate_has(series))
+        return; /* its runs were only late, and nobody has seen these values */
     const char *reason = acceptance->reason;
     g_autofree char *text =
         g_strdup_printf("accepted by %s at %s%s%s", acceptance->accepted_by,

@@ -129,6 +129,7 @@ static bool read_all(PGconn *db, const struct td_gate_query *query, const struct
     g_autoptr(GArray) chosen = lineage ? td_choose_runs(&reading, err) : NULL;
     if (!chosen)
         return false;
+    measurements->candidate = lineage->candidate ? lineage->candidate->name : NULL;
     add_runs(measurements, chosen);
     return td_read_metrics(db, measurements, policy, is_gated, err) &&
            td_apply_acceptances(&reading, err);

@@ -9,7 +9,8 @@ CREATE TABLE IF NOT EXISTS store.acceptance (
     accepted_at timestamptz NOT NULL DEFAULT now(),
     reason text,
     merged_as text,
-    change_percent double precision
+    change_percent double precision,
+    only_absence boolean NOT NULL DEFAULT false
 );
 CREATE UNIQUE INDEX IF NOT EXISTS acceptance_key
     ON store.acceptance (project, build, metric, (scenario IS NULL), coalesce(scenario, ''));
@@ -25,7 +26,8 @@ CALL store.describe_view('acceptance', 'One row per metric whose change in a bui
     ['accepted_at', 'When.'],
     ['reason', 'Why.'],
     ['merged_as', 'The commit that a squash or a rebase made of the build''s, if that was given.'],
-    ['change_percent', 'The change in the build''s last verdict before that.']]);
+    ['change_percent', 'The change in the build''s last verdict before that.'],
+    ['only_absence', 'Whether it was accepted as missing, which does not cover values that arrive later.']]);
 
 -- Accepts metrics of a build: without any, those that failed in its last verdict, each in its
 -- scenario, or if none did, those that `detect` found a step of there.
@@ -52,7 +54,7 @@ BEGIN
     END IF;
     SELECT min(name) INTO unknown FROM (
         SELECT unnest(metrics)
-        EXCEPT SELECT jsonb_array_elements(last_result -> 'metrics') ->> 'name'
+        EXCEPT SELECT nullif(jsonb_array_elements(last_result -> 'metrics') ->> 'name', '*')
         EXCEPT SELECT name FROM store.metrics_of_runs(run_ids, metrics, metrics)) AS absent (name);
     IF unknown IS NOT NULL THEN
         RETURN format('neither its runs nor its last verdict have a metric "%s"', unknown);
@@ -63,12 +65,16 @@ BEGIN
             name text, scenario text, verdict text, gated boolean, change_percent double precision,
             baseline_runs integer, candidate_runs integer)
         WHERE of_scenario IS NULL OR scenario = of_scenario),
+    -- `*` marks a scenario that could not be judged. It needs runs, which no acceptance can replace.
     failed AS (
-        SELECT name, scenario, change_percent FROM judged
+        SELECT name, scenario, change_percent, candidate_runs = 0 AS only_absence FROM judged
         WHERE gated AND baseline_runs + candidate_runs > 0
-          AND verdict IN ('regression', 'missing', 'inconclusive', 'accepted')),
+          AND (verdict IN ('regression', 'accepted')
+               OR verdict IN ('missing', 'inconclusive') AND scenario NOT IN (
+                   SELECT scenario FROM judged
+                   WHERE name = '*' AND baseline_runs + candidate_runs > 0))),
     stepped AS (
-        SELECT metric, scenario, avg(change_percent) FROM store.change_point
+        SELECT metric, scenario, avg(change_percent), false FROM store.change_point
         WHERE (project, build, kind) = (of_project, of_build, 'step')
           AND (of_scenario IS NULL OR scenario = of_scenario) AND NOT EXISTS (TABLE failed)
         GROUP BY 1, 2),
@@ -81,16 +87,18 @@ BEGIN
                             AND acceptance.scenario IS NULL)
         UNION
         SELECT given, of_scenario, (SELECT change_percent FROM judged WHERE name = given
-                                    ORDER BY abs(change_percent) DESC NULLS LAST LIMIT 1)
+                                    ORDER BY abs(change_percent) DESC NULLS LAST LIMIT 1), false
         FROM unnest(metrics) AS given)
     INSERT INTO store.acceptance AS earlier
-        (project, build, metric, scenario, accepted_by, reason, change_percent)
+        (project, build, metric, scenario, accepted_by, reason, change_percent, only_absence)
     SELECT of_project, of_build, name, scenario, format('%s as %s', user_name, session_user), why,
-           change_percent
+           change_percent, only_absence
     FROM wanted
     ON CONFLICT (project, build, metric, (scenario IS NULL), coalesce(scenario, ''))
-    DO UPDATE SET reason = why, accepted_by = excluded.accepted_by, accepted_at = now()
-    WHERE why IS NOT NULL;
+    DO UPDATE SET reason = coalesce(why, earlier.reason), accepted_by = excluded.accepted_by,
+                  accepted_at = now(), only_absence = earlier.only_absence AND excluded.only_absence,
+                  change_percent = coalesce(earlier.change_percent, excluded.change_percent)
+    WHERE why IS NOT NULL OR earlier.only_absence AND NOT excluded.only_absence;
 
     UPDATE store.acceptance SET merged_as = coalesce(squash, merged_as)
     WHERE project = of_project AND build = of_build;

@@ -102,6 +102,25 @@ LANGUAGE sql AS $$
     ON CONFLICT DO NOTHING;
 $$;
 
+-- So do its acceptances, or they would cover the next build to take its name.
+CREATE OR REPLACE PROCEDURE store.move_acceptances(given store.acceptance[], changes jsonb)
+LANGUAGE sql AS $$
+    WITH emptied AS (
+        DELETE FROM store.acceptance
+        WHERE (project, build) IN (SELECT project, build FROM unnest(given))
+          AND changes ?| '{project,build}'
+          AND NOT EXISTS (SELECT FROM store.run
+                          WHERE project = acceptance.project AND build = acceptance.build)
+        RETURNING acceptance)
+    INSERT INTO store.acceptance
+    SELECT moved.* FROM emptied, jsonb_populate_record(acceptance, jsonb_build_object(
+        'project', CASE WHEN changes ? 'project' THEN coalesce(changes ->> 'project', 'default')
+                        ELSE (acceptance).project END,
+        'build', coalesce(changes ->> 'build', (acceptance).build))) AS moved
+    WHERE changes -> 'build' IS DISTINCT FROM 'null'
+    ON CONFLICT DO NOTHING;
+$$;
+
 -- In `changes`, a null removes the label. The runs are rebuilt even if no label changes, which
 -- parts those that format 1 had joined.
 CREATE OR REPLACE FUNCTION store.relabel_uploads(ids text[], changes jsonb, by_whom text, why text)
@@ -111,10 +130,13 @@ SET search_path = pg_catalog, pg_temp SET lock_timeout = '20s' SET jit = off AS 
 DECLARE
     members text[];
     pins store.pin[];
+    acceptances store.acceptance[];
 BEGIN
     CALL store.begin_correction();
     LOCK TABLE store.upload IN SHARE ROW EXCLUSIVE MODE;
     pins := ARRAY(SELECT pin FROM store.pin WHERE (project, build) IN (
+        SELECT project, labels ->> 'build' FROM store.upload WHERE upload_id = ANY (ids)));
+    acceptances := ARRAY(SELECT acceptance FROM store.acceptance WHERE (project, build) IN (
         SELECT project, labels ->> 'build' FROM store.upload WHERE upload_id = ANY (ids)));
     members := store.dissolve_runs(ids);
     INSERT INTO store.correction (who, action, reason, upload_id, sha256, project, old_labels, new_labels)
@@ -129,6 +151,7 @@ BEGIN
     WHERE upload_id = ANY (ids);
     CALL store.rebuild_runs(members || ids);
     CALL store.move_pins(pins, changes);
+    CALL store.move_acceptances(acceptances, changes);
 END $$;
 
 -- The traces that no other upload refers to.

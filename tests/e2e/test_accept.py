@@ -151,3 +151,43 @@ def test_a_slice_that_was_optimised_away(history, tracedock):
     assert history.gate("faster")["verdict"] == "pass"
     history.push("m3", "m2", "faster")
     assert request(history, "next", "m3", layout=100)["verdict"] == "pass"
+
+
+def test_runs_that_were_only_late_are_not_accepted_unseen(history, tracedock):
+    history.measure("m2", "--scenario", "launch")
+    assert request(history, "pr", "m2", **BEFORE)["verdict"] == "missing"
+    tracedock("accept", "pr")
+    assert history.gate("pr")["verdict"] == "pass"
+    history.measure("pr", "--scenario", "launch", draw=200)
+    assert history.gate("pr")["verdict"] == "regression"
+    tracedock("accept", "pr")
+    assert history.gate("pr")["verdict"] == "pass"
+
+
+def test_a_build_without_a_whole_run_cannot_be_accepted(history, tracedock):
+    history.propose("pr", "m2")
+    for run in "123":
+        history.measure("pr", "--run", run, "--parts", "2", runs=1, **BEFORE)
+    assert history.gate("pr")["verdict"] == "missing"
+    for metrics in [], ["*"]:
+        assert tracedock("accept", "pr", *metrics, check=False).returncode == 5
+    assert history.gate("pr")["verdict"] == "missing"
+
+
+def test_a_large_new_slice_is_let_in_and_then_held_to_its_size(history, tracedock):
+    assert request(history, "feature", "m2", blur=500, **BEFORE)["verdict"] == "regression"
+    tracedock("accept", "feature")
+    assert history.gate("feature", "--max-runs", 6)["verdict"] == "pass"
+    history.push("m3", "m2", "feature")
+    assert request(history, "next", "m3", blur=500, **BEFORE)["verdict"] == "pass"
+    assert metric(request(history, "worse", "m3", blur=700, **BEFORE), "slice_sum/blur")["verdict"] == "regression"
+
+
+def test_acceptances_follow_a_relabelled_build(history, tracedock, db):
+    tracedock("accept", "slower")
+    tracedock("relabel", "--build", "slower", "--set", "build=shadows")
+    history.measure("slower", **AFTER)
+    assert history.gate("shadows")["verdict"] == "pass"
+    tracedock("relabel", "--build", "shadows", "--set", "project=camera")
+    assert db.rows("SELECT DISTINCT project, build FROM acceptance") == [("camera", "shadows")]
+    assert history.gate("slower")["verdict"] == "regression"

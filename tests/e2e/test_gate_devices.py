@@ -254,3 +254,4 @@ def test_a_model_whose_runs_were_all_left_out_does_not_pass(tracedock, db, tmp_p
         farm.run(build, device, model="tablet")
     db.value("INSERT INTO store.quarantine (device, since) VALUES ('hot', '2000-01-01') RETURNING 1")
     assert farm.gate()["verdict"] == "missing"
+    assert farm.gate(rules=[{"name": WORK, "budget": 1000 * MS}], baseline=None)["verdict"] == "missing"
