@@ -8,6 +8,7 @@
 
 #define LEAST_SHARE 0.2 /* of the largest of its family in the baseline */
 #define LEAST_FLOORS 10
+#define LEAST_GROWTH 10 /* over its size in too few of the baseline's runs for a test */
 #define SLICE_SUM "slice_sum/"
 
 /* The length of the name before its slice or process; 0 unless it is such a share of a cost. */
@@ -93,17 +94,24 @@ static bool is_large(const struct td_finding *finding, const char *model, double
 static void check_model(struct td_finding *finding, const char *model, size_t min_runs)
 {
     size_t runs;
+    double rare = median_on(finding->series, TD_ROLE_BASELINE, model, &runs);
     double largest, size = median_on(finding->series, TD_ROLE_CANDIDATE, model, &runs);
     if (runs < min_runs || size <= LEAST_FLOORS * finding->rule.absolute_floor ||
-        runs < count_runs(finding, TD_ROLE_CANDIDATE, model) ||
+        size <= LEAST_GROWTH * rare || runs < count_runs(finding, TD_ROLE_CANDIDATE, model) ||
         count_runs(finding, TD_ROLE_BASELINE, model) < min_runs ||
         !is_large(finding, model, size, &largest))
         return;
     g_autofree char *amount = td_amount_text(size, finding->series->unit);
     g_autofree char *before = td_amount_text(largest, finding->series->unit);
     td_finding_decide(finding, TD_REGRESSION,
-                      "it is new, and %s%s%s where the baseline's largest of its kind is %s",
-                      amount, *model ? " on " : "", model, before);
+                      "it is %snew, and %s%s%s where the baseline's largest of its kind is %s",
+                      isnan(rare) ? "" : "all but ", amount, *model ? " on " : "", model, before);
+}
+
+static bool is_untested(const struct td_finding *finding)
+{
+    return finding->verdict == TD_NEW ||
+           (finding->verdict == TD_SPARSE && isnan(finding->rule.budget));
 }
 
 void td_finding_check_newcomer(struct td_finding *finding, const struct td_policy *policy)
@@ -114,7 +122,7 @@ void td_finding_check_newcomer(struct td_finding *finding, const struct td_polic
         return;
     g_autoptr(GHashTable) models = g_hash_table_new(NULL, NULL);
     const GArray *points = finding->series->points;
-    for (guint i = 0; i < points->len && finding->verdict == TD_NEW; i++) {
+    for (guint i = 0; i < points->len && is_untested(finding); i++) {
         const struct td_run *run = g_array_index(points, struct td_point, i).run;
         if (run->role == TD_ROLE_CANDIDATE && g_hash_table_add(models, (void *)run->model))
             check_model(finding, run->model, (size_t)policy->min_runs);

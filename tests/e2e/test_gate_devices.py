@@ -219,6 +219,15 @@ def test_a_large_new_slice_fails_and_a_small_one_is_shown(farm):
     assert farm.gate(rules=[{"name": "*/decode", "required": False}, "slice_sum/*"])["verdict"] == "pass"
 
 
+@pytest.mark.parametrize(("rare", "verdict"), [(2, "regression"), (400, "pass")])
+def test_one_baseline_run_with_a_little_of_a_large_slice_does_not_excuse_it(tracedock, tmp_path, rare, verdict):
+    farm = Farm(tracedock, tmp_path, is_file=False)
+    farm.run("a", work=120)
+    farm.run("a", count=1, work=120, blur=rare)
+    farm.run("b", work=120, blur=500)
+    assert farm.gate(rules=["slice_sum/*"])["verdict"] == verdict
+
+
 def test_a_renamed_slice_is_no_new_cost(farm):
     farm.run("a", work=120, old=500)
     farm.run("b", work=120, renamed=500)
