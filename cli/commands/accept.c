@@ -71,7 +71,9 @@ enum td_exit td_command_accept(const struct td_settings *settings)
     if (!acceptances)
         return td_report_error(settings, NULL, &err);
     if (acceptances->len == 0 && !settings->json)
-        td_print_line("Nothing is accepted.");
+        td_print_line(settings->project || settings->operands->len > 0
+                          ? "Nothing is accepted."
+                          : "Nothing is accepted in the project \"default\".");
     for (guint i = 0; i < acceptances->len; i++) {
         const struct td_acceptance *each = &g_array_index(acceptances, struct td_acceptance, i);
         if (settings->json)

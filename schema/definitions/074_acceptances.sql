@@ -69,6 +69,9 @@ BEGIN
     failed AS (
         SELECT name, scenario, change_percent, candidate_runs = 0 AS only_absence FROM judged
         WHERE gated AND baseline_runs + candidate_runs > 0
+          -- With --max-runs a red gate stops early, and its doubts are still to be settled.
+          AND NOT (verdict = 'inconclusive' AND last_result ? 'rerun'
+                   AND last_result ->> 'verdict' <> 'inconclusive')
           AND (verdict IN ('regression', 'accepted')
                OR verdict IN ('missing', 'inconclusive') AND scenario NOT IN (
                    SELECT scenario FROM judged

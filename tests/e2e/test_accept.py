@@ -58,7 +58,7 @@ def test_accepting_listing_and_undoing(history, tracedock, db):
 
     tracedock("accept", "slower", "--undo")
     assert history.gate("slower")["verdict"] == "regression"
-    assert tracedock("accept", "--list").stdout == "Nothing is accepted.\n"
+    assert tracedock("accept", "--list").stdout == 'Nothing is accepted in the project "default".\n'
 
 
 def test_what_cannot_be_accepted(history, tracedock):
@@ -191,3 +191,24 @@ def test_acceptances_follow_a_relabelled_build(history, tracedock, db):
     tracedock("relabel", "--build", "shadows", "--set", "project=camera")
     assert db.rows("SELECT DISTINCT project, build FROM acceptance") == [("camera", "shadows")]
     assert history.gate("slower")["verdict"] == "regression"
+
+
+def test_what_an_early_red_left_in_doubt_is_not_accepted_with_it(history, tracedock):
+    policy = history.folder / "policy.json"
+    exacting = {"name": "slice_sum/layout", "sensitivity_percent": 0.5, "floor_percent": 0, "absolute_floor": 0}
+    policy.write_text(json.dumps({"metrics": [DRAW, exacting]}))
+    flags = ("--policy", policy, "--max-runs", 12)
+    result = history.gate("slower", *flags)
+    assert (result["verdict"], metric(result, "slice_sum/layout")["verdict"]) == ("regression", "inconclusive")
+    tracedock("accept", "slower")
+    result = history.gate("slower", *flags)
+    assert (result["verdict"], result["more_runs"] > 0) == ("inconclusive", True)
+    tracedock("accept", "slower")
+    assert history.gate("slower", *flags)["verdict"] == "pass"
+
+
+def test_calibration_beside_an_acceptance(history, tracedock):
+    tracedock("accept", "slower", "--merged-as", "abcdef1")
+    history.measure("m2", **BEFORE)
+    history.measure("m3", "--commit", "abcdef1", runs=1, **AFTER)
+    tracedock("gate", "--calibrate", "--baseline-branch", "main")
