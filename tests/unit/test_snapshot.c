@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -30,12 +31,17 @@ static struct td_snapshot *take(const char *path)
     return snapshot;
 }
 
+/* In a process of its own: ThreadSanitizer holds a signal back while its thread is in open(). */
 static void overwrite_and_cut(const char *path)
 {
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    assert_int_equal(write(fd, "changed", 7), 7);
-    assert_int_equal(ftruncate(fd, 7), 0);
-    close(fd);
+    pid_t writer = fork();
+    if (writer == 0) {
+        int fd = open(path, O_WRONLY | O_CLOEXEC);
+        _exit(write(fd, "changed", 7) == 7 && ftruncate(fd, 7) == 0 ? 0 : 1);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(writer, &status, 0), writer);
+    assert_int_equal(status, 0);
 }
 
 /* Of a big file, the first snapshot takes the process's one lease, and the second a copy. */
