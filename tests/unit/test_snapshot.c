@@ -31,7 +31,7 @@ static struct td_snapshot *take(const char *path)
     return snapshot;
 }
 
-/* In a process of its own: ThreadSanitizer holds a signal back while its thread is in open(). */
+/* In a process of its own: ThreadSanitizer holds a signal back while open() or waitpid() blocks. */
 static void overwrite_and_cut(const char *path)
 {
     pid_t writer = fork();
@@ -40,7 +40,8 @@ static void overwrite_and_cut(const char *path)
         _exit(write(fd, "changed", 7) == 7 && ftruncate(fd, 7) == 0 ? 0 : 1);
     }
     int status = -1;
-    assert_int_equal(waitpid(writer, &status, 0), writer);
+    while (waitpid(writer, &status, WNOHANG) == 0)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
     assert_int_equal(status, 0);
 }
 
