@@ -7,7 +7,8 @@ usage() {
     cat <<'EOF'
 Usage: tests/run.sh [--all | STAGE...] [-- PYTEST_ARGUMENT...]
 
-  plain  all tests on the ordinary build (the default)
+  plain  the tests on the ordinary build (the default)
+  long   those marked `long`, which the other stages leave out
   lint   formatters and linters
   asan   all but those marked `plain_only` under AddressSanitizer and UndefinedBehaviorSanitizer
   tsan   the unit tests and those marked `threads` under ThreadSanitizer
@@ -18,8 +19,8 @@ EOF
 stages=() cmake_options=()
 while (($#)) && [[ $1 != -- ]]; do
     case $1 in
-    plain | lint | asan | tsan) stages+=("$1") ;;
-    --all) stages=(plain lint asan tsan) cmake_options=(-DTRACEDOCK_WERROR=ON) ;;
+    plain | long | lint | asan | tsan) stages+=("$1") ;;
+    --all) stages=(plain long lint asan tsan) cmake_options=(-DTRACEDOCK_WERROR=ON) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
     esac
@@ -31,17 +32,24 @@ pytest_arguments=("${@:2}")
 # build DIRECTORY [CMAKE_OPTION...]
 build() { deploy/build.sh "$@" "${cmake_options[@]}"; }
 
-# run_tests DIRECTORY [PYTEST_ARGUMENT...]
-run_tests() {
-    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
+unit_tests() { ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error; }
+
+# end_to_end_tests DIRECTORY MARKERS
+end_to_end_tests() {
     # Most tests wait on a service for part of their time, so one more process than cores pays off.
-    TRACEDOCK_BIN=$1/tracedock .venv/bin/pytest --quiet --durations 5 \
-        --numprocesses "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" --dist worksteal "${@:2}" "${pytest_arguments[@]}"
+    TRACEDOCK_BIN=$1/tracedock .venv/bin/pytest --quiet --durations 5 -m "$2" \
+        --numprocesses "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" --dist worksteal "${pytest_arguments[@]}"
 }
 
 stage_plain() {
     build build
-    run_tests build
+    unit_tests build
+    end_to_end_tests build "not long"
+}
+
+stage_long() {
+    build build
+    end_to_end_tests build long
 }
 
 stage_lint() {
@@ -52,12 +60,14 @@ stage_lint() {
 
 stage_asan() {
     build build-asan -DTRACEDOCK_SANITIZE=address,undefined
-    run_tests build-asan -m "not plain_only"
+    unit_tests build-asan
+    end_to_end_tests build-asan "not plain_only and not long"
 }
 
 stage_tsan() {
     build build-tsan -DTRACEDOCK_SANITIZE=thread
-    run_tests build-tsan -m threads
+    unit_tests build-tsan
+    end_to_end_tests build-tsan threads
 }
 
 deploy/install-packages.sh build stack kafka python test

@@ -6,7 +6,7 @@ from evaluation.team import simulate
 from support.program import BINARY
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_a_teams_regressions_never_pass_and_its_innocent_builds_are_not_red(db):
     verdicts = simulate(BINARY, db.url, commits=20, seed=2)
     assert verdicts["planted"].total() >= 2
