@@ -100,6 +100,21 @@ bool td_client_partitions(struct td_client *client, enum td_topic topic, int *co
     return !code || td_client_fail(client, code, "look up", topic, err);
 }
 
+/* Not rd_kafka_query_watermark_offsets, which takes one partition at a time and, before
+ * librdkafka 2.3, can outlast its timeout for as long as a broker is away. */
+rd_kafka_resp_err_t td_client_list_offsets(struct td_client *client, enum td_topic topic,
+                                           rd_kafka_topic_partition_list_t *partitions)
+{
+    /* librdkafka follows the leaders only of topics that it has a handle for. Without one, it
+     * would go on asking a former leader until its cache expires. */
+    td_client_topic(client, topic);
+    rd_kafka_resp_err_t code =
+        rd_kafka_offsets_for_times(client->handle, partitions, client->config->timeout_ms);
+    for (int i = 0; !code && i < partitions->cnt; i++)
+        code = partitions->elems[i].err;
+    return code;
+}
+
 static bool fail_unanswered(struct td_client *client, rd_kafka_resp_err_t code,
                             struct td_error *err)
 {

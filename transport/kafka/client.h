@@ -45,6 +45,11 @@ rd_kafka_topic_t *td_client_topic(struct td_client *client, enum td_topic topic)
 bool td_client_partitions(struct td_client *client, enum td_topic topic, int *count,
                           struct td_error *err);
 
+/* Turns each partition's time, or RD_KAFKA_OFFSET_BEGINNING or _END, into an offset. Gives the
+ * first error of the request or of any partition. */
+rd_kafka_resp_err_t td_client_list_offsets(struct td_client *client, enum td_topic topic,
+                                           rd_kafka_topic_partition_list_t *partitions);
+
 /* Fails with the reason why `action` ("send to") did not work on the topic. */
 bool td_client_fail(struct td_client *client, rd_kafka_resp_err_t code, const char *action,
                     enum td_topic topic, struct td_error *err);

@@ -48,8 +48,7 @@ struct td_client *td_cursor_client(struct td_cursor *cursor)
     return &cursor->client;
 }
 
-/* `which` is RD_KAFKA_OFFSET_BEGINNING or _END. Not rd_kafka_query_watermark_offsets, which before
- * librdkafka 2.3 can outlast its timeout for as long as a broker is away. */
+/* `which` is RD_KAFKA_OFFSET_BEGINNING or _END. */
 static rd_kafka_resp_err_t ask_offset(struct td_cursor *cursor, int32_t partition, int64_t which,
                                       int64_t *offset)
 {
@@ -57,10 +56,7 @@ static rd_kafka_resp_err_t ask_offset(struct td_cursor *cursor, int32_t partitio
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
     rd_kafka_topic_partition_list_add(list, client->topic_names[cursor->topic], partition)->offset =
         which;
-    rd_kafka_resp_err_t code =
-        rd_kafka_offsets_for_times(client->handle, list, client->config->timeout_ms);
-    if (!code)
-        code = list->elems[0].err;
+    rd_kafka_resp_err_t code = td_client_list_offsets(client, cursor->topic, list);
     *offset = list->elems[0].offset;
     rd_kafka_topic_partition_list_destroy(list);
     /* A negative end would make sound chunks look missing. */

@@ -92,8 +92,7 @@ td_offsets *td_offsets_find_unread(const td_offsets *offsets, struct td_client *
                 newest_ms(position) + 1;
     }
     rd_kafka_resp_err_t code = newer->cnt
-                                   ? rd_kafka_offsets_for_times(idle_client->handle, newer,
-                                                                idle_client->config->timeout_ms)
+                                   ? td_client_list_offsets(idle_client, TD_TOPIC_UPLOADS, newer)
                                    : RD_KAFKA_RESP_ERR_NO_ERROR;
     if (!check_reply(idle_client, code, newer, err))
         return NULL;

@@ -85,9 +85,7 @@ static rd_kafka_topic_partition_list_t *all_partitions(const struct td_client *c
     return list;
 }
 
-/* Each partition's RD_KAFKA_OFFSET_BEGINNING, _END or _STORED, in the order of their numbers.
- * Not rd_kafka_query_watermark_offsets, which takes one partition at a time and, before
- * librdkafka 2.3, can outlast its timeout for as long as a broker is away. */
+/* Each partition's RD_KAFKA_OFFSET_BEGINNING, _END or _STORED, in the order of their numbers. */
 static rd_kafka_topic_partition_list_t *ask_offsets(struct td_client *client, int count,
                                                     int64_t which, struct td_error *err)
 {
@@ -99,7 +97,7 @@ static rd_kafka_topic_partition_list_t *ask_offsets(struct td_client *client, in
     int timeout_ms = client->config->timeout_ms;
     rd_kafka_resp_err_t code = which == RD_KAFKA_OFFSET_STORED
                                    ? rd_kafka_committed(client->handle, list, timeout_ms)
-                                   : rd_kafka_offsets_for_times(client->handle, list, timeout_ms);
+                                   : td_client_list_offsets(client, TD_TOPIC_UPLOADS, list);
     for (int i = 0; !code && i < count; i++)
         code = list->elems[i].err;
     if (code) {
