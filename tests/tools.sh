@@ -1,18 +1,27 @@
 #!/usr/bin/env bash
-# Installs the programs that the deployment and S3 tests need into the user's cache. Quick when they
+# Installs the programs that the deployment, S3 and hosted tests need into a cache. Quick when they
 # are there. Without micromamba some are left out, and their tests skip unless they are on PATH.
 set -euo pipefail
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tracedock/tools
-packages=(docker-compose kubernetes-helm seaweedfs)
 
-if ! command -v micromamba >/dev/null; then
-    echo "micromamba is absent, so these are not installed: ${packages[*]}" >&2
-elif [[ $(cat "$prefix/installed" 2>/dev/null) != "${packages[*]}" ]]; then
-    echo "Installing ${packages[*]} into $prefix" >&2
-    rm -rf "$prefix"
-    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" >&2
-    echo "${packages[*]}" >"$prefix/installed"
-fi
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+    local folder=$1 packages=("${@:2}")
+    if ! command -v micromamba >/dev/null; then
+        echo "micromamba is absent, so these are not installed: ${packages[*]}" >&2
+    elif [[ $(cat "$folder/installed" 2>/dev/null) != "${packages[*]}" ]]; then
+        echo "Installing ${packages[*]} into $folder" >&2
+        rm -rf "$folder"
+        micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "${packages[@]}" >&2
+        echo "${packages[*]}" >"$folder/installed"
+    fi
+}
+
+from_conda_forge "$prefix" docker-compose kubernetes-helm seaweedfs
+
+# Under root the server runs as another account, which cannot enter root's home.
+if ((EUID == 0)); then cache=/var/cache; else cache=${XDG_CACHE_HOME:-$HOME/.cache}; fi
+from_conda_forge "$cache/tracedock/postgresql" postgresql=18
 
 # Unpacked rather than installed, because the package would also start a Prometheus server.
 if ! command -v promtool >/dev/null && [[ ! -x $prefix/bin/promtool ]]; then

@@ -10,6 +10,11 @@ readonly POSTGRES_HOME=/proc/self/fd/9
 # Debian keeps the server off the PATH, in one folder per major version.
 postgres_bindir() {
     local found
+    if [[ -n ${TRACEDOCK_POSTGRES_BIN:-} ]]; then
+        [[ -x $TRACEDOCK_POSTGRES_BIN/initdb ]] || die "TRACEDOCK_POSTGRES_BIN names no folder with initdb"
+        realpath "$TRACEDOCK_POSTGRES_BIN"
+        return
+    fi
     found=$(compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort -V | tail -n 1) ||
         found=$(command -v initdb) ||
         die "PostgreSQL is not installed; run deploy/install-packages.sh"

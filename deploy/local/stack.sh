@@ -15,8 +15,9 @@ Usage: eval "$(deploy/local/stack.sh up)"
   stop SERVICE              Stop one of them.
   down [--delete]           Stop everything. The data stays, unless --delete is given.
 
-TRACEDOCK_STACK_DIR  where data and logs live (default: .stack in the checkout)
-TRACEDOCK_BIN        the program (default: build/tracedock)
+TRACEDOCK_STACK_DIR     where data and logs live (default: .stack in the checkout)
+TRACEDOCK_BIN           the program (default: build/tracedock)
+TRACEDOCK_POSTGRES_BIN  the folder with initdb and postgres (default: the system's newest)
 EOF
 }
 

@@ -13,6 +13,7 @@ from support.database import Database, temporary_database
 from support.kafka import Pipeline
 from support.program import Ingest, Program, sanitizer_options
 from support.stack import ROOT, Stack
+from support.tools import POSTGRES_18
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -81,6 +82,15 @@ def own_stack(tmp_path: Path) -> Iterator[Stack]:
     stack = Stack.disposable(tmp_path / "stack")
     yield stack
     stack.delete()
+
+
+@pytest.fixture
+def own_stack_18(own_stack: Stack, monkeypatch: pytest.MonkeyPatch) -> Stack:
+    """`own_stack` with PostgreSQL 18, for what the system's server is too old for."""
+    if not POSTGRES_18.is_dir():
+        pytest.skip("PostgreSQL 18 is absent; see tests/tools.sh")
+    monkeypatch.setenv("TRACEDOCK_POSTGRES_BIN", str(POSTGRES_18))
+    return own_stack
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tracedock/tools/bin"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+FOLDER = CACHE / "tracedock/tools/bin"
+POSTGRES_18 = (Path("/var/cache") if os.geteuid() == 0 else CACHE) / "tracedock/postgresql/bin"
 
 
 def tool(name: str) -> str:
