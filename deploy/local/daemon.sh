@@ -66,6 +66,8 @@ port_in_use() { (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 
 port_of() { cat "$state/$1.port"; }
 
+address_of() { echo "127.0.0.1:$(port_of "$1")"; }
+
 # Keeps the service's last port if it is still free, so that clients reconnect after a restart.
 # New ports lie below the ephemeral range, where no outgoing connection can take them.
 choose_port() {

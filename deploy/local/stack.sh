@@ -9,10 +9,14 @@ Usage: eval "$(deploy/local/stack.sh up)"
   up [--no-kafka] [--bare]  Start what is not running, create the schema and topics, and print
                             exports of TRACEDOCK_DATABASE_URL and TRACEDOCK_BROKERS.
                             --bare leaves out schema and topics, so it needs no tracedock binary.
+  up --cluster [--async]    The same with three brokers, and a synchronous or asynchronous standby.
   env                       Print the exports again.
-  status                    Show what runs. Exits with 3 if PostgreSQL, or a Kafka once started, is down.
+  status                    Show what runs. Exits with 3 if PostgreSQL, or a server once started, is down.
   start SERVICE             Start postgres, kafka or worker, on its previous port.
+                            A cluster also has kafka-1, kafka-2, kafka-3 and standby.
   stop SERVICE              Stop one of them.
+  promote                   Crash the primary and promote the standby. The two swap names, so
+                            `start standby` brings the former primary back as a standby.
   down [--delete]           Stop everything. The data stays, unless --delete is given.
 
 TRACEDOCK_STACK_DIR     where data and logs live (default: .stack in the checkout)
@@ -34,8 +38,15 @@ program=${TRACEDOCK_BIN:-$here/../../build/tracedock}
 source "$here/daemon.sh"
 # shellcheck source=deploy/local/postgres.sh
 source "$here/postgres.sh"
+# shellcheck source=deploy/local/standby.sh
+source "$here/standby.sh"
 # shellcheck source=deploy/local/kafka.sh
 source "$here/kafka.sh"
+
+# The file holds the standby's mode: sync or async.
+is_cluster() { [[ -f $state/cluster ]]; }
+
+services() { echo postgres "$(! is_cluster || echo standby)" "$(kafka_nodes)" worker; }
 
 # One change at a time, so that parallel test processes can all call `up`.
 lock_state() {
@@ -52,7 +63,7 @@ require_program() {
 print_exports() {
     [[ -f $state/postgres.port ]] || die "no stack in $state; run: $0 up"
     printf 'export TRACEDOCK_DATABASE_URL=%q\n' "$(postgres_url)"
-    if daemon_running kafka; then printf 'export TRACEDOCK_BROKERS=%q\n' "$(kafka_brokers)"; fi
+    if kafka_running; then printf 'export TRACEDOCK_BROKERS=%q\n' "$(kafka_brokers)"; fi
 }
 
 worker_exec() {
@@ -62,7 +73,7 @@ worker_exec() {
 
 worker_start() {
     require_program
-    daemon_running kafka || die "a worker needs Kafka; run: $0 up"
+    kafka_running || die "a worker needs Kafka; run: $0 up"
     daemon_running worker || daemon_start worker worker_exec
 }
 
@@ -74,21 +85,36 @@ worker_wait() {
 
 worker_stop() { daemon_stop worker TERM; }
 
+# become_cluster MODE
+become_cluster() {
+    [[ ! -d $state/kafka ]] ||
+        die "$state has a single broker. Set TRACEDOCK_STACK_DIR to another folder, or run: $0 down --delete"
+    echo "$1" >"$state/cluster"
+}
+
 up() {
-    local option with_kafka=true bare=false
+    local option with_kafka=true bare=false cluster=false mode=sync
     for option; do
         case $option in
         --no-kafka) with_kafka=false ;;
         --bare) bare=true ;;
+        --cluster) cluster=true ;;
+        --async) mode=async ;;
         *) wrong_usage ;;
         esac
     done
+    $cluster || [[ $mode == sync ]] || wrong_usage
     $bare || require_program
     lock_state
-    if $with_kafka; then kafka_start; fi
+    if $cluster; then become_cluster $mode; fi
+    if $with_kafka; then kafka_start kafka; fi
     postgres_start
     postgres_wait
-    if $with_kafka; then kafka_wait; fi
+    if is_cluster; then
+        standby_start
+        standby_wait
+    fi
+    if $with_kafka; then kafka_wait kafka; fi
     if ! $bare; then
         eval "$(print_exports)"
         "$program" migrate >&2
@@ -98,27 +124,30 @@ up() {
 }
 
 down() {
+    local node
     [[ $* == '' || $* == --delete ]] || wrong_usage
     [[ -f $state/stack.lock ]] || return 0
     lock_state
     worker_stop
     postgres_stop
+    standby_stop
     if [[ $* != --delete ]]; then
-        kafka_stop
+        kafka_stop kafka
         return
     fi
-    daemon_stop kafka KILL # nothing is worth flushing
+    for node in $(kafka_nodes); do daemon_stop "$node" KILL; done # nothing is worth flushing
     # Only what the stack made: the directory may hold the user's own files too.
-    rm -rf "$state"/{postgres,kafka,stack.lock} "$state"/{postgres,kafka,controller,worker}.{pid,port,log,log.1}
+    rm -rf "$state"/{postgres,standby,kafka{,-1,-2,-3},kafka.id,cluster,stack.lock} \
+        "$state"/{postgres,standby,{kafka,controller}{,-1,-2,-3},worker}.{pid,port,log,log.1}
     rmdir --ignore-fail-on-non-empty "$state"
 }
 
 status() {
     local service pid result=0
-    for service in postgres kafka worker; do
+    for service in $(services); do
         if pid=$(daemon_pid "$service"); then
             printf '%-8s running, pid %s' "$service" "$pid"
-            [[ $service == worker ]] || printf ', 127.0.0.1:%s' "$(port_of "$service")"
+            [[ $service == worker ]] || printf ', %s' "$(address_of "$service")"
             printf ', log %s\n' "$state/$service.log"
         else
             printf '%-8s stopped\n' "$service"
@@ -128,18 +157,25 @@ status() {
     return $result
 }
 
+# control start|stop SERVICE
+control() {
+    [[ $# == 2 && $2 =~ ^(postgres|standby|kafka|kafka-[123]|worker)$ ]] || wrong_usage
+    [[ $2 != standby && $2 != kafka-* ]] || is_cluster || die "only a cluster has $2; run: $0 up --cluster"
+    lock_state
+    "${2%-*}_$1" "$2"
+    [[ $1 == stop ]] || "${2%-*}_wait" "$2"
+}
+
+promote() {
+    is_cluster || die "only a cluster has a standby; run: $0 up --cluster"
+    lock_state
+    standby_promote
+}
+
 case $* in
-up | 'up '* | down | 'down '* | status) "$@" ;;
+up | 'up '* | down | 'down '* | status | promote) "$@" ;;
+'start '* | 'stop '*) control "$@" ;;
 env) print_exports ;;
-'start postgres' | 'start kafka' | 'start worker')
-    lock_state
-    "$2_start"
-    "$2_wait"
-    ;;
-'stop postgres' | 'stop kafka' | 'stop worker')
-    lock_state
-    "$2_stop"
-    ;;
 -h | --help | help) usage ;;
 *) wrong_usage ;;
 esac

@@ -60,6 +60,29 @@ def test_life_cycle_below_a_private_folder(tmp_path):
     assert [path.name for path in stack.directory.iterdir()] == ["notes.txt"]
 
 
+@pytest.mark.long
+def test_promotion_keeps_only_what_the_standby_has(own_stack):
+    stack = own_stack.up(kafka=False, cluster=True)
+    ports = [stack.port("postgres"), stack.port("standby")]
+    assert stack.database_url.endswith("@127.0.0.1:{},127.0.0.1:{}/tracedock".format(*ports))
+    assert query(stack, "SELECT sync_state FROM pg_stat_replication") == "sync"
+    query(stack, "SELECT lo_create(1)")
+    stack.promote()
+    assert query(stack, "SELECT inet_server_port()") == ports[1]
+    query(stack, "SELECT lo_create(2)")  # it waits for no standby
+    assert script(stack.directory, "status").returncode == 3
+
+    stack.up(kafka=False, cluster=True, synchronous=False)
+    assert script(stack.directory, "status").returncode == 0
+    stack.stop("standby")
+    query(stack, "SELECT lo_create(3)")
+    stack.promote()
+    assert query(stack, "SELECT inet_server_port()") == ports[0]
+    assert query(stack, "SELECT array_agg(oid ORDER BY oid) FROM pg_largeobject_metadata") == [1, 2]
+    stack.delete()
+    assert [path.name for path in stack.directory.iterdir()] == ["postgres.extra.conf"]
+
+
 def test_down_spares_a_process_that_reuses_a_recorded_id(tmp_path):
     with subprocess.Popen(["sleep", "60"]) as bystander:
         (tmp_path / "stack.lock").touch()

@@ -17,7 +17,7 @@ def login(db: Database, role: str) -> Iterator[Database]:
     name, password = f"{role}_{uuid.uuid4().hex}", uuid.uuid4().hex
     db.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}' IN ROLE tracedock_{role}")
     parts = urlsplit(db.url)
-    member = Database(parts._replace(netloc=f"{name}:{password}@{parts.hostname}:{parts.port}").geturl())
+    member = Database(parts._replace(netloc=f"{name}:{password}@{parts.netloc.rpartition('@')[2]}").geturl())
     try:
         yield member
     finally:

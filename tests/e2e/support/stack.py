@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 SCRIPT = ROOT / "deploy/local/stack.sh"
+BROKERS = ("kafka-1", "kafka-2", "kafka-3")
 
 
 class Stack:
@@ -38,11 +39,24 @@ class Stack:
             raise RuntimeError(f"stack.sh {' '.join(args)} exited with {done.returncode}:\n{done.stderr}")
         return done.stdout
 
-    def up(self, *, kafka: bool = True) -> "Stack":
-        for line in self.run("up", "--bare", *([] if kafka else ["--no-kafka"])).splitlines():
+    def up(self, *, kafka: bool = True, cluster: bool = False, synchronous: bool = True) -> "Stack":
+        """A cluster has the brokers in BROKERS and a `standby`. Its URL names the primary first."""
+        flags = {"--no-kafka": not kafka, "--cluster": cluster, "--async": not synchronous}
+        self._read_exports(self.run("up", "--bare", *(flag for flag, given in flags.items() if given)))
+        return self
+
+    def _read_exports(self, printed: str) -> None:
+        for line in printed.splitlines():
             name, _, value = shlex.split(line)[1].partition("=")
             self.env[name] = value
-        return self
+
+    def promote(self) -> None:
+        """Crashes the primary, which `start("standby")` brings back. `database_url` then names the new one first."""
+        self.run("promote")
+        self._read_exports(self.run("env"))
+
+    def port(self, service: str) -> int:
+        return int((self.directory / f"{service}.port").read_text())
 
     def stop(self, service: str) -> None:
         self.run("stop", service)
