@@ -78,7 +78,8 @@ static void ignore_notice(void *context G_GNUC_UNUSED, const char *message G_GNU
 {
 }
 
-PGconn *td_db_connect(const char *url, struct td_error *err)
+/* With NULL for `target`, libpq takes the first host that answers. */
+static PGconn *connect_to(const char *url, const char *target, struct td_error *err)
 {
     /* What comes before the URL is a default that it can override. */
     const char *const settings[][2] = {
@@ -87,6 +88,7 @@ PGconn *td_db_connect(const char *url, struct td_error *err)
         {"keepalives_idle", "30"},
         {"keepalives_interval", "10"},
         {"fallback_application_name", "tracedock"},
+        {"target_session_attrs", target},
         {"dbname", url},
         {"client_encoding", "UTF8"},
     };
@@ -105,6 +107,41 @@ PGconn *td_db_connect(const char *url, struct td_error *err)
     }
     PQsetNoticeProcessor(db, ignore_notice, NULL);
     return g_steal_pointer(&db);
+}
+
+static bool says_read_only(const PGconn *db)
+{
+    return g_strcmp0(PQparameterStatus(db, "in_hot_standby"), "on") == 0 ||
+           g_strcmp0(PQparameterStatus(db, "default_transaction_read_only"), "on") == 0;
+}
+
+/* In the environment or a service file. A URL overrides our default by itself. */
+static bool user_chose_target(PGconn *db)
+{
+    bool chose = g_getenv("PGTARGETSESSIONATTRS") != NULL;
+    PQconninfoOption *options = PQconninfo(db);
+    for (const PQconninfoOption *option = options; option && option->keyword; option++)
+        if (g_str_equal(option->keyword, "target_session_attrs"))
+            chose |= g_strcmp0(option->val, "any") != 0;
+    PQconninfoFree(options);
+    return chose;
+}
+
+/* libpq has prefer-standby, but no prefer-primary. */
+PGconn *td_db_connect(const char *url, struct td_error *err)
+{
+    g_autoptr(PGconn) first = connect_to(url, NULL, err);
+    struct td_error ignored;
+    PGconn *writable = first && says_read_only(first) && !user_chose_target(first)
+                           ? connect_to(url, "read-write", &ignored)
+                           : NULL;
+    return writable ? writable : g_steal_pointer(&first);
+}
+
+bool td_db_check_writable(const char *answer, struct td_error *err)
+{
+    return g_str_equal(answer, "off") ||
+           td_fail(err, TD_E_DB_UNAVAILABLE, "PostgreSQL is read-only, as a standby is");
 }
 
 bool td_db_check_result(PGconn *db, const PGresult *result, struct td_error *err)

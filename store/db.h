@@ -19,7 +19,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
 /* The same connection with this password in place of its own. The caller frees the text. */
 char *td_db_url_with_password(const char *url, const char *password, struct td_error *err);
 
+/* Of several hosts it takes one that accepts writes, and a read-only one only if there is no other.
+ * The user's own target_session_attrs wins. */
 PGconn *td_db_connect(const char *url, struct td_error *err);
+
+/* Fails unless the answer to this query says that the server accepts writes. */
+#define TD_READ_ONLY_SQL "SHOW transaction_read_only"
+bool td_db_check_writable(const char *answer, struct td_error *err);
 
 /* Runs any number of statements that take no parameters. */
 bool td_db_run(PGconn *db, const char *sql, struct td_error *err);

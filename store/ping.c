@@ -30,7 +30,7 @@ void td_pinger_free(struct td_pinger *pinger)
 static bool round_trip(PGconn *db, const atomic_bool *cancel, struct td_error *err)
 {
     int64_t deadline = g_get_monotonic_time() + TIMEOUT_SECONDS * G_TIME_SPAN_SECOND;
-    if (!PQsendQuery(db, "SELECT 1"))
+    if (!PQsendQuery(db, TD_READ_ONLY_SQL))
         return td_db_fail(db, NULL, err);
     while (!*cancel && g_get_monotonic_time() < deadline) {
         if (PQisBusy(db)) {
@@ -44,6 +44,8 @@ static bool round_trip(PGconn *db, const atomic_bool *cancel, struct td_error *e
             return true;
         if (PQresultStatus(result) != PGRES_TUPLES_OK)
             return td_db_fail(db, result, err);
+        if (!td_db_check_writable(PQgetvalue(result, 0, 0), err))
+            return false;
     }
     return td_fail(err, TD_E_DB_UNAVAILABLE, "no answer from PostgreSQL in %d s", TIMEOUT_SECONDS);
 }

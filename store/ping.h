@@ -1,5 +1,5 @@
-/* Asks whether PostgreSQL answers. An open connection does not show that: the server may be frozen,
- * cut off, or gone from behind a pooler.
+/* Asks whether PostgreSQL answers and accepts writes. An open connection does not show that: the
+ * server may be frozen, cut off, or gone from behind a pooler.
  *
  * One thread at a time. */
 #ifndef TD_STORE_PING_H

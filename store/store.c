@@ -42,6 +42,14 @@ bool td_store_check(struct td_store *store, struct td_error *err)
     return store->db != NULL;
 }
 
+bool td_store_check_writable(struct td_store *store, struct td_error *err)
+{
+    g_autofree char *answer = td_store_ask(store, TD_READ_ONLY_SQL, 0, NULL, err);
+    if (answer && !td_db_check_writable(answer, err))
+        g_clear_pointer(&store->db, PQfinish);
+    return store->db != NULL;
+}
+
 PGconn *td_store_db(const struct td_store *store)
 {
     return store->db;

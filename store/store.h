@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_store, td_store_free)
  * begins so, since a migration may run at any time. */
 bool td_store_check(struct td_store *store, struct td_error *err);
 
+/* The same, and drops a connection that is read-only, so that the next call looks for another. */
+bool td_store_check_writable(struct td_store *store, struct td_error *err);
+
 /* The connection that the last check left, which stays the store's. NULL after a failure. */
 PGconn *td_store_db(const struct td_store *store);
 

@@ -75,7 +75,7 @@ static bool retry_until_done(struct job *job, bool (*step)(struct job *, struct 
 static bool check_services(struct job *job, struct td_error *err)
 {
     struct td_job_tools *tools = job->tools;
-    return td_store_check(tools->store, err) && ensure_topics(tools, err) &&
+    return td_store_check_writable(tools->store, err) && ensure_topics(tools, err) &&
            td_child_start(&tools->child, err);
 }
 
