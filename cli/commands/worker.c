@@ -10,6 +10,8 @@ enum td_exit td_command_worker(const struct td_settings *settings)
         .decode = td_settings_decode_options(settings),
         .spool_dir = td_settings_spool_dir(settings),
         .listen = settings->listen,
+        .jobs = (unsigned)settings->jobs,
+        .stall_timeout_ms = (int64_t)MIN(settings->stall_timeout, INT32_MAX),
         .job_timeout_ms = (int64_t)MIN(settings->job_timeout, INT32_MAX),
         .stop_grace_ms = (int64_t)MIN(settings->stop_grace, INT32_MAX),
     };

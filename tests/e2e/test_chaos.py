@@ -147,7 +147,8 @@ def kill_as_commit_arrives(chaos):
 def kill_loader(chaos):
     before = chaos.logged("died of signal 9")
     with chaos.caught(chaos.postgres, proxy.COPY_DATA) as link:
-        os.kill(chaos.workers[link.name].loader(), signal.SIGKILL)
+        for loader in chaos.workers[link.name].loaders():
+            os.kill(loader, signal.SIGKILL)
     eventually(lambda: chaos.logged("died of signal 9") > before, "the worker to notice")
 
 

@@ -95,7 +95,7 @@ def test_metrics_count_what_happened_and_uploads_add_no_series(pipeline, db):
 
 
 def test_a_long_job_leaves_the_probes_green_and_the_backlog_measured(pipeline, db):
-    worker = pipeline.worker(*LISTEN, "--stop-grace", "60s")
+    worker = pipeline.worker(*LISTEN, "--stop-grace", "60s", "--jobs", "1")
     monitor = Monitor(worker)
     with loads_held(db) as next_blocked:
         pipeline.send("uploads", (small_trace("slow"), []), partition=0)

@@ -13,7 +13,7 @@ static void health_fails_after_30_seconds_without_a_turn(G_GNUC_UNUSED void **st
     assert_null(td_why_unhealthy(&figures, 129 * G_TIME_SPAN_SECOND));
     assert_string_equal(td_why_unhealthy(&figures, 131 * G_TIME_SPAN_SECOND), "stalled");
 
-    struct td_stats *stats = td_stats_new();
+    struct td_stats *stats = td_stats_new(120000);
     g_usleep(10);
     int64_t before = g_get_monotonic_time();
     td_stats_turn(stats);
@@ -30,7 +30,7 @@ static const char *readiness(struct td_stats *stats)
 
 static void an_outage_costs_readiness_and_a_bad_trace_does_not(G_GNUC_UNUSED void **state)
 {
-    struct td_stats *stats = td_stats_new();
+    struct td_stats *stats = td_stats_new(120000);
     td_stats_dependency(stats, TD_NEEDS_DATABASE, true);
     td_stats_dependency(stats, TD_NEEDS_KAFKA, true);
     assert_string_equal(readiness(stats), "starting");
@@ -50,7 +50,7 @@ static void an_outage_costs_readiness_and_a_bad_trace_does_not(G_GNUC_UNUSED voi
 
 static void a_bucket_holds_what_is_at_most_its_bound(G_GNUC_UNUSED void **state)
 {
-    struct td_stats *stats = td_stats_new();
+    struct td_stats *stats = td_stats_new(120000);
     g_autoptr(cJSON) json = cJSON_Parse("{\"timings\": {\"decode_ms\": 10}}");
     td_stats_load(stats, &(struct td_outcome){.status = TD_LOADED, .json = json}, 0);
     struct td_histogram decode = td_stats_read(stats).stages[TD_STAGE_DECODE];

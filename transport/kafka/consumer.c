@@ -1,12 +1,13 @@
 #include "transport/kafka/consumer.h"
 
+#include "transport/kafka/cursor.h"
 #include "transport/kafka/offsets.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 enum {
     IDLE_TICKS_PER_CHECK = 50,
-    RETRY_MS = 1000,
 };
 
 struct td_consumer {
@@ -14,19 +15,64 @@ struct td_consumer {
     rd_kafka_queue_t *uploads;
     atomic_bool reassigned; /* since `offsets` were loaded */
 
+    /* Keeps taking and revoking apart. An upload that was counted to the wrong assignment would
+     * let a commit pass one that nobody has loaded. */
+    pthread_mutex_t taking;
+    atomic_bool revoking; /* asks the taking thread to leave the mutex alone */
+    atomic_uint assignment;
+
+    pthread_mutex_t owning;
+    td_offsets *owned; /* NULL between assignments */
+
     /* The taking thread's own. */
-    struct td_client *idle_client;
-    td_offsets *offsets;
-    rd_kafka_message_t *unchecked; /* taken from the queue, but not yet handed out */
+    struct td_cursor *idle;       /* never reads, since fetching delays a client's other requests */
+    td_offsets *offsets;          /* past what was handed out */
+    struct td_consumed unchecked; /* taken from the queue, but not yet handed out */
     unsigned idle_ticks;
 };
+
+void td_consumed_clear(struct td_consumed *upload)
+{
+    g_clear_pointer(&upload->record, rd_kafka_message_destroy);
+    g_clear_pointer(&upload->position, rd_kafka_topic_partition_list_destroy);
+}
+
+static void set_owned(struct td_consumer *consumer, const td_offsets *partitions)
+{
+    pthread_mutex_lock(&consumer->owning);
+    g_clear_pointer(&consumer->owned, rd_kafka_topic_partition_list_destroy);
+    if (partitions)
+        consumer->owned = rd_kafka_topic_partition_list_copy(partitions);
+    pthread_mutex_unlock(&consumer->owning);
+}
+
+bool td_consumer_may_own(struct td_consumer *consumer, int32_t partition)
+{
+    const char *topic = consumer->client.topic_names[TD_TOPIC_UPLOADS];
+    pthread_mutex_lock(&consumer->owning);
+    bool may_own =
+        !consumer->owned || rd_kafka_topic_partition_list_find(consumer->owned, topic, partition);
+    pthread_mutex_unlock(&consumer->owning);
+    return may_own;
+}
+
+static void revoke_all(struct td_consumer *consumer)
+{
+    consumer->revoking = true;
+    pthread_mutex_lock(&consumer->taking);
+    consumer->assignment++;
+    rd_kafka_assign(consumer->client.handle, NULL); /* which also voids the uploads in the queue */
+    pthread_mutex_unlock(&consumer->taking);
+    consumer->revoking = false;
+    set_owned(consumer, NULL);
+}
 
 static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event,
                          rd_kafka_topic_partition_list_t *partitions, void *opaque)
 {
     struct td_consumer *consumer = opaque;
     if (event != RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
-        rd_kafka_assign(handle, NULL); /* which also voids the uploads in the queue */
+        revoke_all(consumer);
         return;
     }
 
@@ -43,6 +89,7 @@ static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event,
     }
     rd_kafka_assign(handle, partitions);
     consumer->reassigned = true;
+    set_owned(consumer, partitions);
     td_log(&consumer->client.config->log, TD_LOG_INFO, "assigned %d partitions:%s", partitions->cnt,
            numbers->str);
 }
@@ -93,12 +140,13 @@ static const struct td_kafka_role role = {
     .set_callbacks = set_callbacks,
 };
 
-struct td_consumer *td_consumer_open(const struct td_kafka_config *config,
-                                     struct td_client *idle_client, struct td_error *err)
+struct td_consumer *td_consumer_open(const struct td_kafka_config *config, struct td_error *err)
 {
     struct td_consumer *consumer = g_new0(struct td_consumer, 1);
-    consumer->idle_client = idle_client;
-    if (!td_client_open(&consumer->client, config, &role, err)) {
+    pthread_mutex_init(&consumer->taking, NULL);
+    pthread_mutex_init(&consumer->owning, NULL);
+    if (!td_client_open(&consumer->client, config, &role, err) ||
+        !(consumer->idle = td_cursor_open(config, TD_TOPIC_UPLOADS, err))) {
         td_consumer_close(consumer);
         return NULL;
     }
@@ -107,16 +155,24 @@ struct td_consumer *td_consumer_open(const struct td_kafka_config *config,
     return consumer;
 }
 
-void td_consumer_close(struct td_consumer *consumer)
+void td_consumer_leave(struct td_consumer *consumer)
 {
     if (!consumer)
         return;
-    g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy);
+    td_consumed_clear(&consumer->unchecked);
     g_clear_pointer(&consumer->offsets, rd_kafka_topic_partition_list_destroy);
     if (consumer->uploads) {
         rd_kafka_consumer_close(consumer->client.handle);
         rd_kafka_queue_destroy(consumer->uploads);
     }
+}
+
+void td_consumer_close(struct td_consumer *consumer)
+{
+    if (!consumer)
+        return;
+    set_owned(consumer, NULL);
+    td_cursor_close(consumer->idle);
     td_client_close(&consumer->client);
     g_free(consumer);
 }
@@ -158,21 +214,25 @@ bool td_consumer_poll(struct td_consumer *consumer, struct td_error *err)
     return td_client_usable(&consumer->client, err) || err->code == TD_E_CANCELLED;
 }
 
-static rd_kafka_message_t *take(struct td_consumer *consumer)
+static struct td_consumed take(struct td_consumer *consumer)
 {
-    rd_kafka_message_t *upload = rd_kafka_consume_queue(consumer->uploads, TD_KAFKA_TICK_MS);
-    if (!upload || !upload->err)
+    struct td_consumed upload = {0};
+    if (consumer->revoking) {
+        g_usleep(G_TIME_SPAN_MILLISECOND);
         return upload;
-    log_and_free(consumer, upload);
-    return NULL;
+    }
+    pthread_mutex_lock(&consumer->taking);
+    upload.assignment = consumer->assignment;
+    upload.record = rd_kafka_consume_queue(consumer->uploads, TD_KAFKA_TICK_MS);
+    pthread_mutex_unlock(&consumer->taking);
+    if (upload.record && upload.record->err)
+        log_and_free(consumer, g_steal_pointer(&upload.record));
+    return upload;
 }
 
-static bool is_assigned(rd_kafka_t *handle, const rd_kafka_message_t *upload)
+bool td_consumer_has_revoked(const struct td_consumer *consumer, const struct td_consumed *upload)
 {
-    g_autoptr(td_offsets) assigned = NULL;
-    return !rd_kafka_assignment(handle, &assigned) &&
-           rd_kafka_topic_partition_list_find(assigned, rd_kafka_topic_name(upload->rkt),
-                                              upload->partition);
+    return upload->assignment != consumer->assignment;
 }
 
 /* Other workers may have moved them while the partitions were not ours. */
@@ -199,7 +259,7 @@ static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partiti
            ", as after recreating the topic; going back there",
            unread->partition, unread->offset);
     rd_kafka_topic_partition_list_del(consumer->offsets, unread->topic, unread->partition);
-    g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy); /* it will come again */
+    td_consumed_clear(&consumer->unchecked); /* it will come again */
     return true;
 }
 
@@ -209,42 +269,39 @@ static bool check_position(struct td_consumer *consumer, struct td_error *err)
     if (!refresh_offsets(consumer, err))
         return false;
     g_autoptr(td_offsets) unread =
-        td_offsets_find_unread(consumer->offsets, consumer->idle_client, consumer->unchecked, err);
+        td_offsets_find_unread(consumer->offsets, td_cursor_client(consumer->idle), consumer->unchecked.record, err);
     bool ok = unread;
     for (int i = 0; ok && i < unread->cnt; i++)
         ok = rewind_to(consumer, &unread->elems[i], err);
     return ok;
 }
 
-rd_kafka_message_t *td_consumer_next(struct td_consumer *consumer)
+bool td_consumer_next(struct td_consumer *consumer, struct td_consumed *upload,
+                      struct td_error *err)
 {
-    if (!consumer->unchecked)
-        consumer->unchecked = take(consumer);
+    *upload = (struct td_consumed){0};
+    struct td_consumed *next = &consumer->unchecked;
+    if (td_consumer_has_revoked(consumer, next))
+        td_consumed_clear(next);
+    if (!next->record)
+        *next = take(consumer);
     /* A new topic that is exactly as long as the old one delivers nothing, so idleness is checked
      * too. */
-    if (!consumer->unchecked) {
-        consumer->idle_ticks++;
-        if (consumer->idle_ticks % IDLE_TICKS_PER_CHECK != 0)
-            return NULL;
-    }
+    if (!next->record && ++consumer->idle_ticks % IDLE_TICKS_PER_CHECK != 0)
+        return true;
+    if (!check_position(consumer, err))
+        return !next->record;
 
-    struct td_error err;
-    if (check_position(consumer, &err))
-        return g_steal_pointer(&consumer->unchecked);
-    if (consumer->unchecked) {
-        td_log(&consumer->client.config->log, TD_LOG_WARNING, "%s: %s; will retry",
-               td_error_name(err.code), err.message);
-        g_usleep(RETRY_MS * G_TIME_SPAN_MILLISECOND);
-        if (!is_assigned(consumer->client.handle, consumer->unchecked))
-            g_clear_pointer(&consumer->unchecked, rd_kafka_message_destroy);
-    }
-    return NULL;
+    if (next->record)
+        next->position = td_offsets_advance(consumer->offsets, next->record);
+    *upload = *next;
+    *next = (struct td_consumed){0};
+    return true;
 }
 
-void td_consumer_commit(struct td_consumer *consumer, const rd_kafka_message_t *upload)
+void td_consumer_commit(struct td_consumer *consumer, const struct td_consumed *upload)
 {
-    g_autoptr(td_offsets) commit = td_offsets_advance(consumer->offsets, upload);
     /* Brokers do not check who owns a partition, and a late commit would rewind its new owner. */
-    if (is_assigned(consumer->client.handle, upload))
-        rd_kafka_commit(consumer->client.handle, commit, true);
+    if (!td_consumer_has_revoked(consumer, upload))
+        rd_kafka_commit(consumer->client.handle, upload->position, true);
 }

@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_offsets, rd_kafka_topic_partition_list_destroy)
 /* What the group has committed for this member's partitions. */
 td_offsets *td_offsets_load(struct td_client *member, struct td_error *err);
 
-/* Moves past a finished upload, and returns what to commit. The caller frees it. */
+/* Moves past an upload, and returns what to commit when it is done. The caller frees it. */
 td_offsets *td_offsets_advance(td_offsets *offsets, const rd_kafka_message_t *upload);
 
 /* Looks for unread records in the partition of `upload`, or in all if that is NULL. Returns the

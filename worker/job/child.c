@@ -16,9 +16,10 @@
 
 enum {
     CHILD_CHANNEL = STDIN_FILENO,
-    TICK_MS = 100,
+    TICK_MS = 20,
     MAX_MESSAGE_SIZE = 1 << 20,
     UNBUDGETED_MEMORY = 256 << 20, /* libraries, stacks, and rows on their way out */
+    MAX_IDLE_MEMORY = 64 << 20,
 };
 
 static const char child_variable[] = "TRACEDOCK_IS_LOADER";
@@ -162,6 +163,7 @@ static int reap(struct td_child *child)
     kill(child->pid, SIGCONT); /* or a stopped one would never notice */
     TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
     child->pid = 0;
+    td_share_report(child->share, 0);
     return status;
 }
 
@@ -181,11 +183,17 @@ static uint64_t memory_in_use(pid_t pid)
     return line ? g_ascii_strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
 }
 
+uint64_t td_child_budget(uint64_t max_memory)
+{
+    return MIN(max_memory, UINT64_MAX - UNBUDGETED_MEMORY) + UNBUDGETED_MEMORY;
+}
+
 /* The decoder keeps to its budget by itself. This catches what escapes that count, before the
  * kernel kills the whole container. An rlimit would count reserved addresses, and name no cause. */
 static bool check_memory(const struct td_child *child, struct td_error *err)
 {
     uint64_t used = memory_in_use(child->pid);
+    td_share_report(child->share, used);
     uint64_t margin = child->max_memory / 8 + UNBUDGETED_MEMORY;
     uint64_t beyond_margin = used > margin ? used - margin : 0;
     return beyond_margin <= child->max_memory ||
@@ -194,26 +202,46 @@ static bool check_memory(const struct td_child *child, struct td_error *err)
                    used >> 20);
 }
 
-static bool may_start(const struct td_child *child, struct td_error *err)
+static bool may_start(struct td_child *child, struct td_error *err)
 {
     return !*child->cancel || td_fail(err, TD_E_CANCELLED, "stopped during a load");
 }
 
-static bool may_load(const struct td_child *child, struct td_error *err)
+static bool may_wait(struct td_child *child, struct td_error *err)
 {
-    if (!may_start(child, err))
+    return may_start(child, err) &&
+           (!td_attempt_is_lost(child->attempts) ||
+            td_fail(err, TD_E_UPLOAD_BUSY, "another worker has taken this upload over"));
+}
+
+/* While its clock runs, a load either gets on or meets --job-timeout. */
+static void report_progress(struct td_child *child)
+{
+    int64_t clock_ms = td_attempt_clock_ms(child->attempts);
+    if (clock_ms != child->clock_ms)
+        td_stats_advance(child->stats);
+    else
+        td_stats_alive(child->stats);
+    child->clock_ms = clock_ms;
+}
+
+static bool may_load(struct td_child *child, struct td_error *err)
+{
+    if (!may_wait(child, err))
         return false;
-    if (td_attempt_is_lost(child->attempts))
-        return td_fail(err, TD_E_UPLOAD_BUSY, "another worker has taken this upload over");
+    report_progress(child);
     if (td_attempt_clock_ms(child->attempts) > child->timeout_ms)
         return td_fail(err, TD_E_WORKER_CRASHED, "the load took more than %g s (--job-timeout)",
                        (double)child->timeout_ms / 1000);
-    return check_memory(child, err);
+    if (!check_memory(child, err))
+        return false;
+    child->gave_way = !td_share_may_run(child->share);
+    return !child->gave_way;
 }
 
 /* NULL, with the code `death` if the child died instead of answering. */
 static cJSON *await_reply(struct td_child *child,
-                          bool (*may_go_on)(const struct td_child *, struct td_error *),
+                          bool (*may_go_on)(struct td_child *, struct td_error *),
                           enum td_code death, struct td_error *err)
 {
     while (!is_readable(child->channel, TICK_MS)) {
@@ -270,15 +298,51 @@ void td_child_stop(struct td_child *child)
         reap(child);
 }
 
-bool td_child_load(struct td_child *child, const struct td_upload *upload, int blob,
+static bool await_turn(struct td_child *child, struct td_error *err)
+{
+    while (!td_share_may_run(child->share)) {
+        if (!may_wait(child, err))
+            return false;
+        td_stats_advance(child->stats); /* the load that it waits for is watched */
+        g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return true;
+}
+
+static cJSON *ask(struct td_child *child, const cJSON *request, int blob, struct td_error *err)
+{
+    child->gave_way = false;
+    if (!await_turn(child, err) || !td_child_start(child, err))
+        return NULL;
+    if (!td_channel_send(child->channel, request, blob)) {
+        td_fail(err, TD_E_SYSTEM, "cannot reach the loading process");
+        return NULL;
+    }
+    td_attempt_reset_clock(child->attempts);
+    child->clock_ms = 0;
+    return await_reply(child, may_load, TD_E_WORKER_CRASHED, err);
+}
+
+/* What malloc keeps of a large trace would be missing from the other children's budget. */
+static void release_memory(struct td_child *child)
+{
+    uint64_t kept = child->pid ? memory_in_use(child->pid) : 0;
+    td_share_report(child->share, kept);
+    if (kept > MAX_IDLE_MEMORY)
+        td_child_stop(child);
+}
+
+bool td_child_load(struct td_child *child, const struct td_upload *upload, int blob, bool alone,
                    struct td_outcome *outcome, struct td_error *err)
 {
-    if (!td_child_start(child, err))
-        return false;
+    struct td_logger log = child->log;
+    log.upload_id = upload->id;
     g_autoptr(cJSON) request = request_json(upload);
-    if (!td_channel_send(child->channel, request, blob))
-        return td_fail(err, TD_E_SYSTEM, "cannot reach the loading process");
-    td_attempt_reset_clock(child->attempts);
-    g_autoptr(cJSON) reply = await_reply(child, may_load, TD_E_WORKER_CRASHED, err);
+    g_autoptr(cJSON) reply = NULL;
+    td_share_begin(child->share, alone);
+    while (!(reply = ask(child, request, blob, err)) && child->gave_way)
+        td_log(&log, TD_LOG_INFO, "gave way to an older load, and starts again after it");
+    release_memory(child);
+    td_share_end(child->share);
     return reply && read_reply(reply, outcome, err);
 }

@@ -8,8 +8,11 @@
 #ifndef TD_CHILD_H
 #define TD_CHILD_H
 
+#include "base/log.h"
 #include "store/attempt.h"
 #include "store/uploads.h"
+#include "worker/job/budget.h"
+#include "worker/monitor/stats.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
@@ -20,18 +23,27 @@ struct td_child {
     struct td_attempts *attempts; /* a load ends with its attempt, and is timed by its clock */
     int64_t timeout_ms;
     uint64_t max_memory; /* the decoder's budget; the whole process may have a little more */
+    struct td_share *share;
+    struct td_stats *stats;
+    struct td_logger log;
 
     pid_t pid;
     int channel;
+    int64_t clock_ms; /* the attempt's, when last seen */
+    bool gave_way;
 };
+
+/* What all of a worker's children may hold together. */
+uint64_t td_child_budget(uint64_t max_memory);
 
 /* Makes sure that a child is ready. Loading does so too; this spares the first trace the wait. */
 bool td_child_start(struct td_child *child, struct td_error *err);
 void td_child_stop(struct td_child *child);
 
 /* td_store_load in the child, on the file `blob`. TD_E_WORKER_CRASHED means that the child died,
- * or ran out of time or memory, with this blob in hand. It is given for nothing else. */
-bool td_child_load(struct td_child *child, const struct td_upload *upload, int blob,
+ * or ran out of time or memory, with this blob in hand. It is given for nothing else.
+ * A load that is `alone` has no other beside it. */
+bool td_child_load(struct td_child *child, const struct td_upload *upload, int blob, bool alone,
                    struct td_outcome *outcome, struct td_error *err);
 
 /* True in the child, whose whole work is then to serve until its parent hangs up. */

@@ -14,6 +14,7 @@ enum {
     MAX_TAKEOVERS = 10,
     FIRST_BACKOFF_MS = 100,
     MAX_BACKOFF_MS = 5000,
+    SET_ASIDE_BACKOFF_MS = 1600, /* from here on, other uploads need not wait for it */
 };
 
 struct job {
@@ -48,8 +49,10 @@ static bool is_final(enum td_code code)
 static bool back_off(const struct td_job_tools *tools, int ms)
 {
     int64_t end = g_get_monotonic_time() + g_random_int_range(ms * 750, ms * 1250);
-    while (!*tools->stopping && g_get_monotonic_time() < end)
+    while (!*tools->stopping && g_get_monotonic_time() < end) {
+        td_stats_alive(tools->stats);
         g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+    }
     return !*tools->stopping;
 }
 
@@ -65,6 +68,9 @@ static bool retry_until_done(struct job *job, bool (*step)(struct job *, struct 
         td_stats_retry(job->tools->stats, err->code);
         td_log(&job->log, TD_LOG_WARNING, "%s: %s; will retry", td_error_name(err->code),
                err->message);
+        if (ms >= SET_ASIDE_BACKOFF_MS && td_error_class(err->code) == TD_RETRY &&
+            td_queue_is_contended(job->tools->queue))
+            return td_fail(err, TD_E_NO_OUTCOME, "set aside, so that other uploads go first");
         if (!back_off(job->tools, ms))
             return td_fail(err, TD_E_CANCELLED, "stopped while waiting to retry");
     }
@@ -98,8 +104,10 @@ static bool fetch(struct job *job, struct td_error *err)
     int fd = td_spool_open(job->tools->spool_dir, err);
     if (fd < 0)
         return false;
+    td_stats_watch_file(job->tools->stats, fd);
     bool ok = message->is_manifest ? td_blob_fetch(job->tools->chunks, &message->manifest, fd, err)
                                    : td_spool_write(fd, message->value, err);
+    td_stats_watch_file(job->tools->stats, -1);
     if (!ok) {
         close(fd);
         return false;
@@ -142,7 +150,9 @@ static bool load_in_child(struct job *job, struct td_error *err)
 {
     int64_t start = g_get_monotonic_time();
     td_stats_progress(job->tools->stats); /* or a past outage would count until a long load ends */
-    if (!td_child_load(&job->tools->child, &job->upload, job->spool, &job->outcome, err))
+    /* No trace is given up for what the loads beside it did to the memory or the processors. */
+    bool alone = job->attempt.failures + 1 >= MAX_ATTEMPTS;
+    if (!td_child_load(&job->tools->child, &job->upload, job->spool, alone, &job->outcome, err))
         return false;
     td_stats_load(job->tools->stats, &job->outcome, start);
     return true;

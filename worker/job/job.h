@@ -8,6 +8,7 @@
 #include "transport/kafka/cursor.h"
 #include "transport/kafka/producer.h"
 #include "worker/job/child.h"
+#include "worker/job/queue.h"
 #include "worker/monitor/stats.h"
 
 /* What jobs are done with. None of it remembers an upload. */
@@ -17,6 +18,7 @@ struct td_job_tools {
     const struct td_decode_options *decode;
     const char *spool_dir;
     const atomic_bool *stopping; /* once set, nothing is retried */
+    struct td_queue *queue;
 
     struct td_store *store;
     struct td_attempts *attempts;
@@ -28,8 +30,9 @@ struct td_job_tools {
 /* Waits until the database, the topics, the spool directory and the loader are ready. */
 bool td_job_prepare(struct td_job_tools *tools, struct td_error *err);
 
-/* True once the outcome is stored and published, so that the offset may be committed. False if
- * the worker has to end: with TD_E_CANCELLED when it was told to. */
+/* True once the outcome is stored and published, so that the offset may be committed. False with
+ * TD_E_NO_OUTCOME if it keeps failing while others wait, and should run again later. Otherwise the
+ * worker has to end: with TD_E_CANCELLED when it was told to. */
 bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, struct td_error *err);
 
 #endif

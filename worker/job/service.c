@@ -9,47 +9,186 @@
 #include <unistd.h>
 
 enum {
+    MAX_JOBS = 64,
     MIN_JOB_TIMEOUT_MS = 100,
+    MIN_STALL_TIMEOUT_MS = 1000,
+    RETRY_MS = 1000,
     HEARTBEATS_PER_TIMEOUT = 10,
     CLOSING_MS = 5000, /* after the grace, to release the attempt and leave the group */
 };
 
-struct service {
-    struct td_kafka_config kafka;
-    struct td_consumer *consumer;
-    struct td_monitor *monitor; /* NULL without a port */
+/* The place of one job. */
+struct slot {
+    struct service *service;
+    unsigned number;
     struct td_job_tools tools;
-
-    atomic_bool stopping;     /* start no further job, and retry nothing */
-    atomic_bool cancelled;    /* also drop the job in hand */
-    atomic_bool jobs_ended;   /* after which `jobs_end` may be read */
-    struct td_error jobs_end; /* TD_E_CANCELLED if one was dropped */
 };
 
-static bool work(struct service *service, struct td_error *err)
+struct service {
+    const struct td_service_config *config;
+    struct td_kafka_config kafka;
+    struct td_stats *stats;
+    struct td_consumer *consumer;
+    struct td_queue *queue;
+    struct td_budget *budget;
+    struct td_monitor *monitor; /* NULL without a port */
+    struct slot slots[MAX_JOBS];
+
+    pthread_t threads[MAX_JOBS + 1];
+    unsigned started;
+    atomic_uint ended;
+
+    atomic_bool prepared;  /* the first slot is able to load */
+    atomic_bool stopping;  /* start no further job, and retry nothing */
+    atomic_bool cancelled; /* also drop the jobs in hand */
+
+    pthread_mutex_t mutex;
+    struct td_error end; /* the first failure; else TD_E_CANCELLED if a job was dropped */
+};
+
+/* The last call of each thread. `failure` may be NULL. */
+static void end_thread(struct service *service, const struct td_error *failure)
 {
-    /* Joining last leaves the partitions with workers that are able to load. */
-    if (!td_job_prepare(&service->tools, err) || !td_consumer_join(service->consumer, err))
-        return false;
-    td_stats_phase(service->tools.stats, TD_WORKING);
+    pthread_mutex_lock(&service->mutex);
+    if (failure && (service->end.code == TD_OK || service->end.code == TD_E_CANCELLED))
+        service->end = *failure;
+    pthread_mutex_unlock(&service->mutex);
+    if (failure && failure->code != TD_E_CANCELLED)
+        service->stopping = service->cancelled = true;
+    service->ended++;
+}
+
+/* A silent worker loses its upload when it loses its partitions, so its successor need not wait. */
+static bool open_attempts(struct slot *slot, struct td_error *err)
+{
+    const struct td_service_config *config = slot->service->config;
+    int64_t lifetime_ms = td_consumer_session_ms(slot->service->consumer);
+    int64_t shortest_ms = MIN(lifetime_ms, MIN(config->job_timeout_ms, config->stall_timeout_ms));
+    struct td_job_tools *tools = &slot->tools;
+    tools->attempts = td_attempts_open(config->database_url, lifetime_ms,
+                                       shortest_ms / HEARTBEATS_PER_TIMEOUT, err);
+    tools->child.attempts = tools->attempts;
+    return tools->attempts;
+}
+
+/* Not before a slot's first job, so that one that is never needed holds no connection. */
+static bool open_tools(struct slot *slot, struct td_error *err)
+{
+    struct service *service = slot->service;
+    const struct td_service_config *config = service->config;
+    struct td_job_tools *tools = &slot->tools;
+    if (tools->store)
+        return true;
+    struct td_stats *stats = td_stats_for_slot(service->stats);
+    *tools = (struct td_job_tools){
+        .log = config->kafka.log,
+        .stats = stats,
+        .decode = &config->decode,
+        .spool_dir = config->spool_dir,
+        .stopping = &service->stopping,
+        .queue = service->queue,
+        .store = td_store_new(config->database_url),
+        .child = {.cancel = &service->cancelled,
+                  .timeout_ms = config->job_timeout_ms,
+                  .max_memory = config->decode.limits.max_memory,
+                  .share = td_budget_share(service->budget),
+                  .stats = stats,
+                  .log = config->kafka.log},
+    };
+    return (tools->producer = td_producer_open(&service->kafka, err)) &&
+           (tools->chunks = td_cursor_open(&service->kafka, TD_TOPIC_CHUNKS, err)) &&
+           open_attempts(slot, err);
+}
+
+static void close_tools(struct td_job_tools *tools)
+{
+    if (!tools->store)
+        return;
+    td_child_stop(&tools->child);
+    td_attempts_close(tools->attempts);
+    td_cursor_close(tools->chunks);
+    td_producer_close(tools->producer);
+    td_store_free(tools->store);
+}
+
+static bool run_jobs(struct slot *slot, struct td_error *err)
+{
+    struct service *service = slot->service;
+    if (slot->number == 0) {
+        if (!open_tools(slot, err) || !td_job_prepare(&slot->tools, err))
+            return false;
+        service->prepared = true;
+    }
     while (!service->stopping) {
-        g_autoptr(rd_kafka_message_t) upload = td_consumer_next(service->consumer);
+        const rd_kafka_message_t *upload = td_queue_start(service->queue, slot->number);
         if (!upload)
             continue;
-        if (!td_job_run(&service->tools, upload, err))
+        if (open_tools(slot, err) && td_job_run(&slot->tools, upload, err)) {
+            td_queue_finish(service->queue, slot->number);
+        } else if (err->code == TD_E_NO_OUTCOME) {
+            td_attempt_release(slot->tools.attempts, false);
+            td_queue_set_aside(service->queue, slot->number);
+        } else {
             return false;
-        td_consumer_commit(service->consumer, upload);
+        }
     }
     return true;
 }
 
-static void *job_thread(void *argument)
+static void *slot_thread(void *argument)
 {
-    struct service *service = argument;
-    if (work(service, &service->jobs_end))
-        service->jobs_end.code = TD_OK;
-    td_child_stop(&service->tools.child);
-    service->jobs_ended = true;
+    struct slot *slot = argument;
+    struct td_error err;
+    bool ok = run_jobs(slot, &err);
+    close_tools(&slot->tools);
+    end_thread(slot->service, ok ? NULL : &err);
+    return NULL;
+}
+
+static void read_upload(struct service *service)
+{
+    struct td_consumed upload;
+    struct td_error err;
+    if (td_consumer_next(service->consumer, &upload, &err)) {
+        td_stats_reading(service->stats, TD_OK);
+        if (upload.record)
+            td_queue_add(service->queue, upload);
+        return;
+    }
+    td_stats_reading(service->stats, err.code);
+    td_log(&service->kafka.log, TD_LOG_WARNING, "%s: %s; will retry", td_error_name(err.code),
+           err.message);
+    g_usleep(RETRY_MS * G_TIME_SPAN_MILLISECOND);
+}
+
+static bool read_uploads(struct service *service, struct td_error *err)
+{
+    /* Joining last leaves the partitions with workers that are able to load. */
+    while (!service->prepared) {
+        if (service->stopping)
+            return true;
+        g_usleep(10 * G_TIME_SPAN_MILLISECOND);
+    }
+    if (!td_consumer_join(service->consumer, err))
+        return false;
+    td_stats_phase(service->stats, TD_WORKING);
+    for (bool had_room = true; !service->stopping;) {
+        bool room = td_queue_await_room(service->queue);
+        if (room)
+            read_upload(service);
+        else if (had_room)
+            td_log(&service->kafka.log, TD_LOG_DEBUG, "reads no further until an upload finishes");
+        had_room = room;
+        td_stats_alive(service->stats);
+        td_stats_holding(service->stats, !td_queue_is_empty(service->queue));
+    }
+    return true;
+}
+
+static void *reader_thread(void *service)
+{
+    struct td_error err;
+    end_thread(service, read_uploads(service, &err) ? NULL : &err);
     return NULL;
 }
 
@@ -80,17 +219,15 @@ static void start_exit_timer(const struct td_logger *log, int64_t delay_ms)
         g_free(timer);
 }
 
-/* Until the jobs end. The first signal gives the job in hand its grace; a second one ends that. */
+/* Until the jobs end. The first signal gives those in hand their grace; a second one ends that. */
 static bool serve_group(struct service *service, const sigset_t *signals, int64_t grace_ms,
                         struct td_error *err)
 {
     int64_t cancel_at = INT64_MAX;
-    while (!service->jobs_ended) {
-        if (!td_consumer_poll(service->consumer, err)) {
-            service->stopping = service->cancelled = true;
+    while (service->ended < service->started) {
+        if (!td_consumer_poll(service->consumer, err))
             return false;
-        }
-        td_stats_turn(service->tools.stats);
+        td_stats_turn(service->stats);
         int64_t now = g_get_monotonic_time();
         if (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0) {
             td_log(&service->kafka.log, TD_LOG_INFO, "stopping");
@@ -98,7 +235,7 @@ static bool serve_group(struct service *service, const sigset_t *signals, int64_
             cancel_at = now + left_ms * G_TIME_SPAN_MILLISECOND;
             start_exit_timer(&service->kafka.log, left_ms + CLOSING_MS);
             service->stopping = true;
-            td_stats_phase(service->tools.stats, TD_STOPPING);
+            td_stats_phase(service->stats, TD_STOPPING);
         }
         if (now >= cancel_at)
             service->cancelled = true;
@@ -106,20 +243,36 @@ static bool serve_group(struct service *service, const sigset_t *signals, int64_
     return true;
 }
 
+static bool start_thread(struct service *service, void *(*run)(void *), void *argument,
+                         struct td_error *err)
+{
+    int failure = pthread_create(&service->threads[service->started], NULL, run, argument);
+    service->started += !failure;
+    return !failure || td_fail(err, TD_E_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
+}
+
+static bool start_threads(struct service *service, struct td_error *err)
+{
+    for (unsigned i = 0; i < service->config->jobs; i++) {
+        service->slots[i] = (struct slot){.service = service, .number = i};
+        if (!start_thread(service, slot_thread, &service->slots[i], err))
+            return false;
+    }
+    return start_thread(service, reader_thread, service, err);
+}
+
 static bool run(struct service *service, const sigset_t *signals, int64_t grace_ms,
                 struct td_error *err)
 {
     td_log(&service->kafka.log, TD_LOG_INFO, "tracedock %s starts, with librdkafka %s", TD_VERSION,
            rd_kafka_version_str());
-    pthread_t jobs;
-    int failure = pthread_create(&jobs, NULL, job_thread, service);
-    if (failure)
-        return td_fail(err, TD_E_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
-    bool ok = serve_group(service, signals, grace_ms, err);
-    td_stats_phase(service->tools.stats, TD_STOPPING);
-    pthread_join(jobs, NULL);
+    bool ok = start_threads(service, err) && serve_group(service, signals, grace_ms, err);
+    service->stopping = service->cancelled = true;
+    td_stats_phase(service->stats, TD_STOPPING);
+    for (unsigned i = 0; i < service->started; i++)
+        pthread_join(service->threads[i], NULL);
 
-    const struct td_error *end = &service->jobs_end;
+    const struct td_error *end = &service->end;
     if (!ok || end->code == TD_OK)
         return ok;
     if (end->code != TD_E_CANCELLED)
@@ -128,18 +281,14 @@ static bool run(struct service *service, const sigset_t *signals, int64_t grace_
     return true;
 }
 
-/* A silent worker loses its upload when it loses its partitions, so its successor need not wait. */
-static bool open_attempts(struct service *service, const struct td_service_config *config,
-                          struct td_error *err)
+static bool check_config(const struct td_service_config *config, struct td_error *err)
 {
+    if (config->jobs < 1 || config->jobs > MAX_JOBS)
+        return td_fail(err, TD_E_USAGE, "--jobs must be from 1 to %d", MAX_JOBS);
     if (config->job_timeout_ms < MIN_JOB_TIMEOUT_MS)
         return td_fail(err, TD_E_USAGE, "--job-timeout must be at least %dms", MIN_JOB_TIMEOUT_MS);
-    int64_t lifetime_ms = td_consumer_session_ms(service->consumer);
-    int64_t heartbeat_ms = MIN(lifetime_ms, config->job_timeout_ms) / HEARTBEATS_PER_TIMEOUT;
-    struct td_job_tools *tools = &service->tools;
-    tools->attempts = td_attempts_open(config->database_url, lifetime_ms, heartbeat_ms, err);
-    tools->child.attempts = tools->attempts;
-    return tools->attempts;
+    return config->stall_timeout_ms >= MIN_STALL_TIMEOUT_MS ||
+           td_fail(err, TD_E_USAGE, "--stall-timeout must be at least %dms", MIN_STALL_TIMEOUT_MS);
 }
 
 static bool start_monitor(struct service *service, const struct td_service_config *config,
@@ -147,12 +296,14 @@ static bool start_monitor(struct service *service, const struct td_service_confi
 {
     if (config->listen)
         service->monitor = td_monitor_start(config->listen, &config->kafka, config->database_url,
-                                            service->tools.stats, err);
+                                            service->consumer, service->stats, err);
     return service->monitor || !config->listen;
 }
 
 bool td_service_run(const struct td_service_config *config, struct td_error *err)
 {
+    if (!check_config(config, err))
+        return false;
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
@@ -161,35 +312,26 @@ bool td_service_run(const struct td_service_config *config, struct td_error *err
     /* A cap on file size is then a full disk, here and in the child, and not a trace's crash. */
     (void)signal(SIGXFSZ, SIG_IGN);
 
-    struct service service = {.kafka = config->kafka};
+    struct service service = {
+        .config = config,
+        .kafka = config->kafka,
+        .stats = td_stats_new(config->stall_timeout_ms),
+        .budget = td_budget_new(td_child_budget(config->decode.limits.max_memory)),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+    };
     service.kafka.cancel = &service.cancelled;
     service.kafka.log_failures = true;
-    struct td_job_tools *tools = &service.tools;
-    *tools = (struct td_job_tools){
-        .log = config->kafka.log,
-        .stats = td_stats_new(),
-        .decode = &config->decode,
-        .spool_dir = config->spool_dir,
-        .stopping = &service.stopping,
-        .store = td_store_new(config->database_url),
-        .child = {.cancel = &service.cancelled,
-                  .timeout_ms = config->job_timeout_ms,
-                  .max_memory = config->decode.limits.max_memory},
-    };
 
-    bool ok = (tools->producer = td_producer_open(&service.kafka, err)) &&
-              (tools->chunks = td_cursor_open(&service.kafka, TD_TOPIC_CHUNKS, err)) &&
-              (service.consumer =
-                   td_consumer_open(&service.kafka, td_cursor_client(tools->chunks), err)) &&
-              open_attempts(&service, config, err) && start_monitor(&service, config, err) &&
+    bool ok = (service.consumer = td_consumer_open(&service.kafka, err)) &&
+              (service.queue = td_queue_new(service.consumer, config->jobs)) &&
+              start_monitor(&service, config, err) &&
               run(&service, &signals, config->stop_grace_ms, err);
 
-    td_attempts_close(tools->attempts);
-    td_consumer_close(service.consumer);
-    td_cursor_close(tools->chunks);
-    td_producer_close(tools->producer);
-    td_store_free(tools->store);
+    td_queue_free(service.queue);
+    td_consumer_leave(service.consumer);
     td_monitor_stop(service.monitor);
-    td_stats_free(tools->stats);
+    td_consumer_close(service.consumer);
+    td_budget_free(service.budget);
+    td_stats_free(service.stats);
     return ok;
 }

@@ -1,6 +1,7 @@
-/* The worker: takes uploads from Kafka, one at a time, until SIGTERM or SIGINT.
+/* The worker: takes uploads from Kafka, several at a time, until SIGTERM or SIGINT.
  *
- * The calling thread serves the consumer group and the signals, and a second one runs the jobs.
+ * The calling thread serves the consumer group and the signals, a second one reads uploads into the
+ * queue, and each slot has one that runs its jobs.
  * Call it before any other thread exists, since it blocks those signals for the whole process. */
 #ifndef TD_SERVICE_H
 #define TD_SERVICE_H
@@ -14,7 +15,9 @@ struct td_service_config {
     struct td_decode_options decode;
     const char *spool_dir;
     const char *listen; /* where to serve probes and metrics, or NULL */
+    unsigned jobs;
     int64_t job_timeout_ms;
+    int64_t stall_timeout_ms;
     int64_t stop_grace_ms; /* how long a job may go on after the signal */
 };
 

@@ -53,8 +53,12 @@ static void write_state(struct page *page, const struct td_figures *figures)
             "Whether a service was usable when last tried.");
     sample(page, figures->up[TD_NEEDS_DATABASE], "{dependency=\"database\"}");
     sample(page, figures->up[TD_NEEDS_KAFKA], "{dependency=\"kafka\"}");
+    single(page, "tracedock_jobs_running", "gauge", "Jobs in hand.", figures->jobs);
+    single(page, "tracedock_no_progress_seconds", "gauge",
+           "How long the worker, or one of its jobs, has had work and made no progress.",
+           seconds(figures->stalled_us));
     single(page, "tracedock_job_running_seconds", "gauge",
-           "How long the worker has had its upload in hand; 0 when idle.",
+           "How long the longest of the jobs in hand has run; 0 when idle.",
            figures->job_start ? seconds(now - figures->job_start) : 0);
 }
 

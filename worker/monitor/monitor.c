@@ -24,6 +24,7 @@ struct watcher {
 
 struct td_monitor {
     struct td_kafka_config kafka;
+    struct td_consumer *consumer;
     struct td_stats *stats;
     struct td_http *http;
     atomic_bool stopping;
@@ -64,9 +65,20 @@ static bool probe_database(struct td_monitor *monitor, struct td_error *err)
     return td_ping(monitor->pinger, &monitor->stopping, err);
 }
 
+static bool is_any_ours(struct td_consumer *consumer, const GArray *waiting)
+{
+    for (unsigned i = 0; i < waiting->len; i++)
+        if (g_array_index(waiting, struct td_waiting, i).count &&
+            td_consumer_may_own(consumer, (int32_t)i))
+            return true;
+    return false;
+}
+
 static bool probe_kafka(struct td_monitor *monitor, struct td_error *err)
 {
     GArray *waiting = td_backlog_measure(monitor->backlog, err);
+    if (waiting)
+        td_stats_backlog(monitor->stats, is_any_ours(monitor->consumer, waiting));
     pthread_mutex_lock(&monitor->mutex);
     g_clear_pointer(&monitor->waiting, g_array_unref);
     monitor->waiting = waiting;
@@ -131,13 +143,14 @@ static bool start_watchers(struct td_monitor *monitor, struct td_error *err)
 }
 
 struct td_monitor *td_monitor_start(const char *address, const struct td_kafka_config *kafka,
-                                    const char *database_url, struct td_stats *stats,
+                                    const char *database_url, struct td_consumer *consumer, struct td_stats *stats,
                                     struct td_error *err)
 {
     struct td_monitor *monitor = g_new(struct td_monitor, 1);
     *monitor = (struct td_monitor){.kafka = *kafka,
                                    .pinger = td_pinger_new(database_url),
-                                   .stats = stats,
+                                   .consumer = consumer,
+.stats = stats,
                                    .mutex = PTHREAD_MUTEX_INITIALIZER};
     monitor->kafka.cancel = &monitor->stopping;
     monitor->kafka.log_failures = false; /* the worker's other clients report the same ones */

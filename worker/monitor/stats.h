@@ -56,10 +56,15 @@ struct td_figures {
     uint64_t turns;
     int64_t last_turn;
     bool up[TD_DEPENDENCY_COUNT];
-    enum td_code obstacle; /* the outage that the job thread is waiting out, or TD_OK */
+    enum td_code obstacle; /* the outage that the worker is waiting out, or TD_OK */
 
-    int64_t job_start;   /* 0 between jobs */
-    int64_t uploaded_at; /* of the upload in hand */
+    unsigned jobs;       /* in hand */
+    int64_t job_start;   /* the earliest of theirs; 0 without any */
+    int64_t uploaded_at; /* likewise */
+
+    int64_t stall_timeout_us;
+    int64_t stalled_us; /* how long the worker, or one job, has had work and made no progress */
+    int64_t hung_us;    /* how long something has stood still that no failure or outage explains */
 
     uint64_t loaded, duplicates, rejected[TD_CODE_COUNT], retries[TD_CODE_COUNT];
     uint64_t bytes, events, rows;
@@ -68,17 +73,34 @@ struct td_figures {
 
 struct td_stats;
 
-struct td_stats *td_stats_new(void);
+/* The worker's own handle, which also stands for the thread that reads uploads. */
+struct td_stats *td_stats_new(int64_t stall_timeout_ms);
 void td_stats_free(struct td_stats *stats);
+
+/* A handle on the same figures for a thread that runs jobs. It is freed with the worker's. */
+struct td_stats *td_stats_for_slot(struct td_stats *stats);
+
 struct td_figures td_stats_read(struct td_stats *stats);
 
 /* Phases only advance. */
 void td_stats_phase(struct td_stats *stats, enum td_phase phase);
 void td_stats_dependency(struct td_stats *stats, enum td_dependency dependency, bool up);
 
-/* The main loop has turned. It waits for neither a service nor a job, so health does not either:
- * a restart cures no outage, and a load has its own deadline. */
+/* The main loop has turned. It waits for neither a service nor a job. */
 void td_stats_turn(struct td_stats *stats);
+
+/* The worker has work if it holds uploads, if the brokers say that its partitions have some, or if
+ * it fails to read one. */
+void td_stats_holding(struct td_stats *stats, bool any);
+void td_stats_backlog(struct td_stats *stats, bool any);
+void td_stats_reading(struct td_stats *stats, enum td_code failure);
+
+/* The handle's thread is not stuck in a call; its job has also come nearer to its end. */
+void td_stats_alive(struct td_stats *stats);
+void td_stats_advance(struct td_stats *stats);
+
+/* The job advances whenever this file grows. -1 ends that, and must come before it is closed. */
+void td_stats_watch_file(struct td_stats *stats, int fd);
 
 /* `uploaded_at` is 0 if unknown. The outcome is NULL for a job that was left unfinished. */
 void td_stats_job_begins(struct td_stats *stats, int64_t uploaded_at);

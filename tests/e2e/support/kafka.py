@@ -7,7 +7,7 @@ import subprocess
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -78,16 +78,22 @@ class Worker:
     def await_log(self, text: str) -> None:
         eventually(lambda: text in self.log, f"{text!r} in the worker's log")
 
+    def loaders(self) -> list[int]:
+        """The process ids of the children that load, from the first slot on."""
+        threads = sorted(Path(f"/proc/{self.process.pid}/task").iterdir(), key=lambda path: int(path.name))
+        found: list[int] = []
+        for thread in threads:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                found += map(int, (thread / "children").read_text().split())
+        return found
+
     def loader(self) -> int:
-        """The process id of the child that loads."""
-        threads = Path(f"/proc/{self.process.pid}/task")
-        children = eventually(lambda: "".join(path.read_text() for path in threads.glob("*/children")), "a loader")
-        return int(children)
+        return eventually(self.loaders, "a loader")[0]
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
-        """Stops the worker and its loader, as a paused container is."""
-        processes = [self.process.pid, self.loader()]
+        """Stops the worker and its loaders, as a paused container is."""
+        processes = [self.process.pid, *eventually(self.loaders, "a loader")]
         for pid in processes:
             os.kill(pid, signal.SIGSTOP)
         try:
