@@ -66,6 +66,14 @@ groups:
         annotations:
           summary: A trace that may be sound was dead-lettered as {{ $labels.code }}.
 
+      # Over 5 minutes, so that it also fires for a worker that its liveness probe keeps restarting.
+      - alert: TracedockNoProgress
+        expr: max_over_time(tracedock_no_progress_seconds[5m]) > 120
+        labels:
+          severity: critical
+        annotations:
+          summary: Worker {{ $labels.instance }} has work, and made no progress for {{ $value | humanizeDuration }}.
+
       - alert: TracedockWorkerStalled
         expr: tracedock_healthy == 0
         for: 5m

@@ -112,6 +112,19 @@ tests:
             exp_annotations: {summary: A trace that may be sound was dead-lettered as chunks_expired.}
       - {alertname: TracedockUploadGivenUp, eval_time: 75m}
 
+  - name: a worker pauses, and later hangs until it is restarted
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_no_progress_seconds{instance="a"}', values: 0 60 0 0 30 90 150 0x20}
+    alert_rule_test:
+      - {alertname: TracedockNoProgress, eval_time: 5m}
+      - alertname: TracedockNoProgress
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "Worker a has work, and made no progress for 2m 30s."}
+      - {alertname: TracedockNoProgress, eval_time: 15m}
+
   - name: a worker stalls
     interval: 1m
     input_series:
