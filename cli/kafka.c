@@ -79,7 +79,7 @@ bool td_settings_kafka(const struct td_settings *settings, struct td_kafka_confi
         .properties = (const char *const *)g_ptr_array_free(properties, false),
         .timeout_ms = (int)settings->broker_timeout,
         .partitions = (int)settings->partitions,
-        .replication_factor = settings->replication_factor ? (int)settings->replication_factor : -1,
+        .replication_factor = (int)settings->replication_factor,
         .log = td_settings_logger(settings),
     };
     return ok && read_s3(settings, &config->s3, err);

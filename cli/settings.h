@@ -85,7 +85,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     TD_KAFKA_PROPERTY_SETTING(X) \
     X(TD_FOR_KAFKA, DURATION, broker_timeout, "TIME", "5s", "How long a broker may take to answer") \
     X(TD_FOR_KAFKA, COUNT, partitions, "N", "12", "Partitions of new upload and chunk topics; the most workers that can share the load") \
-    X(TD_FOR_KAFKA, COUNT, replication_factor, "N", "0", "Replicas of new topics; 0 is the broker's default") \
+    X(TD_FOR_KAFKA, COUNT, replication_factor, "N", "0", "Replicas of new topics; 0 is 3, or one a broker if fewer") \
     X(TD_FOR_KAFKA, TEXT, s3_endpoint, "URL", NULL, "The S3 service that holds blobs, as https://HOST[:PORT]") \
     X(TD_FOR_KAFKA, TEXT, s3_region, "NAME", "us-east-1", "The region that requests are signed for") \
     X(TD_FOR_KAFKA, LIST, s3_bucket, "NAME,...", NULL, "A bucket that manifests may name; upload writes to the first; may be repeated") \

@@ -24,7 +24,7 @@ kafka:
   topicPrefix: tracedock
   group: tracedock
   partitions: 12  # of new topics
-  replicationFactor: 0  # of new topics; 0 is the broker's default
+  replicationFactor: 0  # of new topics; 0 is 3, or one a broker if fewer
   # librdkafka properties that are not secret, such as security.protocol: SASL_SSL.
   properties: {}
   # Mounted at /etc/tracedock/kafka, so properties can name certificates in it.

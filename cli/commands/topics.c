@@ -15,6 +15,10 @@ static void print_topic(const struct td_settings *settings, const char *name,
     cJSON_AddStringToObject(json, "topic", name);
     cJSON_AddNumberToObject(json, "partitions", state->partitions);
     cJSON_AddBoolToObject(json, "created", state->created);
+    if (state->replicas)
+        cJSON_AddNumberToObject(json, "replicas", state->replicas);
+    if (state->min_in_sync)
+        cJSON_AddNumberToObject(json, "min_insync_replicas", state->min_in_sync);
     td_print_json(json);
 }
 
@@ -27,6 +31,8 @@ enum td_exit td_command_topics(const struct td_settings *settings)
     bool ok = td_settings_kafka(settings, &config, &err) &&
               (producer = td_producer_open(&config, &err)) &&
               td_topics_ensure(td_producer_client(producer), TD_ALL_TOPICS, states, &err);
+    if (ok)
+        td_topics_review(td_producer_client(producer), states);
     for (int topic = 0; ok && topic < TD_TOPIC_COUNT; topic++)
         print_topic(settings, td_producer_client(producer)->topic_names[topic], &states[topic]);
 

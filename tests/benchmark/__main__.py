@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import fleet, ftrace, kafka, profile
+from benchmark import chunks, fleet, ftrace, kafka, profile
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -20,6 +20,7 @@ PARTS = {
         ftrace.growth,
         kafka.backlog,
         kafka.small,
+        chunks.interleaved,
         fleet.fleet,
         ftrace.queries,
     )

@@ -31,6 +31,9 @@ static void add_range(cJSON *json, const struct td_chunk_range *range)
     add_integer(chunks, "first_offset", range->first_offset);
     add_integer(chunks, "last_offset", range->last_offset);
     cJSON_AddNumberToObject(chunks, "count", (double)range->count);
+    if (range->listed)
+        cJSON_AddItemToObject(chunks, "relative_offsets",
+                              cJSON_CreateIntArray(range->offsets, (int)range->count));
 }
 
 char *td_manifest_print(const struct td_manifest *manifest)
@@ -79,6 +82,23 @@ static bool read_integer(const cJSON *object, const char *name, int64_t min, int
                    name, min, max);
 }
 
+/* The list only saves reading, so one that does not fit the range is left aside. */
+static bool read_offsets(const cJSON *list, struct td_chunk_range *range)
+{
+    if (!cJSON_IsArray(list) || range->count > TD_MAX_LISTED_CHUNKS ||
+        cJSON_GetArraySize(list) != range->count)
+        return false;
+    const cJSON *item;
+    int32_t *next = range->offsets, previous = -1;
+    cJSON_ArrayForEach(item, list) {
+        double number = cJSON_GetNumberValue(item);
+        if (!(number >= previous + 1 && number < INT32_MAX))
+            return false;
+        *next++ = previous = (int32_t)number;
+    }
+    return range->offsets[0] == 0 && previous == range->last_offset - range->first_offset;
+}
+
 static bool read_range(const cJSON *chunks, struct td_chunk_range *range, struct td_error *err)
 {
     struct td_bytes key = text_member(chunks, "key");
@@ -97,6 +117,7 @@ static bool read_range(const cJSON *chunks, struct td_chunk_range *range, struct
                            MIN(range->last_offset - range->first_offset + 1, INT32_MAX),
                            &range->count, err);
     range->partition = (int32_t)partition;
+    range->listed = ok && read_offsets(only_member(chunks, "relative_offsets"), range);
     return ok;
 }
 

@@ -11,9 +11,11 @@ struct td_producer {
     enum td_topic last_topic;
     bool brokers_lost; /* as librdkafka reported; they may be back by now */
 
+    GArray *flushed; /* the offsets that the last flush gave out */
+
     /* Since the last flush. */
-    unsigned acknowledged;
-    struct td_delivery delivery;
+    GArray *offsets; /* of int64_t */
+    int32_t partition;
     rd_kafka_resp_err_t failure;
     enum td_topic failed_topic;
 };
@@ -37,10 +39,8 @@ static void on_report(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_message_t
         note_failure(producer, report->err, GPOINTER_TO_INT(report->_private));
         return;
     }
-    if (producer->acknowledged++ == 0)
-        producer->delivery.first_offset = report->offset;
-    producer->delivery.last_offset = report->offset;
-    producer->delivery.partition = report->partition;
+    g_array_append_val(producer->offsets, report->offset);
+    producer->partition = report->partition;
 }
 
 static void on_error(G_GNUC_UNUSED rd_kafka_t *handle, int code, G_GNUC_UNUSED const char *reason,
@@ -80,6 +80,8 @@ static void warn_of_broken_scram(const struct td_client *client)
 struct td_producer *td_producer_open(const struct td_kafka_config *config, struct td_error *err)
 {
     struct td_producer *producer = g_new0(struct td_producer, 1);
+    producer->offsets = g_array_new(false, false, sizeof(int64_t));
+    producer->flushed = g_array_new(false, false, sizeof(int64_t));
     if (!td_client_open(&producer->client, config, &role, err)) {
         td_producer_close(producer);
         return NULL;
@@ -93,6 +95,8 @@ void td_producer_close(struct td_producer *producer)
     if (!producer)
         return;
     td_client_close(&producer->client);
+    g_array_unref(producer->offsets);
+    g_array_unref(producer->flushed);
     g_free(producer);
 }
 
@@ -107,7 +111,7 @@ static void drop_batch(struct td_producer *producer)
     rd_kafka_purge(producer->client.handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
     while (producer->unacknowledged)
         rd_kafka_poll(producer->client.handle, TD_KAFKA_TICK_MS);
-    producer->acknowledged = 0;
+    g_array_set_size(producer->offsets, 0);
     producer->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
@@ -165,8 +169,10 @@ bool td_producer_flush(struct td_producer *producer, struct td_delivery *deliver
 {
     if (!wait_until_at_most(producer, 0, err))
         return false;
+    GArray *done = producer->offsets;
+    producer->offsets = g_array_set_size(producer->flushed, 0);
+    producer->flushed = done;
     if (delivery)
-        *delivery = producer->delivery;
-    producer->acknowledged = 0;
+        *delivery = (struct td_delivery){producer->partition, (const void *)done->data};
     return true;
 }

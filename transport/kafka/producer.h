@@ -20,7 +20,9 @@ struct td_outgoing {
 /* Where the records between two flushes landed, if they all went to one partition. */
 struct td_delivery {
     int32_t partition;
-    int64_t first_offset, last_offset;
+    /* Of each record, in the order of acknowledgement; negative where Kafka did not say. They last
+     * until the producer's next use. */
+    const int64_t *offsets;
 };
 
 struct td_producer *td_producer_open(const struct td_kafka_config *config, struct td_error *err);

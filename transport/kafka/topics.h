@@ -10,6 +10,9 @@
 struct td_topic_state {
     int partitions;
     bool created; /* by this call */
+    /* From td_topics_review; 0 where Kafka does not tell. */
+    int replicas; /* of the partition with the fewest */
+    int min_in_sync;
 };
 
 /* Makes sure that the topics whose bits are in `wanted` exist, and fills their states. Where the
@@ -17,5 +20,9 @@ struct td_topic_state {
  * as they are, and several processes may do this at once. */
 bool td_topics_ensure(struct td_client *client, unsigned wanted,
                       struct td_topic_state states[TD_TOPIC_COUNT], struct td_error *err);
+
+/* Adds to the states of all topics how they are replicated, and logs a warning for each that is
+ * less safe than one that we would create. */
+void td_topics_review(struct td_client *client, struct td_topic_state states[TD_TOPIC_COUNT]);
 
 #endif

@@ -112,7 +112,7 @@ static bool send_message(struct td_uploader *uploader, const char *submission,
 
     receipt->topic = td_producer_client(uploader->producer)->topic_names[TD_TOPIC_UPLOADS];
     receipt->partition = delivery.partition;
-    receipt->offset = delivery.last_offset;
+    receipt->offset = delivery.offsets[0];
     g_hash_table_insert(uploader->outcomes, g_strdup(receipt->id.text), NULL);
     return true;
 }

@@ -37,6 +37,7 @@ static bool ensure_topics(struct td_job_tools *tools, struct td_error *err)
     for (int topic = 0; topic < TD_TOPIC_COUNT; topic++)
         if (states[topic].created)
             td_log(&tools->log, TD_LOG_INFO, "created topic %s", client->topic_names[topic]);
+    td_topics_review(client, states);
     return true;
 }
 

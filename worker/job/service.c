@@ -1,5 +1,6 @@
 #include "worker/job/service.h"
 
+#include "transport/kafka/chunk_cache.h"
 #include "transport/kafka/consumer.h"
 #include "worker/job/job.h"
 #include "worker/monitor/monitor.h"
@@ -321,6 +322,7 @@ bool td_service_run(const struct td_service_config *config, struct td_error *err
     };
     service.kafka.cancel = &service.cancelled;
     service.kafka.log_failures = true;
+    service.kafka.chunk_cache = td_chunk_cache_new(config->spool_dir);
 
     bool ok = (service.consumer = td_consumer_open(&service.kafka, err)) &&
               (service.queue = td_queue_new(service.consumer, config->jobs)) &&
@@ -333,5 +335,6 @@ bool td_service_run(const struct td_service_config *config, struct td_error *err
     td_consumer_close(service.consumer);
     td_budget_free(service.budget);
     td_stats_free(service.stats);
+    td_chunk_cache_free(service.kafka.chunk_cache);
     return ok;
 }
