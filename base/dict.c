@@ -57,7 +57,7 @@ static struct td_dict_entry *add_entry(struct td_dict *dict, struct td_bytes key
 
 void *td_dict_put(struct td_dict *dict, struct td_bytes key, bool *added)
 {
-    if (dict->entries.count * 3 >= dict->capacity * 2)
+    if (TD_MUST_GROW(dict->arena.heap, dict->entries.count, dict->capacity, sizeof *dict->slots))
         grow(dict);
     uint64_t hash = hash_of(dict, key);
     struct td_dict_slot *slot = probe(dict, hash, key);

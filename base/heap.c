@@ -3,6 +3,12 @@
 #include <glib.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+
+enum {
+    PROBE_INTERVAL = 4 << 20, /* of growth, between two questions to the system */
+    SPARE_ROOM = 32 << 20,    /* for the way to a checkpoint, and for what is not on a heap */
+};
 
 struct allocation {
     struct allocation *previous, *next;
@@ -15,7 +21,9 @@ struct td_heap {
     struct allocation *newest;
     uint64_t budget, seed;
     _Atomic uint64_t used;
-    atomic_bool exceeded;
+    uint64_t probed_at; /* `used` when the system was last asked for room */
+    size_t largest;     /* of the allocations that made it ask */
+    atomic_bool exceeded, starved;
 };
 
 struct td_heap *td_heap_new(uint64_t budget)
@@ -42,6 +50,11 @@ bool td_heap_exceeded(const struct td_heap *heap, size_t more)
     return heap->exceeded || more > heap->budget || heap->used > heap->budget - more;
 }
 
+bool td_heap_starved(const struct td_heap *heap)
+{
+    return heap->starved;
+}
+
 uint64_t td_heap_left(const struct td_heap *heap)
 {
     return heap->exceeded ? 0 : heap->budget - heap->used;
@@ -52,6 +65,27 @@ uint64_t td_heap_seed(const struct td_heap *heap)
     return heap->seed;
 }
 
+/* A mapping that is never touched costs nothing, but counts against the process's limits. */
+static bool system_has_room(size_t size)
+{
+    void *probe = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return probe != MAP_FAILED && munmap(probe, size) == 0;
+}
+
+/* After an allocation of `size`. Arrays double, so the next may be twice as large. */
+static void check_room(struct td_heap *heap, size_t size)
+{
+    if (heap->used > heap->budget)
+        heap->exceeded = true;
+    if (heap->exceeded || heap->used < heap->probed_at + PROBE_INTERVAL)
+        return;
+    heap->probed_at = heap->used;
+    heap->largest = MAX(heap->largest, size);
+    if (!system_has_room(SPARE_ROOM + MIN(2 * heap->largest, heap->budget - heap->used)))
+        heap->starved = heap->exceeded = true;
+}
+
 static void *adopt(struct td_heap *heap, struct allocation *allocation, size_t size)
 {
     pthread_mutex_lock(&heap->lock);
@@ -60,8 +94,7 @@ static void *adopt(struct td_heap *heap, struct allocation *allocation, size_t s
         heap->newest->previous = allocation;
     heap->newest = allocation;
     heap->used += sizeof *allocation + size;
-    if (heap->used > heap->budget)
-        heap->exceeded = true;
+    check_room(heap, size);
     pthread_mutex_unlock(&heap->lock);
     return allocation->memory;
 }
@@ -100,4 +133,12 @@ void *td_heap_grow(struct td_heap *heap, void *items, size_t *capacity, size_t w
 {
     *capacity = MAX(wanted, MAX(4, *capacity * 2));
     return td_heap_resize(heap, items, *capacity * item_size);
+}
+
+bool td_heap_lets_grow(struct td_heap *heap, size_t count, size_t capacity, size_t slot_size)
+{
+    if (!td_heap_exceeded(heap, 2 * capacity * slot_size))
+        return true;
+    heap->exceeded = true;
+    return count + 1 >= capacity - capacity / 16;
 }

@@ -5,6 +5,9 @@
  * (td_trace_check), which keeps error paths out of the state machines. In return, no caller may
  * allocate by a number from the input that the input's own size does not bound.
  *
+ * The system may give less than the budget, as under `ulimit -v`. The heap then counts as over its
+ * budget while there is still room to reach the checkpoint.
+ *
  * A heap is safe on any thread. What is built on it belongs to one thread at a time. */
 #ifndef TD_HEAP_H
 #define TD_HEAP_H
@@ -20,6 +23,9 @@ void td_heap_free(struct td_heap *heap);
 
 /* Whether the heap has ever been, or with `more` bytes would be, over its budget. */
 bool td_heap_exceeded(const struct td_heap *heap, size_t more);
+
+/* Whether it was the system, and not the budget, that had too little. */
+bool td_heap_starved(const struct td_heap *heap);
 
 uint64_t td_heap_left(const struct td_heap *heap);
 
@@ -80,5 +86,12 @@ void td_heap_release(struct td_heap *heap, void *memory);              /* option
 
 void *td_heap_grow(struct td_heap *heap, void *items, size_t *capacity, size_t wanted,
                    size_t item_size);
+
+/* Whether a hash table must double before it takes another entry. Doubling touches all of the new
+ * memory, so a table that the budget has no room for gets fuller instead, until the checkpoint. */
+#define TD_MUST_GROW(heap, count, capacity, slot_size) \
+    ((count) * 3 >= (capacity) * 2 && td_heap_lets_grow(heap, count, capacity, slot_size))
+
+bool td_heap_lets_grow(struct td_heap *heap, size_t count, size_t capacity, size_t slot_size);
 
 #endif

@@ -63,7 +63,7 @@ void *td_map_find(const struct td_map *map, uint64_t key1, uint64_t key2)
 
 void *td_map_put(struct td_map *map, uint64_t key1, uint64_t key2)
 {
-    if (map->count * 3 >= map->capacity * 2)
+    if (TD_MUST_GROW(map->heap, map->count, map->capacity, map->slot_size))
         grow(map);
     uint64_t hash = hash_of(map, key1, key2);
     struct slot *slot = probe(map, hash, key1, key2);

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct command {
     const char *name;
@@ -97,8 +98,17 @@ static enum td_exit run(const struct command *command, char **args)
     return status;
 }
 
+/* GLib aborts after such a message, which it gives when the system refuses memory or a thread. */
+static void exit_on_refusal(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                            const char *message, G_GNUC_UNUSED void *context)
+{
+    fprintf(stderr, "tracedock: system_error: %s\n", message);
+    _exit(TD_EXIT_UNREACHABLE);
+}
+
 int main(int argc, char **argv)
 {
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, exit_on_refusal, NULL);
     static const char *const help_words[] = {"help", "--help", "-h", NULL};
     const char *first = argc > 1 ? argv[1] : "";
     const struct command *command = find_command(first);

@@ -15,6 +15,10 @@ bool td_trace_check_memory(const struct td_trace *trace, size_t more, struct td_
 {
     if (!td_heap_exceeded(trace->heap, more))
         return true;
+    if (td_heap_starved(trace->heap))
+        return td_fail(err, TD_E_TOO_LARGE,
+                       "decoding needs more memory than the system gives this process (ulimit), "
+                       "which is less than --max-memory");
     return td_fail(err, TD_E_TOO_LARGE,
                    "decoding needs more than the memory limit of %" PRIu64 " bytes (--max-memory)",
                    trace->options->limits.max_memory);

@@ -109,7 +109,7 @@ static void write_node(struct td_trace *trace, const struct td_call_node *node)
 
 void td_call_tree_write(struct td_call_tree *tree)
 {
-    if (!tree->nodes.count)
+    if (!tree->nodes.count || td_heap_exceeded(tree->trace->heap, 0))
         return;
     sum_totals(tree);
     const bool *chosen = choose_heaviest(tree);

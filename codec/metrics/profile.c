@@ -200,6 +200,8 @@ static size_t depth_without_stub(const struct td_profile_stack *stack)
 
 void td_profile_add(struct td_profile *profile, const struct td_profile_stack *stack)
 {
+    if (td_heap_exceeded(profile->trace->heap, 0))
+        return; /* a batch of deep stacks could take many times the budget */
     struct process *process = process_of(profile, stack);
     td_weight_add(&process->weight, stack->weight);
 

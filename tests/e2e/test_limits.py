@@ -1,5 +1,6 @@
 """Each limit refuses hostile input by name, under a cap on memory and CPU time that the input would break."""
 
+import functools
 import gzip
 import json
 import resource
@@ -48,6 +49,23 @@ def deep_stack(path):
     path.write_bytes(recording.encode())
 
 
+def stacks_that_share_nothing(path, count, depth):
+    """Each has a caller of its own at the root, so every frame is a node of the call tree."""
+    recording = hiperf.Recording()
+    roots = recording.library([1], "/lib/roots.so", 0x10000, (f"root_{number}_of" for number in range(count)))
+    for number, root in enumerate(roots.values()):
+        recording.sample(number, 1, 1, [*[0x1000] * depth, root])
+    path.write_bytes(recording.encode())
+
+
+def deep_stacks(path):
+    stacks_that_share_nothing(path, 1000, 4000)
+
+
+def many_stacks(path):
+    stacks_that_share_nothing(path, 50_000, 60)
+
+
 def empty_messages(path):
     """Two bytes each in the file, and over a hundred once unpacked."""
     path.write_bytes(container.htrace(container.record("memory-plugin", proto.raw_field(1, b"") * 8_000_000)))
@@ -67,6 +85,8 @@ CASES = {
     huge_record: "--max-record-size",
     bomb: "--max-expansion",
     deep_stack: "--max-stack-depth",
+    deep_stacks: "--max-memory",
+    many_stacks: "--max-memory",
     empty_messages: "--max-memory",
     open_slices: "--max-memory",
     many_threads: "--max-memory",
@@ -83,10 +103,15 @@ def test_refused_by_name(offline, tmp_path, write):
     assert CASES[write] in error["message"]
 
 
-def test_the_cap_bites(offline, tmp_path):
-    empty_messages(tmp_path / "trace")
-    with offline.start("inspect", tmp_path / "trace", "--max-memory", "8GiB", preexec_fn=capped) as unlimited:
-        assert unlimited.wait() != 0
+@pytest.mark.parametrize("write", [empty_messages, deep_stacks, many_stacks], ids=lambda write: write.__name__)
+@pytest.mark.parametrize(("limit", "size"), [(resource.RLIMIT_DATA, 200), (resource.RLIMIT_AS, 500)], ids=["-d", "-v"])
+def test_a_system_that_gives_less_than_the_budget_is_named(offline, tmp_path, write, limit, size):
+    write(tmp_path / "trace")
+    flags = ["--max-memory", "8GiB", "--threads", "2"]
+    ulimit = functools.partial(resource.setrlimit, limit, (size * MIB, size * MIB))
+    error = offline.json("inspect", tmp_path / "trace", *flags, check=False, preexec_fn=ulimit)["error"]
+    assert error["code"] == "too_large"
+    assert "ulimit" in error["message"]
 
 
 def test_deep_nesting_is_no_danger(offline, tmp_path):
