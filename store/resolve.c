@@ -39,7 +39,7 @@ struct frame {
     const struct td_lookup *change; /* the answer, if it is not what is stored */
     bool was_resolved;
     int64_t uses; /* in distinct call chains */
-    const struct td_profile_function *function;
+    struct td_profile_function *function;
 };
 
 /* Frame ids count from 0 and callchain ids from 1, without gaps, so they index the results. */
@@ -172,7 +172,7 @@ static bool update_quality(struct job *job, struct td_error *err)
 }
 
 static void add_weight(struct td_profile *profile, const PGresult *rows, int row,
-                       const struct td_profile_function *const *functions, size_t depth)
+                       struct td_profile_function *const *functions, size_t depth)
 {
     struct td_profile_stack stack = {
         .event = td_db_bytes(rows, row, EVENT),
@@ -200,7 +200,7 @@ static bool add_plugin_weights(struct job *job, struct td_profile *profile, stru
         "         WHERE trace_id = $1 AND frame_id = link.id OFFSET 0) AS frame "
         "ORDER BY position, depth",
         TD_PARAMS(job->id), err);
-    TD_VEC(const struct td_profile_function *) functions = {0};
+    TD_VEC(struct td_profile_function *) functions = {0};
     for (int row = 0; row < PQntuples(rows); row++) {
         TD_VEC_PUSH(job->trace.heap, &functions) = td_profile_function(
             profile, td_db_bytes(rows, row, FRAME_PATH), td_db_bytes(rows, row, FRAME_NAME));
@@ -221,7 +221,7 @@ static bool add_weights(struct job *job, struct td_profile *profile, struct td_e
                     "FROM (SELECT * FROM store.perf_weight WHERE trace_id = $1 "
                     "      ORDER BY first_row) AS block",
                     TD_PARAMS(job->id), err);
-    TD_VEC(const struct td_profile_function *) functions = {0};
+    TD_VEC(struct td_profile_function *) functions = {0};
     for (int row = 0; row < PQntuples(rows); row++) {
         int64_t chain = td_db_int(rows, row, CALLCHAIN_ID), id = 0;
         const char *ids = chain ? PQgetvalue(job->chain_rows, (int)chain - 1, FRAME_IDS) : "";

@@ -1,10 +1,12 @@
 /* The call trees of one profile, and table profile_node, which keeps their heaviest part.
  *
- * Nodes live on the trace's heap and never move; they borrow their names. One thread. */
+ * A whole tree would take many times the memory of its stacks. So the stacks are kept, and only
+ * the nodes that are stored get their callees, heaviest first.
+ *
+ * Everything lives on the trace's heap; names are borrowed. One thread. */
 #ifndef TD_CALL_TREE_H
 #define TD_CALL_TREE_H
 
-#include "base/map.h"
 #include "codec/core/trace.h"
 
 enum {
@@ -28,29 +30,23 @@ struct td_call_label {
     struct td_bytes event, process, library, function;
 };
 
-struct td_call_node {
-    struct td_call_node *parent; /* NULL in a root */
-    const struct td_call_label *label;
-    struct td_weight self;
-    int64_t total_period, folded_period;
-    uint32_t id, event_id;
-};
-
 struct td_call_tree {
     struct td_trace *trace;
-    TD_VEC(struct td_call_node *) nodes; /* by id; callers come before their callees */
-    struct td_map callees;               /* from a node and a key */
+    TD_VEC(const struct td_call_label *) labels;
+    TD_VEC(struct td_call_node) nodes; /* by id; callers come before their callees */
+    uint64_t stack_count;
 };
 
-struct td_call_tree td_call_tree_make(struct td_trace *trace);
+/* The id of a new root. Event ids count from 0. */
+uint32_t td_call_tree_root(struct td_call_tree *tree, uint32_t event_id,
+                           const struct td_call_label *label);
 
-/* A new root. Event ids count from 0. */
-struct td_call_node *td_call_tree_root(struct td_call_tree *tree, uint32_t event_id,
-                                       const struct td_call_label *label);
+/* The id of a new function. */
+uint32_t td_call_tree_function(struct td_call_tree *tree, const struct td_call_label *label);
 
-/* The callee that `key` names, made without a label if it is new. */
-struct td_call_node *td_call_tree_callee(struct td_call_tree *tree, struct td_call_node *caller,
-                                         uint32_t key);
+/* Adds a stack. The caller fills in the result with its functions' ids, outermost first. */
+uint32_t *td_call_tree_add(struct td_call_tree *tree, uint32_t root, size_t depth,
+                           struct td_weight weight);
 
 /* Folds the nodes beyond the limit into their callers, and writes the rest. Once. */
 void td_call_tree_write(struct td_call_tree *tree);

@@ -36,13 +36,13 @@ struct name {
 
 struct td_profile_function {
     const struct name *library, *name;
-    uint32_t id;
+    struct cost *latest_cost; /* stacks come in runs of one process, so this saves a look-up */
 };
 
 /* Of one event. */
 struct process {
     struct td_call_label label;
-    struct td_call_node *root;
+    uint32_t root;
     struct td_weight weight;
 };
 
@@ -54,9 +54,10 @@ struct thread {
 
 /* What a function or a library costs in one process. */
 struct cost {
-    struct td_call_label label; /* first: a call node's label leads here */
+    struct td_call_label label;
     const struct process *process;
     struct cost *library; /* of a function */
+    uint32_t id_in_tree;  /* likewise */
     struct td_weight self, total;
     uint64_t last_stack; /* the latest to be added to `total` */
 };
@@ -68,7 +69,6 @@ struct td_profile {
     struct td_dict names;
     struct td_dict events, functions, processes, threads, function_costs, library_costs; /* pairs */
     struct td_call_tree tree;
-    uint64_t stack_count;
 };
 
 struct td_profile *td_profile_new(struct td_trace *trace)
@@ -86,7 +86,7 @@ struct td_profile *td_profile_new(struct td_trace *trace)
                             .threads = td_dict_make(heap, sizeof(struct thread)),
                             .function_costs = td_dict_make(heap, sizeof(struct cost)),
                             .library_costs = td_dict_make(heap, sizeof(struct cost)),
-                            .tree = td_call_tree_make(trace)};
+                            .tree = {.trace = trace}};
     return profile;
 }
 
@@ -121,7 +121,7 @@ static void *put_pair(struct td_dict *dict, const void *first, const void *secon
     return td_dict_put(dict, td_bytes((const void *)key, sizeof key), added);
 }
 
-const struct td_profile_function *td_profile_function(struct td_profile *profile,
+struct td_profile_function *td_profile_function(struct td_profile *profile,
                                                       struct td_bytes path, struct td_bytes symbol)
 {
     struct td_arena *scratch = &profile->scratch;
@@ -132,7 +132,8 @@ const struct td_profile_function *td_profile_function(struct td_profile *profile
     td_arena_reset(scratch);
 
     struct td_profile_function *function = put_pair(&profile->functions, library, name, NULL);
-    *function = (struct td_profile_function){library, name, td_dict_id(function)};
+    function->library = library;
+    function->name = name;
     return function;
 }
 
@@ -151,8 +152,10 @@ static struct process *process_of(struct td_profile *profile, const struct td_pr
 }
 
 static struct cost *cost_of(struct td_profile *profile, const struct process *process,
-                            const struct td_profile_function *function)
+                            struct td_profile_function *function)
 {
+    if (function->latest_cost && function->latest_cost->process == process)
+        return function->latest_cost;
     bool added = false;
     struct cost *cost = put_pair(&profile->function_costs, process, function, &added);
     if (added) {
@@ -161,8 +164,9 @@ static struct cost *cost_of(struct td_profile *profile, const struct process *pr
         cost->process = library->process = process;
         cost->label.library = library->label.library = function->library->text;
         cost->label.function = function->name->text;
+        cost->id_in_tree = td_call_tree_function(&profile->tree, &cost->label);
     }
-    return cost;
+    return function->latest_cost = cost;
 }
 
 static void add_once(struct cost *cost, uint64_t stack, struct td_weight weight)
@@ -173,21 +177,17 @@ static void add_once(struct cost *cost, uint64_t stack, struct td_weight weight)
 }
 
 static void add_frames(struct td_profile *profile, const struct process *process,
-                       const struct td_profile_function *const *functions, size_t depth,
+                       struct td_profile_function *const *functions, size_t depth,
                        struct td_weight weight)
 {
-    uint64_t stack = ++profile->stack_count;
-    struct td_call_node *node = process->root;
+    uint32_t *ids = td_call_tree_add(&profile->tree, process->root, depth, weight);
     for (size_t i = 0; i < depth; i++) {
-        node = td_call_tree_callee(&profile->tree, node, functions[i]->id);
-        if (!node->label)
-            node->label = &cost_of(profile, process, functions[i])->label;
-        struct cost *cost = (struct cost *)node->label;
-        add_once(cost, stack, weight);
-        add_once(cost->library, stack, weight);
+        struct cost *cost = cost_of(profile, process, functions[i]);
+        ids[i] = cost->id_in_tree;
+        add_once(cost, profile->tree.stack_count, weight);
+        add_once(cost->library, profile->tree.stack_count, weight);
     }
-    struct cost *leaf = (struct cost *)node->label;
-    td_weight_add(&node->self, weight);
+    struct cost *leaf = cost_of(profile, process, functions[depth - 1]);
     td_weight_add(&leaf->self, weight);
     td_weight_add(&leaf->library->self, weight);
 }
@@ -215,7 +215,7 @@ void td_profile_add(struct td_profile *profile, const struct td_profile_stack *s
     if (stack->depth) {
         add_frames(profile, process, stack->functions, depth_without_stub(stack), stack->weight);
     } else {
-        const struct td_profile_function *unknown =
+        struct td_profile_function *unknown =
             td_profile_function(profile, TD_NO_BYTES, TD_NO_BYTES);
         add_frames(profile, process, &unknown, 1, stack->weight);
     }

@@ -49,21 +49,11 @@ def deep_stack(path):
     path.write_bytes(recording.encode())
 
 
-def stacks_that_share_nothing(path, count, depth):
-    """Each has a caller of its own at the root, so every frame is a node of the call tree."""
-    recording = hiperf.Recording()
-    roots = recording.library([1], "/lib/roots.so", 0x10000, (f"root_{number}_of" for number in range(count)))
-    for number, root in enumerate(roots.values()):
-        recording.sample(number, 1, 1, [*[0x1000] * depth, root])
-    path.write_bytes(recording.encode())
-
-
-def deep_stacks(path):
-    stacks_that_share_nothing(path, 1000, 4000)
-
-
 def many_stacks(path):
-    stacks_that_share_nothing(path, 50_000, 60)
+    recording = hiperf.Recording()
+    for number in range(1, 2000):
+        recording.sample(number, 1, 1, range(1000 * number, 1000 * (number + 1)))
+    path.write_bytes(recording.encode())
 
 
 def empty_messages(path):
@@ -85,7 +75,6 @@ CASES = {
     huge_record: "--max-record-size",
     bomb: "--max-expansion",
     deep_stack: "--max-stack-depth",
-    deep_stacks: "--max-memory",
     many_stacks: "--max-memory",
     empty_messages: "--max-memory",
     open_slices: "--max-memory",
@@ -103,8 +92,8 @@ def test_refused_by_name(offline, tmp_path, write):
     assert CASES[write] in error["message"]
 
 
-@pytest.mark.parametrize("write", [empty_messages, deep_stacks, many_stacks], ids=lambda write: write.__name__)
-@pytest.mark.parametrize(("limit", "size"), [(resource.RLIMIT_DATA, 200), (resource.RLIMIT_AS, 500)], ids=["-d", "-v"])
+@pytest.mark.parametrize("write", [empty_messages, many_stacks], ids=lambda write: write.__name__)
+@pytest.mark.parametrize(("limit", "size"), [(resource.RLIMIT_DATA, 200), (resource.RLIMIT_AS, 400)], ids=["-d", "-v"])
 def test_a_system_that_gives_less_than_the_budget_is_named(offline, tmp_path, write, limit, size):
     write(tmp_path / "trace")
     flags = ["--max-memory", "8GiB", "--threads", "2"]
@@ -112,6 +101,17 @@ def test_a_system_that_gives_less_than_the_budget_is_named(offline, tmp_path, wr
     error = offline.json("inspect", tmp_path / "trace", *flags, check=False, preexec_fn=ulimit)["error"]
     assert error["code"] == "too_large"
     assert "ulimit" in error["message"]
+
+
+def test_deep_stacks_that_share_no_caller_load_in_little_memory(offline, tmp_path):
+    """Their call tree has four million nodes."""
+    recording = hiperf.Recording()
+    roots = recording.library([1], "/lib/roots.so", 0x10000, (f"root_{number}_of" for number in range(1000)))
+    for number, root in enumerate(roots.values()):
+        recording.sample(number, 1, 1, [*[0x1000] * 4000, root])
+    (tmp_path / "trace").write_bytes(recording.encode())
+    summary = offline.json("inspect", tmp_path / "trace", "--max-memory", "50M", preexec_fn=capped)
+    assert (summary["rows"]["profile_function"], summary["rows"]["profile_node"]) == (1001, 2001)
 
 
 def test_deep_nesting_is_no_danger(offline, tmp_path):

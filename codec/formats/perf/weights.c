@@ -56,7 +56,7 @@ struct rollup {
     struct td_map names;           /* by life */
     struct td_stand_ins stand_ins; /* by the life of the main thread */
     TD_VEC(struct event) events;
-    TD_VEC(const struct td_profile_function *) of_frame, stack;
+    TD_VEC(struct td_profile_function *) of_frame, stack;
 };
 
 struct td_perf_weights td_perf_weights_make(const struct td_perf_header *header,

@@ -3,6 +3,7 @@
 #include "codec/formats/htrace/plugins/arkts/cpu_profile.h"
 
 #include "codec/core/owners.h"
+#include "base/map.h"
 #include "codec/formats/htrace/plugins/arkts/json_stream.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
@@ -66,7 +67,7 @@ struct node {
     int64_t id;
     struct td_stack_frame frame; /* its offsets hold the line and column, from 1; 0 if unknown */
     int32_t frame_id;
-    const struct td_profile_function *function; /* NULL until it is in a sampled stack */
+    struct td_profile_function *function; /* NULL until it is in a sampled stack */
     int64_t callchain_id;                       /* 0 until it is sampled */
     struct td_weight weight;
 };
@@ -91,7 +92,7 @@ struct profile {
 
     /* The stack that find_stack found last, outermost first. */
     TD_VEC(int32_t) frame_ids;
-    TD_VEC(const struct td_profile_function *) functions;
+    TD_VEC(struct td_profile_function *) functions;
 };
 
 static bool end_node(struct profile *profile)
