@@ -18,7 +18,9 @@ def bytes_read(bench: Bench, blobs: list[bytes], workers: int, *, interleaved: b
             eventually(lambda: all(f"assigned {2 // workers} part" in each.log for each in started), "even shares")
             for partition in range(2):
                 send_manifests(pipeline, manifests[partition::2], partition)
+            eventually(lambda: pipeline.committed() == len(blobs), "the uploads", 600)
             assert {outcome["status"] for outcome in pipeline.outcomes(len(blobs))} == {"loaded"}
+            pipeline.close()  # while the workers can still reach the broker
             return proxy.received
 
 

@@ -194,10 +194,8 @@ static bool check_digest(const struct assembly *assembly, struct td_error *err)
 bool td_assemble(struct td_cursor *cursor, const struct td_manifest *manifest,
                  int64_t partition_end, int fd, struct td_error *err)
 {
-    const struct assembly blank = {.manifest = manifest,
-                                   .cursor = cursor,
-                                   .partition_end = partition_end,
-                                   .fd = fd};
+    const struct assembly blank = {
+        .manifest = manifest, .cursor = cursor, .partition_end = partition_end, .fd = fd};
     struct assembly quick = blank;
     quick.follows_list = manifest->chunks.listed;
     struct td_chunk_cache *shared = td_cursor_client(cursor)->config->chunk_cache;

@@ -136,7 +136,7 @@ bool td_chunks_check(struct td_cursor *cursor, const struct td_chunk_range *rang
 /* A dead letter is final, so one answer is not enough for it. A broker may not yet know of a new
  * partition, and a new leader's end offset lags until its followers have reported. */
 static bool await_range(struct td_cursor *cursor, const struct td_chunk_range *range,
- int64_t *partition_end,                        struct td_error *err)
+                        int64_t *partition_end, struct td_error *err)
 {
     struct td_client *client = td_cursor_client(cursor);
     int64_t deadline = td_client_deadline(client);

@@ -16,11 +16,11 @@ struct td_kafka_config {
     const char *brokers; /* NULL if the properties name them */
     const char *topic_prefix;
     const char *group;
-    const char *const *properties; /* "key=value", NULL-ended; the last of a key counts */
-    int timeout_ms;                /* how long a broker may take to answer */
-    int partitions;                /* of the upload and chunk topics, when we create them */
-    int replication_factor;        /* likewise; 0 is as many as three */
-    struct td_s3_config s3;        /* where blobs may be kept in place of the chunk topic */
+    const char *const *properties;      /* "key=value", NULL-ended; the last of a key counts */
+    int timeout_ms;                     /* how long a broker may take to answer */
+    int partitions;                     /* of the upload and chunk topics, when we create them */
+    int replication_factor;             /* likewise; 0 is as many as three */
+    struct td_s3_config s3;             /* where blobs may be kept in place of the chunk topic */
     struct td_chunk_cache *chunk_cache; /* or NULL; shared by all who read chunks */
     struct td_logger log;
     bool log_failures;         /* also log what librdkafka retries by itself */

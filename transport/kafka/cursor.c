@@ -20,7 +20,8 @@ struct td_cursor {
 static const char *const defaults[] = {"fetch.wait.max.ms=10", "fetch.error.backoff.ms=100", NULL};
 
 /* On a lost offset, the other resets would wait for ever or return other records. */
-#define EXACT_OFFSETS "auto.offset.reset=error", "enable.partition.eof=true", "enable.auto.commit=false"
+#define EXACT_OFFSETS \
+    "auto.offset.reset=error", "enable.partition.eof=true", "enable.auto.commit=false"
 /* Otherwise anyone's open transaction hides all records after its first, and looks like the
  * partition's end. Chunks count through their manifest, and events are never in a transaction. */
 #define PAST_TRANSACTIONS "isolation.level=read_uncommitted"
@@ -34,7 +35,8 @@ static struct td_cursor *open_with(const struct td_kafka_config *config, enum td
     struct td_cursor *cursor = g_new0(struct td_cursor, 1);
     cursor->topic = topic;
     cursor->started = g_array_new(false, false, sizeof(int32_t));
-    struct td_kafka_role role = {.type = RD_KAFKA_CONSUMER, .defaults = defaults, .required = required};
+    struct td_kafka_role role = {
+        .type = RD_KAFKA_CONSUMER, .defaults = defaults, .required = required};
     if (!td_client_open(&cursor->client, config, &role, err)) {
         td_cursor_close(cursor);
         return NULL;
@@ -182,7 +184,8 @@ bool td_cursor_request(struct td_cursor *cursor, int32_t partition, int64_t offs
 
 /* librdkafka fetches again if it finds the queue empty right after filling it, as it would with a
  * reader blocked on the queue. So this looks from time to time. */
-static bool await_queued(struct td_cursor *cursor, size_t length, int64_t since, struct td_error *err)
+static bool await_queued(struct td_cursor *cursor, size_t length, int64_t since,
+                         struct td_error *err)
 {
     struct td_client *client = &cursor->client;
     while (rd_kafka_queue_length(cursor->records) < length) {

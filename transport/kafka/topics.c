@@ -66,12 +66,12 @@ static bool fail_refused(const struct td_client *client, unsigned missing, const
                    reason);
 }
 
-static void request_topic(struct td_client *client, enum td_topic topic, int replicas, rd_kafka_queue_t *replies)
+static void request_topic(struct td_client *client, enum td_topic topic, int replicas,
+                          rd_kafka_queue_t *replies)
 {
     /* It fails only on numbers outside the settings' ranges. */
-    rd_kafka_NewTopic_t *request =
-        rd_kafka_NewTopic_new(client->topic_names[topic], planned_partitions(client, topic),
-                              replicas, NULL, 0);
+    rd_kafka_NewTopic_t *request = rd_kafka_NewTopic_new(
+        client->topic_names[topic], planned_partitions(client, topic), replicas, NULL, 0);
     g_assert(request);
     g_autofree char *retention = g_strdup_printf("%" G_GINT64_FORMAT, retention_ms(topic));
     rd_kafka_NewTopic_set_config(request, "retention.ms", retention);
