@@ -25,7 +25,7 @@ def bytes_read(bench: Bench, blobs: list[bytes], workers: int, *, interleaved: b
 
 
 def interleaved(bench: Bench) -> None:
-    blobs = [path.read_bytes() for path in copies(bench, 40, bench.scaled(5_000_000))[0]]
+    blobs = [path.read_bytes() for path in copies(bench, 40, bench.scaled(2_500_000))[0]]
     size = sum(map(len, blobs))
     cases = {
         "interleaved, by one worker": bytes_read(bench, blobs, 1, interleaved=True, listed=False),
