@@ -43,12 +43,12 @@ s3:
 worker:
   replicas: 2  # unless KEDA is enabled
   threads: 2
-  maxMemory: 2Gi  # resources.limits.memory must be 9/8 of this and 768Mi, at least
+  maxMemory: 2Gi  # resources.limits.memory must be 9/8 of this and 768Mi, and 128Mi for each job beyond two
   maxBlobSize: 8Gi  # spool.size must be three times this, at least
   stopGraceSeconds: 60
   host: 0.0.0.0  # where probes and metrics are served; "[::]" in an IPv6 cluster
   port: 9464
-  settings: {}
+  settings: {}  # such as {jobs: 4}; docs/running.md says what more jobs need
   resources:
     requests: {cpu: "1", memory: 1Gi}
     limits: {memory: 4Gi}

@@ -9,6 +9,7 @@
 {{- with dig "limits" "memory" "" $worker.resources }}
   {{- /* The worker ends its loading process at 9/8 of maxMemory and 256Mi, and needs room itself. */}}
   {{- $needed := div (include "tracedock.mebibytes" $worker.maxMemory | mul 9) 8 | add 768 }}
+  {{- $needed = sub (dig "jobs" 2 $worker.settings | int) 2 | max 0 | mul 128 | add $needed }}
   {{- if lt (include "tracedock.mebibytes" . | int) $needed }}
     {{- fail (printf "worker.resources.limits.memory must be at least %dMi for this worker.maxMemory, or a big trace kills the whole pod" $needed) }}
   {{- end }}

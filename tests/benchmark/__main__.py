@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import chunks, fleet, ftrace, kafka, profile
+from benchmark import beside, chunks, fleet, ftrace, kafka, profile
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -21,6 +21,7 @@ PARTS = {
         kafka.backlog,
         kafka.small,
         chunks.interleaved,
+        beside.beside,
         fleet.fleet,
         ftrace.queries,
     )

@@ -198,6 +198,7 @@ def test_the_longest_release_name_fits_a_cronjob():
         ({"worker": {"maxMemory": "2GB"}}, "maxMemory"),
         ({"worker": {"maxMemory": "4Gi"}}, "worker.resources.limits.memory"),
         ({"worker": {"maxMemory": "8Gi", "resources": {"limits": {"memory": "9Gi"}}}}, "at least 9984Mi"),
+        ({"worker": {"settings": {"jobs": 12}}}, "at least 4352Mi"),
         ({"worker": {"spool": {"size": "23Gi"}}}, "worker.spool.size"),
         ({"worker": {"settings": {"stop-grace": "5m"}}}, "worker.stopGraceSeconds"),
         ({"kafka": {"passwordKey": "password"}}, "kafka.existingSecret"),

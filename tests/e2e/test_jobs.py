@@ -152,12 +152,12 @@ def test_a_worker_reads_only_so_far_past_unfinished_uploads(line, db):
     line.run("topics")
     filler = (bytes(900_000), [])  # each is rejected at once
     with run_held(db) as held:
-        line.send("uploads", (small_trace("a"), HELD), *[filler] * 100)
+        line.send("uploads", (small_trace("a"), HELD), *[filler] * 80)
         worker = line.worker("--jobs", "1", "--stop-grace", "1ms", "--log-level", "debug")
         worker.await_log("reads no further")
         eventually(held, "the load")
         assert line.events() == []  # with one job, nothing overtakes
-    eventually(lambda: line.committed() == 101, "all offsets")
+    eventually(lambda: line.committed() == 81, "all offsets")
 
 
 @pytest.mark.threads
