@@ -268,8 +268,8 @@ static bool check_position(struct td_consumer *consumer, struct td_error *err)
 {
     if (!refresh_offsets(consumer, err))
         return false;
-    g_autoptr(td_offsets) unread =
-        td_offsets_find_unread(consumer->offsets, td_cursor_client(consumer->idle), consumer->unchecked.record, err);
+    g_autoptr(td_offsets) unread = td_offsets_find_unread(
+        consumer->offsets, td_cursor_client(consumer->idle), consumer->unchecked.record, err);
     bool ok = unread;
     for (int i = 0; ok && i < unread->cnt; i++)
         ok = rewind_to(consumer, &unread->elems[i], err);

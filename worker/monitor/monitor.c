@@ -143,14 +143,14 @@ static bool start_watchers(struct td_monitor *monitor, struct td_error *err)
 }
 
 struct td_monitor *td_monitor_start(const char *address, const struct td_kafka_config *kafka,
-                                    const char *database_url, struct td_consumer *consumer, struct td_stats *stats,
-                                    struct td_error *err)
+                                    const char *database_url, struct td_consumer *consumer,
+                                    struct td_stats *stats, struct td_error *err)
 {
     struct td_monitor *monitor = g_new(struct td_monitor, 1);
     *monitor = (struct td_monitor){.kafka = *kafka,
                                    .pinger = td_pinger_new(database_url),
                                    .consumer = consumer,
-.stats = stats,
+                                   .stats = stats,
                                    .mutex = PTHREAD_MUTEX_INITIALIZER};
     monitor->kafka.cancel = &monitor->stopping;
     monitor->kafka.log_failures = false; /* the worker's other clients report the same ones */

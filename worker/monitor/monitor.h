@@ -10,8 +10,8 @@ struct td_monitor;
 
 /* The arguments must outlive the monitor. Its threads inherit the caller's blocked signals. */
 struct td_monitor *td_monitor_start(const char *address, const struct td_kafka_config *kafka,
-                                    const char *database_url, struct td_consumer *consumer, struct td_stats *stats,
-                                    struct td_error *err);
+                                    const char *database_url, struct td_consumer *consumer,
+                                    struct td_stats *stats, struct td_error *err);
 void td_monitor_stop(struct td_monitor *monitor);
 
 #endif

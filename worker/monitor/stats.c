@@ -8,7 +8,8 @@ const double td_bucket_seconds[TD_BUCKET_COUNT] = {0.005, 0.01, 0.025, 0.05, 0.1
 
 /* Times are monotonic, but for `uploaded_at`. */
 struct shared {
-    pthread_mutex_t mutex; /* not GLib's, which ThreadSanitizer cannot see; guards the handles too */
+    pthread_mutex_t
+        mutex; /* not GLib's, which ThreadSanitizer cannot see; guards the handles too */
     struct td_figures figures;
     GPtrArray *slots; /* of struct td_stats */
     struct td_stats *reader;
