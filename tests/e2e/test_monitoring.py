@@ -163,7 +163,7 @@ def test_an_idle_worker_notices_a_stopped_or_frozen_database(stack, own_stack, t
         own_stack.start("postgres")
         monitor.await_ready()
 
-        backend = db.value("SELECT pid FROM pg_stat_activity WHERE query = 'SELECT 1'")
+        backend = db.value("SELECT pid FROM pg_stat_activity WHERE query = 'SHOW transaction_read_only'")
         os.kill(backend, signal.SIGSTOP)
         try:
             worker.await_log("not ready: db_unavailable: no answer from PostgreSQL")
