@@ -2,6 +2,11 @@
 
 #include <syslog.h>
 
+enum {
+    /* For a cluster to replace a silent broker, and for us to learn of that. */
+    FAILOVER_MS = 25000,
+};
+
 static const char *const topic_suffixes[TD_TOPIC_COUNT] = {
     [TD_TOPIC_UPLOADS] = "uploads",
     [TD_TOPIC_CHUNKS] = "chunks",
@@ -85,18 +90,40 @@ rd_kafka_topic_t *td_client_topic(struct td_client *client, enum td_topic topic)
     return client->topics[topic];
 }
 
+static bool is_unanswered(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
+           code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE || code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT ||
+           code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+}
+
+static rd_kafka_resp_err_t ask_partitions(struct td_client *client, enum td_topic topic,
+                                          int timeout_ms, int *count)
+{
+    const struct rd_kafka_metadata *metadata;
+    rd_kafka_resp_err_t code =
+        rd_kafka_metadata(client->handle, 0, td_client_topic(client, topic), &metadata, timeout_ms);
+    if (code)
+        return code;
+    client->broker_count = MAX(client->broker_count, metadata->broker_cnt);
+    code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
+    if (!code)
+        *count = metadata->topics[0].partition_cnt;
+    rd_kafka_metadata_destroy(metadata);
+    return code;
+}
+
 bool td_client_partitions(struct td_client *client, enum td_topic topic, int *count,
                           struct td_error *err)
 {
-    const struct rd_kafka_metadata *metadata;
-    rd_kafka_resp_err_t code = rd_kafka_metadata(client->handle, 0, td_client_topic(client, topic),
-                                                 &metadata, client->config->timeout_ms);
-    if (!code) {
-        code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
-        if (!code)
-            *count = metadata->topics[0].partition_cnt;
-        rd_kafka_metadata_destroy(metadata);
-    }
+    int64_t deadline = td_client_deadline(client);
+    int64_t left_ms = client->config->timeout_ms;
+    rd_kafka_resp_err_t code;
+    /* If the broker that was asked goes away, another one can answer. */
+    do {
+        code = ask_partitions(client, topic, (int)left_ms, count);
+        left_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
+    } while (is_unanswered(code) && left_ms > 0 && td_client_usable(client, err));
     return !code || td_client_fail(client, code, "look up", topic, err);
 }
 
@@ -135,21 +162,13 @@ bool td_client_fail(struct td_client *client, rd_kafka_resp_err_t code, const ch
     if (!td_client_usable(client, err))
         return false;
 
-    switch (code) {
-    case RD_KAFKA_RESP_ERR__TRANSPORT:
-    case RD_KAFKA_RESP_ERR__TIMED_OUT:
-    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
-    case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT:
-    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+    if (is_unanswered(code))
         fail_unanswered(client, code, err);
-        break;
-    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
-    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    else if (code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
+             code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
         td_fail(err, TD_E_TOPIC_MISSING, "the topic does not exist");
-        break;
-    default:
+    else
         td_fail(err, TD_E_KAFKA_UNAVAILABLE, "%s", rd_kafka_err2str(code));
-    }
     return td_fail_within(err, "cannot %s %s", action, client->topic_names[topic]);
 }
 
@@ -166,4 +185,10 @@ bool td_client_usable(const struct td_client *client, struct td_error *err)
 int64_t td_client_deadline(const struct td_client *client)
 {
     return g_get_monotonic_time() + client->config->timeout_ms * G_TIME_SPAN_MILLISECOND;
+}
+
+int64_t td_client_leader_deadline(const struct td_client *client)
+{
+    int failover_ms = client->broker_count > 1 ? FAILOVER_MS : 0;
+    return td_client_deadline(client) + failover_ms * G_TIME_SPAN_MILLISECOND;
 }

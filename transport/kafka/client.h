@@ -26,6 +26,7 @@ struct td_client {
     const struct td_kafka_config *config;
     char *topic_names[TD_TOPIC_COUNT];
     rd_kafka_topic_t *topics[TD_TOPIC_COUNT]; /* use td_client_topic */
+    int broker_count;                         /* the most that td_client_partitions has seen */
 
     GMutex lock; /* librdkafka's threads write last_failure */
     char last_failure[256];
@@ -59,5 +60,9 @@ bool td_client_usable(const struct td_client *client, struct td_error *err);
 
 /* The monotonic time by which a broker must have answered a request made now. */
 int64_t td_client_deadline(const struct td_client *client);
+
+/* The same for a request that only a partition's leader can answer. On a cluster it leaves time to
+ * elect another. */
+int64_t td_client_leader_deadline(const struct td_client *client);
 
 #endif

@@ -13,8 +13,22 @@ static const char *const common_defaults[] = {
     "socket.nagle.disable=true",
     "socket.keepalive.enable=true",
     "reconnect.backoff.max.ms=2000",
+    /* A frozen broker keeps its connections open, and the cluster replaces it after about 10 s.
+     * With librdkafka's defaults we would notice that after one to ten minutes. */
+    "socket.timeout.ms=10000",
+    "topic.metadata.refresh.interval.ms=3000",
+    "coordinator.query.interval.ms=3000",
+    "metadata.max.age.ms=900000", /* or it would shrink with the refresh interval */
     /* A topic that the broker makes by itself has one partition and the wrong retention. */
     "allow.auto.create.topics=false",
+    NULL,
+};
+
+/* A command may send its chunks over a slow link. With one request queued and two on their way,
+ * these allow for 120 kB/s. A worker, which can be cancelled, sends only small records. */
+static const char *const slow_link_defaults[] = {
+    "socket.timeout.ms=20000",
+    "max.in.flight.requests.per.connection=2",
     NULL,
 };
 
@@ -93,7 +107,10 @@ rd_kafka_conf_t *td_kafka_conf_new(const struct td_kafka_config *config,
         return NULL;
     }
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    if (set_list(conf, role, common_defaults, err) && set_list(conf, role, role->defaults, err) &&
+    bool sends_chunks = role->type == RD_KAFKA_PRODUCER && !config->cancel;
+    if (set_list(conf, role, common_defaults, err) &&
+        (!sends_chunks || set_list(conf, role, slow_link_defaults, err)) &&
+        set_list(conf, role, role->defaults, err) &&
         (!role->joins_group || set(conf, "group.id", config->group, err)) &&
         set_list(conf, role, config->properties, err) &&
         (!config->brokers || set(conf, "bootstrap.servers", config->brokers, err)) &&

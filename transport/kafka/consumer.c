@@ -124,7 +124,6 @@ static const struct td_kafka_role role = {
             "fetch.wait.max.ms=100",
             "fetch.error.backoff.ms=100",
             "queued.max.messages.kbytes=32768",
-            "topic.metadata.refresh.interval.ms=30000",
             NULL,
         },
     .required =

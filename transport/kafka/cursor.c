@@ -115,7 +115,7 @@ bool td_cursor_watermarks(struct td_cursor *cursor, int32_t partition, struct td
                           struct td_error *err)
 {
     struct td_client *client = &cursor->client;
-    int64_t deadline = td_client_deadline(client);
+    int64_t deadline = td_client_leader_deadline(client);
     for (;;) {
         rd_kafka_resp_err_t code =
             ask_offset(cursor, partition, RD_KAFKA_OFFSET_BEGINNING, &marks->low);
