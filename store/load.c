@@ -119,7 +119,7 @@ static bool run_transaction(struct td_store *store, const struct load *load,
     return td_store_check(store, &unknown) &&
            td_store_ask_outcome(store, "SELECT store.outcome($1)", TD_PARAMS(upload_id), outcome,
                                 &unknown) &&
-           outcome->status != TD_UNDECIDED;
+           outcome->status != TD_UNDECIDED && td_store_confirm(store, outcome, &unknown);
 }
 
 static bool connect_step(void *store, struct td_error *err)

@@ -71,6 +71,18 @@ bool td_store_recall(struct td_store *store, const struct td_upload *upload,
                                 TD_PARAMS(text, require_digest), outcome, err);
 }
 
+bool td_store_confirm(struct td_store *store, const struct td_outcome *outcome,
+                      struct td_error *err)
+{
+    g_autofree char *stored = td_store_ask(store, "SELECT store.confirm_outcome($1, $2)",
+                                           TD_PARAMS(td_json_text(outcome->json, "upload_id"),
+                                                     td_json_text(outcome->json, "finished_at")),
+                                           err);
+    return stored && (g_str_equal(stored, "t") ||
+                      td_fail(err, TD_E_DB_UNAVAILABLE,
+                              "PostgreSQL no longer has the outcome, as after a failover"));
+}
+
 bool td_store_reject(struct td_store *store, const struct td_upload *upload,
                      const struct td_error *reason, struct td_outcome *outcome,
                      struct td_error *err)

@@ -26,6 +26,10 @@ struct td_upload {
 bool td_store_recall(struct td_store *store, const struct td_upload *upload,
                      bool require_header_digest, struct td_outcome *outcome, struct td_error *err);
 
+/* Fails unless the outcome is still stored, and on the synchronous standby too if there is one. */
+bool td_store_confirm(struct td_store *store, const struct td_outcome *outcome,
+                      struct td_error *err);
+
 /* Records a rejection that was decided elsewhere. */
 bool td_store_reject(struct td_store *store, const struct td_upload *upload,
                      const struct td_error *reason, struct td_outcome *outcome,

@@ -179,6 +179,21 @@ BEGIN
     RETURN store.outcome(submission ->> 'upload_id');
 END $$;
 
+-- Whether the outcome that was read earlier is still the stored one, which a failover can change.
+--
+-- A commit whose wait for the synchronous standby was cut short is visible, though the standby may
+-- lack it. Locking the row writes to the WAL, so the caller's commit waits until the standby has both.
+CREATE OR REPLACE FUNCTION store.confirm_outcome(id text, finished text) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s' AS $$
+BEGIN
+    IF current_setting('synchronous_standby_names') <> '' THEN
+        PERFORM FROM store.upload WHERE upload_id = id FOR KEY SHARE;
+    END IF;
+    RETURN EXISTS (SELECT FROM store.upload WHERE upload_id = id AND store.iso_time(finished_at) = finished)
+        OR store.deleted_outcome(id) IS NOT NULL;
+END $$;
+REVOKE ALL ON FUNCTION store.confirm_outcome FROM PUBLIC;
+
 -- Decides an upload whose id or content is already here. NULL otherwise.
 CREATE OR REPLACE FUNCTION store.recall(submission jsonb, require_digest boolean) RETURNS json
 LANGUAGE plpgsql SET lock_timeout = '60s' AS $$

@@ -83,6 +83,7 @@ BEGIN
                    'GRANT DELETE ON store.run TO %1$I;'
                    'GRANT SELECT, DELETE ON store.symbol_use TO %1$I;'
                    'GRANT USAGE ON store.trace_serial TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.confirm_outcome TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.prepare_days, store.begin_load TO %1$I', role_name);
 END $$;
 

@@ -106,9 +106,9 @@ def test_the_reader_has_no_way_to_write_whatever_migrations_add(accounts):
     assert {"slice", "trace_serial", "prepare_days"} <= set(accounts["worker"].column(ways))
 
 
-def test_a_worker_borrows_the_owners_rights_only_to_begin_a_load(accounts):
+def test_a_worker_borrows_the_owners_rights_only_to_begin_and_confirm_a_load(accounts):
     sql = "SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE') ORDER BY 1"
-    assert accounts["worker"].column(sql) == ["begin_load", "prepare_days"]
+    assert accounts["worker"].column(sql) == ["begin_load", "confirm_outcome", "prepare_days"]
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,15 @@ static bool decide(struct job *job, struct td_error *err)
     return td_store_reject(job->tools->store, &job->upload, &job->rejection, &job->outcome, err);
 }
 
+/* An event cannot be taken back, so it waits until no failover can take its outcome back. */
+static bool decide_durably(struct job *job, struct td_error *err)
+{
+    if (decide(job, err) && td_store_confirm(job->tools->store, &job->outcome, err))
+        return true;
+    td_outcome_clear(&job->outcome);
+    return false;
+}
+
 static bool finish_attempt(struct job *job, struct td_error *err)
 {
     return td_attempt_finish(job->tools->attempts, job->upload.id, err);
@@ -261,7 +270,7 @@ bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, st
 
     td_log(&job.log, TD_LOG_DEBUG, "took %s", source);
     td_stats_job_begins(tools->stats, job.upload.uploaded_at_us);
-    bool ok = retry_until_done(&job, decide, err) && retry_until_done(&job, finish_attempt, err) &&
+    bool ok = retry_until_done(&job, decide_durably, err) && retry_until_done(&job, finish_attempt, err) &&
               retry_until_done(&job, publish, err);
     if (ok)
         log_outcome(&job, started_us);
