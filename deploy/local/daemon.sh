@@ -54,7 +54,7 @@ daemon_wait() {
 daemon_stop() {
     local pid deadline=$((SECONDS + 60))
     pid=$(daemon_pid "$1") || return 0
-    kill "-$2" "$pid"
+    kill "-$2" "$pid" 2>/dev/null || true # it may just have died
     while daemon_running "$1"; do
         ((SECONDS < deadline)) || kill -KILL "$pid"
         sleep 0.1

@@ -29,6 +29,7 @@ class Link:
         self.client = client
         self.server = server
         self.port = server.getsockname()[1]  # as the server sees it
+        self.server_port = server.getpeername()[1]
         self.name = ""
         self.swallowing = False
         self.swallowed = b""
@@ -59,19 +60,22 @@ class Trap:
 
 
 class Proxy:
-    """Forwards to `server_port`, which may be set later."""
+    """Forwards each of `addresses` to its place in `server_ports`, which may be set later. They share their traps."""
 
-    def __init__(self, server_port: int = 0) -> None:
-        self.server_port = server_port
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+    def __init__(self, *server_ports: int) -> None:
+        self.server_ports = list(server_ports)
+        self._listeners = [socket.create_server(("127.0.0.1", 0)) for _ in server_ports]
+        self.addresses = [f"127.0.0.1:{listener.getsockname()[1]}" for listener in self._listeners]
+        self.address = ",".join(self.addresses)
         self._lock = threading.Lock()
         self._traps: list[Trap] = []
-        threading.Thread(target=self._accept, daemon=True).start()
+        for route in range(len(server_ports)):
+            threading.Thread(target=self._accept, args=(route,), daemon=True).start()
 
     def close(self) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
+        for listener in self._listeners:
+            listener.shutdown(socket.SHUT_RDWR)
+            listener.close()
 
     @contextmanager
     def trap(self, pattern: bytes, *, named: bool = False) -> Iterator[Trap]:
@@ -86,13 +90,14 @@ class Proxy:
                 self._traps.remove(trap)
             trap.released.set()
 
-    def _accept(self) -> None:
+    def _accept(self, route: int) -> None:
         with suppress(OSError):
             while True:
-                threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
+                client = self._listeners[route].accept()[0]
+                threading.Thread(target=self._serve, args=(client, self.server_ports[route]), daemon=True).start()
 
-    def _serve(self, client: socket.socket) -> None:
-        with client, suppress(OSError), socket.create_connection(("127.0.0.1", self.server_port)) as server:
+    def _serve(self, client: socket.socket, server_port: int) -> None:
+        with client, suppress(OSError), self._connect(client, server_port) as server:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             link = Link(client, server)
@@ -103,6 +108,16 @@ class Proxy:
             with suppress(OSError):
                 server.shutdown(socket.SHUT_WR)
             replies.join()
+
+    def _connect(self, client: socket.socket, server_port: int) -> socket.socket:
+        try:
+            return socket.create_connection(("127.0.0.1", server_port))
+        except ConnectionRefusedError:
+            self._turn_away(client)
+            raise
+
+    def _turn_away(self, client: socket.socket) -> None:
+        """The server is down, but the client's connection has already been accepted."""
 
     def _pass_requests(self, link: Link) -> None:
         while data := link.client.recv(1 << 20):
@@ -133,10 +148,16 @@ class Proxy:
 
 
 class DatabaseProxy(Proxy):
-    """`url` leads through the proxy to the given database."""
+    """`url` leads through the proxy to the given database, on each of its hosts."""
 
     def __init__(self, database_url: str) -> None:
         parts = urlsplit(database_url)
-        super().__init__(parts.port or 5432)
-        account = parts.netloc.rpartition("@")[0]
+        account, _, hosts = parts.netloc.rpartition("@")
+        super().__init__(*(urlsplit(f"//{host}").port or 5432 for host in hosts.split(",")))
         self.url = parts._replace(netloc=f"{account}@{self.address}", query="sslmode=disable").geturl()
+
+    def _turn_away(self, client: socket.socket) -> None:
+        """libpq tries the next host after a refusal or after this error, but not after a mere hang-up."""
+        client.recv(1 << 20)
+        fields = b"SFATAL\0C57P03\0Mthe server behind the proxy is down\0\0"
+        client.sendall(b"E" + (4 + len(fields)).to_bytes(4, "big") + fields)
