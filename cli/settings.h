@@ -128,6 +128,8 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DLQ | TD_FOR_RELOAD, FLAG, all, NULL, NULL, "dlq list: settled letters too. dlq replay: whatever their code. reload --outdated: expired traces too") \
     X(TD_FOR_MAINTAIN, COUNT, detail_days, "N", "14", "Whole days, before today (UTC), whose events are kept") \
     X(TD_FOR_MAINTAIN, COUNT, rollup_days, "N", "400", "The same for metrics, profiles, runs and uploads; pinned builds keep theirs") \
+    X(TD_FOR_MAINTAIN, COUNT, verdict_days, "N", NULL, "The same for the gate's verdicts; by default as long as roll-ups") \
+    X(TD_FOR_MAINTAIN, COUNT, symbol_days, "N", NULL, "The same for symbols, from their last use; by default as long as roll-ups") \
     X(TD_FOR_MAINTAIN, DURATION, lock_wait, "TIME", "1m", "How long to retry work that is in use, before leaving it to the next run") \
     X(TD_FOR_MAINTAIN | TD_FOR_DLQ | TD_FOR_RELOAD | TD_FOR_RELABEL | TD_FOR_DELETE, FLAG, dry_run, NULL, NULL, "Say what would be done, and change nothing") \
     X(TD_FOR_RELABEL, LIST, set, "NAME=VALUE", NULL, "The label to give them; an empty value removes it; may be repeated") \

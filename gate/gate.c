@@ -1,8 +1,9 @@
 #include "gate/gate.h"
 
+#include "gate/explain/expired.h"
 #include "gate/explain/explain.h"
 #include "gate/read/read.h"
-#include "gate/report/json.h"
+#include "gate/report/stored.h"
 #include "store/extents.h"
 #include "store/projects.h"
 #include "store/verdicts.h"
@@ -158,14 +159,14 @@ static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate
 {
     const cJSON *policy = gate->policy->json;
     g_autofree char *policy_text = policy ? cJSON_PrintUnformatted(policy) : NULL;
-    g_autoptr(cJSON) json = td_result_json(result);
-    g_autofree char *result_text = cJSON_PrintUnformatted(json);
+    g_autoptr(td_stored_result) stored = td_stored_result_new(result);
     struct td_verdict_record record = {.project = gate->query.project,
                                        .baseline = result->baseline.builds,
                                        .candidate = gate->query.candidate,
                                        .verdict = td_verdict_name(result->verdict),
                                        .policy_json = policy_text,
-                                       .result_json = result_text};
+                                       .result_json = stored->json,
+ .briefs = stored->briefs};
     return td_insert_verdict(db, &record, &result->verdict_id, err);
 }
 
@@ -180,6 +181,8 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
         td_result_warn(result, "the runs' models were not checked: %s", err.message);
     if (!warn_of_uncounted_time(db, judgement->measurements, result, &err))
         td_result_warn(result, "the runs were not checked for lost switches: %s", err.message);
+    if (!td_warn_of_expired_metrics(db, judgement, result, &err))
+        td_result_warn(result, "the runs were not checked for expired metrics: %s", err.message);
     if (!td_explain(db, judgement, gate->with_flame_graphs, result, &err))
         td_result_warn(result, "the explanation is incomplete: %s", err.message);
     if (!store_verdict(db, gate, result, &err))

@@ -72,7 +72,7 @@ maintain:
   enabled: true
   schedule: "17 3 * * *"
   activeDeadlineSeconds: 21600
-  settings: {}  # such as {detail-days: 14, rollup-days: 730}
+  settings: {}  # such as {detail-days: 14, rollup-days: 730, verdict-days: 90, symbol-days: 180}
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 256Mi}

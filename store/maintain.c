@@ -7,26 +7,47 @@
 
 enum {
     ROWS_PER_TRANSACTION = 100,
+    SMALL_ROWS_PER_TRANSACTION = 5000,
+    PARTITIONS_PER_TRANSACTION = 16, /* their table's readers wait meanwhile, about 1 ms for each */
+    SYMBOL_FILES_PER_TRANSACTION = 10, /* loads with a profile wait meanwhile */
     PAUSE_MS = 250,
     MAX_DAYS = 36500,
 };
 
-/* In this order: a day is closed to loads, its traces are marked, and then its rows go. */
+static const char *const period_flags[TD_RETENTION_PERIODS] = {
+    [TD_DETAIL_DAYS] = "--detail-days",
+    [TD_ROLLUP_DAYS] = "--rollup-days",
+    [TD_VERDICT_DAYS] = "--verdict-days",
+    [TD_SYMBOL_DAYS] = "--symbol-days",
+};
+
+/* In this order: a day is closed to loads, its traces are marked, and then its rows go. After the
+ * runs goes what only they were keeping. */
 static const struct task {
     const char *name;
+    enum td_retention_period period;
     int batch;
-    bool by_rollup_days;
-    bool awaits_readers;
+    bool drops_partitions;
     bool always_due; /* so it gets one pass */
 } tasks[] = {
-    {"days_prepared", .batch = 1},
-    {"days_closed", .batch = 1},
-    {"traces_expired", .batch = ROWS_PER_TRANSACTION},
-    {"partitions_dropped", .batch = 1, .awaits_readers = true},
-    {"runs_deleted", .batch = ROWS_PER_TRANSACTION, .by_rollup_days = true},
-    {"traces_deleted", .batch = ROWS_PER_TRANSACTION, .by_rollup_days = true},
-    {"rejections_deleted", .batch = ROWS_PER_TRANSACTION, .by_rollup_days = true},
-    {"tables_analyzed", .batch = 1, .always_due = true},
+    {"days_prepared", TD_DETAIL_DAYS, .batch = 1},
+    {"days_closed", TD_DETAIL_DAYS, .batch = 1},
+    {"traces_expired", TD_DETAIL_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"partitions_dropped", TD_DETAIL_DAYS, .batch = PARTITIONS_PER_TRANSACTION,
+     .drops_partitions = true},
+    {"runs_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"traces_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"rejections_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"verdicts_deleted", TD_VERDICT_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"change_points_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
+    {"commits_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
+    {"branch_commits_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
+    {"acceptances_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"quarantines_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"device_ranks_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
+    {"corrections_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
+    {"symbols_deleted", TD_SYMBOL_DAYS, .batch = SYMBOL_FILES_PER_TRANSACTION},
+    {"tables_analyzed", TD_DETAIL_DAYS, .batch = 1, .always_due = true},
 };
 
 /* The transactions that have looked at the traces and write nothing; with $1, those among them. */
@@ -77,12 +98,29 @@ static PGresult *list_due(struct run *run, const struct task *task, const char *
     return td_db_query(run->db, "SELECT store.due($1, $2)", TD_PARAMS(task->name, days), err);
 }
 
+static bool have_one_parent(struct td_bytes partition, struct td_bytes other)
+{
+    return partition.size == other.size &&
+           memcmp(partition.data, other.data, partition.size - strlen("YYYYMMDD")) == 0;
+}
+
+/* A transaction locks one table, lest its readers queue while it waits for another. */
+static int end_of_batch(const struct task *task, const PGresult *due, int first)
+{
+    int end = first + 1;
+    while (end < MIN(first + task->batch, PQntuples(due)) &&
+           (!task->drops_partitions ||
+            have_one_parent(td_db_bytes(due, first, 0), td_db_bytes(due, end, 0))))
+        end++;
+    return end;
+}
+
 static bool do_items(struct run *run, const struct task *task, const char *days,
                      const PGresult *due, int64_t *done, struct td_error *err)
 {
-    for (int first = 0; first < PQntuples(due); first += task->batch) {
+    for (int row = 0; row < PQntuples(due);) {
         g_autoptr(GString) items = td_array_new();
-        for (int row = first; row < MIN(first + task->batch, PQntuples(due)); row++)
+        for (int end = end_of_batch(task, due, row); row < end; row++)
             td_array_add_text(items, td_db_bytes(due, row, 0));
         if (!td_db_begin(run->db, err))
             return false;
@@ -99,7 +137,7 @@ static bool do_pass(struct run *run, const struct task *task, const char *days, 
                     int64_t *done, struct td_error *err)
 {
     bool readers_gone = true;
-    if (task->awaits_readers && !await_readers(run, &readers_gone, err))
+    if (task->drops_partitions && !await_readers(run, &readers_gone, err))
         return false;
     return !readers_gone || do_items(run, task, days, due, done, err);
 }
@@ -108,8 +146,7 @@ static bool run_task(struct run *run, const struct task *task, struct td_mainten
                      struct td_error *err)
 {
     const struct td_retention *retention = run->retention;
-    g_autofree char *days = g_strdup_printf(
-        "%" PRIu64, task->by_rollup_days ? retention->rollup_days : retention->detail_days);
+    g_autofree char *days = g_strdup_printf("%" PRIu64, retention->days[task->period]);
     int64_t pass_start = 0;
     for (int pass = 0;; pass++) {
         g_autoptr(PGresult) due = list_due(run, task, days, err);
@@ -136,13 +173,15 @@ static bool run_task(struct run *run, const struct task *task, struct td_mainten
 
 static bool check_days(const struct td_retention *retention, struct td_error *err)
 {
-    if (retention->detail_days < 1 || retention->rollup_days > MAX_DAYS)
-        return td_fail(err, TD_E_USAGE, "--detail-days and --rollup-days must be from 1 to %d",
-                       MAX_DAYS);
-    if (retention->rollup_days < retention->detail_days)
+    const uint64_t *days = retention->days;
+    for (int period = 0; period < TD_RETENTION_PERIODS; period++)
+        if (days[period] < 1 || days[period] > MAX_DAYS)
+            return td_fail(err, TD_E_USAGE, "%s must be from 1 to %d", period_flags[period],
+                           MAX_DAYS);
+    if (days[TD_ROLLUP_DAYS] < days[TD_DETAIL_DAYS])
         return td_fail(err, TD_E_USAGE,
                        "--rollup-days (%" PRIu64 ") must be at least --detail-days (%" PRIu64 ")",
-                       retention->rollup_days, retention->detail_days);
+                       days[TD_ROLLUP_DAYS], days[TD_DETAIL_DAYS]);
     return true;
 }
 

@@ -6,8 +6,16 @@
 
 #include "store/db.h"
 
+enum td_retention_period {
+    TD_DETAIL_DAYS,
+    TD_ROLLUP_DAYS,
+    TD_VERDICT_DAYS,
+    TD_SYMBOL_DAYS,
+    TD_RETENTION_PERIODS,
+};
+
 struct td_retention {
-    uint64_t detail_days, rollup_days;
+    uint64_t days[TD_RETENTION_PERIODS];
     int64_t lock_wait_ms; /* for the whole run */
     bool dry_run;
 };

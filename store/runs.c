@@ -35,6 +35,12 @@ static const char decoders_sql[] =
     "SELECT DISTINCT decoder_version FROM store.run_trace JOIN store.trace USING (trace_id)"
     " WHERE run_id = ANY ($1) ORDER BY 1";
 
+static const char cut_runs_sql[] =
+    "SELECT DISTINCT run_id FROM store.run_trace JOIN store.trace USING (trace_id)"
+    " WHERE run_id = ANY ($1) AND expired AND row_counts ? 'metric_overflow'"
+    " AND (row_counts -> 'metric')::bigint + (row_counts -> 'metric_overflow')::bigint"
+    "  > (SELECT count(*) FROM store.metric WHERE trace_id = trace.trace_id)";
+
 static const char uncounted_sql[] =
     "SELECT least(coalesce(div(sum(count), cardinality($1::bigint[])), 0), 4e18)"
     " FROM store.run_trace JOIN store.quality USING (trace_id)"
@@ -171,16 +177,27 @@ GArray *td_select_core_events(PGconn *db, const GArray *run_ids, GStringChunk *t
     return td_db_select(db, sql, TD_PARAMS(ids->str), &event_row, texts, err);
 }
 
-static void read_version(const struct td_row *row, void *item)
+static void read_number(const struct td_row *row, void *item)
 {
     *(int64_t *)item = td_row_int(row, 0);
 }
 
+static GArray *select_numbers(PGconn *db, const char *sql, const GArray *run_ids,
+                              struct td_error *err)
+{
+    static const struct td_row_type number_row = {sizeof(int64_t), read_number};
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_select(db, sql, TD_PARAMS(ids->str), &number_row, NULL, err);
+}
+
 GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_error *err)
 {
-    static const struct td_row_type version_row = {sizeof(int64_t), read_version};
-    g_autoptr(GString) ids = td_array_of_ints(run_ids);
-    return td_db_select(db, decoders_sql, TD_PARAMS(ids->str), &version_row, NULL, err);
+    return select_numbers(db, decoders_sql, run_ids, err);
+}
+
+GArray *td_select_cut_runs(PGconn *db, const GArray *run_ids, struct td_error *err)
+{
+    return select_numbers(db, cut_runs_sql, run_ids, err);
 }
 
 bool td_select_uncounted_time(PGconn *db, const GArray *run_ids, int64_t *ns, struct td_error *err)

@@ -100,6 +100,9 @@ GArray *td_select_core_events(PGconn *db, const GArray *run_ids, GStringChunk *t
  * unrefs. `run_ids` are int64_t too. */
 GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_error *err);
 
+/* Those of these runs whose overflow metrics have not all outlived their detail. Likewise. */
+GArray *td_select_cut_runs(PGconn *db, const GArray *run_ids, struct td_error *err);
+
 /* The CPU time of these runs that lost switches left to no thread, in ns a run. */
 bool td_select_uncounted_time(PGconn *db, const GArray *run_ids, int64_t *ns, struct td_error *err);
 

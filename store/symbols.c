@@ -92,11 +92,11 @@ static bool replace_layout(PGconn *db, const char *file_id, const struct td_symb
 static bool merge_file(PGconn *db, const char *path, const struct td_symbol_file *file,
                        enum td_addition *result, struct td_error *err)
 {
-    /* The idle update locks a row that is there already, and returns it. */
+    /* The update also locks a row that is there already, and returns it. */
     g_autoptr(PGresult) stored =
         td_db_query(db,
                     "INSERT INTO store.symbol_file AS file (build_id) VALUES (lower($1)) "
-                    "ON CONFLICT (store.build_key(build_id)) DO UPDATE SET version = file.version "
+                    "ON CONFLICT (store.build_key(build_id)) DO UPDATE SET used_at = now() "
                     "RETURNING file_id, version, function_count, layout",
                     TD_PARAMS(file->build_id), err);
     if (!stored)

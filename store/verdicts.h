@@ -4,6 +4,15 @@
 
 #include "store/db.h"
 
+/* A row of the view verdict_metric. A figure without a value is NaN. */
+struct td_brief_metric {
+    const char *name, *scenario, *verdict, *reason, *unit;
+    bool is_gated;
+    size_t baseline_runs, candidate_runs;
+    float baseline, candidate;
+    float change_percent, low_percent, high_percent, detectable_percent;
+};
+
 struct td_verdict_record {
     const char *project;
     const GPtrArray *baseline; /* its builds */
@@ -11,6 +20,7 @@ struct td_verdict_record {
     const char *verdict;
     const char *policy_json; /* NULL for the default policy */
     const char *result_json;
+    const GArray *briefs; /* of struct td_brief_metric: those that the JSON lacks */
 };
 
 bool td_insert_verdict(PGconn *db, const struct td_verdict_record *record, int64_t *verdict_id,

@@ -30,15 +30,22 @@ static void print_text(const GArray *results, bool dry_run)
         g_autofree char *words = g_strdelimit(g_strdup(result->name), "_", ' ');
         g_autofree char *rest = g_strdup_printf(
             "  (%" PRId64 " more in use, and left to the next run)", result->postponed);
-        td_print_line("%-20s%8" PRId64 "%s", words, result->done, result->postponed ? rest : "");
+        td_print_line("%-24s%8" PRId64 "%s", words, result->done, result->postponed ? rest : "");
     }
+}
+
+static uint64_t or_rollup_days(uint64_t days, const struct td_settings *settings)
+{
+    return days ? days : settings->rollup_days;
 }
 
 enum td_exit td_command_maintain(const struct td_settings *settings)
 {
     struct td_retention retention = {
-        .detail_days = settings->detail_days,
-        .rollup_days = settings->rollup_days,
+        .days = {[TD_DETAIL_DAYS] = settings->detail_days,
+                 [TD_ROLLUP_DAYS] = settings->rollup_days,
+                 [TD_VERDICT_DAYS] = or_rollup_days(settings->verdict_days, settings),
+                 [TD_SYMBOL_DAYS] = or_rollup_days(settings->symbol_days, settings)},
         .lock_wait_ms = (int64_t)settings->lock_wait,
         .dry_run = settings->dry_run,
     };

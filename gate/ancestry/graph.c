@@ -66,7 +66,7 @@ struct td_commit_graph *td_graph_read(PGconn *db, const char *project, struct td
             g_ptr_array_add(parents, td_graph_add(graph, *hash));
         struct td_commit *commit = append(graph, row->hash);
         td_graph_set_parents(graph, commit, parents);
-        commit->is_changed = false;
+        commit->is_changed = commit->place != row->place; /* retention leaves gaps */
     }
     return g_steal_pointer(&graph);
 }

@@ -163,7 +163,10 @@ static void drop_builds(const struct track *track, GHashTable *names)
     struct td_series *series = track->series;
     if (!series->runs) {
         series->runs = g_ptr_array_new();
-        g_ptr_array_extend(series->runs, track->reading->measurements->runs, NULL, NULL);
+        const GPtrArray *all = track->reading->measurements->runs;
+        for (guint i = 0; i < all->len; i++)
+            if (((const struct td_run *)all->pdata[i])->scenario == series->scenario)
+                g_ptr_array_add(series->runs, all->pdata[i]);
     }
     guint kept = 0;
     for (guint i = 0; i < series->runs->len; i++) {

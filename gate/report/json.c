@@ -1,6 +1,8 @@
 /* cJSON prints NaN as null, which is what a figure without a value should be. */
 #include "gate/report/json.h"
 
+#include <inttypes.h>
+
 static cJSON *append_object(cJSON *array)
 {
     cJSON *object = cJSON_CreateObject();
@@ -165,7 +167,14 @@ static void add_reruns(cJSON *json, const struct td_gate_result *result)
     }
 }
 
-cJSON *td_result_json(const struct td_gate_result *result)
+cJSON *td_metric_json(const struct td_metric_result *metric)
+{
+    cJSON *json = cJSON_CreateObject();
+    fill_metric(json, metric);
+    return json;
+}
+
+cJSON *td_result_head_json(const struct td_gate_result *result)
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "verdict", td_verdict_name(result->verdict));
@@ -185,12 +194,25 @@ cJSON *td_result_json(const struct td_gate_result *result)
     cJSON *explanations = cJSON_AddArrayToObject(json, "explanations");
     for (guint i = 0; i < result->explanations->len; i++)
         fill_explanation(append_object(explanations), result->explanations->pdata[i]);
-    cJSON *metrics = cJSON_AddArrayToObject(json, "metrics");
-    for (guint i = 0; i < result->metrics->len; i++)
-        fill_metric(append_object(metrics), result->metrics->pdata[i]);
-    if (result->verdict_id)
-        cJSON_AddNumberToObject(json, "verdict_id", (double)result->verdict_id);
     return json;
+}
+
+/* A metric at a time: a tree of them all would be many times the size of the result. */
+void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics,
+                          int64_t verdict_id)
+{
+    g_autofree char *members = cJSON_PrintUnformatted(head);
+    fwrite(members, 1, strlen(members) - strlen("}"), out);
+    fputs(",\"metrics\":[", out);
+    for (guint i = 0; i < metrics->len; i++) {
+        g_autoptr(cJSON) json = td_metric_json(metrics->pdata[i]);
+        g_autofree char *text = cJSON_PrintUnformatted(json);
+        fprintf(out, "%s%s", i > 0 ? "," : "", text);
+    }
+    fputc(']', out);
+    if (verdict_id)
+        fprintf(out, ",\"verdict_id\":%" PRId64, verdict_id);
+    fputc('}', out);
 }
 
 cJSON *td_calibration_json(const struct td_calibration *calibration)

@@ -1,4 +1,4 @@
-/* The JSON that docs/gate.md and docs/detect.md describe. Nothing else in gate/ writes JSON.
+/* The JSON that docs/gate.md and docs/detect.md describe. Only stored.c adds to it.
  * The caller deletes what these return. No state. */
 #ifndef TD_GATE_JSON_H
 #define TD_GATE_JSON_H
@@ -8,7 +8,14 @@
 #include "gate/judge/calibrate.h"
 #include "gate/result/result.h"
 
-cJSON *td_result_json(const struct td_gate_result *result);
+#include <stdio.h>
+
+/* A result is its head, which has all but the metrics, and then those. */
+cJSON *td_result_head_json(const struct td_gate_result *result);
+cJSON *td_metric_json(const struct td_metric_result *metric);
+void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics,
+                          int64_t verdict_id);
+
 cJSON *td_calibration_json(const struct td_calibration *calibration);
 cJSON *td_detection_json(const struct td_detection *detection);
 

@@ -346,6 +346,8 @@ static void add_metrics(struct td_outline *outline, const char *heading, const G
                                               "Change", "Interval", "Detectable"));
     for (guint i = 0; i < MIN(metrics->len, most); i++)
         add_metric(outline->pool, cells, metrics->pdata[i]);
+    for (guint i = 0; i < MIN(metrics->len, QUIET_ROWS); i++)
+        g_hash_table_add(outline->featured, metrics->pdata[i]);
     if (metrics->len > most)
         add(add_list(outline),
             td_say(outline->pool, "Not listed: %s", say_tally(outline->pool, metrics, most)));
@@ -429,8 +431,10 @@ static void add_plots(struct td_outline *outline, const GPtrArray *metrics, guin
     if (from >= metrics->len)
         return;
     GPtrArray *plots = add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_PLOTS});
-    for (guint i = from; i < MIN(to, metrics->len); i++)
+    for (guint i = from; i < MIN(to, metrics->len); i++) {
         add(plots, metrics->pdata[i]);
+        g_hash_table_add(outline->featured, metrics->pdata[i]);
+    }
 }
 
 static void add_footnotes(struct td_outline *outline, const GPtrArray *quiet)
@@ -447,6 +451,7 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
 {
     struct td_outline *outline = g_new(struct td_outline, 1);
     *outline = (struct td_outline){.passages = g_array_new(false, false, sizeof(struct td_passage)),
+                                   .featured = g_hash_table_new(NULL, NULL),
                                    .pool = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(outline->passages, clear_passage);
 
@@ -484,6 +489,7 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
 void td_outline_free(struct td_outline *outline)
 {
     g_array_unref(outline->passages);
+    g_hash_table_unref(outline->featured);
     g_ptr_array_unref(outline->pool);
     g_free(outline);
 }

@@ -3,9 +3,9 @@
 
 static void write_json(FILE *out, const struct td_gate_result *result)
 {
-    g_autoptr(cJSON) json = td_result_json(result);
-    g_autofree char *text = cJSON_PrintUnformatted(json);
-    fprintf(out, "%s\n", text);
+    g_autoptr(cJSON) head = td_result_head_json(result);
+    td_write_result_json(out, head, result->metrics, result->verdict_id);
+    fputc('\n', out);
 }
 
 static const struct {

@@ -21,7 +21,11 @@ CREATE TABLE IF NOT EXISTS store.symbol_file (
 
     layout smallint NOT NULL DEFAULT 0, -- enum td_layout
     segments bigint[] NOT NULL DEFAULT '{}', -- file offset, size and vaddr of each executable one
-    plt_count bigint NOT NULL DEFAULT 0
+    plt_count bigint NOT NULL DEFAULT 0,
+
+    -- When it was last added, or used by a trace that has expired; symbol_use has the later uses.
+    -- Retention deletes the row by this, and with it whatever refers to it ON DELETE CASCADE.
+    used_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE UNIQUE INDEX IF NOT EXISTS symbol_file_build_key_idx
     ON store.symbol_file (store.build_key(build_id));
@@ -57,6 +61,17 @@ CALL store.declare_table('symbol_use', 'rows', NULL, ARRAY[
     ['version', 'integer']]);
 CREATE INDEX IF NOT EXISTS symbol_use_build_key_version_idx
     ON store.symbol_use (store.build_key(build_id), version);
+
+-- For retention, before it drops these traces' detail. Loads leave symbol_file alone, or all that
+-- use one library would wait for each other.
+CREATE OR REPLACE PROCEDURE store.note_symbol_use(trace_ids bigint[])
+LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE store.symbol_file SET used_at = latest.at
+    FROM (SELECT store.build_key(build_id), store.day_of(max(trace_id))::timestamp AT TIME ZONE 'UTC'
+          FROM store.symbol_use WHERE trace_id = ANY (trace_ids) GROUP BY 1) AS latest (key, at)
+    WHERE store.build_key(build_id) = latest.key AND used_at < latest.at;
+END $$;
 
 -- Moves a trace's unresolved_frames by a number for each subject.
 CREATE OR REPLACE PROCEDURE store.adjust_unresolved(

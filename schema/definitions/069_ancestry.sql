@@ -5,6 +5,7 @@ CREATE TABLE IF NOT EXISTS store.commit (
     hash text COLLATE "C" NOT NULL,
     parents text[] NOT NULL,
     place integer NOT NULL,
+    added_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (project, hash)
 );
 

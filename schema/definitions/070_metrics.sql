@@ -102,25 +102,74 @@ BEGIN
         GROUP BY name, unit, direction) AS combined;
 END $$;
 
+-- The rules of a policy file that read metrics, with their names as patterns for LIKE. As in
+-- gate/policy/parse.c, a plain string is a rule, and keys can have either letter case.
+CREATE OR REPLACE FUNCTION store.rules_of(policy jsonb)
+RETURNS TABLE (pattern text, is_exact boolean, is_gated boolean)
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT translate(regexp_replace(name, '[\\%_]', '\\\&', 'g'), '*?', '%_'), name !~ '[*?]',
+           mode = 'gate'
+    FROM jsonb_each(policy) AS member, jsonb_path_query(member.value, '$[*]') AS rule, LATERAL (
+        SELECT coalesce(min(value) FILTER (WHERE lower(key) = 'name'), rule #>> '{}') AS name,
+               coalesce(lower(min(value) FILTER (WHERE lower(key) = 'mode')), 'gate') AS mode
+        FROM jsonb_each_text(CASE jsonb_typeof(rule) WHEN 'object' THEN rule END)) AS given
+    WHERE lower(member.key) = 'metrics' AND mode <> 'ignore'
+$$;
+
+DO $$
+BEGIN
+    CREATE TYPE store.used_rule AS (
+        project text, used_on date, pattern text, is_exact boolean, is_gated boolean);
+EXCEPTION WHEN duplicate_object THEN
+    NULL;
+END $$;
+
+-- The overflow metrics of a trace that outlive its detail for a policy's sake. A pattern can match
+-- tens of thousands, so patterns count only while they are in use, and only fill `metric` up to
+-- 1,000, unless the build is pinned. They go by name, since a choice by value would bias a baseline.
+CREATE OR REPLACE FUNCTION store.named_overflow(trace bigint, rules store.used_rule[])
+RETURNS SETOF text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    WITH build AS (
+        SELECT project, EXISTS (SELECT FROM store.pin
+                                WHERE (project, build) = (run.project, run.build)) AS is_pinned
+        FROM store.run_trace JOIN store.run USING (run_id) WHERE trace_id = trace),
+    rule AS MATERIALIZED (
+        SELECT pattern, is_exact, is_gated, is_exact OR is_pinned AS is_certain
+        FROM unnest(rules) JOIN build USING (project)
+        WHERE is_exact OR is_pinned OR used_on >= store.day_of(trace) - 90),
+    matched AS (
+        SELECT name, bool_or(is_certain) AS is_certain, row_number() OVER (
+                   ORDER BY bool_or(is_certain) DESC, max(length(pattern)) FILTER (WHERE is_gated)
+                            DESC NULLS LAST, name COLLATE "C") AS place
+        FROM tracedock.metric_overflow JOIN rule ON name LIKE pattern
+        WHERE trace_id = trace GROUP BY name)
+    SELECT name FROM matched
+    WHERE is_certain OR place <= 1000 - (SELECT count(*) FROM store.metric WHERE trace_id = trace);
+END $$;
+
 -- For retention, before it drops these traces' detail. Moves into `metric` the overflow rows that
--- the policy of any stored verdict names, and those that run_metric needs. Safe to repeat.
+-- the policies of their projects' verdicts name, and those that run_metric needs. Safe to repeat.
 CREATE OR REPLACE PROCEDURE store.keep_named_metrics(trace_ids bigint[])
-LANGUAGE plpgsql SET jit = off AS $$
+LANGUAGE plpgsql SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    patterns text[] := ARRAY(
-        SELECT DISTINCT translate(regexp_replace(coalesce(rule ->> 'name', rule #>> '{}'),
-                                                 '[\\%_]', '\\\&', 'g'), '*?', '%_')
-        FROM (SELECT DISTINCT policy FROM store.verdict) AS used,
-             jsonb_path_query(policy, '$.metrics[*]') AS rule
-        WHERE rule ->> 'mode' IS DISTINCT FROM 'ignore');
+    rules store.used_rule[] := ARRAY(
+        SELECT (project, max(used_on), pattern, is_exact, is_gated)::store.used_rule
+        FROM (SELECT project, policy, max(decided_at)::date AS used_on FROM store.verdict
+              GROUP BY 1, 2) AS used, store.rules_of(policy)
+        GROUP BY project, pattern, is_exact, is_gated);
     trace bigint;
     moved text[];
 BEGIN
     FOREACH trace IN ARRAY trace_ids LOOP
         PERFORM FROM store.metric_overflow WHERE trace_id = trace FOR UPDATE;
+        CONTINUE WHEN NOT FOUND;
+        moved := ARRAY(SELECT store.named_overflow(trace, rules));
         WITH added AS (
             INSERT INTO store.metric
-            SELECT * FROM tracedock.metric_overflow WHERE trace_id = trace AND name LIKE ANY (patterns)
+            SELECT * FROM tracedock.metric_overflow WHERE trace_id = trace AND name = ANY (moved)
             UNION
             SELECT rest.* FROM store.run_trace part, store.overflow_in_run(part.run_id) AS rest
             WHERE part.trace_id = trace AND rest.trace_id = trace

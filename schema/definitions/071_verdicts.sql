@@ -9,12 +9,31 @@ CREATE TABLE IF NOT EXISTS store.verdict (
     verdict text NOT NULL,
     policy jsonb,
     result jsonb COMPRESSION lz4 NOT NULL,
-    project text NOT NULL DEFAULT 'default'
+    project text NOT NULL DEFAULT 'default',
+
+    -- The metrics for which `result` has no room, one array a column. See gate/report/stored.h.
+    brief_name text[] COMPRESSION lz4,
+    brief_scenario text[] COMPRESSION lz4,
+    brief_verdict text[] COMPRESSION lz4,
+    brief_gated boolean[] COMPRESSION lz4,
+    brief_reason text[] COMPRESSION lz4,
+    brief_unit text[] COMPRESSION lz4,
+    brief_baseline_runs integer[] COMPRESSION lz4,
+    brief_candidate_runs integer[] COMPRESSION lz4,
+    brief_baseline real[] COMPRESSION lz4,
+    brief_candidate real[] COMPRESSION lz4,
+    brief_change real[] COMPRESSION lz4, -- these four in percent
+    brief_low real[] COMPRESSION lz4,
+    brief_high real[] COMPRESSION lz4,
+    brief_detectable real[] COMPRESSION lz4
 );
 CREATE INDEX IF NOT EXISTS verdict_decided_at_idx ON store.verdict (decided_at);
 CREATE INDEX IF NOT EXISTS verdict_candidate_idx ON store.verdict (candidate);
 
-CALL store.declare_view('tracedock.verdict', $$SELECT * FROM store.verdict$$);
+CALL store.declare_view('tracedock.verdict', $$
+SELECT verdict_id, decided_at, baseline, candidate, branch, verdict, policy, result, project
+FROM store.verdict
+$$);
 
 CALL store.describe_view('verdict', 'One row per call of tracedock gate.', ARRAY[
     ['verdict_id', 'Joins to verdict_metric.'],
@@ -24,16 +43,24 @@ CALL store.describe_view('verdict', 'One row per call of tracedock gate.', ARRAY
     ['branch', 'The candidate''s branch.'],
     ['verdict', 'pass, regression, inconclusive or missing.'],
     ['policy', 'The policy file; NULL for the default one.'],
-    ['result', 'What --format json prints.'],
+    ['result', 'What --format json prints; with a member abridged, only some of its metrics.'],
     ['project', 'The project of its builds.']]);
 
 CALL store.declare_view('tracedock.verdict_metric', $$
 SELECT verdict_id, m.*
-FROM store.verdict, jsonb_to_recordset(result -> 'metrics') AS m (
-    name text, scenario text, verdict text, gated boolean, reason text, unit text,
-    baseline double precision, candidate double precision, change_percent double precision,
-    low_percent double precision, high_percent double precision,
-    detectable_percent double precision)
+FROM store.verdict, LATERAL (
+    SELECT *, false AS is_brief FROM jsonb_to_recordset(result -> 'metrics') AS whole (
+        name text, scenario text, verdict text, gated boolean, reason text, unit text,
+        baseline double precision, candidate double precision, change_percent double precision,
+        low_percent double precision, high_percent double precision,
+        detectable_percent double precision, baseline_runs integer, candidate_runs integer)
+    UNION ALL
+    -- By way of text, so that 0.1 does not become 0.10000000149.
+    SELECT *, true FROM unnest(
+        brief_name, brief_scenario, brief_verdict, brief_gated, brief_reason, brief_unit,
+        brief_baseline::text[]::float8[], brief_candidate::text[]::float8[],
+        brief_change::text[]::float8[], brief_low::text[]::float8[], brief_high::text[]::float8[],
+        brief_detectable::text[]::float8[], brief_baseline_runs, brief_candidate_runs)) AS m
 $$);
 
 CALL store.describe_view('verdict_metric', 'One row per metric and scenario of a verdict.', ARRAY[
@@ -49,4 +76,7 @@ CALL store.describe_view('verdict_metric', 'One row per metric and scenario of a
     ['change_percent', 'From the one to the other.'],
     ['low_percent', 'The lower end of its interval.'],
     ['high_percent', 'The upper end.'],
-    ['detectable_percent', 'The smallest worsening that would be found four times in five.']]);
+    ['detectable_percent', 'The smallest worsening that would be found four times in five.'],
+    ['baseline_runs', 'How many runs of the baseline have the metric.'],
+    ['candidate_runs', 'The same for the candidate.'],
+    ['is_brief', 'This row is all that was kept of it, to 7 digits: verdict.result had no room for it.']]);

@@ -38,9 +38,9 @@ CREATE OR REPLACE FUNCTION store.accept(
 RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
-    last_result jsonb := (SELECT result FROM store.verdict
-                          WHERE project = of_project AND candidate = of_build
-                          ORDER BY verdict_id DESC LIMIT 1);
+    last_id bigint := (SELECT max(verdict_id) FROM store.verdict
+                       WHERE project = of_project AND candidate = of_build);
+    last_result jsonb := (SELECT result - 'metrics' FROM store.verdict WHERE verdict_id = last_id);
     run_ids bigint[] := ARRAY(SELECT run_id FROM store.run
                               WHERE project = of_project AND build = of_build);
     unknown text;
@@ -54,17 +54,15 @@ BEGIN
     END IF;
     SELECT min(name) INTO unknown FROM (
         SELECT unnest(metrics)
-        EXCEPT SELECT nullif(jsonb_array_elements(last_result -> 'metrics') ->> 'name', '*')
+        EXCEPT SELECT nullif(name, '*') FROM tracedock.verdict_metric WHERE verdict_id = last_id
         EXCEPT SELECT name FROM store.metrics_of_runs(run_ids, metrics, metrics)) AS absent (name);
     IF unknown IS NOT NULL THEN
         RETURN format('neither its runs nor its last verdict have a metric "%s"', unknown);
     END IF;
 
     WITH judged AS (
-        SELECT * FROM jsonb_to_recordset(last_result -> 'metrics') AS metric (
-            name text, scenario text, verdict text, gated boolean, change_percent double precision,
-            baseline_runs integer, candidate_runs integer)
-        WHERE of_scenario IS NULL OR scenario = of_scenario),
+        SELECT * FROM tracedock.verdict_metric
+        WHERE verdict_id = last_id AND (of_scenario IS NULL OR scenario = of_scenario)),
     -- `*` marks a scenario that could not be judged. It needs runs, which no acceptance can replace.
     failed AS (
         SELECT name, scenario, change_percent, candidate_runs = 0 AS only_absence FROM judged

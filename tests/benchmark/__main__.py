@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import beside, chunks, fleet, ftrace, kafka, profile
+from benchmark import beside, chunks, fleet, ftrace, kafka, profile, year
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -23,6 +23,8 @@ PARTS = {
         chunks.interleaved,
         beside.beside,
         fleet.fleet,
+        year.verdicts,
+        year.expiry,
         ftrace.queries,
     )
 }

@@ -1,7 +1,7 @@
 /* The parsers of what is not a trace. */
 #include "codec/symbols/symbol_file.h"
 #include "gate/measurements/csv.h"
-#include "gate/report/json.h"
+#include "gate/report/stored.h"
 #include "recipe/recipe.h"
 #include "store/labels.h"
 #include "tests/fuzz/targets.h"
@@ -43,7 +43,7 @@ static void judge(struct td_measurements *table, const struct td_policy *policy)
     }
     g_autoptr(td_judgement) judgement = td_judge(table, policy);
     g_autoptr(td_gate_result) result = td_result_new(judgement);
-    cJSON_Delete(td_result_json(result));
+    td_stored_result_free(td_stored_result_new(result));
 }
 
 /* A recipe; or a table, perhaps after a policy and a form feed. */
