@@ -166,7 +166,7 @@ static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate
                                        .verdict = td_verdict_name(result->verdict),
                                        .policy_json = policy_text,
                                        .result_json = stored->json,
- .briefs = stored->briefs};
+                                       .briefs = stored->briefs};
     return td_insert_verdict(db, &record, &result->verdict_id, err);
 }
 

@@ -19,7 +19,8 @@ enum {
 /* `column` points to the first of the arrays, in the order of insert_sql. */
 static void add_brief(GString **column, const struct td_brief_metric *brief)
 {
-    const char *texts[] = {brief->name, brief->scenario, brief->verdict, brief->reason, brief->unit};
+    const char *texts[] = {brief->name, brief->scenario, brief->verdict, brief->reason,
+                           brief->unit};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         td_array_add_text(*column++, texts[i] ? td_str(texts[i]) : (struct td_bytes){0});
     td_array_add_int(*column++, brief->is_gated);
@@ -41,8 +42,9 @@ bool td_insert_verdict(PGconn *db, const struct td_verdict_record *record, int64
         add_brief(columns, &g_array_index(record->briefs, struct td_brief_metric, i));
 
     g_autoptr(GString) baseline = td_array_of_texts(record->baseline);
-    const char *params[RECORD_PARAMS + BRIEF_COLUMNS] = {baseline->str, record->candidate,
-        record->verdict, record->policy_json, record->result_json, record->project};
+    const char *params[RECORD_PARAMS + BRIEF_COLUMNS] = {baseline->str,       record->candidate,
+                                                         record->verdict,     record->policy_json,
+                                                         record->result_json, record->project};
     for (int i = 0; i < BRIEF_COLUMNS; i++)
         params[RECORD_PARAMS + i] = columns[i]->str;
     g_autoptr(PGresult) inserted = td_db_query(db, insert_sql, G_N_ELEMENTS(params), params, err);

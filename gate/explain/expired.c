@@ -13,12 +13,13 @@ static bool is_absent_from_cut_run(const struct td_series *series, GHashTable *c
 {
     guint present = 0;
     for (guint i = 0; i < series->points->len; i++)
-        present += g_hash_table_contains(cut, &g_array_index(series->points, struct td_point, i).run->id);
+        present +=
+            g_hash_table_contains(cut, &g_array_index(series->points, struct td_point, i).run->id);
     return present < GPOINTER_TO_UINT(g_hash_table_lookup(cut_runs, series->scenario));
 }
 
 bool td_warn_of_expired_metrics(PGconn *db, const struct td_judgement *judgement,
-                                    struct td_gate_result *result, struct td_error *err)
+                                struct td_gate_result *result, struct td_error *err)
 {
     const struct td_measurements *measurements = judgement->measurements;
     g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, is_baseline);

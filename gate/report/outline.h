@@ -31,7 +31,7 @@ struct td_passage {
 typedef struct td_outline {
     const char *title, *subtitle; /* phrases */
     GArray *passages;             /* of struct td_passage */
-    GHashTable *featured;         /* the metrics that it picks out, to plot or to show as examples */
+    GHashTable *featured; /* the metrics that it picks out, to plot or to show as examples */
     GPtrArray *pool;
 } td_outline;
 

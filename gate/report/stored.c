@@ -7,7 +7,7 @@
 enum {
     BUDGET = 950 * 1000,
     HEAD_COMPRESSION = 2, /* the rest of the JSON has few numbers, and lz4 does better on it */
-    BRIEF_SIZE = 30, /* six floats, and what lz4 leaves of the columns that repeat */
+    BRIEF_SIZE = 30,      /* six floats, and what lz4 leaves of the columns that repeat */
 };
 
 enum form {

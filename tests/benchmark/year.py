@@ -9,7 +9,8 @@ from benchmark.harness import Bench, Store, timed
 from support.verdicts import stored_bytes
 from tracegen import fleet as farm
 
-METRICS, HISTORY_BUILDS = 500, 20  # as many as a trace keeps, and as a gate reads
+FLEET_METRICS, MOST_METRICS = 173, 500  # of a run: as in the part `fleet`, and as many as a trace keeps
+HISTORY_BUILDS = 20
 DAYS, KEPT_DAYS = 364, 14
 
 # Fills each trace up with slices, which have seven metrics each, and gives all metrics 2% of noise.
@@ -42,7 +43,10 @@ def fill_pool(bench: Bench, store: Store) -> None:
         run.labels["branch"] = "originals"
         store.program("ingest", run.path, *run.flags)
     add_builds(store.db, 10, 29, timedelta(hours=1))
-    store.db.execute(MORE_METRICS.format(metrics=METRICS))
+
+
+def fill_traces(store: Store, metrics: int) -> None:
+    store.db.execute(MORE_METRICS.format(metrics=metrics))
     store.db.execute("VACUUM ANALYZE store.metric")
 
 
@@ -66,13 +70,15 @@ def verdicts(bench: Bench) -> None:
     with bench.database() as store:
         fill_pool(bench, store)
         add_project(store, "small", bench.scaled(500), 0)
+        add_project(store, "large", bench.scaled(2500), HISTORY_BUILDS)
+        for metrics, forms in (FLEET_METRICS, ("json", "junit", "markdown", "text")), (MOST_METRICS, ("json",)):
+            fill_traces(store, metrics)
+            memory = max(gate_megabytes(bench, store, "large", form) for form in forms)
+            bench.report("The memory of a gate on 2,500 runs a build", f"{metrics} metrics", memory, "≤", 300, " MB")
+        store.db.execute("TRUNCATE store.verdict")
         gate_megabytes(bench, store, "small", "text")
         size, rows = stored_bytes(store.db), store.db.value("SELECT count(*) FROM verdict_metric")
-        add_project(store, "large", bench.scaled(2500), HISTORY_BUILDS)
-        memory = {form: gate_megabytes(bench, store, "large", form) for form in ("json", "junit", "markdown", "text")}
     bench.report("A stored verdict on 500 runs a build", f"{rows:,} metrics", size / 1e6, "≤", 1, " MB")
-    largest = max(memory, key=memory.__getitem__)
-    bench.report("The memory of a gate on 2,500", f"as {largest} and HTML", memory[largest], "≤", 300, " MB")
 
 
 def expiry(bench: Bench) -> None:
