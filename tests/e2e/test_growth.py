@@ -227,7 +227,8 @@ def test_after_months_no_table_is_still_growing(db, tracedock, ingest, calendar,
         counts.append({table: db.value(f"SELECT count(*) FROM store.{table}") for table in tables(db)})
         counts[-1]["partitions"] = db.value("SELECT count(*) FROM store.partition")
 
-    assert counts[-1] == counts[-2] == counts[-3]
+    # Commits go up and down by one: the oldest one's parent comes back with each list.
+    assert [table for table, count in counts[-1].items() if count > max(then[table] for then in counts[3:5])] == []
     untried = {table for table, count in counts[-1].items() if not count}
     assert untried <= {*BOUNDED_OTHERWISE, *db.column("SELECT name FROM store.relation")}
 
