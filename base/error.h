@@ -30,6 +30,7 @@ enum td_error_class {
     X(TD_E_CHUNKS_MISSING, "chunks_missing", TD_REJECT)         \
     X(TD_E_CHUNKS_EXPIRED, "chunks_expired", TD_REJECT)         \
     X(TD_E_WORKER_CRASHED, "worker_crashed", TD_REPEATABLE)     \
+    X(TD_E_SKIPPED, "skipped", TD_REJECT)                       \
     X(TD_E_UPLOAD_BUSY, "upload_busy", TD_RETRY)                \
     X(TD_E_KAFKA_UNAVAILABLE, "kafka_unavailable", TD_RETRY)    \
     X(TD_E_KAFKA_FATAL, "kafka_fatal", TD_RETRY)                \

@@ -50,8 +50,10 @@ enum td_exit {
       "Leave a device's runs out of gate and detect") \
     X(maintain, "", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_MAINTAIN, \
       "Drop what is past retention, make partitions ahead and refresh statistics") \
-    X(dlq, "list | replay [UPLOAD_ID...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_DLQ, \
-      "List the uploads that workers rejected, or send them again") \
+    X(dlq, "list | replay [UPLOAD_ID...] | dismiss [UPLOAD_ID...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_DLQ, \
+      "List the uploads that workers rejected, send them again, or dismiss them") \
+    X(skip, "[UPLOAD_ID...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_SKIP, \
+      "Find an upload that workers are stuck on, and make it a dead letter") \
     X(reload, "[UPLOAD_ID|TRACE_ID|SHA256|FILE...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_RELOAD, \
       "Decode loaded traces again, and replace their rows") \
     X(relabel, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_RELABEL, \

@@ -29,6 +29,7 @@ enum td_setting_group {
     TD_FOR_MEASUREMENTS = 1 << 15,
     TD_FOR_DETECT = 1 << 16,
     TD_FOR_QUARANTINE = 1 << 17,
+    TD_FOR_SKIP = 1 << 21,
     TD_FOR_COMMITS = 1 << 22,
     TD_FOR_ACCEPT = 1 << 23,
     TD_FOR_MAINTAIN = 1 << 24,
@@ -118,14 +119,14 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_MEASUREMENTS, TEXT, policy, "FILE", NULL, "Which metrics count and how strictly, as JSON") \
     X(TD_FOR_MEASUREMENTS, TEXT, csv, "FILE", NULL, "Read build,scenario,model,metric,value from here, not from the database") \
     X(TD_FOR_DETECT, COUNT, builds, "N", "200", "How many of the latest builds of each history to read from the database") \
-    X(TD_FOR_ACCEPT, FLAG, list, NULL, NULL, "Show what is accepted, of all builds or of one") \
-    X(TD_FOR_ACCEPT, FLAG, undo, NULL, NULL, "Take the acceptance back") \
+    X(TD_FOR_ACCEPT | TD_FOR_SKIP, FLAG, list, NULL, NULL, "accept: show what is accepted, of all builds or of one. skip: show what workers are loading or retrying") \
+    X(TD_FOR_ACCEPT | TD_FOR_SKIP, FLAG, undo, NULL, NULL, "Take the acceptance or the skip back") \
     X(TD_FOR_ACCEPT, TEXT, merged_as, "COMMIT", NULL, "The commit that a squash or a rebase made of the build's") \
-    X(TD_FOR_QUARANTINE | TD_FOR_RELABEL | TD_FOR_DELETE | TD_FOR_ACCEPT, TEXT, reason, "TEXT", NULL, "Why; it is kept on record") \
+    X(TD_FOR_QUARANTINE | TD_FOR_RELABEL | TD_FOR_DELETE | TD_FOR_ACCEPT | TD_FOR_DLQ | TD_FOR_SKIP, TEXT, reason, "TEXT", NULL, "Why; it is kept on record") \
     X(TD_FOR_QUARANTINE | TD_FOR_DLQ, DURATION, since, "TIME", "0", "How far back the device's runs are left out, or dlq looks, such as 3d; 0 is all the way") \
     X(TD_FOR_DLQ, TEXT, code, "CODE", NULL, "Only dead letters with this error code") \
     X(TD_FOR_RELOAD, FLAG, outdated, NULL, NULL, "Reload the traces that an older decoder loaded") \
-    X(TD_FOR_DLQ | TD_FOR_RELOAD, FLAG, all, NULL, NULL, "dlq list: settled letters too. dlq replay: whatever their code. reload --outdated: expired traces too") \
+    X(TD_FOR_DLQ | TD_FOR_RELOAD, FLAG, all, NULL, NULL, "dlq list: settled letters too. dlq replay, dlq dismiss: whatever their code. reload --outdated: expired traces too") \
     X(TD_FOR_MAINTAIN, COUNT, detail_days, "N", "14", "Whole days, before today (UTC), whose events are kept") \
     X(TD_FOR_MAINTAIN, COUNT, rollup_days, "N", "400", "The same for metrics, profiles, runs and uploads; pinned builds keep theirs") \
     X(TD_FOR_MAINTAIN, COUNT, verdict_days, "N", NULL, "The same for the gate's verdicts; by default as long as roll-ups") \

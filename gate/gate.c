@@ -217,6 +217,15 @@ static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *
     return result;
 }
 
+static struct td_gate_result *wait_and_run(PGconn *db, const struct td_gate *gate, int64_t deadline,
+                                           struct td_error *err)
+{
+    g_autofree char *project = wait_for_project(db, &gate->query, deadline, err);
+    struct td_gate resolved = *gate;
+    resolved.query.project = project;
+    return project ? run_on_database(db, &resolved, deadline, err) : NULL;
+}
+
 struct td_gate_result *td_gate_run(const struct td_gate *gate, struct td_error *err)
 {
     if (gate->table) {
@@ -224,12 +233,20 @@ struct td_gate_result *td_gate_run(const struct td_gate *gate, struct td_error *
         g_autoptr(td_judgement) judgement = td_judge(gate->table, gate->policy);
         return td_result_new(judgement);
     }
+    /* The first connection is not waited for, since the password may be wrong. */
     g_autoptr(PGconn) db = td_db_open(gate->database_url, err);
+    if (!db)
+        return NULL;
     int64_t deadline = deadline_of(gate);
-    g_autofree char *project = db ? wait_for_project(db, &gate->query, deadline, err) : NULL;
-    struct td_gate resolved = *gate;
-    resolved.query.project = project;
-    return project ? run_on_database(db, &resolved, deadline, err) : NULL;
+    struct td_gate_result *result = wait_and_run(db, gate, deadline, err);
+    bool is_lost = td_db_is_lost(db);
+    while (!result && is_lost && g_get_monotonic_time() < deadline) {
+        g_usleep(POLL_US);
+        g_autoptr(PGconn) again = td_db_open(gate->database_url, err);
+        result = again ? wait_and_run(again, gate, deadline, err) : NULL;
+        is_lost = td_db_is_lost(again);
+    }
+    return result;
 }
 
 static bool has_baseline_run(const struct td_measurements *measurements)

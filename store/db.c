@@ -36,6 +36,28 @@ bool td_db_fail(PGconn *db, const PGresult *result, struct td_error *err)
                    message);
 }
 
+bool td_db_is_shared_trouble(const struct td_error *err)
+{
+    static const char *const prefixes[] = {
+        "25006",          /* read-only */
+        "40",    "55P03", /* a deadlock, or another session's lock */
+        "53100", "58",    /* the server's disk */
+        "57P02", "57P03", /* the server has crashed, or is starting */
+        "XX001", "XX002", /* its files are damaged */
+    };
+    static const char mark[] = "(SQLSTATE ";
+    const char *found = g_strrstr(err->message, mark);
+    for (size_t i = 0; found && i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(found + strlen(mark), prefixes[i]))
+            return true;
+    return false;
+}
+
+bool td_db_is_lost(const PGconn *db)
+{
+    return PQstatus(db) != CONNECTION_OK;
+}
+
 /* libpq's own complaints quote the URL. And an unescaped @ or / in a password moves part of it
  * into the host, port or database, which connection errors quote. */
 static bool check_url(const char *url, struct td_error *err)
@@ -196,10 +218,51 @@ struct td_bytes td_db_bytes(const PGresult *result, int row, int column)
     return PQgetisnull(result, row, column) ? TD_NO_BYTES : td_str(PQgetvalue(result, row, column));
 }
 
+/* A site's limits are meant for queries. Work that is simply large would fail at each try. */
+static const char *lift_timeouts_sql(const PGconn *db)
+{
+    return PQserverVersion(db) >= 170000
+               ? "SELECT set_config(name, '0', true) FROM unnest('{statement_timeout,"
+                 "idle_in_transaction_session_timeout,transaction_timeout}'::text[]) AS name"
+               : "SELECT set_config(name, '0', true) FROM unnest('{statement_timeout,"
+                 "idle_in_transaction_session_timeout}'::text[]) AS name";
+}
+
+/* A pipeline is one transaction that is sent whole, so a client that freezes holds no lock. */
+PGresult *td_db_query_untimed(PGconn *db, const char *sql, int count, const char *const *params,
+                              struct td_error *err)
+{
+    if (!PQenterPipelineMode(db) ||
+        !PQsendQueryParams(db, lift_timeouts_sql(db), 0, NULL, NULL, NULL, NULL, 0) ||
+        !PQsendQueryParams(db, sql, count, NULL, params, NULL, NULL, 0) || !PQpipelineSync(db)) {
+        td_db_fail(db, NULL, err);
+        return NULL;
+    }
+    g_autoptr(PGresult) last = NULL;
+    bool ok = true;
+    while (PQstatus(db) == CONNECTION_OK) {
+        g_autoptr(PGresult) result = PQgetResult(db);
+        if (result && PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+            PQexitPipelineMode(db);
+            return ok ? g_steal_pointer(&last) : NULL;
+        }
+        if (result && ok) {
+            ok = td_db_check_result(db, result, err);
+            PQclear(last);
+            last = g_steal_pointer(&result);
+        }
+    }
+    if (ok)
+        td_db_fail(db, NULL, err);
+    return NULL;
+}
+
 bool td_db_begin(PGconn *db, struct td_error *err)
 {
-    return td_db_run(db, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s'",
-                     err);
+    g_autofree char *sql =
+        g_strconcat("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s';",
+                    lift_timeouts_sql(db), NULL);
+    return td_db_run(db, sql, err);
 }
 
 bool td_db_begin_reading(PGconn *db, struct td_error *err)

@@ -38,7 +38,11 @@ PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const 
 bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
                    struct td_error *err);
 
-/* The same with one row in memory at a time: `use` gets each as a result of its own. */
+/* td_db_query as a transaction of its own, free of the site's timeouts. */
+PGresult *td_db_query_untimed(PGconn *db, const char *sql, int count, const char *const *params,
+                              struct td_error *err);
+
+/* td_db_query with one row in memory at a time: `use` gets each as a result of its own. */
 bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *params,
                     void (*use)(void *context, const PGresult *row), void *context,
                     struct td_error *err);
@@ -47,7 +51,8 @@ bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *p
 int64_t td_db_int(const PGresult *result, int row, int column);
 struct td_bytes td_db_bytes(const PGresult *result, int row, int column);
 
-/* Starts a transaction that sees what others commit meanwhile, and bounds its waits for locks. */
+/* Starts a transaction that sees what others commit meanwhile, and bounds its waits for locks.
+ * It is free of the site's timeouts. */
 bool td_db_begin(PGconn *db, struct td_error *err);
 bool td_db_commit(PGconn *db, struct td_error *err);
 
@@ -62,5 +67,11 @@ bool td_db_check_result(PGconn *db, const PGresult *result, struct td_error *err
 
 /* Fills err from a failed result, or without one from the connection, and returns false. */
 bool td_db_fail(PGconn *db, const PGresult *result, struct td_error *err);
+
+/* Whether the SQLSTATE behind a TD_E_DB_UNAVAILABLE says that no statement is to blame. */
+bool td_db_is_shared_trouble(const struct td_error *err);
+
+/* True for a connection that has broken, and for NULL. */
+bool td_db_is_lost(const PGconn *db);
 
 #endif

@@ -69,8 +69,8 @@ static char *begin_load(struct td_store *store, const struct load *load, struct 
 {
     /* Before BEGIN, because it may have to make partitions. */
     g_autofree char *id =
-        td_store_ask_unchecked(store, "SELECT store.new_trace_id() FROM store.name_transaction($1)",
-                               TD_PARAMS(load->lease_id), err);
+        td_store_ask_untimed(store, "SELECT store.new_trace_id() FROM store.name_transaction($1)",
+                             TD_PARAMS(load->lease_id), err);
     /* It may wait for a migration, so the schema is checked again. */
     bool ok = id && td_db_begin(td_store_db(store), err) &&
               td_db_execute(td_store_db(store),
@@ -78,6 +78,15 @@ static char *begin_load(struct td_store *store, const struct load *load, struct 
                             TD_PARAMS(id, load->lease_id), err) &&
               td_check_schema(td_store_db(store), err);
     return ok ? g_steal_pointer(&id) : NULL;
+}
+
+/* The server took this load and then ended it, as a watchdog, a pooler's timeout or a lack of
+ * memory would at every try. The worker, which has a second connection, rules out an outage. */
+static bool fail_midway(const struct load *load, struct td_error *err)
+{
+    if (load->lease_id && err->code == TD_E_DB_UNAVAILABLE && !td_db_is_shared_trouble(err))
+        err->code = TD_E_DB_REFUSED;
+    return false;
 }
 
 /* Everything but the commit. */
@@ -96,10 +105,11 @@ static bool claim_and_copy(struct td_store *store, const struct load *load,
     g_autoptr(cJSON) summary =
         copy_trace(td_store_db(store), load, g_ascii_strtoll(id, NULL, 10), err);
     if (!summary)
-        return false;
+        return fail_midway(load, err);
     g_autofree char *summary_text = cJSON_PrintUnformatted(summary);
     return td_store_ask_outcome(store, "SELECT store.finish_load($1, $2, $3)",
-                                TD_PARAMS(submission, id, summary_text), outcome, err);
+                                TD_PARAMS(submission, id, summary_text), outcome, err) ||
+           fail_midway(load, err);
 }
 
 static bool run_transaction(struct td_store *store, const struct load *load,
@@ -172,8 +182,9 @@ bool td_store_load(struct td_store *store, const struct td_upload *upload, struc
 static cJSON *replace_rows(struct td_store *store, const struct load *load, struct td_error *err)
 {
     const char *sha256 = load->sha256.hex;
-    if (!td_db_execute(td_store_db(store), "SELECT store.prepare_reload($1)", TD_PARAMS(sha256),
-                       err))
+    g_autofree char *prepared =
+        td_store_ask_untimed(store, "SELECT store.prepare_reload($1)", TD_PARAMS(sha256), err);
+    if (!prepared)
         return NULL;
     g_autofree char *spare_id = begin_load(store, load, err);
     g_autofree char *id = spare_id

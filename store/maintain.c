@@ -95,7 +95,8 @@ static bool await_readers(struct run *run, bool *gone, struct td_error *err)
 static PGresult *list_due(struct run *run, const struct task *task, const char *days,
                           struct td_error *err)
 {
-    return td_db_query(run->db, "SELECT store.due($1, $2)", TD_PARAMS(task->name, days), err);
+    return td_db_query_untimed(run->db, "SELECT store.due($1, $2)", TD_PARAMS(task->name, days),
+                               err);
 }
 
 static bool have_one_parent(struct td_bytes partition, struct td_bytes other)

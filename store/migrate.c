@@ -5,8 +5,7 @@ enum {
     LONGEST_PAUSE_MS = 2000,
 };
 
-static const char begin_sql[] = "BEGIN ISOLATION LEVEL READ COMMITTED;"
-                                "SET LOCAL lock_timeout = '5min';"
+static const char begin_sql[] = "SET LOCAL lock_timeout = '5min';"
                                 "SELECT pg_advisory_xact_lock(hashtext('tracedock migrate'));"
                                 /* So that the catalogue gives every name with its schema. */
                                 "SET LOCAL search_path = pg_catalog, pg_temp;"
@@ -156,15 +155,19 @@ static bool upgrade_schema(struct upgrade *upgrade, struct td_error *err)
 /* A transaction for each day, since a year's partitions would take more locks than there are. */
 static bool make_partitions(PGconn *db, struct td_error *err)
 {
-    if (!td_db_run(db, "SELECT store.prepare_days()", err))
+    g_autoptr(PGresult) today =
+        td_db_query_untimed(db, "SELECT store.prepare_days()", 0, NULL, err);
+    if (!today)
         return false;
     g_autoptr(PGresult) days = td_db_query(
         db, "SELECT day FROM store.day WHERE NOT store.day_is_ready(day) ORDER BY day DESC", 0,
         NULL, err);
-    for (int row = 0; row < PQntuples(days); row++)
-        if (!td_db_execute(db, "CALL store.complete_day($1)", TD_PARAMS(PQgetvalue(days, row, 0)),
-                           err))
+    for (int row = 0; row < PQntuples(days); row++) {
+        g_autoptr(PGresult) done = td_db_query_untimed(db, "CALL store.complete_day($1)",
+                                                       TD_PARAMS(PQgetvalue(days, row, 0)), err);
+        if (!done)
             return false;
+    }
     return days != NULL;
 }
 
@@ -172,7 +175,7 @@ bool td_migrate(PGconn *db, const struct td_schema *schema, enum td_schema_age *
                 GPtrArray *applied, struct td_error *err)
 {
     struct upgrade upgrade = {.db = db, .schema = schema, .pending = applied};
-    return check_server(db, err) && td_db_run(db, begin_sql, err) &&
+    return check_server(db, err) && td_db_begin(db, err) && td_db_run(db, begin_sql, err) &&
            find_age(&upgrade, found, err) &&
            (*found != TD_SCHEMA_OLDER || upgrade_schema(&upgrade, err)) && td_db_commit(db, err) &&
            make_partitions(db, err);

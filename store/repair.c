@@ -8,7 +8,8 @@
 static const char *const state_names[] = {[TD_LETTER_OPEN] = "open",
                                           [TD_LETTER_QUEUED] = "queued",
                                           [TD_LETTER_REPLAYED] = "replayed",
-                                          [TD_LETTER_RESENT] = "resent"};
+                                          [TD_LETTER_RESENT] = "resent",
+                                          [TD_LETTER_DISMISSED] = "dismissed"};
 
 static cJSON *ask_list(struct td_store *store, const char *sql, int count,
                        const char *const *params, struct td_error *err)
@@ -91,6 +92,11 @@ const char *td_letter_state_name(enum td_letter_state state)
     return state_names[state];
 }
 
+bool td_letter_is_settled(enum td_letter_state state)
+{
+    return state != TD_LETTER_OPEN && state != TD_LETTER_QUEUED;
+}
+
 static enum td_letter_state state_named(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(state_names); i++)
@@ -137,8 +143,7 @@ GArray *td_store_dead_letters(struct td_store *store, const struct td_letter_fil
     g_array_set_clear_func(letters, clear_letter);
     while (list->child) {
         struct td_dead_letter letter = read_letter(cJSON_DetachItemFromArray(list, 0));
-        bool is_settled = letter.state == TD_LETTER_REPLAYED || letter.state == TD_LETTER_RESENT;
-        if (is_settled && !filter->with_settled)
+        if (td_letter_is_settled(letter.state) && !filter->with_settled)
             clear_letter(&letter);
         else
             g_array_append_val(letters, letter);
@@ -152,4 +157,14 @@ bool td_store_note_replay(struct td_store *store, const char *upload_id, const c
     g_autofree char *noted = td_store_ask(store, "SELECT store.note_replay($1, $2)",
                                           TD_PARAMS(upload_id, replayed_as), err);
     return noted != NULL;
+}
+
+bool td_store_dismiss_letter(struct td_store *store, const char *upload_id, const char *who,
+                             const char *reason, struct td_error *err)
+{
+    g_autofree char *valid_who = valid_text(who);
+    g_autofree char *valid_reason = valid_text(reason);
+    g_autofree char *done = td_store_ask(store, "SELECT store.dismiss_letter($1, $2, $3)",
+                                         TD_PARAMS(upload_id, valid_who, valid_reason), err);
+    return done != NULL;
 }

@@ -36,9 +36,13 @@ enum td_letter_state {
     TD_LETTER_QUEUED,   /* a replay was sent, and has no outcome yet */
     TD_LETTER_REPLAYED, /* its replay has an outcome */
     TD_LETTER_RESENT,   /* another upload has loaded the file since */
+    TD_LETTER_DISMISSED,
 };
 
 const char *td_letter_state_name(enum td_letter_state state);
+
+/* Whether it needs no more attention. */
+bool td_letter_is_settled(enum td_letter_state state);
 
 struct td_dead_letter {
     struct td_origin origin;
@@ -57,7 +61,7 @@ struct td_letter_filter {
     const char *code;      /* or NULL */
     const struct td_labels *labels;
     uint64_t max_age_ms; /* 0 for any */
-    bool with_settled;   /* also those that were replayed or resent */
+    bool with_settled;   /* also those that were replayed, resent or dismissed */
 };
 
 /* Of struct td_dead_letter. */
@@ -66,5 +70,8 @@ GArray *td_store_dead_letters(struct td_store *store, const struct td_letter_fil
 
 bool td_store_note_replay(struct td_store *store, const char *upload_id, const char *replayed_as,
                           struct td_error *err);
+
+bool td_store_dismiss_letter(struct td_store *store, const char *upload_id, const char *who,
+                             const char *reason, struct td_error *err);
 
 #endif

@@ -5,6 +5,7 @@
 struct td_store {
     char *url;
     PGconn *db;
+    unsigned connections;
 };
 
 struct td_store *td_store_new(const char *url)
@@ -36,6 +37,7 @@ bool td_store_check(struct td_store *store, struct td_error *err)
     if (!is_alive(store->db)) {
         PQfinish(store->db);
         store->db = td_db_connect(store->url, err);
+        store->connections++;
     }
     if (store->db && !td_check_schema(store->db, err))
         g_clear_pointer(&store->db, PQfinish);
@@ -55,15 +57,32 @@ PGconn *td_store_db(const struct td_store *store)
     return store->db;
 }
 
-/* After a failure the next call reconnects: this server may have become a standby. */
-char *td_store_ask_unchecked(struct td_store *store, const char *sql, int count,
-                             const char *const *params, struct td_error *err)
+unsigned td_store_connections(const struct td_store *store)
 {
-    g_autoptr(PGresult) result = td_db_query(store->db, sql, count, params, err);
+    return store->connections;
+}
+
+/* After a failure the next call reconnects: this server may have become a standby. */
+static char *value_of(struct td_store *store, const PGresult *result)
+{
     if (result)
         return g_strdup(PQgetvalue(result, 0, 0));
     g_clear_pointer(&store->db, PQfinish);
     return NULL;
+}
+
+char *td_store_ask_unchecked(struct td_store *store, const char *sql, int count,
+                             const char *const *params, struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query(store->db, sql, count, params, err);
+    return value_of(store, result);
+}
+
+char *td_store_ask_untimed(struct td_store *store, const char *sql, int count,
+                           const char *const *params, struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query_untimed(store->db, sql, count, params, err);
+    return value_of(store, result);
 }
 
 char *td_store_ask(struct td_store *store, const char *sql, int count, const char *const *params,

@@ -36,4 +36,11 @@ char *td_store_ask(struct td_store *store, const char *sql, int count, const cha
 char *td_store_ask_unchecked(struct td_store *store, const char *sql, int count,
                              const char *const *params, struct td_error *err);
 
+/* The same through td_db_query_untimed. */
+char *td_store_ask_untimed(struct td_store *store, const char *sql, int count,
+                           const char *const *params, struct td_error *err);
+
+/* How often it has tried to connect. */
+unsigned td_store_connections(const struct td_store *store);
+
 #endif

@@ -5,11 +5,11 @@
 struct dlq {
     const struct td_settings *settings;
     struct td_replayer replayer;
-    bool replays; /* or else lists */
+    enum td_exit (*handle)(struct dlq *dlq, const struct td_dead_letter *letter);
     unsigned handled;
 };
 
-static enum td_exit list_letter(const struct dlq *dlq, const struct td_dead_letter *letter)
+static enum td_exit list_letter(struct dlq *dlq, const struct td_dead_letter *letter)
 {
     if (dlq->settings->json) {
         g_autoptr(cJSON) json = cJSON_Duplicate(letter->json, true);
@@ -24,8 +24,8 @@ static enum td_exit list_letter(const struct dlq *dlq, const struct td_dead_lett
     return TD_EXIT_DONE;
 }
 
-/* `status` is what this call did: queued, skipped or failed. */
-static cJSON *replay_json(const struct td_dead_letter *letter, const char *status,
+/* `status` is what this call did, such as queued, skipped or failed. */
+static cJSON *result_json(const struct td_dead_letter *letter, const char *status,
                           const char *replayed_as)
 {
     cJSON *json = cJSON_CreateObject();
@@ -40,17 +40,17 @@ static enum td_exit report_failure(struct dlq *dlq, const struct td_dead_letter 
                                    const struct td_error *err)
 {
     if (dlq->settings->json) {
-        g_autoptr(cJSON) json = replay_json(letter, "failed", NULL);
+        g_autoptr(cJSON) json = result_json(letter, "failed", NULL);
         cJSON_AddItemToObject(json, "error", td_error_json(err));
         td_print_json(json);
     }
     return td_print_error(dlq->settings, letter->origin.upload_id, err);
 }
 
-static enum td_exit report_replay(struct dlq *dlq, const struct td_dead_letter *letter,
+static enum td_exit report_result(struct dlq *dlq, const struct td_dead_letter *letter,
                                   const char *status, const char *words, const char *replayed_as)
 {
-    g_autoptr(cJSON) json = replay_json(letter, status, replayed_as);
+    g_autoptr(cJSON) json = result_json(letter, status, replayed_as);
     if (dlq->settings->json)
         td_print_json(json);
     else
@@ -66,14 +66,29 @@ static enum td_exit replay_letter(struct dlq *dlq, const struct td_dead_letter *
         return report_failure(dlq, letter, &err);
     switch (replay.status) {
     case TD_REPLAY_ALREADY_DONE:
-        return report_replay(dlq, letter, "skipped", "already replayed as ", letter->replayed_as);
+        return report_result(dlq, letter, "skipped", "already replayed as ", letter->replayed_as);
     case TD_REPLAY_ALREADY_LOADED:
-        return report_replay(dlq, letter, "skipped", "the file has been loaded since", NULL);
+        return report_result(dlq, letter, "skipped", "the file has been loaded since", NULL);
     case TD_REPLAY_POSSIBLE:
-        return report_replay(dlq, letter, "replayable", "can be replayed", NULL);
+        return report_result(dlq, letter, "replayable", "can be replayed", NULL);
     default:
-        return report_replay(dlq, letter, "queued", "queued as ", replay.id.text);
+        return report_result(dlq, letter, "queued", "queued as ", replay.id.text);
     }
+}
+
+static enum td_exit dismiss_letter(struct dlq *dlq, const struct td_dead_letter *letter)
+{
+    if (td_letter_is_settled(letter->state)) {
+        g_autofree char *words = g_strconcat("already ", td_letter_state_name(letter->state), NULL);
+        return report_result(dlq, letter, "skipped", words, NULL);
+    }
+    if (dlq->settings->dry_run)
+        return report_result(dlq, letter, "dismissible", "would be dismissed", NULL);
+    struct td_error err;
+    return td_store_dismiss_letter(dlq->replayer.store, letter->origin.upload_id, g_get_user_name(),
+                                   dlq->settings->reason, &err)
+               ? report_result(dlq, letter, "dismissed", "dismissed", NULL)
+               : report_failure(dlq, letter, &err);
 }
 
 /* Handles the letter with this id or, for NULL, all that the flags select. */
@@ -81,7 +96,7 @@ static enum td_exit handle_letters(struct dlq *dlq, const char *upload_id)
 {
     const struct td_settings *settings = dlq->settings;
     g_autofree char *topic = g_strconcat(settings->topic_prefix, ".uploads", NULL);
-    bool lists_all = settings->all && !dlq->replays;
+    bool lists_all = settings->all && dlq->handle == list_letter;
     struct td_letter_filter filter = {.topic = topic,
                                       .upload_id = upload_id,
                                       .code = settings->code,
@@ -101,7 +116,7 @@ static enum td_exit handle_letters(struct dlq *dlq, const char *upload_id)
     for (unsigned i = 0; i < letters->len; i++) {
         const struct td_dead_letter *letter = &g_array_index(letters, struct td_dead_letter, i);
         dlq->handled++;
-        enum td_exit status = dlq->replays ? replay_letter(dlq, letter) : list_letter(dlq, letter);
+        enum td_exit status = dlq->handle(dlq, letter);
         if (status == TD_EXIT_UNREACHABLE || status == TD_EXIT_USAGE)
             return status;
         worst = MAX(worst, status);
@@ -128,11 +143,17 @@ static bool choose_action(struct dlq *dlq, struct td_error *err)
 {
     const struct td_settings *settings = dlq->settings;
     const char *action = settings->operands->pdata[0];
-    dlq->replays = g_str_equal(action, "replay");
-    if (!dlq->replays)
-        return g_str_equal(action, "list") || td_fail(err, TD_E_USAGE, "dlq takes list or replay");
-    return settings->operands->len > 1 || settings->code || settings->all ||
-           td_fail(err, TD_E_USAGE, "dlq replay takes upload ids, --code or --all");
+    if (g_str_equal(action, "list"))
+        dlq->handle = list_letter;
+    else if (g_str_equal(action, "replay"))
+        dlq->handle = replay_letter;
+    else if (g_str_equal(action, "dismiss"))
+        dlq->handle = dismiss_letter;
+    else
+        return td_fail(err, TD_E_USAGE, "dlq takes list, replay or dismiss");
+    return dlq->handle == list_letter || settings->operands->len > 1 || settings->code ||
+           settings->all ||
+           td_fail(err, TD_E_USAGE, "dlq %s takes upload ids, --code or --all", action);
 }
 
 enum td_exit td_command_dlq(const struct td_settings *settings)

@@ -347,9 +347,9 @@ def pipeline() -> Json:
         ),
         table(
             "Latest rejections",
-            "The newest 200.",
+            "The newest 200 that nobody has dismissed.",
             f"""SELECT finished_at, error_code, error_message, source, device, build, upload_id
-                {uploads} AND status = 'rejected' ORDER BY finished_at DESC LIMIT 200""",
+                {uploads} AND status = 'rejected' AND dismissed_at IS NULL ORDER BY finished_at DESC LIMIT 200""",
             width=12,
         ),
         table(
@@ -390,7 +390,8 @@ def alerts() -> Json:
             "Uploads rejected",
             "{{ $labels.project }}: uploads were rejected as {{ $labels.error_code }} in the last hour.",
             HOUR,
-            f"SELECT project, error_code, count(*) AS value {uploads} AND status = 'rejected' GROUP BY 1, 2",
+            f"""SELECT project, error_code, count(*) AS value {uploads}
+                AND status = 'rejected' AND dismissed_at IS NULL GROUP BY 1, 2""",
         ),
         alert(
             "delay",

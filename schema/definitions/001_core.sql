@@ -47,6 +47,9 @@ CREATE TABLE IF NOT EXISTS store.upload (
     project text NOT NULL DEFAULT 'default',
     parts integer,
     is_relabelled boolean NOT NULL DEFAULT false,
+    dismissed_at timestamptz, -- by `dlq dismiss`
+    dismissed_by text,
+    dismissal_reason text,
     CHECK ((status = 'rejected') = (trace_id IS NULL)),
     CHECK ((status = 'rejected') = (error_code IS NOT NULL))
 );

@@ -1,5 +1,5 @@
 -- Trace ids and the day partitions that they select. An id reads as YYYYMMDD (UTC) and seven
--- digits, which keeps it exact in JSON.
+-- digits, which keeps it exact in JSON. 085_ids.sql gives them out.
 
 CREATE SEQUENCE IF NOT EXISTS store.trace_serial MAXVALUE 9999999 CYCLE;
 
@@ -104,11 +104,6 @@ BEGIN
     RETURN today;
 END $$;
 REVOKE ALL ON FUNCTION store.prepare_days FROM PUBLIC;
-
--- An id whose partitions exist, even if the load that uses it runs past midnight.
-CREATE OR REPLACE FUNCTION store.new_trace_id() RETURNS bigint
-LANGUAGE sql
-RETURN store.first_trace_id(store.prepare_days()) + nextval('store.trace_serial');
 
 -- Until the transaction ends, no migration changes the schema and retention leaves the id's day
 -- open. Retention cannot see an uncommitted trace, and would drop its rows without marking it.

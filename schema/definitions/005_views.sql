@@ -32,7 +32,7 @@ SELECT upload_id, status, trace_id, error_code, error_message, sha256, size, sou
        labels ->> 'device' AS device, labels ->> 'model' AS model, labels ->> 'branch' AS branch,
        labels ->> 'commit' AS commit, labels ->> 'run' AS run,
        (labels ->> 'recorded_at')::timestamptz AS recorded_at, labels, uploaded_at, finished_at,
-       project, parts
+       project, parts, dismissed_at
 FROM store.upload
 $$);
 
@@ -57,7 +57,8 @@ CALL store.describe_view('upload', 'One row per submission of a file, whatever b
     ['uploaded_at', 'When it was submitted.'],
     ['finished_at', 'When its outcome was decided.'],
     ['project', 'The project that its build belongs to; default if it named none.'],
-    ['parts', 'How many traces it said that its run has.']]);
+    ['parts', 'How many traces it said that its run has.'],
+    ['dismissed_at', 'When an operator said that its rejection needs no more attention.']]);
 
 CALL store.declare_view('tracedock.run', $$
 SELECT run_id, build, scenario, label AS run, device, model, branch, commit, run_at, project,

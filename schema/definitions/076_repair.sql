@@ -95,12 +95,15 @@ LANGUAGE sql STABLE AS $$
         'code', error_code, 'message', error_message, 'sha256', sha256, 'size', size,
         'labels', labels, 'uploaded_at', store.iso_time(uploaded_at),
         'finished_at', store.iso_time(finished_at), 'replayed_as', replayed_as,
+        'dismissed_at', store.iso_time(dismissed_at), 'dismissed_by', dismissed_by,
+        'dismissal_reason', dismissal_reason,
         'file_is_loaded', EXISTS (SELECT FROM store.trace WHERE sha256 = dead.sha256 AND NOT expired),
         'state', CASE
             WHEN store.outcome(dead.replayed_as) IS NOT NULL THEN 'replayed'
             WHEN EXISTS (SELECT FROM store.upload WHERE sha256 = dead.sha256 AND status <> 'rejected'
                          AND finished_at > dead.finished_at AND labels @> dead.labels
                          AND project = dead.project) THEN 'resent'
+            WHEN dismissed_at IS NOT NULL THEN 'dismissed'
             WHEN replayed_as IS NOT NULL THEN 'queued'
             ELSE 'open' END))
     FROM store.upload AS dead
@@ -113,5 +116,13 @@ $$;
 
 CREATE OR REPLACE FUNCTION store.note_replay(id text, new_id text) RETURNS void
 LANGUAGE sql SET lock_timeout = '60s' AS $$
-    UPDATE store.upload SET replayed_as = new_id WHERE upload_id = id AND status = 'rejected'
+    UPDATE store.upload
+    SET replayed_as = new_id, dismissed_at = NULL, dismissed_by = NULL, dismissal_reason = NULL
+    WHERE upload_id = id AND status = 'rejected'
+$$;
+
+CREATE OR REPLACE FUNCTION store.dismiss_letter(id text, who text, reason text) RETURNS void
+LANGUAGE sql SET lock_timeout = '60s' AS $$
+    UPDATE store.upload SET dismissed_at = now(), dismissed_by = who, dismissal_reason = reason
+    WHERE upload_id = id AND status = 'rejected' AND dismissed_at IS NULL
 $$;

@@ -82,9 +82,8 @@ BEGIN
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
                    'GRANT DELETE ON store.run TO %1$I;'
                    'GRANT SELECT, DELETE ON store.symbol_use TO %1$I;'
-                   'GRANT USAGE ON store.trace_serial TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.confirm_outcome TO %1$I;'
-                   'GRANT EXECUTE ON FUNCTION store.prepare_days, store.begin_load TO %1$I', role_name);
+                   'GRANT EXECUTE ON FUNCTION store.new_trace_id, store.begin_load TO %1$I', role_name);
 END $$;
 
 -- Safe to repeat.
@@ -100,6 +99,8 @@ BEGIN
         CALL store.revoke_rights('tracedock_worker');
         CALL store.grant_loading('tracedock_worker');
         GRANT SELECT, INSERT, UPDATE, DELETE ON store.attempt TO tracedock_worker;
+        GRANT SELECT, DELETE ON store.skip TO tracedock_worker;
+        GRANT EXECUTE ON FUNCTION store.end_stale_loads_as_owner TO tracedock_worker;
     END IF;
 
     IF store.ensure_role('tracedock_gate') THEN
@@ -119,7 +120,9 @@ BEGIN
         CALL store.grant_on_traces('UPDATE, DELETE', 'tracedock_maintainer');
         GRANT INSERT, UPDATE ON store.symbol_file TO tracedock_maintainer;
         GRANT INSERT, DELETE ON store.symbol_block TO tracedock_maintainer;
-        GRANT UPDATE (trace_id, replayed_as) ON store.upload TO tracedock_maintainer;
+        GRANT UPDATE (trace_id, replayed_as, dismissed_at, dismissed_by, dismissal_reason)
+            ON store.upload TO tracedock_maintainer;
+        GRANT INSERT, DELETE ON store.skip TO tracedock_maintainer;
         GRANT DELETE ON store.trace TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.relabel_uploads, store.delete_uploads TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.due, store.do_chore, store.prepare_reload

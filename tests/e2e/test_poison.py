@@ -126,19 +126,15 @@ def test_a_duplicate_that_the_database_refuses_is_given_up(pipeline, db, ingest)
 
 
 @pytest.mark.plain_only
-@pytest.mark.parametrize("deaths", [9, 10])
-def test_only_the_tenth_death_of_a_whole_worker_condemns_a_trace(pipeline, db, deaths):
+def test_deaths_of_whole_workers_do_not_by_themselves_condemn_a_trace(pipeline, db):
     worker = pipeline.worker(*SHORT_SESSION)
     with loads_held(db) as next_blocked:
         pipeline.send("uploads", (small_trace("draw"), []))
         next_blocked()
         worker.stop(signal.SIGKILL)
-    db.execute("UPDATE store.attempt SET takeovers = %s", deaths - 1)  # in place of the earlier ones
+    db.execute("UPDATE store.attempt SET takeovers = 100")  # in place of the earlier ones
     pipeline.worker(*SHORT_SESSION)
-    if deaths == 10:
-        assert_given_up(pipeline, db, "10 workers died or froze")
-    else:
-        assert [outcome["status"] for outcome in pipeline.outcomes(1)] == ["loaded"]
+    assert [outcome["status"] for outcome in pipeline.outcomes(1)] == ["loaded"]
 
 
 @pytest.mark.threads

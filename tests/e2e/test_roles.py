@@ -103,12 +103,17 @@ def test_the_reader_has_no_way_to_write_whatever_migrations_add(accounts):
         SELECT proname FROM pg_proc WHERE pronamespace {ours}
            AND prosecdef AND provolatile = 'v' AND has_function_privilege(oid, 'EXECUTE')"""
     assert accounts["reader"].column(ways) == []
-    assert {"slice", "trace_serial", "prepare_days"} <= set(accounts["worker"].column(ways))
+    assert {"slice", "attempt", "new_trace_id"} <= set(accounts["worker"].column(ways))
 
 
-def test_a_worker_borrows_the_owners_rights_only_to_begin_and_confirm_a_load(accounts):
+def test_a_worker_borrows_the_owners_rights_only_to_begin_confirm_or_end_a_load(accounts):
     sql = "SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE') ORDER BY 1"
-    assert accounts["worker"].column(sql) == ["begin_load", "confirm_outcome", "prepare_days"]
+    assert accounts["worker"].column(sql) == [
+        "begin_load",
+        "confirm_outcome",
+        "end_stale_loads_as_owner",
+        "new_trace_id",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +126,7 @@ def test_a_worker_borrows_the_owners_rights_only_to_begin_and_confirm_a_load(acc
         (["worker", "maintainer"], "SELECT store.new_trace_id()"),
         (["worker"], "DELETE FROM store.attempt WHERE false"),
         (["maintainer"], "UPDATE store.upload SET replayed_as = NULL WHERE false"),
+        (["maintainer"], "INSERT INTO store.skip SELECT * FROM store.skip WHERE false"),
         (["maintainer"], "DELETE FROM store.slice WHERE false"),
         (["maintainer"], "UPDATE store.metric SET value = 0 WHERE false"),
         ([], "UPDATE store.verdict SET verdict = 'pass' WHERE false"),

@@ -46,7 +46,8 @@ struct td_share *td_budget_share(struct td_budget *budget)
 void td_share_begin(struct td_share *share, bool alone)
 {
     pthread_mutex_lock(&share->budget->mutex);
-    share->ticket = ++share->budget->last_ticket;
+    if (!share->ticket)
+        share->ticket = ++share->budget->last_ticket;
     share->alone = alone;
     share->gave_way = false;
     pthread_mutex_unlock(&share->budget->mutex);

@@ -19,7 +19,7 @@ void td_budget_free(struct td_budget *budget);
 struct td_share *td_budget_share(struct td_budget *budget);
 
 /* Around one load, with its restarts. One that is to be `alone` waits until it is the oldest, and
- * then all others give way. */
+ * then all others give way. To begin again before the end keeps its place. */
 void td_share_begin(struct td_share *share, bool alone);
 void td_share_end(struct td_share *share);
 

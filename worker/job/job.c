@@ -1,17 +1,18 @@
 #include "worker/job/job.h"
 
 #include "base/spool.h"
+#include "store/skips.h"
 #include "transport/kafka/blob.h"
 #include "transport/kafka/events.h"
 #include "transport/kafka/topics.h"
+#include "worker/job/trial.h"
 
 #include <inttypes.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     MAX_ATTEMPTS = 3, /* after failures of class TD_REPEATABLE */
-    /* A whole worker mostly dies for other reasons than its trace, so this takes many more. */
-    MAX_TAKEOVERS = 10,
     FIRST_BACKOFF_MS = 100,
     MAX_BACKOFF_MS = 5000,
     SET_ASIDE_BACKOFF_MS = 1600, /* from here on, other uploads need not wait for it */
@@ -97,6 +98,19 @@ bool td_job_prepare(struct td_job_tools *tools, struct td_error *err)
     return retry_until_done(&(struct job){.tools = tools, .log = tools->log}, check_services, err);
 }
 
+/* A full disk is waited out, but no wait makes it larger. */
+static bool check_spool_size(const struct job *job, struct td_error *err)
+{
+    struct statvfs disk;
+    if (statvfs(job->tools->spool_dir, &disk) != 0 || !disk.f_blocks)
+        return true;
+    uint64_t capacity = (uint64_t)disk.f_blocks * disk.f_frsize;
+    return job->upload.size <= capacity ||
+           td_fail(err, TD_E_TOO_LARGE,
+                   "it has %" PRIu64 " bytes, and the whole disk of --spool-dir holds %" PRIu64,
+                   job->upload.size, capacity);
+}
+
 /* The whole blob comes before the transaction begins, which keeps that short. */
 static bool fetch(struct job *job, struct td_error *err)
 {
@@ -131,19 +145,20 @@ static bool recall(struct job *job, struct td_error *err)
 
 static bool begin_attempt(struct job *job, struct td_error *err)
 {
-    if (!td_attempt_begin(job->tools->attempts, job->upload.id, &job->attempt, err))
+    struct td_attempt *attempt = &job->attempt;
+    if (!td_attempt_begin(job->tools->attempts, job->upload.id, job->upload.source, attempt, err))
         return false;
-    job->upload.lease_id = job->attempt.lease_id;
-    int takeovers = job->attempt.takeovers;
-    if (takeovers >= MAX_TAKEOVERS) {
-        td_fail(&job->rejection, TD_E_WORKER_CRASHED, "%d workers died or froze on this upload",
-                takeovers);
-        *err = job->rejection;
+    job->upload.lease_id = attempt->lease_id;
+    if (!td_trial_check_strikes(attempt, err)) {
+        job->rejection = *err;
         return false;
     }
-    if (takeovers)
+    if (attempt->takeovers)
         td_log(&job->log, TD_LOG_WARNING, "taken over; workers that died or froze on it: %d",
-               takeovers);
+               attempt->takeovers);
+    if (attempt->rival_remains)
+        td_log(&job->log, TD_LOG_WARNING,
+               "cannot end a frozen worker's load; grant its login to the database's owner");
     return true;
 }
 
@@ -152,23 +167,47 @@ static bool load_in_child(struct job *job, struct td_error *err)
     int64_t start = g_get_monotonic_time();
     td_stats_progress(job->tools->stats); /* or a past outage would count until a long load ends */
     /* No trace is given up for what the loads beside it did to the memory or the processors. */
-    bool alone = job->attempt.failures + 1 >= MAX_ATTEMPTS;
+    bool alone = job->attempt.failures + 1 >= MAX_ATTEMPTS || td_trial_is_due(&job->attempt);
     if (!td_child_load(&job->tools->child, &job->upload, job->spool, alone, &job->outcome, err))
         return false;
     td_stats_load(job->tools->stats, &job->outcome, start);
     return true;
 }
 
+static bool fetch_and_load(struct job *job, struct td_error *err)
+{
+    return (job->spool >= 0 || (check_spool_size(job, err) && fetch(job, err))) &&
+           load_in_child(job, err);
+}
+
+static bool load_on_trial(struct job *job, struct td_error *err)
+{
+    bool ok = td_trial_begin(job->tools, &job->attempt, &job->log, err) && fetch_and_load(job, err);
+    td_trial_end(job->tools);
+    return ok;
+}
+
 static bool load(struct job *job, struct td_error *err)
 {
     if (!td_check_blob_size(job->upload.size, &job->tools->decode->limits, err) ||
         !td_labels_check_count(job->upload.labels, job->tools->decode->limits.max_labels, err) ||
-        !recall(job, err))
+        !td_check_not_skipped(job->tools->store, job->upload.id, err) || !recall(job, err))
         return false;
     if (job->outcome.status != TD_UNDECIDED)
         return true;
-    return begin_attempt(job, err) && (job->spool >= 0 || fetch(job, err)) &&
-           load_in_child(job, err);
+    return begin_attempt(job, err) &&
+           (td_trial_is_due(&job->attempt) ? load_on_trial : fetch_and_load)(job, err);
+}
+
+/* A load cannot tell a skip from a takeover, nor an outage from being ended on its own account. */
+static void find_true_cause(struct job *job, struct td_error *err)
+{
+    struct td_error wish;
+    if (err->code == TD_E_UPLOAD_BUSY &&
+        !td_check_not_skipped(job->tools->store, job->upload.id, &wish))
+        *err = wish;
+    if (err->code == TD_E_DB_REFUSED && td_attempt_saw_outage(job->tools->attempts))
+        err->code = TD_E_DB_UNAVAILABLE;
 }
 
 static bool should_reject(struct job *job, struct td_error *err)
@@ -189,10 +228,14 @@ static bool decide(struct job *job, struct td_error *err)
     if (job->rejection.code == TD_OK) {
         if (load(job, err))
             return true;
+        find_true_cause(job, err);
         if (!should_reject(job, err)) {
-            bool blamed = td_error_class(err->code) == TD_REPEATABLE;
-            td_attempt_release(job->tools->attempts, blamed);
-            job->attempt.failures += blamed; /* a duplicate fails before it has a row to count in */
+            if (err->code == TD_E_CANCELLED || err->code == TD_E_UPLOAD_BUSY)
+                td_attempt_release(job->tools->attempts);
+            else
+                td_attempt_fail(job->tools->attempts, job->upload.id, job->upload.source, err);
+            /* A duplicate fails before it has a lease to count in. */
+            job->attempt.failures += td_error_class(err->code) == TD_REPEATABLE;
             return false;
         }
         job->rejection = *err;

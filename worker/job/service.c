@@ -127,7 +127,7 @@ static bool run_jobs(struct slot *slot, struct td_error *err)
         if (open_tools(slot, err) && td_job_run(&slot->tools, upload, err)) {
             td_queue_finish(service->queue, slot->number);
         } else if (err->code == TD_E_NO_OUTCOME) {
-            td_attempt_release(slot->tools.attempts, false);
+            td_attempt_release(slot->tools.attempts);
             td_queue_set_aside(service->queue, slot->number);
         } else {
             return false;
