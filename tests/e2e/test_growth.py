@@ -215,7 +215,7 @@ def test_after_months_no_table_is_still_growing(db, tracedock, ingest, calendar,
     add_change_point(db, "long gone", "open")
     add_change_point(db, "long gone", "no worry", "improvement")
     counts = []
-    for month in range(7):
+    for month in range(11):
         calendar.turn_to(30 * month)
         live_a_month(db, tracedock, ingest, month)
         if month == 0:
@@ -228,16 +228,16 @@ def test_after_months_no_table_is_still_growing(db, tracedock, ingest, calendar,
         counts[-1]["partitions"] = db.value("SELECT count(*) FROM store.partition")
 
     # Commits go up and down by one: the oldest one's parent comes back with each list.
-    assert [table for table, count in counts[-1].items() if count > max(then[table] for then in counts[3:5])] == []
+    assert [table for table, count in counts[-1].items() if count > max(then[table] for then in counts[4:8])] == []
     untried = {table for table, count in counts[-1].items() if not count}
     assert untried <= {*BOUNDED_OTHERWISE, *db.column("SELECT name FROM store.relation")}
 
-    assert db.column("SELECT candidate FROM verdict ORDER BY 1") == ["b0", "b5", "b6"]
-    assert db.column("SELECT build FROM acceptance ORDER BY 1") == ["b0", "b5", "b6"]
+    assert db.column("SELECT candidate FROM verdict ORDER BY decided_at") == ["b0", "b9", "b10"]
+    assert db.column("SELECT build FROM acceptance ORDER BY accepted_at") == ["b0", "b9", "b10"]
     assert db.column("SELECT metric FROM change_point WHERE build = 'long gone'") == ["open"]
-    assert db.column("SELECT device FROM quarantine ORDER BY 1") == ["broken", "d0", "d5", "d6"]
-    assert db.column("SELECT build FROM store.builds_on('default', 'main') ORDER BY place") == ["b0", "b5", "b6"]
-    assert db.value("SELECT count(*) FROM commit WHERE commit = ANY (%s)", [commit(n) for n in (0, 5, 6)]) == 3
+    assert db.column("SELECT device FROM quarantine ORDER BY until NULLS FIRST") == ["broken", "d0", "d9", "d10"]
+    assert db.column("SELECT build FROM store.builds_on('default', 'main') ORDER BY place") == ["b0", "b9", "b10"]
+    assert db.value("SELECT count(*) FROM commit WHERE commit = ANY (%s)", [commit(n) for n in (0, 9, 10)]) == 3
 
 
 def test_ancestry_stays_in_order_when_its_oldest_commits_go(db, tracedock, ingest, calendar, maintain):
