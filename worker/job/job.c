@@ -313,8 +313,8 @@ bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, st
 
     td_log(&job.log, TD_LOG_DEBUG, "took %s", source);
     td_stats_job_begins(tools->stats, job.upload.uploaded_at_us);
-    bool ok = retry_until_done(&job, decide_durably, err) && retry_until_done(&job, finish_attempt, err) &&
-              retry_until_done(&job, publish, err);
+    bool ok = retry_until_done(&job, decide_durably, err) &&
+              retry_until_done(&job, finish_attempt, err) && retry_until_done(&job, publish, err);
     if (ok)
         log_outcome(&job, started_us);
     else
