@@ -205,6 +205,7 @@ def live_a_month(db, tracedock, ingest, month):
 # A table that is neither here nor a table of traces must get rows in live_a_month().
 BOUNDED_OTHERWISE = {
     "attempt": "workers sweep it",
+    "skip": "workers sweep it",
     "pin": "people add and remove pins",
     **dict.fromkeys(["migration", "schema_version", "defined_object", "relation"], "only migrate writes it"),
 }
