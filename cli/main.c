@@ -1,4 +1,5 @@
 #include "cli/output.h"
+#include "store/db.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -84,6 +85,7 @@ static enum td_exit run(const struct command *command, char **args)
     if (settings.help) {
         status = print_help(command);
     } else if (parsed && check_call(command, &settings, &err)) {
+        td_db_log_warnings(td_settings_logger(&settings));
         status = command->run(&settings);
     } else {
         status = td_report_error(&settings, NULL, &err);

@@ -1,22 +1,85 @@
--- The database and one login for each job. A superuser runs this once, with psql 15 or later.
-\getenv owner OWNER_PASSWORD
-\getenv worker WORKER_PASSWORD
-\getenv gate GATE_PASSWORD
-\getenv maintainer MAINTAINER_PASSWORD
-\getenv reader READER_PASSWORD
+-- The database and one login for each job. Run it with psql, as an administrator who has CREATEROLE
+-- and CREATEDB. Running it again adds what is missing, and sets the passwords that are given.
+\set ON_ERROR_STOP on
+-- An error's context could quote a password.
+\set SHOW_CONTEXT never
 
--- `tracedock migrate` gives these their rights. Made here, so the owner needs no CREATEROLE.
-CREATE ROLE tracedock_worker;
-CREATE ROLE tracedock_gate;
-CREATE ROLE tracedock_maintainer;
-CREATE ROLE tracedock_reader;
+-- psql 14 has no \getenv.
+\set owner `printenv OWNER_PASSWORD`
+\set worker `printenv WORKER_PASSWORD`
+\set gate `printenv GATE_PASSWORD`
+\set maintainer `printenv MAINTAINER_PASSWORD`
+\set reader `printenv READER_PASSWORD`
 
-CREATE ROLE owner LOGIN PASSWORD :'owner';
-CREATE ROLE worker LOGIN PASSWORD :'worker' IN ROLE tracedock_worker;
-CREATE ROLE gate LOGIN PASSWORD :'gate' IN ROLE tracedock_gate;
-CREATE ROLE maintainer LOGIN PASSWORD :'maintainer' IN ROLE tracedock_maintainer;
-CREATE ROLE grafana LOGIN PASSWORD :'reader' CONNECTION LIMIT 20 IN ROLE tracedock_reader;
-ALTER ROLE grafana SET statement_timeout = '30s';
-ALTER ROLE grafana SET jit = off;
+BEGIN;
+-- psql puts no variable into the block below.
+SET LOCAL logins.owner_password = :'owner';
+SET LOCAL logins.worker_password = :'worker';
+SET LOCAL logins.gate_password = :'gate';
+SET LOCAL logins.maintainer_password = :'maintainer';
+SET LOCAL logins.reader_password = :'reader';
 
-CREATE DATABASE tracedock OWNER owner;
+DO $$
+DECLARE
+    database_owner oid := (SELECT datdba FROM pg_database WHERE datname = 'tracedock');
+    has_run_before boolean := EXISTS (
+        SELECT FROM pg_auth_members
+        WHERE roleid = to_regrole('tracedock_worker') AND member = to_regrole('worker'));
+    login record;
+    password text;
+BEGIN
+    IF NOT (SELECT rolsuper OR rolcreaterole AND rolcreatedb
+            FROM pg_roles WHERE rolname = current_user) THEN
+        RAISE '% needs CREATEROLE and CREATEDB', current_user;
+    END IF;
+    IF database_owner <> coalesce(to_regrole('owner')::oid, 0) THEN
+        RAISE 'the database tracedock exists, and belongs to %', database_owner::regrole
+            USING HINT = 'If it is empty, drop it and run this again.';
+    END IF;
+
+    FOR login IN
+        -- Someone else's login of the same name must keep its password and get no rights.
+        SELECT *, CASE WHEN role IS NULL THEN database_owner IS NOT NULL OR has_run_before
+                       ELSE EXISTS (SELECT FROM pg_auth_members
+                                    WHERE roleid = to_regrole(role) AND member = to_regrole(name))
+                  END AS is_ours
+        FROM (VALUES ('owner', 'OWNER_PASSWORD', NULL),
+                     ('worker', 'WORKER_PASSWORD', 'tracedock_worker'),
+                     ('gate', 'GATE_PASSWORD', 'tracedock_gate'),
+                     ('maintainer', 'MAINTAINER_PASSWORD', 'tracedock_maintainer'),
+                     ('grafana', 'READER_PASSWORD', 'tracedock_reader')) wanted(name, variable, role)
+    LOOP
+        -- `tracedock migrate` gives the roles their rights. Made here, so the owner needs no CREATEROLE.
+        IF login.role IS NOT NULL AND to_regrole(login.role) IS NULL THEN
+            EXECUTE format('CREATE ROLE %I', login.role);
+        END IF;
+
+        password := current_setting('logins.' || login.variable);
+        IF to_regrole(login.name) IS NULL THEN
+            IF password = '' THEN
+                RAISE 'set % for the new login %', login.variable, login.name;
+            END IF;
+            EXECUTE format('CREATE ROLE %I LOGIN', login.name) || coalesce(' IN ROLE ' || login.role, '');
+            IF login.name = 'grafana' THEN
+                ALTER ROLE grafana CONNECTION LIMIT 20;
+                ALTER ROLE grafana SET statement_timeout = '30s';
+                ALTER ROLE grafana SET jit = off;
+            END IF;
+        ELSIF NOT login.is_ours THEN
+            RAISE 'a role % exists that is not tracedock''s', login.name
+                USING HINT = 'Rename it, or give the login another name in this script.';
+        END IF;
+        IF password <> '' THEN
+            EXECUTE format('ALTER ROLE %I PASSWORD %L', login.name, password);
+        END IF;
+    END LOOP;
+
+    -- Only a member of a role may give it a database.
+    IF database_owner IS NULL AND current_setting('is_superuser') = 'off' THEN
+        EXECUTE format('GRANT owner TO %I', current_user);
+    END IF;
+END $$;
+COMMIT;
+
+SELECT 'CREATE DATABASE tracedock OWNER owner'
+WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = 'tracedock') \gexec

@@ -96,8 +96,19 @@ char *td_db_url_with_password(const char *url, const char *password, struct td_e
     return g_string_free(result, false);
 }
 
-static void ignore_notice(void *context G_GNUC_UNUSED, const char *message G_GNUC_UNUSED)
+static struct td_logger warning_log;
+
+void td_db_log_warnings(struct td_logger logger)
 {
+    warning_log = logger;
+}
+
+/* Lesser notices only tell of such things as "IF NOT EXISTS" skipping a step. */
+static void on_notice(void *context G_GNUC_UNUSED, const PGresult *notice)
+{
+    if (g_strcmp0(PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED), "WARNING") == 0)
+        td_log(&warning_log, TD_LOG_WARNING, "PostgreSQL: %s",
+               PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
 /* With NULL for `target`, libpq takes the first host that answers. */
@@ -127,7 +138,7 @@ static PGconn *connect_to(const char *url, const char *target, struct td_error *
         td_db_fail(db, NULL, err);
         return NULL;
     }
-    PQsetNoticeProcessor(db, ignore_notice, NULL);
+    PQsetNoticeReceiver(db, on_notice, NULL);
     return g_steal_pointer(&db);
 }
 

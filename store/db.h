@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/log.h"
 
 #include <glib.h>
 #include <libpq-fe.h>
@@ -26,6 +27,9 @@ PGconn *td_db_connect(const char *url, struct td_error *err);
 /* Fails unless the answer to this query says that the server accepts writes. */
 #define TD_READ_ONLY_SQL "SHOW transaction_read_only"
 bool td_db_check_writable(const char *answer, struct td_error *err);
+
+/* Where the server's warnings go, on every connection. Call it before any other thread exists. */
+void td_db_log_warnings(struct td_logger logger);
 
 /* Runs any number of statements that take no parameters. */
 bool td_db_run(PGconn *db, const char *sql, struct td_error *err);

@@ -177,6 +177,8 @@ bool td_migrate(PGconn *db, const struct td_schema *schema, enum td_schema_age *
     struct upgrade upgrade = {.db = db, .schema = schema, .pending = applied};
     return check_server(db, err) && td_db_begin(db, err) && td_db_run(db, begin_sql, err) &&
            find_age(&upgrade, found, err) &&
-           (*found != TD_SCHEMA_OLDER || upgrade_schema(&upgrade, err)) && td_db_commit(db, err) &&
+           (*found != TD_SCHEMA_OLDER || upgrade_schema(&upgrade, err)) &&
+           (*found != TD_SCHEMA_SAME || td_db_run(db, "CALL store.check_roles()", err)) &&
+           td_db_commit(db, err) &&
            make_partitions(db, err);
 }

@@ -14,8 +14,24 @@ EXCEPTION
     WHEN duplicate_object OR unique_violation THEN
         RETURN true;
     WHEN insufficient_privilege THEN
-        RAISE WARNING 'role % is missing: create it, then CALL store.grant_roles()', role_name;
         RETURN false;
+END $$;
+
+-- `migrate` calls this also when the schema is up to date, so the warnings last while their cause does.
+CREATE OR REPLACE PROCEDURE store.check_roles()
+LANGUAGE plpgsql SET client_min_messages = warning AS $$
+DECLARE
+    role_name text;
+BEGIN
+    FOREACH role_name IN ARRAY
+        '{tracedock_worker, tracedock_gate, tracedock_maintainer, tracedock_reader}'::text[]
+    LOOP
+        IF to_regrole(role_name) IS NULL THEN
+            RAISE WARNING 'role % is missing: create it, then CALL store.grant_roles()', role_name;
+        ELSIF NOT has_schema_privilege(role_name, 'store', 'USAGE') THEN
+            RAISE WARNING 'role % has no rights here: CALL store.grant_roles()', role_name;
+        END IF;
+    END LOOP;
 END $$;
 
 -- Our own objects of these kinds, as a list for GRANT. What users have added is theirs to grant.
@@ -131,6 +147,7 @@ BEGIN
 
     -- Every role has this right through PUBLIC, and could fill the disk with it.
     EXECUTE format('REVOKE TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
+    CALL store.check_roles();
 END $$;
 REVOKE ALL ON ROUTINE store.ensure_role, store.grant_on_traces, store.grant_reading,
     store.grant_loading, store.revoke_rights, store.grant_roles FROM PUBLIC;

@@ -10,14 +10,23 @@ from pathlib import Path
 import pytest
 
 from support.database import Database, temporary_database
+from support.hosted import HostedStack
 from support.kafka import Pipeline
 from support.program import Ingest, Program, sanitizer_options
+from support.roles import allow_set_role
 from support.stack import ROOT, Stack
 from support.tools import POSTGRES_18
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--hosted", action="store_true", help="use PostgreSQL 18, as an administrator who is no superuser")
+
+
 def pytest_configure(config: pytest.Config) -> None:
     """Names the shared stack's directory before xdist starts its processes, which inherit it."""
+    if config.getoption("hosted"):
+        programs = os.environ.setdefault("TRACEDOCK_POSTGRES_BIN", str(POSTGRES_18))
+        os.environ["PATH"] = f"{programs}:{os.environ['PATH']}"  # an older pg_dump refuses the server
     if os.environ.get("TRACEDOCK_TEST_STACK"):
         return
     stack = Stack.disposable(Path(tempfile.mkdtemp(prefix="tracedock-test-")))
@@ -65,9 +74,10 @@ def samples() -> Path:
 
 
 @pytest.fixture(scope="session")
-def postgres() -> Stack:
+def postgres(pytestconfig: pytest.Config) -> Stack:
     """The shared stack, without waiting for Kafka."""
-    return Stack(Path(os.environ["TRACEDOCK_TEST_STACK"])).up(kafka=False)
+    kind = HostedStack if pytestconfig.getoption("hosted") else Stack
+    return kind(Path(os.environ["TRACEDOCK_TEST_STACK"])).up(kafka=False)
 
 
 @pytest.fixture(scope="session")
@@ -101,6 +111,7 @@ def template(postgres: Stack) -> Iterator[str]:
             # Roles belong to the whole server, so test processes take turns to migrate.
             server.execute("SELECT pg_advisory_lock(hashtext('test template'))")
             Program(TRACEDOCK_DATABASE_URL=database.url)("migrate")
+            allow_set_role(server)
         yield database.name
 
 

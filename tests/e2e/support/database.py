@@ -11,6 +11,14 @@ from psycopg.rows import dict_row
 
 Row = tuple[Any, ...]
 
+SUPERUSER = "tracedock"  # of the local stack
+
+
+def as_user(url: str, user: str) -> str:
+    """With the same password."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=f"{user}:{parts.netloc.partition(':')[2]}").geturl()
+
 
 class Database:
     """One database, in autocommit mode, with `tracedock` as its search path. Placeholders are `%s`."""
@@ -19,6 +27,7 @@ class Database:
         self.url = url
         self.name = urlsplit(url).path.lstrip("/")
         self._connection: psycopg.Connection[Row] | None = None
+        self._superuser: Database | None = None
 
     def connect(self) -> psycopg.Connection[Row]:
         """A further connection, which the caller closes."""
@@ -30,8 +39,16 @@ class Database:
             self._connection = self.connect()
         return self._connection
 
+    @property
+    def superuser(self) -> "Database":
+        """For staging what the owner may not do under --hosted. Never give its URL to the program."""
+        self._superuser = self._superuser or Database(as_user(self.url, SUPERUSER))
+        return self._superuser
+
     def close(self) -> None:
         """The next query reconnects, so call this after restarting the server."""
+        if self._superuser is not None:
+            self._superuser.close()
         if self._connection is not None:
             self._connection.close()
 
@@ -67,5 +84,6 @@ def temporary_database(server_url: str, template: str = "template0") -> Iterator
         yield database
     finally:
         database.close()
-        with psycopg.connect(server_url, autocommit=True) as admin:
+        # Only a superuser may end every session, such as autovacuum's.
+        with psycopg.connect(as_user(server_url, SUPERUSER), autocommit=True) as admin:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -11,6 +11,12 @@ from support.database import Database
 AS_MAINTAINER = {"PGOPTIONS": "-c role=tracedock_maintainer"}
 
 
+def allow_set_role(server: Database) -> None:
+    """An administrator who is no superuser must be a member of a role to act as it."""
+    if server.value("SHOW is_superuser") == "off":
+        server.execute("GRANT tracedock_worker, tracedock_gate, tracedock_maintainer, tracedock_reader TO CURRENT_USER")
+
+
 @contextmanager
 def login(db: Database, role: str) -> Iterator[Database]:
     """`db`, as a new member of tracedock_ROLE."""
