@@ -13,36 +13,37 @@ enum td_error_class {
     TD_MISSING,    /* what was asked for is not there */
 };
 
-#define TD_ERRORS(X)                                            \
-    X(TD_E_SHA256_MISMATCH, "sha256_mismatch", TD_REJECT)       \
-    X(TD_E_DIGEST_REQUIRED, "digest_required", TD_REJECT)       \
-    X(TD_E_TRUNCATED, "truncated", TD_REJECT)                   \
-    X(TD_E_MALFORMED, "malformed", TD_REJECT)                   \
-    X(TD_E_UNKNOWN_FORMAT, "unknown_format", TD_REJECT)         \
-    X(TD_E_TOO_LARGE, "too_large", TD_REJECT)                   \
-    X(TD_E_BAD_LABEL, "bad_label", TD_REJECT)                   \
-    X(TD_E_BAD_RECIPE, "bad_recipe", TD_REJECT)                 \
-    X(TD_E_DB_UNAVAILABLE, "db_unavailable", TD_RETRY)          \
-    X(TD_E_DB_MISCONFIGURED, "db_misconfigured", TD_RETRY)      \
-    X(TD_E_SCHEMA_MISMATCH, "schema_mismatch", TD_RETRY)        \
-    X(TD_E_DB_REFUSED, "db_refused", TD_REPEATABLE)             \
-    X(TD_E_BAD_MESSAGE, "bad_message", TD_REJECT)               \
-    X(TD_E_CHUNKS_MISSING, "chunks_missing", TD_REJECT)         \
-    X(TD_E_CHUNKS_EXPIRED, "chunks_expired", TD_REJECT)         \
-    X(TD_E_WORKER_CRASHED, "worker_crashed", TD_REPEATABLE)     \
-    X(TD_E_SKIPPED, "skipped", TD_REJECT)                       \
-    X(TD_E_UPLOAD_BUSY, "upload_busy", TD_RETRY)                \
-    X(TD_E_KAFKA_UNAVAILABLE, "kafka_unavailable", TD_RETRY)    \
-    X(TD_E_KAFKA_FATAL, "kafka_fatal", TD_RETRY)                \
-    X(TD_E_TOPIC_MISSING, "topic_missing", TD_RETRY)            \
-    X(TD_E_OBJECT_MISSING, "object_missing", TD_REJECT)         \
-    X(TD_E_BUCKET_NOT_ALLOWED, "bucket_not_allowed", TD_REJECT) \
-    X(TD_E_S3_UNAVAILABLE, "s3_unavailable", TD_RETRY)          \
-    X(TD_E_S3_MISCONFIGURED, "s3_misconfigured", TD_RETRY)      \
-    X(TD_E_NO_OUTCOME, "no_outcome", TD_RETRY)                  \
-    X(TD_E_CANCELLED, "cancelled", TD_RETRY)                    \
-    X(TD_E_SYSTEM, "system_error", TD_RETRY)                    \
-    X(TD_E_USAGE, "usage", TD_USAGE)                            \
+#define TD_ERRORS(X)                                              \
+    X(TD_E_SHA256_MISMATCH, "sha256_mismatch", TD_REJECT)         \
+    X(TD_E_DIGEST_REQUIRED, "digest_required", TD_REJECT)         \
+    X(TD_E_TRUNCATED, "truncated", TD_REJECT)                     \
+    X(TD_E_MALFORMED, "malformed", TD_REJECT)                     \
+    X(TD_E_UNKNOWN_FORMAT, "unknown_format", TD_REJECT)           \
+    X(TD_E_TOO_LARGE, "too_large", TD_REJECT)                     \
+    X(TD_E_BAD_LABEL, "bad_label", TD_REJECT)                     \
+    X(TD_E_BAD_RECIPE, "bad_recipe", TD_REJECT)                   \
+    X(TD_E_DB_UNAVAILABLE, "db_unavailable", TD_RETRY)            \
+    X(TD_E_DB_MISCONFIGURED, "db_misconfigured", TD_RETRY)        \
+    X(TD_E_SCHEMA_MISMATCH, "schema_mismatch", TD_RETRY)          \
+    X(TD_E_DB_REFUSED, "db_refused", TD_REPEATABLE)               \
+    X(TD_E_BAD_MESSAGE, "bad_message", TD_REJECT)                 \
+    X(TD_E_CHUNKS_MISSING, "chunks_missing", TD_REJECT)           \
+    X(TD_E_CHUNKS_EXPIRED, "chunks_expired", TD_REJECT)           \
+    X(TD_E_WORKER_CRASHED, "worker_crashed", TD_REPEATABLE)       \
+    X(TD_E_SKIPPED, "skipped", TD_REJECT)                         \
+    X(TD_E_UPLOAD_BUSY, "upload_busy", TD_RETRY)                  \
+    X(TD_E_KAFKA_UNAVAILABLE, "kafka_unavailable", TD_RETRY)      \
+    X(TD_E_KAFKA_FATAL, "kafka_fatal", TD_RETRY)                  \
+    X(TD_E_TOPIC_MISSING, "topic_missing", TD_RETRY)              \
+    X(TD_E_OBJECT_MISSING, "object_missing", TD_REJECT)           \
+    X(TD_E_OBJECT_UNREADABLE, "object_unreadable", TD_REPEATABLE) \
+    X(TD_E_BUCKET_NOT_ALLOWED, "bucket_not_allowed", TD_REJECT)   \
+    X(TD_E_S3_UNAVAILABLE, "s3_unavailable", TD_RETRY)            \
+    X(TD_E_S3_MISCONFIGURED, "s3_misconfigured", TD_RETRY)        \
+    X(TD_E_NO_OUTCOME, "no_outcome", TD_RETRY)                    \
+    X(TD_E_CANCELLED, "cancelled", TD_RETRY)                      \
+    X(TD_E_SYSTEM, "system_error", TD_RETRY)                      \
+    X(TD_E_USAGE, "usage", TD_USAGE)                              \
     X(TD_E_NOT_FOUND, "not_found", TD_MISSING)
 
 enum td_code {

@@ -1,6 +1,6 @@
 #include "cli/kafka.h"
 
-#include "cli/secrets.h"
+#include "base/secret.h"
 #include "transport/s3/transfer.h"
 
 enum {
@@ -49,14 +49,22 @@ static bool read_s3(const struct td_settings *settings, struct td_s3_config *s3,
         .endpoint = settings->s3_endpoint,
         .region = settings->s3_region,
         .buckets = split_buckets(settings->s3_bucket),
-        .access_key_id = settings->s3_access_key_id,
+        .is_virtual_hosted = g_str_equal(settings->s3_addressing, "virtual"),
+        .part_size = settings->s3_part_size,
         .ca_file = settings->s3_ca_file,
         .timeout_ms = (int)MIN(settings->s3_timeout, INT32_MAX),
     };
-    const char *path = settings->s3_secret_access_key_file;
-    if (path && !(s3->secret_access_key = td_secret_read("--s3-secret-access-key-file", path, err)))
-        return false;
-    return td_s3_start(s3, err);
+    struct td_s3_key_sources sources = {
+        .access_key_id = settings->s3_access_key_id,
+        .access_key_id_file = settings->s3_access_key_id_file,
+        .secret_access_key_file = settings->s3_secret_access_key_file,
+        .session_token_file = settings->s3_session_token_file,
+        .credentials_file = settings->s3_credentials_file,
+        .profile = settings->s3_profile,
+        .aws_credentials = settings->s3_aws_credentials,
+    };
+    return (!s3->endpoint || td_s3_credentials_open(&sources, &s3->credentials, err)) &&
+           td_s3_start(s3, err);
 }
 
 bool td_settings_kafka(const struct td_settings *settings, struct td_kafka_config *config,
@@ -89,5 +97,5 @@ void td_settings_kafka_clear(struct td_kafka_config *config)
 {
     g_strfreev((char **)config->properties);
     g_strfreev(config->s3.buckets);
-    g_free(config->s3.secret_access_key);
+    td_s3_credentials_free(config->s3.credentials);
 }

@@ -1,52 +1,12 @@
 #include "cli/secrets.h"
 
+#include "base/secret.h"
 #include "store/db.h"
 #include "worker/job/child.h"
-
-#include <errno.h>
-#include <stdio.h>
-
-enum {
-    MAX_SECRET_SIZE = 16 * 1024
-};
 
 /* The loading process repeats its parent's command line, where the URL is masked, and cannot
  * read a pipe again. Unlike a command line, an environment is hidden from other users. */
 static const char loader_variable[] = "TRACEDOCK_LOADER_DATABASE_URL";
-
-/* Returns an errno value. */
-static int read_start(const char *path, char *text, size_t *size)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return errno;
-    *size = fread(text, 1, *size, file);
-    int failure = ferror(file) ? errno : 0;
-    fclose(file);
-    return failure;
-}
-
-char *td_secret_read(const char *flag, const char *path, struct td_error *err)
-{
-    static const char bom[] = "\xEF\xBB\xBF";
-    char text[MAX_SECRET_SIZE + 2] = "";
-    size_t size = MAX_SECRET_SIZE + 1;
-    int failure = read_start(path, text, &size);
-    bool is_text = !failure && g_utf8_validate_len(text, size, NULL);
-    const char *line = g_strstrip(g_str_has_prefix(text, bom) ? text + strlen(bom) : text);
-
-    /* Not the path either: it may be the secret itself, given by mistake. */
-    const char *fault = failure                  ? g_strerror(failure)
-                        : size > MAX_SECRET_SIZE ? "the file has more than 16 KiB"
-                        : !is_text               ? "the file is not UTF-8 text; save it as that"
-                        : !*line                 ? "the file is empty"
-                        : strpbrk(line, "\r\n")  ? "the file has more than one line"
-                                                 : NULL;
-    if (!fault)
-        return g_strdup(line);
-    td_fail(err, TD_E_USAGE, "%s: %s", flag, fault);
-    return NULL;
-}
 
 /* Returns a copy of `text` and overwrites the original from `start`. */
 static char *move_out(struct td_settings *settings, const char *text, size_t start)

@@ -4,10 +4,6 @@
 
 #include "cli/settings.h"
 
-/* The one line of the file that `flag` names, without the white space around it. The caller frees
- * it. An error quotes nothing of the file. */
-char *td_secret_read(const char *flag, const char *path, struct td_error *err);
-
 /* Completes the database URL from its files, and blots out the secrets in the command line. Call
  * it before any other thread exists. */
 bool td_secrets_prepare(struct td_settings *settings, struct td_error *err);

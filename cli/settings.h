@@ -92,6 +92,13 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_KAFKA, LIST, s3_bucket, "NAME,...", NULL, "A bucket that manifests may name; upload writes to the first; may be repeated") \
     X(TD_FOR_KAFKA, TEXT, s3_access_key_id, "ID", NULL, "The access key for S3; without one, requests are unsigned") \
     X(TD_FOR_KAFKA, TEXT, s3_secret_access_key_file, "FILE", NULL, "Read that key's secret from a file") \
+    X(TD_FOR_KAFKA, TEXT, s3_access_key_id_file, "FILE", NULL, "Read the access key from a file, for one that rotates") \
+    X(TD_FOR_KAFKA, TEXT, s3_session_token_file, "FILE", NULL, "Read a temporary key's session token from a file") \
+    X(TD_FOR_KAFKA, TEXT, s3_credentials_file, "FILE", NULL, "Read the key, its secret and its token from an AWS credentials file, JSON or variables") \
+    X(TD_FOR_KAFKA, FLAG, s3_aws_credentials, NULL, NULL, "Take them from the AWS_* variables, or else ~/.aws/credentials") \
+    X(TD_FOR_KAFKA, TEXT, s3_profile, "NAME", NULL, "The profile in the credentials file (default: default)") \
+    X(TD_FOR_KAFKA, CHOICE, s3_addressing, "path|virtual", "path", "Whether the bucket's name goes into the path or before the host's name") \
+    X(TD_FOR_KAFKA, SIZE, s3_part_size, "SIZE", "64MiB", "A bigger file goes to S3 in parts of this size") \
     X(TD_FOR_KAFKA, TEXT, s3_ca_file, "FILE", NULL, "The certificates that vouch for the endpoint (default: the system's)") \
     X(TD_FOR_KAFKA, DURATION, s3_timeout, "TIME", "30s", "How long S3 may take to connect, or stall") \
     X(TD_FOR_UPLOAD | TD_FOR_GATE, FLAG, wait, NULL, NULL, "Wait: upload for a worker's outcome, gate for --runs") \

@@ -112,6 +112,7 @@ services:
       TRACEDOCK_GRAFANA_USER: grafana
       TRACEDOCK_GRAFANA_PASSWORD: ${READER_PASSWORD:?}
       TRACEDOCK_GRAFANA_SSLMODE: disable
+      TRACEDOCK_GRAFANA_CA_FILE: ""
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - grafana:/var/lib/grafana

@@ -36,9 +36,12 @@ s3:
   endpoint: ""
   region: us-east-1
   buckets: []
+  addressing: path  # or virtual, for BUCKET.HOST
   accessKeyId: ""
   existingSecret: ""  # mounted at /etc/tracedock/s3
   secretAccessKeyKey: secret-access-key
+  # In place of accessKeyId: the Secret's key with a credentials file. Workers follow its changes.
+  credentialsKey: ""
 
 worker:
   replicas: 2  # unless KEDA is enabled
@@ -98,7 +101,7 @@ keda:
   maxReplicas: 0  # 0 is kafka.partitions
   lagThreshold: 5  # waiting uploads per worker
   kafkaVersion: 2.1.0  # the protocol that KEDA speaks; Kafka 4 refuses older ones
-  authentication: ""  # a TriggerAuthentication, for TLS and SASL
+  authentication: ""  # a TriggerAuthentication; required if Kafka needs TLS or SASL
 
 # These two need the Prometheus Operator.
 serviceMonitor:

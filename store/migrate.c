@@ -179,6 +179,5 @@ bool td_migrate(PGconn *db, const struct td_schema *schema, enum td_schema_age *
            find_age(&upgrade, found, err) &&
            (*found != TD_SCHEMA_OLDER || upgrade_schema(&upgrade, err)) &&
            (*found != TD_SCHEMA_SAME || td_db_run(db, "CALL store.check_roles()", err)) &&
-           td_db_commit(db, err) &&
-           make_partitions(db, err);
+           td_db_commit(db, err) && make_partitions(db, err);
 }

@@ -7,20 +7,22 @@ usage() {
     cat <<'EOF'
 Usage: tests/run.sh [--all | STAGE...] [-- PYTEST_ARGUMENT...]
 
-  plain  the tests on the ordinary build (the default)
-  long   those marked `long`, which the other stages leave out
-  lint   formatters and linters
-  asan   all but those marked `plain_only` under AddressSanitizer and UndefinedBehaviorSanitizer
-  tsan   the unit tests and those marked `threads` under ThreadSanitizer
-  --all  every stage, with compiler warnings as errors, as CI runs them
+  plain       the tests on the ordinary build (the default)
+  long        those marked `long`, which the other stages leave out
+  hosted      those that exercise SQL, on PostgreSQL 18 as an administrator who is no superuser
+  hosted-all  all of `plain` that way; not part of --all
+  lint        formatters and linters
+  asan        all but those marked `plain_only` under AddressSanitizer and UndefinedBehaviorSanitizer
+  tsan        the unit tests and those marked `threads` under ThreadSanitizer
+  --all       the stages that CI runs, with compiler warnings as errors
 EOF
 }
 
 stages=() cmake_options=()
 while (($#)) && [[ $1 != -- ]]; do
     case $1 in
-    plain | long | lint | asan | tsan) stages+=("$1") ;;
-    --all) stages=(plain long lint asan tsan) cmake_options=(-DTRACEDOCK_WERROR=ON) ;;
+    plain | long | hosted | hosted-all | lint | asan | tsan) stages+=("$1") ;;
+    --all) stages=(plain long hosted lint asan tsan) cmake_options=(-DTRACEDOCK_WERROR=ON) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
     esac
@@ -34,11 +36,11 @@ build() { deploy/build.sh "$@" "${cmake_options[@]}"; }
 
 unit_tests() { ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error; }
 
-# end_to_end_tests DIRECTORY MARKERS
+# end_to_end_tests DIRECTORY MARKERS [PYTEST_ARGUMENT...]
 end_to_end_tests() {
     # Most tests wait on a service for part of their time, so one more process than cores pays off.
     TRACEDOCK_BIN=$1/tracedock .venv/bin/pytest --quiet --durations 5 -m "$2" \
-        --numprocesses "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" --dist worksteal "${pytest_arguments[@]}"
+        --numprocesses "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" --dist worksteal "${@:3}" "${pytest_arguments[@]}"
 }
 
 stage_plain() {
@@ -50,6 +52,20 @@ stage_plain() {
 stage_long() {
     build build
     end_to_end_tests build long
+}
+
+stage_hosted() {
+    build build
+    # test_roles.py has a worker. The last two lines load real traces of each format.
+    end_to_end_tests build "not long" --hosted \
+        tests/e2e/test_{logins,store,schema,migrate,upgrade,roles,maintain,backup,gate,grafana}.py \
+        tests/e2e/test_{ftrace,perf}_samples.py::test_expected_values \
+        tests/e2e/test_htrace_samples.py
+}
+
+stage_hosted-all() {
+    build build
+    end_to_end_tests build "not long" --hosted
 }
 
 stage_lint() {

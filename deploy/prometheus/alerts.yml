@@ -58,8 +58,8 @@ groups:
       - alert: TracedockUploadGivenUp
         expr: >-
           sum by (namespace, job, code) (
-          increase(tracedock_uploads_total{code=~"worker_crashed|db_refused|chunks_expired|chunks_missing|object_missing|bucket_not_allowed"}[1h]) > 0
-          or tracedock_uploads_total{code=~"worker_crashed|db_refused|chunks_expired|chunks_missing|object_missing|bucket_not_allowed"} > 0
+          increase(tracedock_uploads_total{code=~"worker_crashed|db_refused|chunks_expired|chunks_missing|object_missing|object_unreadable|bucket_not_allowed"}[1h]) > 0
+          or tracedock_uploads_total{code=~"worker_crashed|db_refused|chunks_expired|chunks_missing|object_missing|object_unreadable|bucket_not_allowed"} > 0
           and ignoring (status, code) time() - tracedock_start_time_seconds < 3600)
         labels:
           severity: warning

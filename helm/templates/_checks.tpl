@@ -36,8 +36,17 @@
   {{- if ne (empty .endpoint) (empty .buckets) }}
     {{- fail "s3.endpoint and s3.buckets go together" }}
   {{- end }}
-  {{- if and .accessKeyId (not .existingSecret) }}
-    {{- fail "s3.accessKeyId needs s3.existingSecret" }}
+  {{- if and (or .accessKeyId .credentialsKey) (not .existingSecret) }}
+    {{- fail "s3.accessKeyId and s3.credentialsKey need s3.existingSecret" }}
+  {{- end }}
+  {{- if and .accessKeyId .credentialsKey }}
+    {{- fail "give s3.accessKeyId or s3.credentialsKey, not both" }}
+  {{- end }}
+{{- end }}
+{{- if and .Values.keda.enabled (not .Values.keda.authentication) }}
+  {{- $protocol := get .Values.kafka.properties "security.protocol" | default "plaintext" | toString | lower }}
+  {{- if or .Values.kafka.passwordKey (ne $protocol "plaintext") }}
+    {{- fail "Kafka needs TLS or SASL, and KEDA does not use the workers' settings: name a TriggerAuthentication in keda.authentication (see docs/running.md)" }}
   {{- end }}
 {{- end }}
 {{- if and .Values.keda.enabled (gt (int .Values.keda.minReplicas) (.Values.keda.maxReplicas | default .Values.kafka.partitions | int)) }}

@@ -61,6 +61,12 @@ spec:
             {{- range .buckets }}
             - {{ printf "--s3-bucket=%s" . | quote }}
             {{- end }}
+            {{- with .addressing }}
+            - --s3-addressing={{ . }}
+            {{- end }}
+            {{- with .credentialsKey }}
+            - --s3-credentials-file=/etc/tracedock/s3/{{ . }}
+            {{- end }}
             {{- if .accessKeyId }}
             - {{ printf "--s3-access-key-id=%s" .accessKeyId | quote }}
             - --s3-secret-access-key-file=/etc/tracedock/s3/{{ .secretAccessKeyKey }}

@@ -172,6 +172,15 @@ def test_keda_owns_the_replicas_and_stops_at_the_partitions(everything):
     assert trigger["authenticationRef"] == {"name": "kafka"}
 
 
+def test_a_plain_kafka_needs_no_authentication_and_s3_keys_may_rotate():
+    s3 = EVERYTHING["s3"] | {"accessKeyId": "", "credentialsKey": "keys", "addressing": "virtual"}
+    objects = render({"keda": {"enabled": True}, "kafka": {"properties": {"security.protocol": "PLAINTEXT"}}, "s3": s3})
+    assert "authenticationRef" not in objects["ScaledObject/worker"]["spec"]["triggers"][0]
+    (container,) = pods(objects)["worker"]["spec"]["containers"]
+    assert {"--s3-credentials-file=/etc/tracedock/s3/keys", "--s3-addressing=virtual"} <= set(container["args"])
+    assert not any("subPath" in mount for mount in container["volumeMounts"])  # which would never be updated
+
+
 def test_the_packaged_chart_holds_the_dashboards_and_alerts(tmp_path):
     run(tool("helm"), "package", CHART, "--destination", tmp_path)
     objects = render(EVERYTHING, chart=next(tmp_path.glob("*.tgz")))
@@ -207,6 +216,12 @@ def test_the_longest_release_name_fits_a_cronjob():
         ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one/two"]}}, "buckets"),
         ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one"], "accessKeyId": "id"}}, "s3.existingSecret"),
         ({"keda": {"enabled": True, "minReplicas": 13}}, "keda.minReplicas"),
+        (
+            {"keda": {"enabled": True}, "kafka": {"properties": {"security.protocol": "sasl_ssl"}}},
+            "keda.authentication",
+        ),
+        ({"keda": {"enabled": True}, "kafka": {"existingSecret": "k", "passwordKey": "p"}}, "keda.authentication"),
+        ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one"], "credentialsKey": "k"}}, "s3.existingSecret"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+import yaml
 
 from support.database import Database, temporary_database
 from support.grafana import DASHBOARDS, GRAFANA, Page, as_reader, expand
@@ -270,6 +271,13 @@ def test_the_files_are_current_and_use_the_provisioned_source(tmp_path):
     source = (GRAFANA / "provisioning/datasources/tracedock.yaml").read_text()
     provisioned = dict(re.findall(r"^ +(uid|type): (.*)", source, re.M))
     assert all(panel["datasource"] == provisioned for each in DASHBOARDS.values() for panel in each["panels"])
+
+
+def test_the_data_source_takes_a_private_ca():
+    """Under the names that Grafana's PostgreSQL plugin reads."""
+    [source] = yaml.safe_load((GRAFANA / "provisioning/datasources/tracedock.yaml").read_text())["datasources"]
+    wanted = {"tlsConfigurationMethod": "file-path", "sslRootCertFile": "$TRACEDOCK_GRAFANA_CA_FILE"}
+    assert wanted.items() <= source["jsonData"].items()
 
 
 def test_the_reader_reads_every_view_and_window_even_later_ones(db):

@@ -31,7 +31,7 @@ def test_the_code_checks_its_stack_buffers_and_branches():
     assert "__snprintf_chk" in imports
 
     # It has a buffer of several pages on its stack.
-    code = show("objdump", "--disassemble=td_secret_read")
+    code = show("objdump", "--disassemble=td_secret_read_text")
     marks = {
         "x86_64": ["endbr64", r"sub +\$0x1000,%rsp\n.*orq +\$0x0,\(%rsp\)"],
         "aarch64": ["paciasp"],

@@ -89,6 +89,12 @@ def test_migrate_warns_of_roles_until_they_have_their_rights(server):
     assert warnings() == []
 
 
+def test_hosted_tests_have_no_superuser_for_an_owner(db, pytestconfig):
+    sql = """SELECT DISTINCT rolsuper FROM pg_roles JOIN pg_class ON relowner = pg_roles.oid
+             WHERE relnamespace = 'store'::regnamespace"""
+    assert db.column(sql) == [not pytestconfig.getoption("hosted")]
+
+
 def test_any_command_shows_the_servers_warnings_and_not_its_notices(tracedock, db, tmp_path):
     db.execute("""
         CREATE FUNCTION public.remark() RETURNS trigger LANGUAGE plpgsql AS $$

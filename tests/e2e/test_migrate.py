@@ -102,7 +102,7 @@ def test_the_program_checks_its_tables_against_the_database(db, tracedock, chang
 
 def test_with_nothing_to_do_it_waits_for_no_load_or_reader(db, tracedock):
     tables = db.column("SELECT name FROM store.defined_object WHERE kind IN ('table', 'view')")
-    with db.connect() as other, other.transaction():
+    with db.superuser.connect() as other, other.transaction():  # a view's lock reaches the catalogue
         other.execute(f"LOCK store.migration, {', '.join(tables)} IN EXCLUSIVE MODE")
         assert tracedock.json("migrate", timeout=30)["found"] == "same"
 

@@ -162,7 +162,8 @@ def test_granting_again_changes_nothing(accounts):
 
 def test_an_owner_who_may_not_create_roles_grants_those_that_exist(accounts, empty_db, tmp_path):
     owner = f"owner_{empty_db.name}"
-    empty_db.execute(f"CREATE ROLE {owner} LOGIN PASSWORD 'own'; ALTER DATABASE {empty_db.name} OWNER TO {owner}")
+    server = empty_db.superuser
+    server.execute(f"CREATE ROLE {owner} LOGIN PASSWORD 'own'; ALTER DATABASE {empty_db.name} OWNER TO {owner}")
     try:
         (tmp_path / "trace").write_bytes(small_trace("a"))
         Program(TRACEDOCK_DATABASE_URL=f"{empty_db.url}?user={owner}&password=own")("migrate")
@@ -171,4 +172,4 @@ def test_an_owner_who_may_not_create_roles_grants_those_that_exist(accounts, emp
         with closing(Database(url)) as worker, pytest.raises(psycopg.errors.InsufficientPrivilege):
             worker.execute("CREATE TEMP TABLE mine ()")
     finally:
-        empty_db.execute(f"REASSIGN OWNED BY {owner} TO CURRENT_USER; DROP OWNED BY {owner}; DROP ROLE {owner}")
+        server.execute(f"REASSIGN OWNED BY {owner} TO CURRENT_USER; DROP OWNED BY {owner}; DROP ROLE {owner}")

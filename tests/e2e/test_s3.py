@@ -1,9 +1,11 @@
 """Blobs in S3: on SeaweedFS with signatures required, and on a scripted server for the faults."""
 
+import base64
 import hashlib
 import json
 import random
 import ssl
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -56,8 +58,12 @@ def results(pipeline, *manifests):
     return [outcome["error"]["code"] if "error" in outcome else outcome["status"] for outcome in outcomes]
 
 
-def error(status, code):
-    return reply(status, f"<Error><Code>{code}</Code><Message>hunter2</Message></Error>".encode())
+def error(status, code, message="hunter2"):
+    return reply(status, f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode())
+
+
+def md5(body):
+    return base64.b64encode(hashlib.md5(body).digest()).decode()
 
 
 @pytest.mark.plain_only
@@ -173,12 +179,11 @@ def test_faults_are_retried_and_nothing_goes_elsewhere(pipeline, scripted, use):
         pipeline.run.settings |= {"http_proxy": elsewhere.endpoint, "no_proxy": "", "NO_PROXY": ""}
         worker = pipeline.worker("--s3-timeout", "1s", "--s3-region", "eu-west-1")
         faults = [
-            (error(403, "AccessDenied"), "s3_misconfigured: cannot get s3://traces/key: HTTP 403 (AccessDenied)"),
+            (error(400, "ExpiredToken"), "s3_misconfigured: cannot get s3://traces/key: HTTP 400 (ExpiredToken)"),
             (error(503, "SlowDown"), "s3_unavailable: cannot get s3://traces/key: HTTP 503 (SlowDown)"),
             (error(400, "AuthorizationHeaderMalformed"), "HTTP 400 (AuthorizationHeaderMalformed)"),
             (reply(307, Location=f"{elsewhere.endpoint}/traces/key"), "redirects are not followed"),
             (error(404, "NoSuchBucket"), "HTTP 404 (NoSuchBucket)"),
-            (reply(404, b"<html>"), "HTTP 404 (no code)"),
             (lambda _: None, "s3_unavailable: cannot get s3://traces/key: Empty reply"),
             (endless(500), "HTTP 500"),
             (reply(200, b"cut", Content_Length="100"), "remaining"),
@@ -217,20 +222,190 @@ def test_upload_retries_and_sends_no_manifest_without_its_object(pipeline, scrip
     assert pipeline.upload(blob)["status"] == "queued"
     assert [request.body for request in scripted.requests] == [blob, blob]
     assert scripted.requests[1].headers["x-amz-content-sha256"] == hashlib.sha256(blob).hexdigest()
+    assert scripted.requests[1].headers["Content-MD5"] == md5(blob)
 
     scripted.script = [error(404, "NoSuchBucket")]
     assert pipeline.upload(TRACE)["error"]["code"] == "s3_misconfigured"
     assert len(pipeline.records("uploads")) == 1
 
 
-@pytest.mark.plain_only
-def test_a_file_too_big_for_one_put_is_refused(pipeline, scripted, use):
+def test_parts_reach_a_virtual_host(pipeline, real, use):
+    use(real)
+    endpoint = real.endpoint.replace("127.0.0.1", "localhost")
+    pipeline.run.settings |= {"TRACEDOCK_S3_ENDPOINT": endpoint, "TRACEDOCK_S3_ADDRESSING": "virtual"}
+    blob = random.Random(2).randbytes(11 * 2**20)
+    receipt = pipeline.upload(blob, "--s3-part-size", "5MiB")
+    assert real.get(receipt["object"].removeprefix("s3://")) == blob
+
+    real.put("second/a b/轨迹", TRACE)
+    pipeline.worker()
+    assert pipeline.outcomes(1)[0]["error"]["code"] == "unknown_format"  # so its digest was right
+    assert results(pipeline, manifest(TRACE, "a b/轨迹", "second")) == ["loaded"]
+
+
+def test_parts_are_retried_singly_and_aborted_on_failure(pipeline, scripted, use):
     use(scripted)
-    path = pipeline.file(b"")
-    with path.open("wb") as sparse:
-        sparse.truncate(5 * 2**30 + 1)
-    refusal = pipeline.upload(path)["error"]
-    assert (refusal["code"], "5 GiB" in refusal["message"], scripted.requests) == ("too_large", True, [])
+    blob = random.Random(3).randbytes(5 * 2**20 + 7)
+    first, second = blob[:-7], blob[-7:]
+    path = pipeline.file(blob)
+    begun = reply(200, b"<InitiateMultipartUploadResult><UploadId>a+b/c=</UploadId></InitiateMultipartUploadResult>")
+    parts = [reply(200, ETag='"one"'), reply(200, etag='"two"')]
+    joined = reply(200, b" " * 20_000 + b"<CompleteMultipartUploadResult/>")
+    upload_id = "uploadId=a%2Bb%2Fc%3D"
+
+    def upload(*script):
+        scripted.script, scripted.requests = list(script), []
+        virtual = ["--s3-endpoint", f"http://localhost:{scripted.server_port}", "--s3-addressing", "virtual"]
+        receipt = pipeline.upload(path, "--s3-part-size", "5MiB", *virtual)
+        return receipt, [f"{request.command} {urlsplit(request.path).query}" for request in scripted.requests]
+
+    receipt, asked = upload(begun, parts[0], error(503, "SlowDown"), parts[1], error(200, "InternalError"), joined)
+    assert receipt["status"] == "queued"
+    puts = [f"PUT partNumber={number}&{upload_id}" for number in (1, 2, 2)]
+    assert asked == ["POST uploads=", *puts, f"POST {upload_id}", f"POST {upload_id}"]
+    sent = [(request.body, request.headers["Content-MD5"]) for request in scripted.requests[1:4]]
+    assert sent == [(part, md5(part)) for part in (first, second, second)]
+    last = scripted.requests[-1]
+    assert b"<PartNumber>2</PartNumber><ETag>&quot;two&quot;</ETag>" in last.body
+    assert last.headers["Host"] == f"traces.localhost:{scripted.server_port}"
+    assert urlsplit(last.path).path == f"/{pipeline.prefix}/{hashlib.sha256(blob).hexdigest()}"
+
+    for script, words in [
+        ([parts[0], error(403, "AccessDenied"), reply(204)], "part 2: HTTP 403 (AccessDenied)"),
+        ([*parts, error(200, "InvalidPart"), reply(204)], "HTTP 200 (InvalidPart)"),
+        ([reply(200), error(403, "AccessDenied")], "its parts stay in the bucket"),
+    ]:
+        receipt, asked = upload(begun, *script)
+        assert words in receipt["error"]["message"]
+        assert (len(asked), asked[-1]) == (1 + len(script), f"DELETE {upload_id}")
+    assert len(pipeline.records("uploads")) == 1
+
+
+def bucket_of(objects, listing=None, absent=None):
+    """Serves `objects`, a reply for each key. `listing` and `absent` replace the usual replies."""
+
+    def send(request):
+        url = urlsplit(request.path)
+        if "list-type=2" not in url.query:
+            return objects.get(url.path.removeprefix("/traces/"), absent or error(404, "NoSuchKey"))(request)
+        [prefix] = parse_qs(url.query).get("prefix", [""])
+        keys = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in objects if key.startswith(prefix))
+        return (listing or reply(200, f"<ListBucketResult>{keys}</ListBucketResult>".encode()))(request)
+
+    return send
+
+
+DENIED = error(403, "AccessDenied")
+
+
+@pytest.mark.parametrize(
+    "bucket",
+    [
+        bucket_of({"theirs/key": DENIED, "theirs/more": DENIED, "ours/key": reply(206, b"x")}),
+        bucket_of({"theirs/key": error(400, "InvalidRequest")}, listing=DENIED),
+    ],
+    ids=["listed", "not listed"],
+)
+def test_a_new_worker_gives_up_on_the_one_object_that_it_may_not_read(pipeline, scripted, use, bucket):
+    use(scripted)
+    scripted.script = [bucket]
+    pipeline.worker()
+    assert results(pipeline, manifest(TRACE, "theirs/key")) == ["object_unreadable"]
+
+
+def test_a_refusal_counts_against_an_upload_only_while_other_objects_are_readable(pipeline, scripted, use):
+    use(scripted)
+    worker = pipeline.worker()
+    objects = {"good": reply(200, TRACE), "denied": DENIED, "locked": error(400, "KMS.DisabledException")}
+    without_listing = bucket_of(objects, listing=DENIED, absent=DENIED)
+    scripted.script = [without_listing]
+    other = small_trace("b")
+    sent = [manifest(TRACE, "good"), manifest(other, "denied"), manifest(other, "locked")]
+    assert results(pipeline, sent[0]) == ["loaded"]
+    assert results(pipeline, *sent[1:]) == ["object_unreadable"] * 2
+    scripted.script = [error(400, "InvalidRequest", "The object was stored using a form of Server Side Encryption.")]
+    assert results(pipeline, manifest(other)) == ["object_unreadable"]
+    assert "s3_misconfigured" not in worker.log
+
+    # Every object is refused, in four ways: more than an upload's tries.
+    faults = [DENIED, reply(404, b"<html>"), bucket_of({"new": DENIED, "good": DENIED}), error(403, "AccountProblem")]
+
+    def refuse_all(request):
+        if request.path == "/traces/new":
+            tries.append(request)
+        [*faults, reply(200, other)][len(tries) - 1](request)
+
+    tries = []
+    scripted.script = [refuse_all]
+    blamed = worker.log.count("object_unreadable")
+    assert results(pipeline, manifest(other, "new")) == ["loaded"]
+    assert (len(tries), worker.log.count("object_unreadable")) == (5, blamed)
+    assert "s3_misconfigured: cannot get s3://traces/new: HTTP 403 (AccessDenied)" in worker.log
+
+
+def signer(request):
+    """The key's id and the session token, which must be among what is signed."""
+    authorization, token = request.headers["Authorization"], request.headers["x-amz-security-token"]
+    assert ("x-amz-security-token" in authorization) == (token is not None)
+    return authorization.split("Credential=")[1].split("/")[0], token
+
+
+def test_a_worker_follows_rotating_keys(pipeline, scripted, tmp_path):
+    keys = tmp_path / "credentials"
+    profile = "[default]\naws_access_key_id = id{0}\naws_secret_access_key = hunter2\naws_session_token = hunter2-{0}\n"
+    keys.write_text(profile.format(1))
+    scripted.script = [
+        lambda request: (reply(200, TRACE) if signer(request)[0] == "id2" else error(400, "ExpiredToken"))(request)
+    ]
+    flags = ["--s3-endpoint", scripted.endpoint, "--s3-bucket", "traces", "--s3-credentials-file", keys]
+    worker = pipeline.worker(*flags)
+    pipeline.send("uploads", manifest(TRACE))
+    worker.await_log("ExpiredToken")
+    keys.write_text("[default]\n")
+    worker.await_log("with the earlier keys (--s3-credentials-file: profile default lacks")
+    keys.write_text(profile.format(2))
+    assert pipeline.outcomes(1)[0]["status"] == "loaded"
+    assert {signer(request) for request in scripted.requests} == {("id1", "hunter2-1"), ("id2", "hunter2-2")}
+    assert "hunter2" not in worker.log
+
+
+def test_keys_come_in_the_forms_that_aws_tools_write(pipeline, real, scripted, tmp_path):
+    """The scripted server shows the id and the token, and the real one checks the secret."""
+    forms = {
+        "ini": "\ufeff; a remark\r\n[other]\r\naws_access_key_id=no\r\n\r\n[default]\r\nAWS_ACCESS_KEY_ID = {id}\r\n"
+        "# aws_access_key_id = no\r\naws_secret_access_key={secret}\r\naws_session_token = {token}\r\n"
+        "[profile farm]\r\naws_access_key_id: farm\r\naws_secret_access_key = x\r\n",
+        "shell": "export AWS_ACCESS_KEY_ID={id}\n"
+        "export AWS_SECRET_ACCESS_KEY='{secret}'\nAWS_SESSION_TOKEN=\"{token}\"",
+        "process": '{{"Version": 1, "AccessKeyId": "{id}", "SecretAccessKey": "{secret}", "SessionToken": "{token}"}}',
+        "sts": '{{"Credentials": {{"AccessKeyId": "{id}", "SecretAccessKey": "{secret}", "SessionToken": "{token}"}}}}',
+        "id": "{id}\n",
+        "token": "{token}\n",
+    }
+    token = "Fwo/+" * 400 + "=="
+
+    def write(token):
+        for name, form in forms.items():
+            (tmp_path / name).write_text(form.format(id=ACCESS_KEY, secret=SECRET_KEY, token=token))
+
+    def upload(server, *flags, **options):
+        flags = ["--s3-endpoint", server.endpoint, "--s3-bucket", "traces", *flags]
+        pipeline.run("upload", pipeline.file(TRACE), *flags, cwd=tmp_path, **options)
+        return server is scripted and signer(scripted.requests[-1])
+
+    scripted.script = [reply(200)]
+    for server, text in (real, ""), (scripted, token):
+        write(text)
+        for name in ("ini", "shell", "process", "sts"):
+            assert upload(server, "--s3-credentials-file", name) in (False, (ACCESS_KEY, token))
+
+    files = ["--s3-access-key-id-file", "id", "--s3-session-token-file", "token", "--s3-secret-access-key-file"]
+    assert upload(scripted, *files, "/dev/stdin", input=SECRET_KEY) == (ACCESS_KEY, token)
+    shared = {"AWS_SHARED_CREDENTIALS_FILE": "ini", "AWS_PROFILE": "farm", "AWS_ACCESS_KEY_ID": ""}
+    variables = shared | {"AWS_ACCESS_KEY_ID": "variable", "AWS_SECRET_ACCESS_KEY": "x", "AWS_SESSION_TOKEN": "t"}
+    assert upload(scripted, "--s3-aws-credentials", env=shared) == ("farm", None)
+    assert upload(scripted, "--s3-aws-credentials", env=variables) == ("variable", "t")
+    assert upload(scripted, "--s3-aws-credentials", "--s3-profile", "default", env=variables) == (ACCESS_KEY, token)
 
 
 @pytest.mark.plain_only
@@ -261,6 +436,11 @@ def test_https_needs_a_trusted_certificate_and_no_key_means_unsigned(pipeline, t
         ("--s3-bucket", "s3://traces"),
         ("--s3-region", "a:b"),
         ("--s3-access-key-id", "without-a-secret"),
+        ("--s3-session-token-file", "without-a-key"),
+        ("--s3-credentials-file", "/dev/null"),
+        ("--s3-profile", "without-a-file"),
+        ("--s3-addressing", "virtual"),
+        ("--s3-part-size", "4MiB"),
         ("--s3-ca-file", "absent"),
         ("--s3-timeout", "0"),
     ],

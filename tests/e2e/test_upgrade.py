@@ -201,7 +201,7 @@ def test_a_role_with_an_operators_own_grants_keeps_working(old, empty_db):
             program(account)("pin", "list")
             assert account.rows("SELECT FROM slice_window(0, 0, 1)") == []
         finally:
-            empty_db.execute(f"DROP OWNED BY {role}")
+            empty_db.superuser.execute(f"DROP OWNED BY {role}")
 
 
 def test_format_1_stops_at_the_upgrade_and_loses_nothing(empty_db, template, stack, tmp_path):  # noqa: ARG001 (roles)

@@ -132,9 +132,9 @@ static bool put_object(const struct td_kafka_config *config, struct td_bytes blo
                        struct td_error *err)
 {
     g_autofree char *key = g_strconcat(config->topic_prefix, "/", manifest->sha256.hex, NULL);
+    struct td_s3_watch watch = {.report = progress.report, .context = progress.context};
     return td_s3_object_init(&manifest->object, td_str(config->s3.buckets[0]), td_str(key), err) &&
-           td_s3_put(&config->s3, &manifest->object, blob, &manifest->sha256, progress.report,
-                     progress.context, err);
+           td_s3_put(&config->s3, &manifest->object, blob, &manifest->sha256, watch, err);
 }
 
 static bool send_blob(struct td_uploader *uploader, struct td_bytes blob,
@@ -165,8 +165,6 @@ static bool send_blob(struct td_uploader *uploader, struct td_bytes blob,
 bool td_uploader_send(struct td_uploader *uploader, const struct td_upload_request *request,
                       struct td_receipt *receipt, struct td_error *err)
 {
-    if (uploader->config->s3.endpoint && !td_s3_check_put_size(request->blob.size, err))
-        return false;
     /* A damaged pull is refused here, while the hook can still pull the file again. */
     struct td_limits limits = {.max_blob_size = request->max_size};
     struct td_sha256 sha256;

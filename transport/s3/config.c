@@ -7,8 +7,13 @@ enum {
     MAX_TIMEOUT_MS = 60 * 60 * 1000
 };
 
+/* S3's limits. */
+static const int64_t min_part_size = INT64_C(5) << 20, max_part_size = INT64_C(5) << 30;
+
 static const char endpoint_form[] = "(?i)https?://([a-z0-9._-]+|\\[[0-9a-f:.]+\\])(:[0-9]{1,5})?/?";
 static const char bucket_form[] = "[A-Za-z0-9][A-Za-z0-9._-]{2,62}";
+static const char address_endpoint_form[] = ".*//(\\[.*|[0-9.]+(:.*|/)?)";
+static const char host_bucket_form[] = "[a-z0-9]([a-z0-9-]|\\.(?=[a-z0-9]))*[a-z0-9]";
 static const char region_form[] = "[A-Za-z0-9_-]{1,64}";
 
 /* Servers and proxies may drop or resolve an empty, "." or ".." part of a path, which could lead
@@ -21,10 +26,10 @@ static bool has_form(const char *text, const char *form)
     return g_regex_match_simple(whole, text, G_REGEX_RAW, 0);
 }
 
-static bool are_bucket_names(char **names)
+static bool all_have_form(char **names, const char *form)
 {
     for (; *names; names++)
-        if (!has_form(*names, bucket_form))
+        if (!has_form(*names, form))
             return false;
     return true;
 }
@@ -38,14 +43,16 @@ static const char *config_fault(const struct td_s3_config *config)
         return NULL;
     if (!has_form(config->endpoint, endpoint_form))
         return "--s3-endpoint takes https://HOST[:PORT] or http://HOST[:PORT], and nothing more";
-    if (!are_bucket_names(config->buckets))
+    if (!all_have_form(config->buckets, bucket_form))
         return "--s3-bucket takes names of 3 to 63 letters, digits, '.', '_' and '-'";
     if (!has_form(config->region, region_form))
         return "--s3-region takes a name such as eu-west-1";
-    if (!config->access_key_id != !config->secret_access_key)
-        return "--s3-access-key-id and --s3-secret-access-key-file go together";
-    if (config->access_key_id && !has_form(config->access_key_id, "[!-~]+"))
-        return "--s3-access-key-id has white space or a character that is not ASCII";
+    if (config->is_virtual_hosted && has_form(config->endpoint, address_endpoint_form))
+        return "--s3-addressing virtual needs a host's name in --s3-endpoint, not an address";
+    if (config->is_virtual_hosted && !all_have_form(config->buckets, host_bucket_form))
+        return "--s3-addressing virtual needs each --s3-bucket to be a host's name in lower case";
+    if (config->part_size < min_part_size || config->part_size > max_part_size)
+        return "--s3-part-size must be from 5MiB to 5GiB";
     if (config->ca_file && access(config->ca_file, R_OK) != 0)
         return "--s3-ca-file cannot be read";
     if (config->timeout_ms < 1000 || config->timeout_ms > MAX_TIMEOUT_MS)
@@ -88,7 +95,7 @@ bool td_s3_object_init(struct td_s3_object *object, struct td_bytes bucket, stru
 }
 
 char *td_s3_url(const struct td_s3_config *config, const struct td_s3_object *object,
-                struct td_error *err)
+                const char *query, struct td_error *err)
 {
     if (!config->endpoint || !g_strv_contains((const char **)config->buckets, object->bucket)) {
         td_fail(err, TD_E_BUCKET_NOT_ALLOWED, "bucket %s is not one of --s3-bucket",
@@ -98,5 +105,15 @@ char *td_s3_url(const struct td_s3_config *config, const struct td_s3_object *ob
     /* Exactly the escapes of a signature's canonical path, since libcurl signs the path as it is.
      */
     g_autofree char *key = g_uri_escape_string(object->key, "/", false);
-    return g_build_path("/", config->endpoint, object->bucket, key, NULL);
+    const char *host = strstr(config->endpoint, "://") + strlen("://");
+    GString *url = g_string_new_len(config->endpoint, host - config->endpoint);
+    int host_size = (int)strcspn(host, "/");
+    if (config->is_virtual_hosted)
+        g_string_append_printf(url, "%s.%.*s/%s", object->bucket, host_size, host, key);
+    else
+        g_string_append_printf(url, "%.*s/%s%s%s", host_size, host, object->bucket, *key ? "/" : "",
+                               key);
+    if (query)
+        g_string_append_printf(url, "?%s", query);
+    return g_string_free(url, false);
 }

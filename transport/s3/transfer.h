@@ -19,13 +19,17 @@ bool td_s3_start(const struct td_s3_config *config, struct td_error *err);
 bool td_s3_fetch(const struct td_s3_config *config, const struct td_s3_object *object,
                  uint64_t max_size, const atomic_bool *cancel, int fd, struct td_error *err);
 
-/* Whether td_s3_put can store that much. Ask before spending time on the digest. */
-bool td_s3_check_put_size(size_t size, struct td_error *err);
+/* Each member may be NULL. */
+struct td_s3_watch {
+    bool (*report)(void *context, double done); /* from 0 to 1; the result is unused */
+    void *context;
+    const atomic_bool *cancel;
+};
 
-/* Stores the blob, which the server checks against `sha256`. An outage is tried a few times.
- * `report` gets the progress, from 0 to 1. */
+/* Stores the blob, whose digest is `sha256`, whole or not at all. A big one goes in parts, none of
+ * which is copied. Each request tries an outage a few times. */
 bool td_s3_put(const struct td_s3_config *config, const struct td_s3_object *object,
-               struct td_bytes blob, const struct td_sha256 *sha256,
-               bool (*report)(void *context, double done), void *context, struct td_error *err);
+               struct td_bytes blob, const struct td_sha256 *sha256, struct td_s3_watch watch,
+               struct td_error *err);
 
 #endif

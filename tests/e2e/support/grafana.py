@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 from urllib.parse import quote
 
-from support.database import Database
+from support.database import SUPERUSER, Database, as_user
 from support.stack import ROOT
 
 GRAFANA = ROOT / "deploy/grafana"
@@ -67,6 +67,6 @@ def expand(sql: str, span: Sequence[datetime], values: Mapping[str, str]) -> str
 
 
 def as_reader(url: str) -> closing[Database]:
-    reader = Database(url)
+    reader = Database(as_user(url, SUPERUSER))  # who alone may become another user
     reader.execute("SET SESSION AUTHORIZATION tracedock_reader; RESET ALL; SET search_path = public")
     return closing(reader)

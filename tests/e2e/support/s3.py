@@ -59,11 +59,12 @@ class Seaweed:
 def seaweed(directory: Path) -> Iterator[Seaweed]:
     """With the bucket `traces`."""
     identity = {"name": "tester", "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]}
-    (directory / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Read", "Write"]}]}))
+    (directory / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Read", "Write", "List"]}]}))
     names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     command = [
         *[tool("weed"), "server", "-filer", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-dir=."],
+        "-s3.domainName=localhost",
         *["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none"],
         *["-master.volumeSizeLimitMB=16", "-volume.max=100", "-volume.minFreeSpace=0"],
         *["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"],
@@ -103,7 +104,7 @@ class Request(BaseHTTPRequestHandler):
         with suppress(OSError):  # the client may hang up on it
             (script.pop(0) if len(script) > 1 else script[0])(self)
 
-    do_PUT = do_GET  # noqa: N815
+    do_PUT = do_POST = do_DELETE = do_GET  # noqa: N815
 
 
 Reply = Callable[[Request], None]

@@ -11,6 +11,8 @@ datasources:
     jsonData:
       database: $TRACEDOCK_GRAFANA_DATABASE
       sslmode: $TRACEDOCK_GRAFANA_SSLMODE
+      tlsConfigurationMethod: file-path
+      sslRootCertFile: $TRACEDOCK_GRAFANA_CA_FILE
       postgresVersion: 1500
       maxOpenConns: 10
       maxIdleConns: 2
