@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import struct
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -228,6 +229,20 @@ def test_a_recreated_topic_is_read_from_its_start(pipeline, db, count):
     assert len(pipeline.events(2 + count)) == 2 + count
     assert db.value("SELECT count(*) FROM slice WHERE name LIKE 'new%'") == count
     assert worker.log.count("unread uploads from offset 0") == 1
+
+
+def test_an_offset_out_of_range_repeats_only_the_last_minute(pipeline):
+    pipeline.run("topics")
+    for name in ("old", "older than a minute", "recent"):
+        time.sleep(0.01)
+        pipeline.send("uploads", (small_trace(name), []))
+    with pipeline.consumer() as consumer:
+        consumer.assign([TopicPartition(pipeline.topic("uploads"), 0, 2)])
+        _, recent_ms = consumer.poll(30).timestamp()
+        beyond_the_end = TopicPartition(pipeline.topic("uploads"), 0, 9, f"newest_ms={recent_ms + 60_000}")
+        consumer.commit(offsets=[beyond_the_end], asynchronous=False)
+    pipeline.worker().await_log("going on at offset 2")
+    assert pipeline.outcomes(1)[0]["sha256"] == hashlib.sha256(small_trace("recent")).hexdigest()
 
 
 @pytest.mark.threads

@@ -244,16 +244,40 @@ static bool refresh_offsets(struct td_consumer *consumer, struct td_error *err)
     return consumer->offsets;
 }
 
-static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partition_t *unread,
-                      struct td_error *err)
+static bool seek(struct td_consumer *consumer, const rd_kafka_topic_partition_t *place,
+                 struct td_error *err)
 {
     struct td_client *client = &consumer->client;
     rd_kafka_resp_err_t code =
-        rd_kafka_seek(td_client_topic(client, TD_TOPIC_UPLOADS), unread->partition, unread->offset,
+        rd_kafka_seek(td_client_topic(client, TD_TOPIC_UPLOADS), place->partition, place->offset,
                       client->config->timeout_ms);
-    if (code)
-        return td_client_fail(client, code, "rewind", TD_TOPIC_UPLOADS, err);
-    td_log(&client->config->log, TD_LOG_WARNING,
+    return !code || td_client_fail(client, code, "seek in", TD_TOPIC_UPLOADS, err);
+}
+
+static bool skip_repeats(struct td_consumer *consumer, struct td_error *err)
+{
+    if (!consumer->unchecked.record)
+        return true;
+    g_autoptr(td_offsets) recent = td_offsets_skip_repeats(
+        consumer->offsets, td_cursor_client(consumer->idle), consumer->unchecked.record, err);
+    if (!recent || !recent->cnt)
+        return recent;
+    if (!seek(consumer, recent->elems, err))
+        return false;
+    td_log(
+        &consumer->client.config->log, TD_LOG_WARNING,
+        "partition %d went back to uploads that were taken long ago; going on at offset %" PRId64,
+        recent->elems->partition, recent->elems->offset);
+    td_consumed_clear(&consumer->unchecked);
+    return true;
+}
+
+static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partition_t *unread,
+                      struct td_error *err)
+{
+    if (!seek(consumer, unread, err))
+        return false;
+    td_log(&consumer->client.config->log, TD_LOG_WARNING,
            "partition %d has unread uploads from offset %" PRId64
            ", as after recreating the topic; going back there",
            unread->partition, unread->offset);
@@ -265,7 +289,7 @@ static bool rewind_to(struct td_consumer *consumer, const rd_kafka_topic_partiti
 /* For the partition of the upload in hand, or without one for all. */
 static bool check_position(struct td_consumer *consumer, struct td_error *err)
 {
-    if (!refresh_offsets(consumer, err))
+    if (!refresh_offsets(consumer, err) || !skip_repeats(consumer, err))
         return false;
     g_autoptr(td_offsets) unread = td_offsets_find_unread(
         consumer->offsets, td_cursor_client(consumer->idle), consumer->unchecked.record, err);

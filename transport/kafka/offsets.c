@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    MAX_CLOCK_SKEW_MS = 60000, /* between brokers: a newer record may have a time this much older */
+};
+
 static const char time_key[] = "newest_ms=";
 
 /* 0 if there is none, as after an administrator has moved the group's offsets. */
@@ -105,4 +109,27 @@ td_offsets *td_offsets_find_unread(const td_offsets *offsets, struct td_client *
             rd_kafka_topic_partition_list_del_by_idx(newer, i);
     }
     return g_steal_pointer(&newer);
+}
+
+td_offsets *td_offsets_skip_repeats(const td_offsets *offsets, struct td_client *idle_client,
+                                    const rd_kafka_message_t *upload, struct td_error *err)
+{
+    const char *topic = rd_kafka_topic_name(upload->rkt);
+    const rd_kafka_topic_partition_t *position =
+        rd_kafka_topic_partition_list_find(offsets, topic, upload->partition);
+    g_autoptr(td_offsets) recent = rd_kafka_topic_partition_list_new(1);
+    if (!position || upload->offset >= position->offset || !append_time_ms(upload) ||
+        append_time_ms(upload) >= newest_ms(position) - MAX_CLOCK_SKEW_MS)
+        return g_steal_pointer(&recent);
+
+    rd_kafka_topic_partition_list_add(recent, topic, upload->partition)->offset =
+        newest_ms(position) - MAX_CLOCK_SKEW_MS;
+    rd_kafka_resp_err_t code = td_client_list_offsets(idle_client, TD_TOPIC_UPLOADS, recent);
+    if (!check_reply(idle_client, code, recent, err))
+        return NULL;
+    if (recent->elems[0].offset <= upload->offset) /* the log was cut, and has nothing recent */
+        rd_kafka_topic_partition_list_del_by_idx(recent, 0);
+    else
+        recent->elems[0].offset = MIN(recent->elems[0].offset, position->offset);
+    return g_steal_pointer(&recent);
 }

@@ -26,4 +26,10 @@ td_offsets *td_offsets_advance(td_offsets *offsets, const rd_kafka_message_t *up
 td_offsets *td_offsets_find_unread(const td_offsets *offsets, struct td_client *idle_client,
                                    const rd_kafka_message_t *upload, struct td_error *err);
 
+/* Says where to go on if `upload` was handed out long ago, or else gives an empty list. A frozen
+ * leader that wakes can answer "offset out of range", which sends a client to the partition's
+ * start. The caller frees the result. */
+td_offsets *td_offsets_skip_repeats(const td_offsets *offsets, struct td_client *idle_client,
+                                    const rd_kafka_message_t *upload, struct td_error *err);
+
 #endif
