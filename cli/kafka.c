@@ -50,7 +50,7 @@ static bool read_s3(const struct td_settings *settings, struct td_s3_config *s3,
         .region = settings->s3_region,
         .buckets = split_buckets(settings->s3_bucket),
         .is_virtual_hosted = g_str_equal(settings->s3_addressing, "virtual"),
-        .part_size = settings->s3_part_size,
+        .part_size = (int64_t)MIN(settings->s3_part_size, INT64_MAX),
         .ca_file = settings->s3_ca_file,
         .timeout_ms = (int)MIN(settings->s3_timeout, INT32_MAX),
     };

@@ -101,9 +101,10 @@ def test_the_program_checks_its_tables_against_the_database(db, tracedock, chang
 
 
 def test_with_nothing_to_do_it_waits_for_no_load_or_reader(db, tracedock):
-    tables = db.column("SELECT name FROM store.defined_object WHERE kind IN ('table', 'view')")
-    with db.superuser.connect() as other, other.transaction():  # a view's lock reaches the catalogue
-        other.execute(f"LOCK store.migration, {', '.join(tables)} IN EXCLUSIVE MODE")
+    sql = "SELECT string_agg(name, ', ') FROM store.defined_object WHERE kind = %s"
+    with db.connect() as other, other.transaction():
+        other.execute(f"LOCK store.migration, {db.value(sql, 'table')} IN EXCLUSIVE MODE")
+        other.execute(f"LOCK {db.value(sql, 'view')} IN ACCESS SHARE MODE")
         assert tracedock.json("migrate", timeout=30)["found"] == "same"
 
 

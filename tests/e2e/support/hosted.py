@@ -22,7 +22,7 @@ def add_administrator(superuser_url: str) -> str:
 class HostedStack(Stack):
     """Its URL is the administrator's, who therefore owns and migrates the tests' databases."""
 
-    def up(self, *, kafka: bool = True) -> Stack:
-        super().up(kafka=kafka)
+    def up(self, **options: bool) -> Stack:
+        super().up(**options)
         self.env["TRACEDOCK_DATABASE_URL"] = add_administrator(self.database_url)
         return self
