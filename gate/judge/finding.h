@@ -67,6 +67,9 @@ static inline size_t td_fewer_runs(const size_t runs[TD_COMPARED_GROUPS])
 void td_finding_measure(struct td_finding *finding, const struct td_policy *policy);
 void td_finding_clear(void *finding);
 
+/* Frees `models` and `estimates` early, and leaves them NULL. */
+void td_finding_drop_models(struct td_finding *finding);
+
 /* Sets the verdict with its reason, in place of any earlier reason and deciding model. */
 void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

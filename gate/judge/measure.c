@@ -139,10 +139,16 @@ void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, cons
     va_end(arguments);
 }
 
+void td_finding_drop_models(struct td_finding *finding)
+{
+    finding->deciding_model = NULL;
+    g_clear_pointer(&finding->models, g_array_unref);
+    g_clear_pointer(&finding->estimates, g_array_unref);
+}
+
 void td_finding_clear(void *finding)
 {
     struct td_finding *cleared = finding;
     g_free(cleared->reason);
-    g_array_unref(cleared->models);
-    g_array_unref(cleared->estimates);
+    td_finding_drop_models(cleared);
 }

@@ -23,11 +23,11 @@ static void add_texts(cJSON *json, const char *name, const GPtrArray *texts)
         cJSON_AddItemToArray(array, cJSON_CreateString(texts->pdata[i]));
 }
 
-static void add_values(cJSON *json, const char *name, const GArray *values)
+static void add_values(cJSON *json, const char *name, struct td_group group)
 {
     cJSON *array = cJSON_AddArrayToObject(json, name);
-    for (guint i = 0; i < values->len; i++)
-        cJSON_AddItemToArray(array, cJSON_CreateNumber(g_array_index(values, double, i)));
+    for (size_t i = 0; i < group.count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateNumber(group.values[i]));
 }
 
 static void add_change(cJSON *json, const char *name, struct td_change change)
@@ -57,8 +57,8 @@ static void fill_model(cJSON *json, const struct td_model_result *model)
     if (model->figures.is_tested)
         cJSON_AddStringToObject(json, "verdict", td_verdict_name(model->verdict));
     add_figures(json, &model->figures);
-    add_values(json, "baseline_values", model->values[TD_ROLE_BASELINE]);
-    add_values(json, "candidate_values", model->values[TD_ROLE_CANDIDATE]);
+    add_values(json, "baseline_values", model->sides[TD_ROLE_BASELINE]);
+    add_values(json, "candidate_values", model->sides[TD_ROLE_CANDIDATE]);
 }
 
 static void fill_metric(cJSON *json, const struct td_metric_result *metric)

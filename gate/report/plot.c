@@ -20,8 +20,8 @@ static struct axis axis_of(const struct td_model_result *model, const char *unit
 {
     struct axis axis = {INFINITY, -INFINITY, unit};
     for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
-        for (guint i = 0; i < model->values[side]->len; i++) {
-            double value = g_array_index(model->values[side], double, i);
+        for (size_t i = 0; i < model->sides[side].count; i++) {
+            double value = model->sides[side].values[i];
             axis.low = fmin(axis.low, value);
             axis.high = fmax(axis.high, value);
         }
@@ -46,8 +46,8 @@ static void append_side(GString *html, GPtrArray *pool, const struct td_model_re
     g_string_append_printf(
         html, "<g class=\"%s\"><line x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"%d\" y2=\"%d\"/>",
         td_side_name(side), level_x, level_x, y - LEVEL_HALF_HEIGHT, y + LEVEL_HALF_HEIGHT);
-    for (guint i = 0; i < model->values[side]->len; i++) {
-        double value = g_array_index(model->values[side], double, i);
+    for (size_t i = 0; i < model->sides[side].count; i++) {
+        double value = model->sides[side].values[i];
         int lane = (int)(i % DOT_LANES) - DOT_LANES / 2;
         g_string_append_printf(
             html, "<circle cx=\"%.1f%%\" cy=\"%d\" r=\"3.5\"><title>%s</title></circle>",

@@ -79,31 +79,40 @@ static struct td_figures figures_of(const struct td_finding *finding,
     return figures;
 }
 
+/* Counts one side's values on a model, and copies them unless `values` is NULL. */
+static size_t copy_values(const GArray *points, const char *model, int side, double *values)
+{
+    size_t count = 0;
+    for (guint i = 0; i < points->len; i++) {
+        const struct td_point *point = &g_array_index(points, struct td_point, i);
+        if (point->run->model != model || (int)point->run->role != side)
+            continue;
+        if (values)
+            values[count] = point->value;
+        count++;
+    }
+    return count;
+}
+
+/* One block with its values, since a large gate has hundreds of thousands. */
 static struct td_model_result *new_model(struct td_gate_result *result,
                                          const struct td_finding *finding,
                                          const struct td_comparison *comparison)
 {
-    struct td_model_result *model = g_new(struct td_model_result, 1);
+    const GArray *points = finding->series->points;
+    size_t count = copy_values(points, comparison->model, TD_ROLE_BASELINE, NULL) +
+                   copy_values(points, comparison->model, TD_ROLE_CANDIDATE, NULL);
+    struct td_model_result *model = g_malloc(sizeof *model + count * sizeof(double));
     *model = (struct td_model_result){.model = td_result_text(result, comparison->model),
                                       .verdict = comparison->verdict,
                                       .figures = figures_of(finding, comparison)};
-    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
-        model->values[side] = g_array_new(false, false, sizeof(double));
-    const GArray *points = finding->series->points;
-    for (guint i = 0; i < points->len; i++) {
-        const struct td_point *point = &g_array_index(points, struct td_point, i);
-        if (point->run->model == comparison->model && td_run_is_compared(point->run))
-            g_array_append_vals(model->values[point->run->role], &point->value, 1);
+    double *next = model->storage;
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
+        model->sides[side] =
+            (struct td_group){next, copy_values(points, comparison->model, side, next)};
+        next += model->sides[side].count;
     }
     return model;
-}
-
-static void free_model(void *item)
-{
-    struct td_model_result *model = item;
-    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
-        g_array_unref(model->values[side]);
-    g_free(model);
 }
 
 /* Without figures or models. */
@@ -115,7 +124,7 @@ static struct td_metric_result *add_metric(struct td_gate_result *result, const 
                                         .scenario = td_result_text(result, scenario),
                                         .unit = td_result_text(result, unit),
                                         .figures = no_figures,
-                                        .models = g_ptr_array_new_with_free_func(free_model)};
+                                        .models = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(result->metrics, metric);
     return metric;
 }
@@ -150,7 +159,7 @@ static void add_unjudged(struct td_gate_result *result, const struct td_unjudged
     memcpy(metric->runs, unjudged->runs, sizeof metric->runs);
 }
 
-static void add_finding(struct td_gate_result *result, const struct td_finding *finding)
+static void add_finding(struct td_gate_result *result, struct td_finding *finding)
 {
     const struct td_series *series = finding->series;
     struct td_metric_result *metric =
@@ -172,6 +181,8 @@ static void add_finding(struct td_gate_result *result, const struct td_finding *
         if (comparison == finding->deciding_model)
             metric->deciding_model = model;
     }
+    if (!metric->is_gated)
+        td_finding_drop_models(finding);
 }
 
 static bool fails(const struct td_finding *finding)
@@ -179,7 +190,7 @@ static bool fails(const struct td_finding *finding)
     return td_finding_is_gated(finding) && !td_verdict_is_green(finding->verdict);
 }
 
-static void add_findings(struct td_gate_result *result, const struct td_judgement *judgement)
+static void add_findings(struct td_gate_result *result, struct td_judgement *judgement)
 {
     guint next = 0, count = judgement->findings->len;
     while (next < count && fails(td_judgement_finding(judgement, next)))
@@ -323,7 +334,7 @@ struct td_explanation *td_result_add_explanation(struct td_gate_result *result)
     return explanation;
 }
 
-struct td_gate_result *td_result_new(const struct td_judgement *judgement)
+struct td_gate_result *td_result_new(struct td_judgement *judgement)
 {
     const GPtrArray *runs = judgement->measurements->runs;
     struct td_gate_result *result = g_new(struct td_gate_result, 1);

@@ -6,6 +6,7 @@
 #define TD_GATE_RESULT_H
 
 #include "gate/judge/judge.h"
+#include "gate/stats/summary.h"
 #include "store/costs.h"
 
 #include <math.h>
@@ -32,7 +33,8 @@ struct td_model_result {
     const char *model;
     enum td_verdict verdict; /* only if it is tested */
     struct td_figures figures;
-    GArray *values[TD_COMPARED_GROUPS]; /* of double: the runs of each side */
+    struct td_group sides[TD_COMPARED_GROUPS]; /* the values of their runs, which lie in: */
+    double storage[];
 };
 
 struct td_metric_result {
@@ -97,8 +99,9 @@ typedef struct td_gate_result {
     GStringChunk *texts;
 } td_gate_result;
 
-/* It has no explanations yet. */
-struct td_gate_result *td_result_new(const struct td_judgement *judgement);
+/* It has no explanations yet. Ungated findings lose their models to it, or a large gate would hold
+ * them all twice. */
+struct td_gate_result *td_result_new(struct td_judgement *judgement);
 void td_result_free(struct td_gate_result *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_gate_result, td_result_free)
 
