@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 int td_spool_open(const char *directory, struct td_error *err)
@@ -16,6 +17,15 @@ int td_spool_open(const char *directory, struct td_error *err)
     else
         unlink(path);
     return fd;
+}
+
+uint64_t td_spool_capacity(int fd)
+{
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) != 0 || !disk.f_blocks)
+        return UINT64_MAX;
+    uint64_t kept_for_root = disk.f_bfree - disk.f_bavail;
+    return (disk.f_blocks - kept_for_root) * disk.f_frsize;
 }
 
 bool td_spool_reserve(int fd, int64_t size, struct td_error *err)

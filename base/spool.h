@@ -10,6 +10,9 @@
 /* Gives a descriptor, which the caller closes, or -1. */
 int td_spool_open(const char *directory, struct td_error *err);
 
+/* What the file's disk would hold if it were empty; UINT64_MAX if it does not say. */
+uint64_t td_spool_capacity(int fd);
+
 /* Fails at once if the disk lacks room for `size` bytes. */
 bool td_spool_reserve(int fd, int64_t size, struct td_error *err);
 

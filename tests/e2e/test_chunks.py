@@ -10,6 +10,7 @@ import pytest
 from confluent_kafka import Producer
 
 from support.chunks import BrokerProxy, send_chunks, send_manifests
+from support.disk import filled, small_disk
 from support.kafka import MANIFEST_HEADERS, PATIENCE, small_trace
 from support.recordings import chunked_trace
 from tracegen import container, ftrace
@@ -56,6 +57,19 @@ def test_a_worker_leaves_the_chunks_of_other_workers_unread(pipeline, proxy, int
     pipeline.worker("--brokers", proxy.address)
     assert statuses(pipeline, 5) == ["loaded"] * 5
     assert 1 <= proxy.received / sum(map(len, traces[::4])) <= 2
+
+
+@pytest.mark.plain_only
+def test_chunks_kept_for_others_make_room_for_an_upload(pipeline, tmp_path):
+    pipeline.run("topics")
+    small = send_chunks(pipeline, [trace_of(number) for number in range(3)], CHUNK, interleaved=True)
+    big = send_chunks(pipeline, [trace_of("big", 3_900_000)], 15 * CHUNK, interleaved=False)
+    with small_disk(tmp_path, megabytes=4) as disk, filled(disk, spare=big[0]["size"] + CHUNK):
+        worker = pipeline.worker("--spool-dir", disk)
+        send_manifests(pipeline, small[:1] + big)
+        assert statuses(pipeline, 2) == ["loaded"] * 2
+        assert "no room in --spool-dir" in worker.log
+        worker.stop()
 
 
 def test_a_wrong_list_of_offsets_costs_no_upload(pipeline):

@@ -1,6 +1,7 @@
 """No upload holds a worker for ever: a site's limits are lifted or counted, and an operator can skip the rest."""
 
 import getpass
+import gzip
 import json
 import signal
 import uuid
@@ -11,7 +12,7 @@ import pytest
 
 from support import proxy
 from support.database import Database, temporary_database
-from support.disk import small_disk
+from support.disk import filled, small_disk
 from support.kafka import MANIFEST_HEADERS, Pipeline, eventually, loads_held, small_trace
 from support.program import Ingest, Program
 from support.roles import AS_MAINTAINER, login
@@ -94,6 +95,25 @@ def test_an_upload_larger_than_the_whole_spool_is_rejected(pipeline, tmp_path):
         [outcome] = pipeline.outcomes(1)
         worker.stop()
     assert (outcome["error"]["code"], "--spool-dir" in outcome["error"]["message"]) == ("too_large", True)
+
+
+@pytest.mark.plain_only
+def test_so_is_one_that_unpacks_beyond_it_but_not_one_that_only_finds_it_full(pipeline, tmp_path):
+    def packed(megabytes):
+        noise = (f"# {uuid.uuid4()} {'.' * 984}\n" for _ in range(megabytes << 10))
+        return gzip.compress(
+            f"# tracer: nop\n{''.join(noise)}app-1 [000] .... 1.0: tracing_mark_write: B|1|a\n".encode()
+        )
+
+    with small_disk(tmp_path, megabytes=4) as disk:
+        worker = pipeline.worker("--spool-dir", disk)
+        with filled(disk, spare=1 << 20):
+            error = pipeline.upload(packed(5), "--wait", "--wait-timeout", "30s")["error"]
+            assert (error["code"], "--spool-dir" in error["message"]) == ("too_large", True)
+            pipeline.upload(packed(2))
+            worker.await_log("No space left")
+        assert sorted(outcome["status"] for outcome in pipeline.outcomes(2)) == ["loaded", "rejected"]
+        worker.stop()
 
 
 def test_uploads_are_skipped_wherever_they_are_and_can_be_replayed_or_dismissed(pipeline, db):

@@ -253,3 +253,10 @@ void td_chunk_cache_forget(struct td_chunk_cache *cache, const struct td_chunk_r
            entry->from <= range->last_offset)
         remove_entry(cache, entry);
 }
+
+void td_chunk_cache_drop_values(struct td_chunk_cache *cache)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
+    for (const GList *link = cache->by_age.head; link; link = link->next)
+        drop_value(cache, link->data);
+}

@@ -49,4 +49,7 @@ void td_chunk_cache_wait(struct td_chunk_cache *cache, int32_t partition, int64_
 
 void td_chunk_cache_forget(struct td_chunk_cache *cache, const struct td_chunk_range *range);
 
+/* Gives its room on the disk back. */
+void td_chunk_cache_drop_values(struct td_chunk_cache *cache);
+
 #endif

@@ -3,12 +3,12 @@
 #include "base/spool.h"
 #include "store/skips.h"
 #include "transport/kafka/blob.h"
+#include "transport/kafka/chunk_cache.h"
 #include "transport/kafka/events.h"
 #include "transport/kafka/topics.h"
 #include "worker/job/trial.h"
 
 #include <inttypes.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -99,12 +99,9 @@ bool td_job_prepare(struct td_job_tools *tools, struct td_error *err)
 }
 
 /* A full disk is waited out, but no wait makes it larger. */
-static bool check_spool_size(const struct job *job, struct td_error *err)
+static bool check_spool_size(const struct job *job, int fd, struct td_error *err)
 {
-    struct statvfs disk;
-    if (statvfs(job->tools->spool_dir, &disk) != 0 || !disk.f_blocks)
-        return true;
-    uint64_t capacity = (uint64_t)disk.f_blocks * disk.f_frsize;
+    uint64_t capacity = td_spool_capacity(fd);
     return job->upload.size <= capacity ||
            td_fail(err, TD_E_TOO_LARGE,
                    "it has %" PRIu64 " bytes, and the whole disk of --spool-dir holds %" PRIu64,
@@ -120,8 +117,9 @@ static bool fetch(struct job *job, struct td_error *err)
     if (fd < 0)
         return false;
     td_stats_watch_file(job->tools->stats, fd);
-    bool ok = message->is_manifest ? td_blob_fetch(job->tools->chunks, &message->manifest, fd, err)
-                                   : td_spool_write(fd, message->value, err);
+    bool ok = check_spool_size(job, fd, err) &&
+              (message->is_manifest ? td_blob_fetch(job->tools->chunks, &message->manifest, fd, err)
+                                    : td_spool_write(fd, message->value, err));
     td_stats_watch_file(job->tools->stats, -1);
     if (!ok) {
         close(fd);
@@ -176,8 +174,12 @@ static bool load_in_child(struct job *job, struct td_error *err)
 
 static bool fetch_and_load(struct job *job, struct td_error *err)
 {
-    return (job->spool >= 0 || (check_spool_size(job, err) && fetch(job, err))) &&
-           load_in_child(job, err);
+    if ((job->spool >= 0 || fetch(job, err)) && load_in_child(job, err))
+        return true;
+    if (err->code ==
+        TD_E_SYSTEM) /* as for a full disk, which other workers' chunks may keep full */
+        td_chunk_cache_drop_values(td_cursor_client(job->tools->chunks)->config->chunk_cache);
+    return false;
 }
 
 static bool load_on_trial(struct job *job, struct td_error *err)

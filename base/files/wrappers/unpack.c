@@ -4,6 +4,7 @@
 #include "base/spool.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -29,13 +30,31 @@ GArray *td_members_new(void)
     return members;
 }
 
+static bool check_capacity(const struct td_expansion *out, struct td_error *err)
+{
+    uint64_t capacity = td_spool_capacity(out->fd);
+    return out->packed_size + out->size <= capacity ||
+           td_fail(err, TD_E_TOO_LARGE,
+                   "packed and unpacked, it needs more than the %" PRIu64
+                   " bytes that the whole disk of --spool-dir holds",
+                   capacity);
+}
+
+/* A full disk is waited out, but no wait makes it larger. So after a failed write the rest is still
+ * counted, to tell the two apart. */
+static bool keep(struct td_expansion *out, struct td_bytes piece, struct td_error *err)
+{
+    return (out->unwritten.code == TD_OK && td_spool_write(out->fd, piece, &out->unwritten)) ||
+           check_capacity(out, err);
+}
+
 bool td_expansion_add(struct td_expansion *out, size_t size, uint64_t consumed,
                       struct td_error *err)
 {
     const struct td_unpack_options *options = out->options;
     out->size += size;
     return options->check(options->context, MIN(consumed, out->outer_size), out->size, err) &&
-           td_spool_write(out->fd, td_bytes(out->buffer, size), err);
+           keep(out, td_bytes(out->buffer, size), err);
 }
 
 static bool is_console_text(struct td_bytes text)
@@ -76,17 +95,24 @@ static int open_destination(const char *spool_dir, struct td_error *err)
 }
 
 static GMappedFile *expand(const struct td_wrapper *wrapper, struct td_bytes file,
-                           uint64_t outer_size, const struct td_unpack_options *options,
+                           struct td_bytes outer, const struct td_unpack_options *options,
                            struct td_error *err)
 {
     int fd = open_destination(options->spool_dir, err);
     if (fd < 0)
         return NULL;
     g_autofree uint8_t *buffer = g_malloc(TD_EXPANSION_STEP);
-    struct td_expansion out = {
-        .options = options, .fd = fd, .outer_size = outer_size, .buffer = buffer};
+    struct td_expansion out = {.options = options,
+                               .fd = fd,
+                               .outer_size = outer.size,
+                               .packed_size =
+                                   outer.size + (file.data == outer.data ? 0 : file.size),
+                               .buffer = buffer};
     GMappedFile *content = NULL;
-    if (wrapper->expand(file, &out, err))
+    bool ok = wrapper->expand(file, &out, err);
+    if (ok && out.unwritten.code != TD_OK)
+        ok = td_fail(err, out.unwritten.code, "%s", out.unwritten.message);
+    if (ok)
         content = td_spool_map(fd, err);
     else
         td_fail_within(err, "the %s wrapper", wrapper->name);
@@ -104,7 +130,7 @@ bool td_unpack_wrappers(struct td_bytes file, const struct td_unpack_options *op
         if (layers == MAX_LAYERS)
             return td_fail(err, TD_E_TOO_LARGE, "it is over the limit of %d nested wrappers",
                            MAX_LAYERS);
-        GMappedFile *inner = expand(wrapper, layer, file.size, options, err);
+        GMappedFile *inner = expand(wrapper, layer, file, options, err);
         if (!inner)
             return false;
         g_clear_pointer(&mapped, g_mapped_file_unref);

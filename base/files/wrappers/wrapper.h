@@ -15,6 +15,9 @@ struct td_expansion {
     uint64_t size;
     uint64_t outer_size; /* of the file as given: layers must not multiply their allowances */
     uint8_t *buffer;     /* of TD_EXPANSION_STEP bytes */
+
+    uint64_t packed_size;      /* of that file and the layer being read, which share the disk */
+    struct td_error unwritten; /* why a write failed, or TD_OK */
 };
 
 /* Takes `size` bytes from the buffer; all so far came from `consumed` bytes of input. */
