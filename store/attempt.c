@@ -17,6 +17,7 @@ struct td_attempts {
     int64_t lifetime_ms, heartbeat_ms;
     pthread_t thread;
     atomic_bool lost;
+    atomic_uint partings;
     _Atomic int64_t clock_ms;
 
     pthread_mutex_t mutex; /* guards the rest */
@@ -29,8 +30,24 @@ struct td_attempts {
     int64_t counted_until_us;
     int64_t renewed_us;
     unsigned connections; /* the store's, when the lease began */
+    unsigned checked;     /* the store's connections, at the last look for the load's session */
     bool lapsed;          /* a heartbeat failed, or came after the lease had expired */
 };
+
+/* After a new connection: if this server does not have the load, the load's host may be silent. */
+static void look_for_load(struct td_attempts *attempts)
+{
+    if (attempts->checked == td_store_connections(attempts->store))
+        return;
+    struct td_error ignored;
+    g_autofree char *found = td_store_ask(
+        attempts->store, "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = $1)",
+        TD_PARAMS(attempts->lease_id), &ignored);
+    if (!found)
+        return;
+    attempts->partings += !g_str_equal(found, "t");
+    attempts->checked = td_store_connections(attempts->store);
+}
 
 static void renew_lease(struct td_attempts *attempts)
 {
@@ -49,6 +66,8 @@ static void renew_lease(struct td_attempts *attempts)
         attempts->clock_ms += MIN(elapsed_ms, 2 * attempts->heartbeat_ms);
     if (g_strcmp0(state, "lost") == 0)
         attempts->lost = true;
+    if (state)
+        look_for_load(attempts);
 }
 
 static void sweep_expired(struct td_attempts *attempts)
@@ -147,11 +166,14 @@ static bool acquire_lease(struct td_attempts *attempts, const char *upload_id, c
         .survived_ms = count_in(counts, "survived_ms") + attempts->heartbeat_ms,
         .rival_remains = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(counts, "rival_remains"))};
     g_strlcpy(attempt->lease_id, attempts->lease_id, sizeof attempt->lease_id);
+    g_free(attempts->upload_id);
     attempts->upload_id = g_strdup(upload_id);
     attempts->lost = false;
     attempts->lapsed = false;
     attempts->renewed_us = g_get_monotonic_time();
     attempts->connections = td_store_connections(attempts->store);
+    attempts->partings += attempts->checked && attempts->checked != attempts->connections;
+    attempts->checked = attempts->connections;
     return true;
 }
 
@@ -224,6 +246,11 @@ bool td_attempt_finish(struct td_attempts *attempts, const char *upload_id, stru
 bool td_attempt_is_lost(const struct td_attempts *attempts)
 {
     return attempts->lost;
+}
+
+unsigned td_attempt_partings(const struct td_attempts *attempts)
+{
+    return attempts->partings;
 }
 
 void td_attempt_reset_clock(struct td_attempts *attempts)

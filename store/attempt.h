@@ -52,6 +52,10 @@ bool td_attempt_finish(struct td_attempts *attempts, const char *upload_id, stru
 /* True once a heartbeat has found that the upload is no longer ours, or is to be skipped. */
 bool td_attempt_is_lost(const struct td_attempts *attempts);
 
+/* How often it had to connect anew, and found no load of ours on that server. A connection that is
+ * older than such a parting may lead to a host that has fallen silent. */
+unsigned td_attempt_partings(const struct td_attempts *attempts);
+
 /* A clock that a deadline can fairly use. It advances with each answered heartbeat, so it stands
  * still while the database is away, the worker is frozen, or the server holds the load up. */
 void td_attempt_reset_clock(struct td_attempts *attempts);

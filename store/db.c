@@ -82,18 +82,34 @@ static void append_option(GString *options, const char *keyword, const char *val
     g_string_append_printf(options, "%s='%s' ", keyword, escaped->str);
 }
 
-char *td_db_url_with_password(const char *url, const char *password, struct td_error *err)
+/* The URL as keywords and values, after `defaults`: the last of a keyword counts. */
+static GString *options_of(const char *defaults, const char *url, struct td_error *err)
 {
     if (!check_url(url, err))
         return NULL;
-    GString *result = g_string_new(NULL);
+    GString *result = g_string_new(defaults);
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     for (const PQconninfoOption *option = options; option->keyword; option++)
         if (option->val)
             append_option(result, option->keyword, option->val);
     PQconninfoFree(options);
-    append_option(result, "password", password); /* the last of a keyword counts */
-    return g_string_free(result, false);
+    return result;
+}
+
+char *td_db_url_with_password(const char *url, const char *password, struct td_error *err)
+{
+    GString *options = options_of("", url, err);
+    if (!options)
+        return NULL;
+    append_option(options, "password", password);
+    return g_string_free(options, false);
+}
+
+char *td_db_impatient_url(const char *url, struct td_error *err)
+{
+    GString *options =
+        options_of("tcp_user_timeout=5000 keepalives_idle=2 keepalives_interval=1 ", url, err);
+    return options ? g_string_free(options, false) : NULL;
 }
 
 static struct td_logger warning_log;

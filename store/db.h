@@ -20,6 +20,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
 /* The same connection with this password in place of its own. The caller frees the text. */
 char *td_db_url_with_password(const char *url, const char *password, struct td_error *err);
 
+/* A URL, to free, whose connections give a silent host up after 5 s. Not for COPY: to TCP, a
+ * server that waits for a lock and takes no more data is silent too. */
+char *td_db_impatient_url(const char *url, struct td_error *err);
+
 /* Of several hosts it takes one that accepts writes, and a read-only one only if there is no other.
  * The user's own target_session_attrs wins. */
 PGconn *td_db_connect(const char *url, struct td_error *err);

@@ -2,11 +2,12 @@
 
 import json
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import pytest
 
+from support import proxy
 from support.database import Database, temporary_database
 from support.deployment import run
 from support.kafka import PATIENCE, Pipeline, eventually, small_trace
@@ -79,6 +80,24 @@ def test_a_restored_dump_gives_no_id_again(postgres, db, tmp_path):
             ids = publish_ids(restored.url, tmp_path, name)
             assert_all_later(ids, published)
             published = ids
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("moment", ["in COPY", "between loads"])
+def test_loading_resumes_when_the_primarys_host_falls_silent(pipeline, db, moment):
+    port = urlsplit(db.url).port
+    with closing(proxy.DatabaseProxy(with_hosts(db.url, port, port))) as relay, ExitStack() as held:
+        pipeline.worker("--database-url", f"{relay.url}&connect_timeout=3")
+        pipeline.upload(small_trace("before"), "--wait")
+        if moment == "in COPY":
+            trap = held.enter_context(relay.trap(proxy.COPY_DATA))
+            pipeline.upload(small_trace("during"))
+            trap.wait()
+        relay.fall_silent()
+        pipeline.upload(small_trace("after"))
+        sent = 3 if moment == "in COPY" else 2
+        eventually(lambda: db.value("SELECT count(*) FROM slice") == sent, "loads, before TCP gives up", seconds=60)
+        pipeline.close()  # while the worker can still reach the database
 
 
 def test_a_waiting_gate_outlasts_dropped_connections(tracedock, db, ingest):

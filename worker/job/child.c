@@ -229,6 +229,9 @@ static bool may_load(struct td_child *child, struct td_error *err)
 {
     if (!may_wait(child, err))
         return false;
+    if (child->partings != td_attempt_partings(child->attempts))
+        return td_fail(err, TD_E_DB_UNAVAILABLE,
+                       "the connection to PostgreSQL was lost, and the new one finds no such load");
     report_progress(child);
     if (td_attempt_clock_ms(child->attempts) > child->timeout_ms)
         return td_fail(err, TD_E_WORKER_CRASHED, "the load took more than %g s (--job-timeout)",
@@ -266,6 +269,10 @@ static cJSON *await_reply(struct td_child *child,
 
 bool td_child_start(struct td_child *child, struct td_error *err)
 {
+    unsigned partings = td_attempt_partings(child->attempts);
+    if (child->partings != partings)
+        td_child_stop(child);
+    child->partings = partings;
     if (child->pid && is_readable(child->channel, 0))
         reap(child); /* it died between jobs, which is no trace's fault */
     if (child->pid)

@@ -29,7 +29,8 @@ struct td_child {
 
     pid_t pid;
     int channel;
-    int64_t clock_ms; /* the attempt's, when last seen */
+    int64_t clock_ms;  /* the attempt's, when last seen */
+    unsigned partings; /* of `attempts`, when the process began */
     bool gave_way;
 };
 

@@ -28,6 +28,7 @@ struct slot {
 struct service {
     const struct td_service_config *config;
     struct td_kafka_config kafka;
+    char *database_url; /* for all but the loads */
     struct td_stats *stats;
     struct td_consumer *consumer;
     struct td_queue *queue;
@@ -66,7 +67,7 @@ static bool open_attempts(struct slot *slot, struct td_error *err)
     int64_t lifetime_ms = td_consumer_session_ms(slot->service->consumer);
     int64_t shortest_ms = MIN(lifetime_ms, MIN(config->job_timeout_ms, config->stall_timeout_ms));
     struct td_job_tools *tools = &slot->tools;
-    tools->attempts = td_attempts_open(config->database_url, lifetime_ms,
+    tools->attempts = td_attempts_open(slot->service->database_url, lifetime_ms,
                                        shortest_ms / HEARTBEATS_PER_TIMEOUT, err);
     tools->child.attempts = tools->attempts;
     return tools->attempts;
@@ -88,7 +89,7 @@ static bool open_tools(struct slot *slot, struct td_error *err)
         .spool_dir = config->spool_dir,
         .stopping = &service->stopping,
         .queue = service->queue,
-        .store = td_store_new(config->database_url),
+        .store = td_store_new(service->database_url),
         .child = {.cancel = &service->cancelled,
                   .timeout_ms = config->job_timeout_ms,
                   .max_memory = config->decode.limits.max_memory,
@@ -324,7 +325,8 @@ bool td_service_run(const struct td_service_config *config, struct td_error *err
     service.kafka.log_failures = true;
     service.kafka.chunk_cache = td_chunk_cache_new(config->spool_dir);
 
-    bool ok = (service.consumer = td_consumer_open(&service.kafka, err)) &&
+    bool ok = (service.database_url = td_db_impatient_url(config->database_url, err)) &&
+              (service.consumer = td_consumer_open(&service.kafka, err)) &&
               (service.queue = td_queue_new(service.consumer, config->jobs)) &&
               start_monitor(&service, config, err) &&
               run(&service, &signals, config->stop_grace_ms, err);
@@ -333,6 +335,7 @@ bool td_service_run(const struct td_service_config *config, struct td_error *err
     td_consumer_leave(service.consumer);
     td_monitor_stop(service.monitor);
     td_consumer_close(service.consumer);
+    g_free(service.database_url);
     td_budget_free(service.budget);
     td_stats_free(service.stats);
     td_chunk_cache_free(service.kafka.chunk_cache);

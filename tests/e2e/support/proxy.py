@@ -1,7 +1,9 @@
 """A TCP proxy on loopback that can stop a client at a chosen message, so that a fault lands at a known stage."""
 
+import ctypes
 import re
 import socket
+import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +23,14 @@ FINISH_ATTEMPT = rb"store\.finish_attempt\("
 # A client gives its name as application_name or client.id, which its first messages carry.
 CLIENT_NAME = re.compile(rb"client-\d+-")
 
+SO_ATTACH_FILTER, BPF_RET = 26, 6
+
+
+def deafen(end: socket.socket) -> None:
+    """The kernel drops each packet for this socket, and acknowledges none."""
+    keep_nothing = ctypes.create_string_buffer(struct.pack("HBBI", BPF_RET, 0, 0, 0))
+    end.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, struct.pack("HP", 1, ctypes.addressof(keep_nothing)))
+
 
 class Link:
     """One client's connection."""
@@ -31,7 +41,7 @@ class Link:
         self.port = server.getsockname()[1]  # as the server sees it
         self.server_port = server.getpeername()[1]
         self.name = ""
-        self.swallowing = False
+        self.swallowing = self.silent = False
         self.swallowed = b""
 
     def cut(self) -> None:
@@ -69,6 +79,7 @@ class Proxy:
         self.address = ",".join(self.addresses)
         self._lock = threading.Lock()
         self._traps: list[Trap] = []
+        self._links: list[Link] = []
         for route in range(len(server_ports)):
             threading.Thread(target=self._accept, args=(route,), daemon=True).start()
 
@@ -76,6 +87,18 @@ class Proxy:
         for listener in self._listeners:
             listener.shutdown(socket.SHUT_RDWR)
             listener.close()
+        for link in self._links.copy():
+            if link.silent:
+                link.cut()
+
+    def fall_silent(self) -> None:
+        """As if the first address's host lost its power: no answer and no hang-up. Its sessions end."""
+        deafen(self._listeners[0])
+        for link in self._links.copy():
+            link.silent = True
+            with suppress(OSError):
+                deafen(link.client)
+                link.server.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def trap(self, pattern: bytes, *, named: bool = False) -> Iterator[Trap]:
@@ -101,6 +124,7 @@ class Proxy:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             link = Link(client, server)
+            self._links.append(link)
             replies = threading.Thread(target=self._pass_replies, args=(link,), daemon=True)
             replies.start()
             with suppress(OSError):
@@ -108,6 +132,7 @@ class Proxy:
             with suppress(OSError):
                 server.shutdown(socket.SHUT_WR)
             replies.join()
+            self._links.remove(link)
 
     def _connect(self, client: socket.socket, server_port: int) -> socket.socket:
         try:
@@ -143,8 +168,10 @@ class Proxy:
                 if link.swallowing:
                     link.swallowed = data
                     break
-                link.client.sendall(data)
-        link.cut()
+                if not link.silent:
+                    link.client.sendall(data)
+        if not link.silent:
+            link.cut()
 
 
 class DatabaseProxy(Proxy):
