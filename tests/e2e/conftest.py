@@ -22,6 +22,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--hosted", action="store_true", help="use PostgreSQL 18, as an administrator who is no superuser")
 
 
+def roomy_tmpfs() -> Path | None:
+    """Every test copies a database of 1,400 files, which is quicker in memory."""
+    shared = Path("/dev/shm")
+    return shared if shared.is_dir() and shutil.disk_usage(shared).free > 8 << 30 else None
+
+
 def pytest_configure(config: pytest.Config) -> None:
     """Names the shared stack's directory before xdist starts its processes, which inherit it."""
     if config.getoption("hosted"):
@@ -29,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         os.environ["PATH"] = f"{programs}:{os.environ['PATH']}"  # an older pg_dump refuses the server
     if os.environ.get("TRACEDOCK_TEST_STACK"):
         return
-    stack = Stack.disposable(Path(tempfile.mkdtemp(prefix="tracedock-test-")))
+    stack = Stack.disposable(Path(tempfile.mkdtemp(prefix="tracedock-test-", dir=roomy_tmpfs())))
     os.environ["TRACEDOCK_TEST_STACK"] = str(stack.directory)
     config.add_cleanup(lambda: shutil.rmtree(stack.directory, ignore_errors=True))
     config.add_cleanup(stack.delete)

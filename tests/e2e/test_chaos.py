@@ -52,6 +52,7 @@ def survive(chaos, faults, uploads=1):
     return recoveries
 
 
+@pytest.mark.long
 def test_nothing_is_lost_or_doubled_on_one_broker(own_stack, tmp_path):
     with running(Plan(cluster=False, seed=SEED, session_ms=1000), own_stack, tmp_path) as chaos:
         survive(chaos, SINGLE_BROKER_FAULTS)

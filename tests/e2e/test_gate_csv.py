@@ -247,7 +247,7 @@ def test_the_verdict_outlives_a_page_that_cannot_be_written(run, tmp_path, facto
     assert "page.html" in done.stderr
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_real_same_code_runs(samples):
     """Row 13 of the field reports. The seed is fixed, so this is no game of chance; the docs have a larger run."""
     nights, rng = evaluation.read(samples / "gate/repeats.csv"), random.Random(1)

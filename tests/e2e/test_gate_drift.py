@@ -13,7 +13,7 @@ def builds(rng, levels):
     return evaluation.Case(history, baseline, candidate)
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_a_short_history_of_drift_keeps_gates_green():
     rng = random.Random(1)
     cases = [evaluation.draw_drifting(rng, 8) for _ in range(400)]

@@ -84,7 +84,7 @@ def test_a_limit_below_the_least_runs_is_refused(run):
     assert done.returncode == 2 and "min_runs, 3" in done.stderr
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_real_same_code_runs(samples):
     """The short form, with a fixed seed and room for its few gates; the docs have the full run."""
     nights, rng = evaluation.read(samples / "gate/repeats.csv"), random.Random(1)

@@ -136,7 +136,7 @@ def test_an_additive_version_arrives_beside_a_worker_and_a_waiting_gate(db, late
         gate = program(gate_db).start("gate", *flags, stdout=subprocess.PIPE)
         try:
             polling = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND usename LIKE 'gate%'"
-            eventually(lambda: db.rows(polling + " AND query LIKE '%store.run%'"), "the gate to wait")
+            eventually(lambda: db.rows(polling + " AND query LIKE '%store.projects_of%'"), "the gate to wait")
             pipeline.upload(trace(0), "--build", "a", "--wait")
             with ThreadPoolExecutor(1) as pool:
                 migration = pool.submit(later.migrate, db)

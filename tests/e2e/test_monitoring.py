@@ -317,7 +317,7 @@ def footprint(pid):
     return int(status["RssAnon"].split()[0]), len(descriptors(pid)), int(status["Threads"])
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_a_thousand_traces_leave_memory_and_descriptors_flat(pipeline, db):
     db.execute(f"ALTER DATABASE {db.name} SET synchronous_commit = off")
     worker = pipeline.worker(*LISTEN)

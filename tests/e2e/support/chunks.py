@@ -73,11 +73,11 @@ class BrokerProxy(Proxy):
     def _edit_reply(self, reply: bytes) -> bytes:
         with self._counting:
             self.received += 4 + len(reply)
-        theirs, ours = (struct.pack(">i", port) for port in (self.server_port, int(self.address.rpartition(":")[2])))
+        theirs, ours = (struct.pack(">i", port) for port in (*self.server_ports, int(self.address.rpartition(":")[2])))
         return reply.replace(b"127.0.0.1" + theirs, b"127.0.0.1" + ours)
 
-    def _serve(self, client: socket.socket) -> None:
-        with client, suppress(OSError), socket.create_connection(("127.0.0.1", self.server_port)) as server:
+    def _serve(self, client: socket.socket, server_port: int) -> None:
+        with client, suppress(OSError), socket.create_connection(("127.0.0.1", server_port)) as server:
             replies = threading.Thread(target=self._pass, args=(server, client, self._edit_reply), daemon=True)
             replies.start()
             self._pass(client, server, self._edit_request)

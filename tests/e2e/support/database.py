@@ -78,7 +78,8 @@ class Database:
 def temporary_database(server_url: str, template: str = "template0") -> Iterator[Database]:
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        strategy = "STRATEGY file_copy" if admin.info.server_version >= 150000 else ""  # as 14 always does
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
     database = Database(urlsplit(server_url)._replace(path=f"/{name}").geturl())
     try:
         yield database

@@ -21,7 +21,7 @@ class Stack:
     def disposable(cls, directory: Path) -> "Stack":
         """A stack that skips disk flushes. It survives killed processes, though not a power cut."""
         directory.mkdir(exist_ok=True)
-        (directory / "postgres.extra.conf").write_text("fsync = off\n")
+        (directory / "postgres.extra.conf").write_text("fsync = off\nfull_page_writes = off\n")
         return cls(directory)
 
     @property
