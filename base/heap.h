@@ -90,7 +90,7 @@ void *td_heap_grow(struct td_heap *heap, void *items, size_t *capacity, size_t w
 /* Whether a hash table must double before it takes another entry. Doubling touches all of the new
  * memory, so a table that the budget has no room for gets fuller instead, until the checkpoint. */
 #define TD_MUST_GROW(heap, count, capacity, slot_size) \
-    ((count) * 3 >= (capacity) * 2 && td_heap_lets_grow(heap, count, capacity, slot_size))
+    ((count)*3 >= (capacity)*2 && td_heap_lets_grow(heap, count, capacity, slot_size))
 
 bool td_heap_lets_grow(struct td_heap *heap, size_t count, size_t capacity, size_t slot_size);
 

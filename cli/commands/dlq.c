@@ -143,13 +143,12 @@ static bool choose_action(struct dlq *dlq, struct td_error *err)
 {
     const struct td_settings *settings = dlq->settings;
     const char *action = settings->operands->pdata[0];
-    if (g_str_equal(action, "list"))
-        dlq->handle = list_letter;
-    else if (g_str_equal(action, "replay"))
+    dlq->handle = list_letter;
+    if (g_str_equal(action, "replay"))
         dlq->handle = replay_letter;
     else if (g_str_equal(action, "dismiss"))
         dlq->handle = dismiss_letter;
-    else
+    else if (!g_str_equal(action, "list"))
         return td_fail(err, TD_E_USAGE, "dlq takes list, replay or dismiss");
     return dlq->handle == list_letter || settings->operands->len > 1 || settings->code ||
            settings->all ||

@@ -121,8 +121,8 @@ static void *put_pair(struct td_dict *dict, const void *first, const void *secon
     return td_dict_put(dict, td_bytes((const void *)key, sizeof key), added);
 }
 
-struct td_profile_function *td_profile_function(struct td_profile *profile,
-                                                      struct td_bytes path, struct td_bytes symbol)
+struct td_profile_function *td_profile_function(struct td_profile *profile, struct td_bytes path,
+                                                struct td_bytes symbol)
 {
     struct td_arena *scratch = &profile->scratch;
     const struct name *library =

@@ -14,7 +14,7 @@ struct td_profile_function;
 struct td_profile_stack {
     struct td_bytes event, process, thread;
     struct td_profile_function *const *functions; /* outermost first */
-    size_t depth;                                       /* 0 counts as one unknown frame */
+    size_t depth;                                 /* 0 counts as one unknown frame */
     struct td_weight weight;
 };
 
@@ -24,8 +24,8 @@ struct td_profile *td_profile_new(struct td_trace *trace);
 struct td_profile *td_trace_profile(struct td_trace *trace);
 
 /* The function that frames with this file and symbol count under. Either may be empty. */
-struct td_profile_function *td_profile_function(struct td_profile *profile,
-                                                      struct td_bytes path, struct td_bytes symbol);
+struct td_profile_function *td_profile_function(struct td_profile *profile, struct td_bytes path,
+                                                struct td_bytes symbol);
 
 void td_profile_add(struct td_profile *profile, const struct td_profile_stack *stack);
 

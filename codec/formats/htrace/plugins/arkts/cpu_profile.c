@@ -2,8 +2,8 @@
  * sample. Times are microseconds on the monotonic clock. */
 #include "codec/formats/htrace/plugins/arkts/cpu_profile.h"
 
-#include "codec/core/owners.h"
 #include "base/map.h"
+#include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/arkts/json_stream.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
@@ -68,7 +68,7 @@ struct node {
     struct td_stack_frame frame; /* its offsets hold the line and column, from 1; 0 if unknown */
     int32_t frame_id;
     struct td_profile_function *function; /* NULL until it is in a sampled stack */
-    int64_t callchain_id;                       /* 0 until it is sampled */
+    int64_t callchain_id;                 /* 0 until it is sampled */
     struct td_weight weight;
 };
 
