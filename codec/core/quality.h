@@ -11,6 +11,7 @@
     X(TD_Q_UNCOUNTED_TIME, "uncounted_time")         /* ns that no thread is given */        \
     X(TD_Q_UNMATCHED_RELEASES, "unmatched_releases") /* a free of an unseen allocation */    \
     X(TD_Q_UNRESOLVED_FRAMES, "unresolved_frames")   /* stack frames without a symbol */     \
+    X(TD_Q_CUT_STACKS, "cut_stacks")                 /* samples that lack outer callers */   \
     X(TD_Q_DOUBTFUL_FRAMES, "doubtful_frames")       /* of unsure deadline or sender */      \
     X(TD_Q_ABSURD_PERIODS, "absurd_periods")         /* samples that outweigh all others */  \
     X(TD_Q_NO_EVENTS, "no_events")                   /* 1, under the reason why */           \

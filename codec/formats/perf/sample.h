@@ -71,6 +71,7 @@ struct td_perf_sample {
     struct td_reader server_pids; /* u64 each */
     uint64_t user_stack_size;     /* raw stack memory; never handed on, as it can hold secrets */
     uint64_t stack_id;            /* into hiperf's table of deduplicated stacks */
+    bool cut_short;               /* unwinding stopped before the outermost caller */
 };
 
 /* A sample's row in perf_sample, which the tables of its details refer to. */
