@@ -86,6 +86,10 @@ static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *file
 static bool find_vaddr(const struct stored_file *file, const struct td_lookup *lookup,
                        uint64_t *vaddr)
 {
+    if (lookup->anchor == TD_FROM_ZERO) {
+        *vaddr = lookup->offset;
+        return true;
+    }
     if (lookup->anchor != TD_FROM_FILE_START) {
         *vaddr = file->anchors[lookup->anchor] + lookup->offset;
         return file->anchors[lookup->anchor] != 0;

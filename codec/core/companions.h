@@ -8,6 +8,7 @@
 
 enum td_companion_kind {
     TD_NO_COMPANION,
+    TD_BUILD_ID_LIST,
     TD_PERF_PART, /* data.N, of `perf record --threads` */
 };
 

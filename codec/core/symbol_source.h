@@ -6,11 +6,12 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* What an address counts from. Neither changes with where the code was loaded. Stored by number. */
+/* What an address counts from. None changes with where the code was loaded. Stored by number. */
 enum td_anchor {
     TD_FROM_FILE_START,
     TD_FROM_TEXT,  /* the kernel's symbol _text */
     TD_FROM_STEXT, /* and _stext */
+    TD_FROM_ZERO,  /* the offset is an address in the ELF file */
 };
 
 struct td_lookup {

@@ -34,7 +34,7 @@ struct td_trace {
     struct td_by_task *by_task;
     struct td_by_slice *by_slice;
 
-    struct td_stacks *stacks; /* NULL until a plugin has one */
+    struct td_stacks *stacks; /* NULL until a recorder has one */
     struct td_napi *napi;     /* NULL until there is asynchronous N-API work */
     int64_t last_slice_id;    /* of all streams of events, so that an id is unique in the trace */
 
