@@ -77,6 +77,10 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DECODING, SIZE, max_record_size, "SIZE", "256MiB", "Largest record in a trace") \
     X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, max_memory, "SIZE", "2GiB", "Memory for decoding one file") \
     X(TD_FOR_SYMBOLS, TEXT, kernel_build_id, "HEX", NULL, "The kernel that a kallsyms file is from") \
+    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, binary_cache, "SIZE", "1GiB", "Room in --spool-dir for binaries that are kept from trace to trace, for each job") \
+    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, TEXT, debuginfod_urls, "URL,...", NULL, "debuginfod servers to ask for binaries that are not stored (default: none)") \
+    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, DURATION, debuginfod_timeout, "TIME", "1m", "How long they may take in all, for one trace") \
+    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, debuginfod_max_size, "SIZE", "1GiB", "How much they may send in all, for one trace") \
     X(TD_FOR_DECODING, COUNT, max_stack_depth, "N", "4096", "Deepest call stack") \
     X(TD_FOR_LABELS | TD_FOR_WORKER, COUNT, max_labels, "N", "64", "Most labels of an upload, up to 256") \
     X(TD_FOR_KAFKA, TEXT, brokers, "HOST:PORT,...", NULL, "Kafka's bootstrap servers") \
@@ -132,7 +136,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_QUARANTINE | TD_FOR_RELABEL | TD_FOR_DELETE | TD_FOR_ACCEPT | TD_FOR_DLQ | TD_FOR_SKIP, TEXT, reason, "TEXT", NULL, "Why; it is kept on record") \
     X(TD_FOR_QUARANTINE | TD_FOR_DLQ, DURATION, since, "TIME", "0", "How far back the device's runs are left out, or dlq looks, such as 3d; 0 is all the way") \
     X(TD_FOR_DLQ, TEXT, code, "CODE", NULL, "Only dead letters with this error code") \
-    X(TD_FOR_RELOAD, FLAG, outdated, NULL, NULL, "Reload the traces that an older decoder loaded") \
+    X(TD_FOR_RELOAD, FLAG, outdated, NULL, NULL, "Reload the traces that an older decoder loaded, or whose binaries came too late to unwind them") \
     X(TD_FOR_DLQ | TD_FOR_RELOAD, FLAG, all, NULL, NULL, "dlq list: settled letters too. dlq replay, dlq dismiss: whatever their code. reload --outdated: expired traces too") \
     X(TD_FOR_MAINTAIN, COUNT, detail_days, "N", "14", "Whole days, before today (UTC), whose events are kept") \
     X(TD_FOR_MAINTAIN, COUNT, rollup_days, "N", "400", "The same for metrics, profiles, runs and uploads; pinned builds keep theirs") \
@@ -159,8 +163,10 @@ struct td_settings {
     GPtrArray *operands;     /* of strings */
     struct td_labels labels; /* the label settings, checked */
     GStringChunk *secrets;   /* the text that is not borrowed */
-    bool has_label_flag;     /* a flag gave a label, and not only variables */
-    bool has_empty_label;    /* one was given with no value, as an unset shell variable leaves it */
+    struct td_file_cache *binaries;
+    struct td_remote *remote; /* NULL without --debuginfod-urls */
+    bool has_label_flag;      /* a flag gave a label, and not only variables */
+    bool has_empty_label; /* one was given with no value, as an unset shell variable leaves it */
     bool help;
 };
 

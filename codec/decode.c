@@ -174,5 +174,7 @@ bool td_decode(struct td_bytes blob, const struct td_decode_options *options, st
 
     bool ok = td_unwrap(trace, blob, decode_by_content, err) && finish(trace, err);
     td_heap_free(trace->heap);
+    if (options->symbols.end)
+        options->symbols.end(options->symbols.context);
     return ok;
 }

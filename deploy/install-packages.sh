@@ -14,9 +14,11 @@ declare -A groups=(
         libcmocka-dev
         libcsv-dev
         libcurl4-openssl-dev
+        libdw-dev
         libelf-dev
         libglib2.0-dev
         libiberty-dev
+        liblzma-dev
         libmicrohttpd-dev
         libpq-dev
         libprotobuf-c-dev
@@ -32,6 +34,7 @@ declare -A groups=(
     [test]="
         chromium
         curl
+        dwz
         git
         go
         jq
@@ -43,6 +46,7 @@ declare -A groups=(
         perf
         pgbouncer
         systemd
+        xz-utils
         zstd"
     [fuzz]="clang libclang-rt-dev"
     [lint]="clang-format clang-tidy shellcheck"

@@ -45,7 +45,7 @@ static cJSON *copy_trace(PGconn *db, const struct load *load, int64_t trace_id,
         return NULL;
     struct open_load open_load = {db, loader, trace_id};
     struct td_decode_options options = *load->options;
-    options.symbols = (struct td_symbol_source){find_symbols, &open_load};
+    options.symbols = (struct td_symbol_source){.find = find_symbols, .context = &open_load};
     struct td_summary summary;
     int64_t start_us = g_get_monotonic_time(), copy_us = 0;
     bool ok = td_decode(load->blob, &options, td_loader_sink(loader), &summary, err);

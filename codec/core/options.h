@@ -26,7 +26,8 @@ struct td_decode_options {
     struct td_limits limits;
     bool require_header_digest;
     struct td_symbol_source symbols;
-    const char *spool_dir; /* for the content of a compressed file */
+    const char *spool_dir;          /* for the content of a compressed file */
+    struct td_file_cache *binaries; /* optional; keeps what symbol sources fetch, across traces */
 
     /* Optional; called often, on the caller's thread, with a fraction from 0 to 1.
      * Returning false ends the decode with TD_E_CANCELLED. */
