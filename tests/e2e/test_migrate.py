@@ -136,7 +136,7 @@ def test_an_additive_version_arrives_beside_a_worker_and_a_waiting_gate(db, late
         gate = program(gate_db).start("gate", *flags, stdout=subprocess.PIPE)
         try:
             polling = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND usename LIKE 'gate%'"
-            eventually(lambda: db.rows(polling + " AND query LIKE '%store.projects_of%'"), "the gate to wait")
+            eventually(lambda: db.superuser.rows(polling + " AND query LIKE '%store.projects_of%'"), "the gate to wait")
             pipeline.upload(trace(0), "--build", "a", "--wait")
             with ThreadPoolExecutor(1) as pool:
                 migration = pool.submit(later.migrate, db)
@@ -160,7 +160,7 @@ def test_an_additive_version_arrives_beside_a_worker_and_a_waiting_gate(db, late
     assert db.rows("SELECT count(*), count(colour) FROM slice") == [(20, 0)]
     assert db.rows("SELECT DISTINCT colour FROM thread") == [(None,)]
     assert db.column("SELECT DISTINCT loud FROM run ORDER BY 1") == ["A", "B"]
-    assert db.column("SELECT note FROM verdict") == ["none"]
+    assert db.column("SELECT note FROM store.verdict") == ["none"]
     assert db.value("SELECT count(*) FROM mine") == 20
     db.execute("DROP VIEW mine")
     assert_as_fresh(db, later, stack)
