@@ -1,5 +1,6 @@
 #include "cli/settings.h"
 
+#include "base/file_cache.h"
 #include "cli/secrets.h"
 #include "cli/units.h"
 
@@ -220,6 +221,12 @@ static void note_label_flags(struct td_settings *settings, const bool *given)
     }
 }
 
+static bool prepare_binaries(struct td_settings *settings, G_GNUC_UNUSED struct td_error *err)
+{
+    settings->binaries = td_file_cache_new(settings->binary_cache);
+    return true;
+}
+
 bool td_settings_parse(struct td_settings *settings, unsigned groups, char **args,
                        struct td_error *err)
 {
@@ -239,7 +246,7 @@ bool td_settings_parse(struct td_settings *settings, unsigned groups, char **arg
     if (settings->database_url)
         given[find_flag("--database-url-file", TD_FOR_DATABASE) - table] = true;
     return read_environment(settings, groups, given, err) && check_values(settings, err) &&
-           td_secrets_prepare(settings, err);
+           td_secrets_prepare(settings, err) && prepare_binaries(settings, err);
 }
 
 void td_settings_clear(struct td_settings *settings)
@@ -249,6 +256,7 @@ void td_settings_clear(struct td_settings *settings)
             g_ptr_array_unref(*(GPtrArray **)field(settings, setting));
     g_ptr_array_unref(settings->operands);
     td_labels_clear(&settings->labels);
+    td_file_cache_free(settings->binaries);
     g_string_chunk_free(settings->secrets);
 }
 
@@ -279,6 +287,7 @@ struct td_decode_options td_settings_decode_options(const struct td_settings *se
                    .max_stack_depth = settings->max_stack_depth,
                    .max_labels = settings->max_labels},
         .spool_dir = td_settings_spool_dir(settings),
+        .binaries = settings->binaries,
         .require_header_digest = settings->require_header_digest};
 }
 

@@ -219,12 +219,9 @@ bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *pa
     return result != NULL;
 }
 
-bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *params,
-                    void (*use)(void *context, const PGresult *row), void *context,
-                    struct td_error *err)
+static bool take_rows(PGconn *db, void (*use)(void *context, const PGresult *row), void *context,
+                      struct td_error *err)
 {
-    if (!PQsendQueryParams(db, sql, count, NULL, params, NULL, NULL, 0))
-        return td_db_fail(db, NULL, err);
     PQsetSingleRowMode(db);
     bool ok = true;
     for (PGresult *row; (row = PQgetResult(db)); PQclear(row))
@@ -233,6 +230,24 @@ bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *p
         else if (ok && PQresultStatus(row) != PGRES_TUPLES_OK)
             ok = td_db_fail(db, row, err);
     return ok;
+}
+
+bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *params,
+                    void (*use)(void *context, const PGresult *row), void *context,
+                    struct td_error *err)
+{
+    return PQsendQueryParams(db, sql, count, NULL, params, NULL, NULL, 0)
+               ? take_rows(db, use, context, err)
+               : td_db_fail(db, NULL, err);
+}
+
+bool td_db_each_binary_row(PGconn *db, const char *sql, int count, const char *const *params,
+                           void (*use)(void *context, const PGresult *row), void *context,
+                           struct td_error *err)
+{
+    return PQsendQueryParams(db, sql, count, NULL, params, NULL, NULL, 1)
+               ? take_rows(db, use, context, err)
+               : td_db_fail(db, NULL, err);
 }
 
 int64_t td_db_int(const PGresult *result, int row, int column)

@@ -55,6 +55,11 @@ bool td_db_each_row(PGconn *db, const char *sql, int count, const char *const *p
                     void (*use)(void *context, const PGresult *row), void *context,
                     struct td_error *err);
 
+/* The same with cells in PostgreSQL's binary form, which spares a bytea the hex. */
+bool td_db_each_binary_row(PGconn *db, const char *sql, int count, const char *const *params,
+                           void (*use)(void *context, const PGresult *row), void *context,
+                           struct td_error *err);
+
 /* A cell of a result. NULL gives 0, or no value. */
 int64_t td_db_int(const PGresult *result, int row, int column);
 struct td_bytes td_db_bytes(const PGresult *result, int row, int column);

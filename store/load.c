@@ -1,6 +1,7 @@
 #include "store/load.h"
 
 #include "codec/core/pipeline.h"
+#include "store/binaries.h"
 #include "store/loader.h"
 #include "store/symbols.h"
 #include "store/version.h"
@@ -23,9 +24,8 @@ static void add_milliseconds(cJSON *timings, const char *name, int64_t microseco
 
 /* What the codec's symbol lookups go through. */
 struct open_load {
-    PGconn *db;
     struct td_loader *loader;
-    int64_t trace_id;
+    struct td_binaries binaries;
 };
 
 static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
@@ -33,7 +33,20 @@ static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
 {
     const struct open_load *load = context;
     return td_loader_wait(load->loader, err) &&
-           td_symbols_find(load->db, load->trace_id, lookups, count, arena, err);
+           td_symbols_find(load->binaries.db, load->binaries.trace_id, lookups, count, arena, err);
+}
+
+static bool open_binary(void *context, struct td_bytes build_id, enum td_binary_part part,
+                        struct td_bytes *elf, struct td_error *err)
+{
+    struct open_load *load = context;
+    return td_loader_wait(load->loader, err) &&
+           td_binaries_open(&load->binaries, build_id, part, elf, err);
+}
+
+static void close_binaries(void *context)
+{
+    td_binaries_close(&((struct open_load *)context)->binaries);
 }
 
 /* Decodes into the open transaction, and returns the summary with its timings. */
@@ -43,9 +56,11 @@ static cJSON *copy_trace(PGconn *db, const struct load *load, int64_t trace_id,
     struct td_loader *loader = td_loader_new(db, trace_id, err);
     if (!loader)
         return NULL;
-    struct open_load open_load = {db, loader, trace_id};
+    struct open_load open_load = {loader,
+                                  {.db = db, .trace_id = trace_id, .options = load->options}};
     struct td_decode_options options = *load->options;
-    options.symbols = (struct td_symbol_source){.find = find_symbols, .context = &open_load};
+    options.symbols = (struct td_symbol_source){
+        .find = find_symbols, .open = open_binary, .end = close_binaries, .context = &open_load};
     struct td_summary summary;
     int64_t start_us = g_get_monotonic_time(), copy_us = 0;
     bool ok = td_decode(load->blob, &options, td_loader_sink(loader), &summary, err);

@@ -27,7 +27,8 @@ struct td_stored_trace {
 /* Of struct td_stored_trace. `key` is an upload id, a trace id, or a SHA-256 or its start. */
 GArray *td_store_find_traces(struct td_store *store, const char *key, struct td_error *err);
 
-/* Those from an older decoder than ours, with an upload that has all the labels. */
+/* Those from an older decoder than ours or with a binary that came too late for unwinding, with an
+ * upload that has all the labels. */
 GArray *td_store_outdated_traces(struct td_store *store, const struct td_labels *labels,
                                  struct td_error *err);
 

@@ -62,8 +62,9 @@ static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *file
     g_autoptr(GString) build_ids = td_array_new();
     for (size_t i = 0; i < td_dict_count(files); i++)
         td_array_add_text(build_ids, td_dict_key(td_dict_at(files, i)));
-    if (!td_db_execute(db, "DELETE FROM store.symbol_use WHERE trace_id = $1", TD_PARAMS(trace),
-                       err))
+    if (!td_db_execute(db,
+                       "DELETE FROM store.symbol_use WHERE trace_id = $1 AND version IS NOT NULL",
+                       TD_PARAMS(trace), err))
         return false;
 
     g_autoptr(PGresult) result = td_db_query(

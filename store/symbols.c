@@ -1,6 +1,7 @@
 #include "store/symbols.h"
 
 #include "store/array.h"
+#include "store/binaries.h"
 
 #include <inttypes.h>
 
@@ -90,7 +91,8 @@ static bool replace_layout(PGconn *db, const char *file_id, const struct td_symb
 }
 
 static bool merge_file(PGconn *db, const char *path, const struct td_symbol_file *file,
-                       enum td_addition *result, struct td_error *err)
+                       const struct td_decode_options *options, enum td_addition *result,
+                       struct td_error *err)
 {
     /* The update also locks a row that is there already, and returns it. */
     g_autoptr(PGresult) stored =
@@ -104,8 +106,11 @@ static bool merge_file(PGconn *db, const char *path, const struct td_symbol_file
     const char *file_id = PQgetvalue(stored, 0, FILE_ID);
     bool more_functions = (int64_t)file->functions.count > td_db_int(stored, 0, FUNCTION_COUNT);
     bool better_layout = file->layout > td_db_int(stored, 0, LAYOUT);
+    bool richer_parts = false;
     *result = TD_SYMBOLS_UNCHANGED;
-    if (!more_functions && !better_layout)
+    if (!td_binaries_add(db, file_id, file, options, &richer_parts, err))
+        return false;
+    if (!more_functions && !better_layout && !richer_parts)
         return true;
 
     *result = td_db_int(stored, 0, VERSION) ? TD_SYMBOLS_IMPROVED : TD_SYMBOLS_ADDED;
@@ -118,10 +123,11 @@ static bool merge_file(PGconn *db, const char *path, const struct td_symbol_file
 }
 
 bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *file,
-                    enum td_addition *result, struct td_error *err)
+                    const struct td_decode_options *options, enum td_addition *result,
+                    struct td_error *err)
 {
-    bool ok =
-        td_db_begin(db, err) && merge_file(db, path, file, result, err) && td_db_commit(db, err);
+    bool ok = td_db_begin(db, err) && merge_file(db, path, file, options, result, err) &&
+              td_db_commit(db, err);
     td_db_rollback(db);
     return ok;
 }

@@ -4,7 +4,8 @@
  * So a load records which version of each build id answered it, and holds a lock from its lookup
  * to its commit that blocks nobody. After an addition, td_symbols_await_loads waits for those who
  * hold that lock; then td_traces_out_of_date (resolve.h) finds every trace that needs the new
- * symbols, even if an earlier addition was interrupted.
+ * symbols, even if an earlier addition was interrupted, and td_traces_to_unwind (binaries.h) those
+ * that only a reload helps.
  *
  * One thread at a time per connection. */
 #ifndef TD_STORE_SYMBOLS_H
@@ -23,9 +24,10 @@ enum td_addition {
 };
 
 /* In a transaction of its own. Of what is stored under the same build id, it replaces the
- * functions if it has more, and the layout if it knows it better. */
+ * functions if it has more, the layout if it knows it better, and the parts that it has more of. */
 bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *file,
-                    enum td_addition *result, struct td_error *err);
+                    const struct td_decode_options *options, enum td_addition *result,
+                    struct td_error *err);
 
 bool td_symbols_await_loads(PGconn *db, struct td_error *err);
 

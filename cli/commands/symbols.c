@@ -3,6 +3,8 @@
 #include "worker/symbols/import.h"
 #include "worker/symbols/kernel.h"
 
+#include <inttypes.h>
+
 struct printer {
     const struct td_settings *settings;
     enum td_exit worst;
@@ -30,11 +32,31 @@ static void print_file(void *context, const struct td_imported_file *file)
     td_print_json(json);
 }
 
-static void print_traces_updated(void *context, unsigned count)
+static void print_traces_updated(void *context, unsigned count, const GArray *to_reload)
 {
+    static const char command[] = "tracedock reload --outdated";
     const struct printer *printer = context;
-    td_print_line(printer->settings->json ? "{\"traces_updated\":%u}" : "Traces updated: %u.",
-                  count);
+    bool json = printer->settings->json;
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (unsigned i = 0; to_reload && i < to_reload->len; i++)
+        g_string_append_printf(ids, "%s%" PRId64,
+                               !i     ? ""
+                               : json ? ","
+                                      : " ",
+                               g_array_index(to_reload, int64_t, i));
+
+    if (!ids->len) {
+        td_print_line(json ? "{\"traces_updated\":%u}" : "Traces updated: %u.", count);
+    } else if (json) {
+        td_print_line("{\"traces_updated\":%u,\"traces_to_reload\":[%s],\"command\":\"%s\"}", count,
+                      ids->str, command);
+    } else {
+        td_print_line("Traces updated: %u.", count);
+        td_print_line("Traces that were unwound without these binaries: %s", ids->str);
+        td_print_line(
+            "For their callers run `%s`, or `tracedock reload FILE` for one that `ingest` loaded.",
+            command);
+    }
 }
 
 static enum td_exit add(const struct td_settings *settings, struct td_store *store)

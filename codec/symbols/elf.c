@@ -1,9 +1,6 @@
 /* Programs, libraries, their separate debug files, kernels and modules, through libelf. */
+#include "codec/symbols/compressed.h"
 #include "codec/symbols/plt.h"
-
-#include <glib.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 struct reading {
     Elf *elf;
@@ -67,11 +64,15 @@ static void read_segments(const struct reading *reading, struct td_bytes file, b
         if (segment.p_flags & PF_X)
             TD_VEC_PUSH(out->heap, &out->segments) = (struct td_code_segment){
                 offset, has_code ? segment.p_filesz : segment.p_memsz, segment.p_vaddr};
+        segment.p_offset = offset;
+        segment.p_filesz = has_code ? segment.p_filesz : segment.p_memsz;
+        TD_VEC_PUSH(out->heap, &out->binary.segments) = segment;
         if (!has_code && (segment.p_flags & PF_W))
             break;
         free_offset = offset + segment.p_memsz;
     }
     out->layout = has_code ? TD_LAYOUT_EXACT : TD_LAYOUT_INFERRED;
+    out->binary.has_exact_offsets = has_code;
 }
 
 /* Labels count, since hand-written assembly often has nothing else. "$x" and the like are ARM's
@@ -123,7 +124,38 @@ static void read_table(const struct reading *reading, const char *section_name)
     reading->out->source = section_name + 1;
 }
 
-bool td_elf_read(struct td_bytes file, struct td_symbol_file *out, struct td_error *err)
+/* MiniDebugInfo: a compressed ELF file with the functions that .dynsym lacks. */
+static bool read_debugdata(const struct reading *reading, struct td_bytes file,
+                           struct td_error *err)
+{
+    GElf_Shdr header;
+    if (!td_elf_section(reading->elf, ".gnu_debugdata", &header) || header.sh_type == SHT_NOBITS)
+        return true;
+    struct td_bytes content;
+    if (!td_xz_expand(td_bytes_head(td_bytes_skip(file, header.sh_offset), header.sh_size),
+                      reading->out->heap, &content, err))
+        return td_fail_within(err, "section .gnu_debugdata");
+    g_autoptr(Elf) elf = elf_memory((char *)content.data, content.size);
+    struct reading inner = {.elf = elf, .out = reading->out};
+    if (!elf || !gelf_getehdr(elf, &inner.header))
+        return td_fail(err, TD_E_MALFORMED, "its section .gnu_debugdata holds no ELF file");
+    read_table(&inner, ".symtab");
+    reading->out->source = "gnu_debugdata";
+    return true;
+}
+
+static bool read_functions(const struct reading *reading, struct td_bytes file,
+                           struct td_error *err)
+{
+    read_table(reading, ".symtab");
+    if (reading->out->functions.count)
+        return true;
+    read_table(reading, ".dynsym");
+    return read_debugdata(reading, file, err);
+}
+
+bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td_symbol_file *out,
+                 struct td_error *err)
 {
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_memory((char *)file.data, file.size);
@@ -137,9 +169,11 @@ bool td_elf_read(struct td_bytes file, struct td_symbol_file *out, struct td_err
 
     bool has_code = survey_sections(&reading, file);
     read_segments(&reading, file, has_code);
-    read_table(&reading, ".symtab");
-    if (!out->functions.count)
-        read_table(&reading, ".dynsym");
+    out->binary.header = reading.header;
+    /* A module's DWARF means nothing until it is relocated. */
+    if (!read_functions(&reading, file, err) ||
+        (!reading.module_text && !td_binary_read_sections(&out->binary, elf, file, limits, err)))
+        return false;
     td_symbols_settle(&out->functions);
     if (has_code)
         td_plt_read(elf, reading.header.e_machine, out);

@@ -68,6 +68,15 @@ static struct td_bytes read_padded(struct td_reader *in, uint32_t size)
     return bytes;
 }
 
+const char *td_hex_id(struct td_arena *arena, struct td_bytes id)
+{
+    char *hex = td_arena_alloc(arena, 2 * id.size + 1);
+    *hex = '\0';
+    for (size_t i = 0; i < id.size; i++)
+        g_snprintf(hex + 2 * i, 3, "%02x", id.data[i]);
+    return hex;
+}
+
 const char *td_notes_build_id(struct td_arena *arena, struct td_bytes notes, bool big_endian)
 {
     struct td_reader in = td_reader(notes);
@@ -79,10 +88,7 @@ const char *td_notes_build_id(struct td_arena *arena, struct td_bytes notes, boo
         if (in.failed || type != NT_GNU_BUILD_ID || !td_bytes_is(owner, ELF_NOTE_GNU) ||
             td_bytes_all_zero(id))
             continue;
-        char *hex = td_arena_alloc(arena, 2 * id.size + 1);
-        for (size_t i = 0; i < id.size; i++)
-            g_snprintf(hex + 2 * i, 3, "%02x", id.data[i]);
-        return hex;
+        return td_hex_id(arena, id);
     }
     return NULL;
 }

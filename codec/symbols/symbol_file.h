@@ -1,11 +1,10 @@
 /* The functions of one ELF file or kallsyms list, in the form in which they are stored.
  *
- * Everything is copied to the heap that the caller gives. One thread. */
+ * Everything but the binary's sections is copied to the heap that the caller gives. One thread. */
 #ifndef TD_SYMBOL_FILE_H
 #define TD_SYMBOL_FILE_H
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "codec/symbols/binary.h"
 
 struct td_symbol {
     int64_t vaddr; /* as two's complement, and sorted as such */
@@ -35,17 +34,19 @@ struct td_symbol_file {
     struct td_heap *heap;
     struct td_arena arena;
     const char *build_id; /* hex text; NULL if the file has none */
-    const char *source;   /* "symtab", "dynsym" or "kallsyms" */
+    const char *source;   /* "symtab", "dynsym", "gnu_debugdata" or "kallsyms" */
     td_symbols functions, plt;
     uint64_t text_address, stext_address; /* of a kernel; otherwise 0 */
     enum td_layout layout;
     TD_VEC(struct td_code_segment) segments;
+    struct td_binary binary;
 };
 
 struct td_symbol_file td_symbol_file_make(struct td_heap *heap);
 
 bool td_elf_recognise(struct td_bytes file);
-bool td_elf_read(struct td_bytes file, struct td_symbol_file *out, struct td_error *err);
+bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td_symbol_file *out,
+                 struct td_error *err);
 
 /* Reads /proc/kallsyms or a System.map. These hold no build id. */
 bool td_kallsyms_read(struct td_bytes text, struct td_symbol_file *out, struct td_error *err);
@@ -54,6 +55,8 @@ bool td_kallsyms_read(struct td_bytes text, struct td_symbol_file *out, struct t
 const char *td_notes_build_id(struct td_arena *arena, struct td_bytes notes, bool big_endian);
 
 /* For the readers. */
+
+const char *td_hex_id(struct td_arena *arena, struct td_bytes id);
 
 /* `name` demangled, made valid and followed by `suffix`, on the file's arena. */
 const char *td_symbol_name(struct td_symbol_file *file, const char *name, const char *suffix);

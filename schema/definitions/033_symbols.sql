@@ -41,6 +41,27 @@ CREATE TABLE IF NOT EXISTS store.symbol_block (
     PRIMARY KEY (file_id, is_plt, first_vaddr)
 ) WITH (toast_tuple_target = 8160);
 
+-- What unwinding and source lines need of a build id, each as a small ELF file.
+CREATE TABLE IF NOT EXISTS store.binary_part (
+    file_id integer NOT NULL REFERENCES store.symbol_file ON DELETE CASCADE,
+    part smallint NOT NULL, -- enum td_binary_part
+    version integer NOT NULL, -- the file's, when this was stored
+    size bigint NOT NULL, -- of its sections, uncompressed
+    has_exact_offsets boolean NOT NULL,
+    PRIMARY KEY (file_id, part)
+);
+
+-- Each is a zstd frame of up to 4 MiB of that file. PostgreSQL tries to compress every large value,
+-- and lz4 is the quickest to give up.
+CREATE TABLE IF NOT EXISTS store.binary_piece (
+    file_id integer NOT NULL,
+    part smallint NOT NULL,
+    position integer NOT NULL,
+    content bytea COMPRESSION lz4 NOT NULL,
+    PRIMARY KEY (file_id, part, position),
+    FOREIGN KEY (file_id, part) REFERENCES store.binary_part ON DELETE CASCADE
+);
+
 -- The last symbol that starts at or before an address.
 CREATE OR REPLACE FUNCTION store.symbol_before(file integer, address bigint)
 RETURNS TABLE (vaddr bigint, size bigint, name text)
@@ -56,11 +77,24 @@ $$;
 
 -- The build ids that a trace's frames were looked up by, and the version of the symbols that
 -- answered: 0 if there were none. A trace with an older version than the file's is out of date.
+-- A binary that its stacks were unwound through has a row of its own, with only the version of that
+-- part, or 0.
 CALL store.declare_table('symbol_use', 'rows', NULL, ARRAY[
     ['build_id', 'text'],
-    ['version', 'integer']]);
+    ['version', 'integer'],
+    ['unwind_version', 'integer']]);
 CREATE INDEX IF NOT EXISTS symbol_use_build_key_version_idx
     ON store.symbol_use (store.build_key(build_id), version);
+
+-- Stack memory is not stored, so only a reload gives these traces what these binaries now have.
+CALL store.declare_view('store.late_binary', $$
+SELECT trace_id, store.build_key(file.build_id) AS build_key
+FROM store.symbol_file AS file
+JOIN store.binary_part ON binary_part.file_id = file.file_id AND part = 0
+JOIN store.symbol_use AS used ON store.build_key(used.build_id) = store.build_key(file.build_id)
+JOIN store.trace USING (trace_id)
+WHERE used.version IS NULL AND unwind_version < binary_part.version AND NOT expired
+$$);
 
 -- For retention, before it drops these traces' detail. Loads leave symbol_file alone, or all that
 -- use one library would wait for each other.
@@ -102,13 +136,20 @@ BEGIN
 END $$;
 
 CALL store.declare_view('tracedock.symbol_file', $$
-SELECT build_id, path, source, function_count + plt_count AS symbols, changed_at
-FROM store.symbol_file
+SELECT build_id, path, source, function_count + plt_count AS symbols, changed_at,
+       (SELECT size FROM store.binary_part WHERE file_id = file.file_id AND part = 0) AS unwind_size,
+       (SELECT size FROM store.binary_part WHERE file_id = file.file_id AND part = 1) AS debug_size,
+       (SELECT coalesce(sum(octet_length(content)), 0) FROM store.binary_piece
+        WHERE file_id = file.file_id) AS stored_size
+FROM store.symbol_file AS file
 $$);
 
 CALL store.describe_view('symbol_file', 'One row per build id that has symbols.', ARRAY[
     ['build_id', 'In hex; joins to perf_callchain.build_id.'],
     ['path', 'The file that its functions were read from.'],
-    ['source', 'Which table that was: symtab, dynsym or kallsyms.'],
+    ['source', 'Which table that was: symtab, dynsym, gnu_debugdata (with dynsym) or kallsyms.'],
     ['symbols', 'How many functions and PLT entries it has.'],
-    ['changed_at', 'When it was added, or last improved.']]);
+    ['changed_at', 'When it was added, or last improved.'],
+    ['unwind_size', 'Bytes of call frame information; NULL until a copy that may have any is added.'],
+    ['debug_size', 'Bytes of DWARF for inlined functions and source lines; NULL without.'],
+    ['stored_size', 'Bytes that those two take in the database, compressed.']]);

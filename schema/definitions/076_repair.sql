@@ -7,7 +7,8 @@ RETURN jsonb_strip_nulls(jsonb_build_object(
     'upload_id', (sent).upload_id, 'source', (sent).source, 'manifest', (sent).manifest));
 
 -- One object per file, with its origins, newest first. `key` is as in store.search_uploads. NULL
--- gives the files with rows from a decoder before `version`, and an upload with the wanted labels.
+-- gives the files with rows from a decoder before `version` or with a late binary, and an upload
+-- with the wanted labels.
 CREATE OR REPLACE FUNCTION store.reloadable(key text, version integer, wanted jsonb)
 RETURNS SETOF json
 LANGUAGE sql STABLE AS $$
@@ -19,7 +20,8 @@ LANGUAGE sql STABLE AS $$
     FROM store.trace
     WHERE sha256 IN (
         SELECT trace.sha256 FROM store.trace JOIN store.upload USING (trace_id)
-        WHERE key IS NULL AND decoder_version < version AND store.upload_matches(upload, wanted)
+        WHERE key IS NULL AND store.upload_matches(upload, wanted)
+          AND (decoder_version < version OR trace_id IN (SELECT trace_id FROM store.late_binary))
         UNION ALL
         SELECT found ->> 'sha256' FROM json_array_elements(
             CASE WHEN key IS NOT NULL THEN store.search_uploads(key, '{}', NULL) END) AS found)

@@ -93,6 +93,7 @@ BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA store TO %1$I;'
                    'GRANT SELECT ON store.migration, store.schema_version TO %1$I;'
                    'GRANT SELECT ON store.symbol_file, store.symbol_block TO %1$I;'
+                   'GRANT SELECT ON store.binary_part, store.binary_piece TO %1$I;'
                    'GRANT SELECT, INSERT ON store.upload TO %1$I;'
                    'GRANT SELECT (upload_id, outcome) ON store.correction TO %1$I;'
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
@@ -135,7 +136,8 @@ BEGIN
         CALL store.grant_loading('tracedock_maintainer');
         CALL store.grant_on_traces('UPDATE, DELETE', 'tracedock_maintainer');
         GRANT INSERT, UPDATE ON store.symbol_file TO tracedock_maintainer;
-        GRANT INSERT, DELETE ON store.symbol_block TO tracedock_maintainer;
+        GRANT INSERT, DELETE ON store.symbol_block, store.binary_part TO tracedock_maintainer;
+        GRANT INSERT ON store.binary_piece TO tracedock_maintainer;
         GRANT UPDATE (trace_id, replayed_as, dismissed_at, dismissed_by, dismissal_reason)
             ON store.upload TO tracedock_maintainer;
         GRANT INSERT, DELETE ON store.skip TO tracedock_maintainer;

@@ -7,14 +7,40 @@
 #include "tests/fuzz/targets.h"
 #include "transport/kafka/manifest.h"
 
+static bool append(void *array, struct td_bytes bytes, G_GNUC_UNUSED struct td_error *err)
+{
+    g_byte_array_append(array, bytes.data, (unsigned)bytes.size);
+    return true;
+}
+
+/* A part that could be written reads back as the same binary. */
+static void check_part(const struct td_symbol_file *file, enum td_binary_part part)
+{
+    struct td_error err;
+    g_autoptr(GByteArray) written = g_byte_array_new();
+    if (!td_binary_write(&file->binary, file->build_id, part,
+                         (struct td_binary_sink){append, written}, &err))
+        return;
+    struct td_bytes elf = td_bytes(written->data, written->len);
+    struct td_symbol_file again = td_symbol_file_make(file->heap);
+    bool is_read = td_elf_read(elf, &TD_DEFAULT_LIMITS, &again, &err);
+    g_assert(is_read && g_strcmp0(again.build_id, file->build_id) == 0);
+    g_assert(td_binary_size(&again.binary, part) == td_binary_size(&file->binary, part));
+    td_binary_alt_id(elf, &again.arena);
+}
+
 void fuzz_symbols(struct td_bytes input)
 {
     struct td_error err;
     struct td_heap *heap = td_heap_new(128 << 20);
     struct td_symbol_file file = td_symbol_file_make(heap);
     g_autofree uint8_t *copy = g_memdup2(input.data, input.size); /* libelf may write to it */
-    (td_elf_recognise(input) ? td_elf_read : td_kallsyms_read)(td_bytes(copy, input.size), &file,
-                                                               &err);
+    if (!td_elf_recognise(input))
+        td_kallsyms_read(input, &file, &err);
+    else if (td_elf_read(td_bytes(copy, input.size), &TD_DEFAULT_LIMITS, &file, &err) &&
+             file.build_id)
+        for (int part = TD_UNWIND_PART; part <= TD_DEBUG_PART; part++)
+            check_part(&file, (enum td_binary_part)part);
     td_heap_free(heap);
 }
 

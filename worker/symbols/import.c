@@ -1,6 +1,7 @@
 #include "worker/symbols/import.h"
 
 #include "base/files/snapshot.h"
+#include "store/binaries.h"
 #include "store/resolve.h"
 #include "store/symbols.h"
 #include "worker/symbols/kernel.h"
@@ -69,7 +70,7 @@ static bool add_file(struct import *import, const FTSENT *entry, struct td_symbo
     struct td_bytes bytes = td_snapshot_bytes(input);
     bool is_elf = td_elf_recognise(bytes);
     const char *kernel_build_id = import->request->kernel_build_id;
-    bool is_read = is_elf ? td_elf_read(bytes, file, err)
+    bool is_read = is_elf ? td_elf_read(bytes, &options->limits, file, err)
                           : td_kernel_symbols_import(path, bytes, kernel_build_id, file, err);
     if (!is_read)
         return false;
@@ -82,7 +83,7 @@ static bool add_file(struct import *import, const FTSENT *entry, struct td_symbo
     }
 
     enum td_addition result;
-    if (!td_symbols_add(import->db, path, file, &result, err))
+    if (!td_symbols_add(import->db, path, file, options, &result, err))
         return false;
     g_ptr_array_add(import->build_ids, g_strdup(file->build_id));
     report_file(import, path, statuses[result], file);
@@ -142,7 +143,11 @@ static void update_traces(struct import *import)
             report_failure(import, NULL, &err);
         updated += changed;
     }
-    import->request->on_traces_updated(import->request->context, updated);
+    g_autoptr(GArray) to_reload =
+        import->met_outage ? NULL : td_traces_to_unwind(import->db, import->build_ids, &err);
+    if (!to_reload && !import->met_outage)
+        report_failure(import, NULL, &err);
+    import->request->on_traces_updated(import->request->context, updated, to_reload);
 }
 
 void td_import_symbols(struct td_store *store, const struct td_import_request *request)

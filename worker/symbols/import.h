@@ -22,7 +22,8 @@ struct td_import_request {
 
     /* Told of each step as it ends. `path` is NULL for a failure that is no file's. */
     void (*on_file)(void *context, const struct td_imported_file *file);
-    void (*on_traces_updated)(void *context, unsigned count);
+    /* `to_reload` has the ids (int64_t) of those that only a reload can unwind, or is NULL. */
+    void (*on_traces_updated)(void *context, unsigned count, const GArray *to_reload);
     void (*on_failure)(void *context, const char *path, const struct td_error *err);
     void *context;
 };
