@@ -31,9 +31,9 @@ struct open_load {
 static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
                          struct td_arena *arena, struct td_error *err)
 {
-    const struct open_load *load = context;
+    struct open_load *load = context;
     return td_loader_wait(load->loader, err) &&
-           td_symbols_find(load->binaries.db, load->binaries.trace_id, lookups, count, arena, err);
+           td_symbols_find(&load->binaries, lookups, count, arena, err);
 }
 
 static bool open_binary(void *context, struct td_bytes build_id, enum td_binary_part part,

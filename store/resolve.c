@@ -111,8 +111,11 @@ static bool look_frames_up(struct job *job, struct td_error *err)
                                    .anchor = (enum td_anchor)td_db_int(rows, row, ANCHOR),
                                    .offset = (uint64_t)td_db_int(rows, row, ANCHOR_OFFSET)};
     }
-    if (!td_symbols_find(job->db, job->trace_id, lookups.items, lookups.count, &job->trace.arena,
-                         err))
+    struct td_binaries binaries = {
+        .db = job->db, .trace_id = job->trace_id, .options = job->trace.options};
+    bool ok = td_symbols_find(&binaries, lookups.items, lookups.count, &job->trace.arena, err);
+    td_binaries_close(&binaries);
+    if (!ok)
         return false;
     for (int row = 0, next = 0; (size_t)next < lookups.count; row++)
         if (!PQgetisnull(rows, row, ANCHOR))

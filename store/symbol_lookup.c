@@ -7,7 +7,6 @@
 
 enum {
     BATCH_LOOKUPS = 20000,
-    MAX_BUILD_ID_DIGITS = 128,
 };
 
 /* The columns of the two queries. */
@@ -31,14 +30,6 @@ struct stored_file {
     uint64_t anchors[TD_FROM_STEXT + 1];
     TD_VEC(struct td_code_segment) segments;
 };
-
-static bool is_build_id(struct td_bytes text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!g_ascii_isxdigit(text.data[i]))
-            return false;
-    return text.size && text.size <= MAX_BUILD_ID_DIGITS;
-}
 
 static void read_file(const PGresult *result, int row, struct td_heap *heap,
                       struct stored_file *file)
@@ -144,15 +135,16 @@ static bool find_batch(PGconn *db, const struct td_dict *files, struct td_lookup
     return result != NULL;
 }
 
-bool td_symbols_find(PGconn *db, int64_t trace_id, struct td_lookup *lookups, size_t count,
+bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, size_t count,
                      struct td_arena *arena, struct td_error *err)
 {
+    PGconn *db = binaries->db;
     struct td_dict files = td_dict_make(arena->heap, sizeof(struct stored_file));
     for (size_t i = 0; i < count; i++)
-        if (is_build_id(lookups[i].build_id))
+        if (td_is_hex_id(lookups[i].build_id))
             td_dict_put(&files, lookups[i].build_id, NULL);
     bool ok = td_db_run(db, "SET LOCAL jit = off", err) &&
-              claim_files(db, trace_id, &files, arena->heap, err);
+              claim_files(db, binaries->trace_id, &files, arena->heap, err);
     for (size_t done = 0; ok && done < count; done += BATCH_LOOKUPS)
         ok = find_batch(db, &files, lookups + done, MIN(count - done, BATCH_LOOKUPS), arena, err);
     return ok;

@@ -1,7 +1,6 @@
 #include "store/symbols.h"
 
 #include "store/array.h"
-#include "store/binaries.h"
 
 #include <inttypes.h>
 

@@ -11,9 +11,7 @@
 #ifndef TD_STORE_SYMBOLS_H
 #define TD_STORE_SYMBOLS_H
 
-#include "codec/core/symbol_source.h"
-#include "codec/symbols/symbol_file.h"
-#include "store/db.h"
+#include "store/binaries.h"
 
 #include <cJSON.h>
 
@@ -32,7 +30,7 @@ bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *f
 bool td_symbols_await_loads(PGconn *db, struct td_error *err);
 
 /* Answers all of a trace's lookups, inside the transaction that writes its frames. */
-bool td_symbols_find(PGconn *db, int64_t trace_id, struct td_lookup *lookups, size_t count,
+bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, size_t count,
                      struct td_arena *arena, struct td_error *err);
 
 /* The rows of the view symbol_file, as a JSON array that the caller deletes. */
