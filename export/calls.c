@@ -7,6 +7,9 @@ struct td_calls *td_calls_new(void)
     profile->heap = heap;
     profile->names = td_dict_make(heap, 0);
     profile->children = td_map_make(heap, sizeof(uint64_t));
+    profile->positions = td_dict_make(heap, 0);
+    profile->position_weights = td_map_make(heap, sizeof(int64_t));
+    td_calls_position(profile, "", 0, false);
     TD_VEC_PUSH(heap, &profile->nodes) = (struct td_call){0};
     return profile;
 }
@@ -24,6 +27,18 @@ uint32_t td_calls_name(struct td_calls *profile, const char *text)
 const char *td_calls_text(const struct td_calls *profile, uint32_t name)
 {
     return (const char *)td_dict_key(td_dict_at(&profile->names, name)).data;
+}
+
+uint32_t td_calls_position(struct td_calls *profile, const char *file, int64_t line,
+                           bool is_inlined)
+{
+    struct td_position position = {td_calls_name(profile, file), is_inlined, line};
+    return td_dict_id(td_dict_put(&profile->positions, td_bytes(&position, sizeof position), NULL));
+}
+
+const struct td_position *td_calls_position_at(const struct td_calls *profile, uint32_t position)
+{
+    return (const void *)td_dict_key(td_dict_at(&profile->positions, position)).data;
 }
 
 uint32_t td_calls_root(struct td_calls *profile, const char *event, enum td_side side, int64_t run)
@@ -49,23 +64,47 @@ static void link_to_parent(struct td_call *calls, uint32_t node)
     parent->first_child = node;
 }
 
-uint32_t td_calls_child(struct td_calls *profile, uint32_t parent, uint32_t name)
+static uint32_t child_of(struct td_calls *profile, uint32_t parent, uint32_t name,
+                         uint32_t position)
 {
-    uint64_t *node = td_map_put(&profile->children, parent, name);
+    uint64_t *node = td_map_put(&profile->children, parent, (uint64_t)position << 32 | name);
     if (!*node) {
         uint32_t depth = profile->nodes.items[parent].depth + 1;
         *node = profile->nodes.count;
         TD_VEC_PUSH(profile->heap, &profile->nodes) =
-            (struct td_call){.name = name, .parent = parent, .depth = depth};
+            (struct td_call){.name = name, .position = position, .parent = parent, .depth = depth};
         link_to_parent(profile->nodes.items, (uint32_t)*node);
     }
     return (uint32_t)*node;
 }
 
+uint32_t td_calls_child(struct td_calls *profile, uint32_t parent, uint32_t name)
+{
+    return child_of(profile, parent, name, 0);
+}
+
+static int64_t add_weight(int64_t *sum, int64_t weight)
+{
+    return *sum += CLAMP(weight, 0, INT64_MAX - *sum);
+}
+
+uint32_t td_calls_child_at(struct td_calls *profile, uint32_t parent, uint32_t name,
+                           uint32_t position, int64_t weight)
+{
+    uint32_t node = child_of(profile, parent, name, profile->splits_by_position ? position : 0);
+    if (position && !profile->splits_by_position) {
+        uint32_t *heaviest = &profile->nodes.items[node].position;
+        int64_t sum = add_weight(td_map_put(&profile->position_weights, node, position), weight);
+        const int64_t *most = td_map_find(&profile->position_weights, node, *heaviest);
+        if (!most || sum > *most)
+            *heaviest = position;
+    }
+    return node;
+}
+
 void td_calls_add(struct td_calls *profile, uint32_t node, enum td_side side, int64_t weight)
 {
-    int64_t *self = &profile->nodes.items[node].self[side];
-    *self += CLAMP(weight, 0, INT64_MAX - *self);
+    add_weight(&profile->nodes.items[node].self[side], weight);
 }
 
 struct named_node {

@@ -16,9 +16,17 @@ enum td_side {
     TD_SIDES,
 };
 
+/* Where in its source a function is, in one frame. Known by its number; 0 is nowhere. */
+struct td_position {
+    uint32_t file; /* for td_calls_text; empty if unknown */
+    uint32_t is_inlined;
+    int64_t line; /* 0 if unknown */
+};
+
 /* Nodes are known by their index. Index 0 is none. */
 struct td_call {
-    uint32_t name; /* for td_calls_text */
+    uint32_t name;     /* for td_calls_text */
+    uint32_t position; /* the heaviest, if the node has several */
     uint32_t parent, first_child, next_sibling;
     uint32_t depth; /* 0 is the event, 1 a process, 2 an outermost function */
     int64_t self[TD_SIDES];
@@ -33,8 +41,10 @@ struct td_calls_event {
 
 struct td_calls {
     struct td_heap *heap;
-    struct td_dict names;
-    struct td_map children; /* (parent, name) to node */
+    bool splits_by_position; /* set before anything is added: a node then has only one */
+    struct td_dict names, positions;
+    struct td_map children;         /* (parent, name and perhaps position) to node */
+    struct td_map position_weights; /* (node, position) to weight */
     TD_VEC(struct td_call) nodes;
     TD_VEC(struct td_calls_event) events; /* in order of arrival */
 };
@@ -48,11 +58,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_calls, td_calls_free)
 uint32_t td_calls_name(struct td_calls *profile, const char *text);
 const char *td_calls_text(const struct td_calls *profile, uint32_t name);
 
+uint32_t td_calls_position(struct td_calls *profile, const char *file, int64_t line,
+                           bool is_inlined);
+const struct td_position *td_calls_position_at(const struct td_calls *profile, uint32_t position);
+
 /* The root of an event's tree. It also counts `run`, whose calls must follow one another. */
 uint32_t td_calls_root(struct td_calls *profile, const char *event, enum td_side side, int64_t run);
 
 /* Finds or makes a node. */
 uint32_t td_calls_child(struct td_calls *profile, uint32_t parent, uint32_t name);
+
+/* The same for a frame that is at `position` in a stack of this weight. */
+uint32_t td_calls_child_at(struct td_calls *profile, uint32_t parent, uint32_t name,
+                           uint32_t position, int64_t weight);
 
 /* Adds to a node's own weight, which stops at INT64_MAX. */
 void td_calls_add(struct td_calls *profile, uint32_t node, enum td_side side, int64_t weight);

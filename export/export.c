@@ -55,7 +55,11 @@ static bool write_timeline(FILE *out, const struct td_export *export, struct td_
 /* The first is the default. */
 static const struct td_export_format formats[] = {
     {"folded", {".folded", ".collapsed", ".txt"}, .write = write_folded},
-    {"pprof", {".pprof", ".prof", ".pb", ".pb.gz"}, .write = write_pprof, .is_binary = true},
+    {"pprof",
+     {".pprof", ".prof", ".pb", ".pb.gz"},
+     .write = write_pprof,
+     .is_binary = true,
+     .has_lines = true},
     {"html", {".html", ".htm"}, .write = write_html, .can_compare = true},
     {"json", {".json"}, .write = write_timeline, .is_timeline = true},
 };
@@ -181,6 +185,7 @@ struct td_export *td_export_open(struct td_store *store, const struct td_export_
                                  .profile = td_calls_new(),
                                  .title = g_string_new(NULL),
                                  .subtitle = g_string_new(NULL)};
+    export->profile->splits_by_position = request->format->has_lines;
     return find_data(export, err) ? g_steal_pointer(&export) : NULL;
 }
 

@@ -17,6 +17,7 @@ struct td_export_format {
     const char *endings[4]; /* of file names */
     bool (*write)(FILE *out, const struct td_export *export, struct td_error *err);
     bool is_binary, can_compare, is_timeline;
+    bool has_lines; /* keeps the lines of one function apart */
 };
 
 /* The format of this name, or else the one that the file name ends in, or with neither the default.

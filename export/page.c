@@ -80,6 +80,28 @@ static char *nodes_json(const struct td_calls *profile, uint32_t root)
     return g_string_free(g_string_append_c(json, ']'), false);
 }
 
+/* The position of each node, in the same order. */
+static char *node_positions_json(const struct td_calls *profile, uint32_t root)
+{
+    GString *json = g_string_new(NULL);
+    for (uint32_t node = root; node; node = td_calls_next(profile, node))
+        g_string_append_printf(json, "%c%" PRIu32, node == root ? '[' : ',',
+                               profile->nodes.items[node].position);
+    return g_string_free(g_string_append_c(json, ']'), false);
+}
+
+/* Three numbers each: the file's name, the line, and whether the function is inlined. */
+static char *positions_json(const struct td_calls *profile)
+{
+    GString *json = g_string_new(NULL);
+    for (uint32_t i = 0; i < td_dict_count(&profile->positions); i++) {
+        const struct td_position *position = td_calls_position_at(profile, i);
+        g_string_append_printf(json, "%c[%" PRIu32 ",%" PRId64 ",%" PRIu32 "]", i ? ',' : '[',
+                               position->file, position->line, position->is_inlined);
+    }
+    return g_string_free(g_string_append_c(json, ']'), false);
+}
+
 static cJSON *event_json(const struct td_calls *profile, const struct td_calls_event *event)
 {
     cJSON *json = cJSON_CreateObject();
@@ -89,6 +111,10 @@ static cJSON *event_json(const struct td_calls *profile, const struct td_calls_e
     cJSON_AddNumberToObject(json, "runs", event->runs[TD_CANDIDATE]);
     cJSON_AddNumberToObject(json, "baselineRuns", event->runs[TD_BASELINE]);
     cJSON_AddRawToObject(json, "nodes", nodes);
+    if (td_dict_count(&profile->positions) > 1) {
+        g_autofree char *positions = node_positions_json(profile, event->root);
+        cJSON_AddRawToObject(json, "positions", positions);
+    }
     return json;
 }
 
@@ -98,6 +124,8 @@ char *td_flame_graph_html(const struct td_calls *profile)
     cJSON *names = cJSON_AddArrayToObject(json, "names");
     for (uint32_t name = 0; name < td_dict_count(&profile->names); name++)
         cJSON_AddItemToArray(names, cJSON_CreateStringReference(td_calls_text(profile, name)));
+    g_autofree char *positions = positions_json(profile);
+    cJSON_AddRawToObject(json, "positions", positions);
     cJSON *events = cJSON_AddArrayToObject(json, "events");
     TD_VEC_EACH(event, &profile->events)
         cJSON_AddItemToArray(events, event_json(profile, event));

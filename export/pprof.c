@@ -21,12 +21,18 @@ enum {
     GZIP_MEMORY_LEVEL = 8
 };
 
+struct frame {
+    uint32_t name, position;
+};
+
 struct writer {
     ProtobufCBuffer buffer; /* first, for `append` */
     z_stream gzip;
     FILE *out;
     const struct td_calls *profile;
-    bool *has_function; /* by name */
+    struct td_heap *heap;
+    struct td_dict functions, locations; /* those written */
+    TD_VEC(struct frame) frames;         /* of one location */
 };
 
 static void compress_input(struct writer *writer, int flush)
@@ -87,29 +93,66 @@ static void write_header(struct writer *writer)
     Pb__PprofMapping mapping = PB__PPROF_MAPPING__INIT;
     mapping.id = MAPPING_ID;
     mapping.has_functions = true; /* or pprof would look for binaries */
+    mapping.has_has_filenames = mapping.has_has_line_numbers = mapping.has_has_inline_frames = true;
+    mapping.has_filenames = mapping.has_line_numbers = mapping.has_inline_frames =
+        td_dict_count(&profile->positions) > 1;
     WRITE_ITEM(writer, mapping, &mapping);
 }
 
-/* A name has one function and one location, which share an id. Writes them on first use. */
-static uint64_t location_of(struct writer *writer, uint32_t name)
+/* Writes it on first use. */
+static uint64_t function_id(struct writer *writer, uint32_t name, uint32_t file)
 {
-    uint64_t id = (uint64_t)name + 1;
-    if (writer->has_function[name])
-        return id;
-    writer->has_function[name] = true;
+    bool added = false;
+    const uint32_t key[] = {name, file};
+    uint64_t id =
+        td_dict_id(td_dict_put(&writer->functions, td_bytes(key, sizeof key), &added)) + 1;
+    if (added) {
+        Pb__PprofFunction function = PB__PPROF_FUNCTION__INIT;
+        function.id = id;
+        function.name = FIRST_NAME + name;
+        function.filename = FIRST_NAME + file;
+        WRITE_ITEM(writer, function, &function);
+    }
+    return id;
+}
 
-    Pb__PprofFunction function = PB__PPROF_FUNCTION__INIT;
-    function.id = id;
-    function.name = FIRST_NAME + name;
-    WRITE_ITEM(writer, function, &function);
-
-    Pb__PprofLine line = PB__PPROF_LINE__INIT;
-    line.function_id = id;
+static void write_location(struct writer *writer, uint64_t id)
+{
+    size_t count = writer->frames.count;
+    g_autofree Pb__PprofLine *lines = g_new(Pb__PprofLine, count);
+    g_autofree Pb__PprofLine **pointers = g_new(Pb__PprofLine *, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = &writer->frames.items[i];
+        const struct td_position *position = td_calls_position_at(writer->profile, frame->position);
+        pb__pprof_line__init(pointers[i] = &lines[i]);
+        lines[i].function_id = function_id(writer, frame->name, position->file);
+        lines[i].line = position->line;
+    }
     Pb__PprofLocation location = PB__PPROF_LOCATION__INIT;
     location.id = id;
     location.mapping_id = MAPPING_ID;
-    location.line = &line;
+    location.n_line = count;
+    location.line = pointers;
     WRITE_ITEM(writer, location, &location);
+}
+
+/* Takes the frames from `*call` up to the function that they are inlined into, and gives the id of
+ * their location. Writes it on first use. */
+static uint64_t take_location(struct writer *writer, const struct td_call **call)
+{
+    writer->frames.count = 0;
+    for (bool is_inlined = true; is_inlined && (*call)->depth > 1;
+         *call = &writer->profile->nodes.items[(*call)->parent]) {
+        TD_VEC_PUSH(writer->heap, &writer->frames) =
+            (struct frame){(*call)->name, (*call)->position};
+        is_inlined = td_calls_position_at(writer->profile, (*call)->position)->is_inlined;
+    }
+    bool added = false;
+    struct td_bytes key =
+        td_bytes(writer->frames.items, writer->frames.count * sizeof(struct frame));
+    uint64_t id = td_dict_id(td_dict_put(&writer->locations, key, &added)) + 1;
+    if (added)
+        write_location(writer, id);
     return id;
 }
 
@@ -120,8 +163,8 @@ static void write_sample(struct writer *writer, size_t event, const struct td_ca
     values[event] = call->self[TD_CANDIDATE];
 
     Pb__PprofSample sample = PB__PPROF_SAMPLE__INIT;
-    for (; call->depth > 1; call = &writer->profile->nodes.items[call->parent])
-        locations[sample.n_location_id++] = location_of(writer, call->name);
+    while (call->depth > 1)
+        locations[sample.n_location_id++] = take_location(writer, &call);
     Pb__PprofLabel process = PB__PPROF_LABEL__INIT;
     process.key = PROCESS;
     process.str = FIRST_NAME + call->name;
@@ -134,9 +177,13 @@ static void write_sample(struct writer *writer, size_t event, const struct td_ca
 
 void td_write_pprof(FILE *out, const struct td_calls *profile)
 {
-    g_autofree bool *has_function = g_new0(bool, td_dict_count(&profile->names));
-    struct writer writer = {
-        .buffer = {append}, .out = out, .profile = profile, .has_function = has_function};
+    struct td_heap *heap = td_heap_new(UINT64_MAX);
+    struct writer writer = {.buffer = {append},
+                            .out = out,
+                            .profile = profile,
+                            .heap = heap,
+                            .functions = td_dict_make(heap, 0),
+                            .locations = td_dict_make(heap, 0)};
     if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
                      GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
@@ -149,4 +196,5 @@ void td_write_pprof(FILE *out, const struct td_calls *profile)
                 write_sample(&writer, event, &profile->nodes.items[node]);
     compress_input(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
+    td_heap_free(heap);
 }

@@ -77,6 +77,13 @@ class FlameGraph {
       `(${tree.formatChange(change)}, ${relative})`;
   }
 
+  // Where in its source a frame spends most, if the binary had debug information.
+  describePosition(node) {
+    const [file, line, isInlined] = this.data.positions[this.view.tree.event.positions?.[node] ?? 0];
+    const path = this.data.names[file];
+    return (path && line ? `\nHeaviest line ${path}:${line}` : "") + (isInlined ? "\nInlined into its caller" : "");
+  }
+
   showTip(node, pointer) {
     const { tree, side } = this.view, tip = this.part("tip");
     tip.hidden = node === undefined;
@@ -85,7 +92,7 @@ class FlameGraph {
     const own = tree.compared ? `${self[BASELINE]} → ${self[CANDIDATE]}`
       : `${self[side]} (${percent(tree.self[side][node], tree.total[side][0])})`;
     tip.firstChild.textContent = tree.label(node);
-    tip.lastChild.textContent = `Total ${this.describeTotal(node)}\nSelf ${own}`;
+    tip.lastChild.textContent = `Total ${this.describeTotal(node)}\nSelf ${own}${this.describePosition(node)}`;
     const place = (at, size, room) => `${Math.max(0, at + 14 + size < room - 16 ? at + 14 : at - 8 - size)}px`;
     tip.style.left = place(pointer.clientX, tip.offsetWidth, innerWidth);
     tip.style.top = place(pointer.clientY, tip.offsetHeight, innerHeight);
