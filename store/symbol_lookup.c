@@ -1,5 +1,6 @@
 /* td_symbols_find. Only the symbols that frames hit leave the server, however big the file. */
 #include "base/dict.h"
+#include "codec/symbols/lines/lines.h"
 #include "store/array.h"
 #include "store/symbols.h"
 
@@ -78,17 +79,18 @@ static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *file
 static bool find_vaddr(const struct stored_file *file, const struct td_lookup *lookup,
                        uint64_t *vaddr)
 {
+    uint64_t offset = lookup->offset - lookup->is_return_address;
     if (lookup->anchor == TD_FROM_ZERO) {
-        *vaddr = lookup->offset;
+        *vaddr = offset;
         return true;
     }
     if (lookup->anchor != TD_FROM_FILE_START) {
-        *vaddr = file->anchors[lookup->anchor] + lookup->offset;
+        *vaddr = file->anchors[lookup->anchor] + offset;
         return file->anchors[lookup->anchor] != 0;
     }
     TD_VEC_EACH(segment, &file->segments) {
-        *vaddr = lookup->offset - segment->offset + segment->vaddr;
-        if (lookup->offset - segment->offset < segment->size)
+        *vaddr = offset - segment->offset + segment->vaddr;
+        if (offset - segment->offset < segment->size)
             return true;
     }
     return false;
@@ -104,7 +106,7 @@ static void take_answer(const PGresult *result, int row, struct td_lookup *looku
     struct td_lookup *lookup = &lookups[td_db_int(result, row, LOOKUP_INDEX)];
     lookup->name = td_arena_copy(arena, td_db_bytes(result, row, NAME));
     lookup->vaddr = vaddr;
-    lookup->distance = distance;
+    lookup->distance = distance + lookup->is_return_address;
 }
 
 static bool find_batch(PGconn *db, const struct td_dict *files, struct td_lookup *lookups,
@@ -147,5 +149,6 @@ bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, si
               claim_files(db, binaries->trace_id, &files, arena->heap, err);
     for (size_t done = 0; ok && done < count; done += BATCH_LOOKUPS)
         ok = find_batch(db, &files, lookups + done, MIN(count - done, BATCH_LOOKUPS), arena, err);
-    return ok;
+    struct td_symbol_source parts = {.open = td_binaries_open, .context = binaries};
+    return ok && td_lines_add(parts, lookups, count, arena, err);
 }

@@ -1,234 +1,81 @@
 #include "codec/symbols/lines/lines.h"
 
-#include "base/reader.h"
-#include "codec/core/table.h"
-#include "codec/symbols/lines/function_name.h"
-#include "codec/symbols/plt.h"
+#include "base/dict.h"
+#include "codec/symbols/binary.h"
+#include "codec/symbols/lines/debug_info.h"
 
-#include <dwarf.h>
-#include <glib.h>
-
-/* libdw allocates outside any budget, so its line tables are estimated. It keeps this much for a
- * row, and twice as much more while it sorts. A row can take a single byte in the file. */
-enum {
-    ROW_SIZE = 64,
-    PEAK_ROW_SIZE = 3 * ROW_SIZE,
+struct question {
+    struct td_lookup *lookup;
+    uint64_t vaddr;
+    uint32_t unit;
 };
 
-struct debug_file {
-    Elf *elf;
-    Dwarf *dwarf;
-};
+typedef TD_VEC(struct question) questions;
 
-struct td_lines {
-    struct td_heap *heap; /* its own, so that running out does not fail the job */
-    uint64_t elsewhere;   /* bytes in libdw and on the arena, which count against that heap */
-    bool starved;
-    struct td_arena *arena;
-    struct debug_file file, alternate;
-    struct td_reader line_programs;
-    struct td_units units;
-    struct td_map has_table; /* unit -> uint64_t, 1 if its line table was read */
-    struct td_map texts;     /* where a function's entry or a file's name is -> struct td_bytes */
-};
-
-/* libdw would unpack a compressed section whatever its size, and follow a link to a file on this
- * machine. A kernel module's DWARF is not relocated. */
-static bool is_readable(Elf *elf)
+static int compare_questions(const void *left, const void *right)
 {
-    GElf_Ehdr header;
-    GElf_Shdr section;
-    size_t names = 0;
-    if (!gelf_getehdr(elf, &header) || header.e_type == ET_REL || elf_getshdrstrndx(elf, &names))
-        return false;
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
-        const char *name =
-            gelf_getshdr(at, &section) ? elf_strptr(elf, names, section.sh_name) : NULL;
-        if (!name || (section.sh_flags & SHF_COMPRESSED) || g_str_has_prefix(name, ".zdebug") ||
-            g_str_equal(name, ".gnu_debugaltlink") || g_str_equal(name, ".debug_sup"))
-            return false;
+    const struct question *a = left, *b = right;
+    return a->unit != b->unit ? TD_COMPARE(a->unit, b->unit) : TD_COMPARE(a->vaddr, b->vaddr);
+}
+
+/* Unit by unit, since libdw forgets a unit only with the whole file. */
+static void answer(struct td_bytes elf, struct td_bytes alternate, questions *asked,
+                   struct td_arena *arena)
+{
+    struct td_debug_info *info = td_debug_info_open(elf, alternate, arena);
+    if (!info)
+        return;
+    TD_VEC_EACH(question, asked)
+        question->unit = td_debug_info_unit(info, question->vaddr);
+    TD_VEC_SORT(asked, compare_questions);
+
+    TD_VEC_EACH(question, asked) {
+        bool starts_unit = question > asked->items && question[-1].unit != question->unit;
+        if (starts_unit && td_debug_info_is_full(info)) {
+            td_debug_info_close(info);
+            if (!(info = td_debug_info_open(elf, alternate, arena)))
+                return;
+        }
+        struct td_lookup *lookup = question->lookup;
+        lookup->line_count =
+            td_debug_info_lines(info, question->vaddr, lookup->name, &lookup->lines);
     }
+    td_debug_info_close(info);
+}
+
+static bool answer_for_file(struct td_symbol_source source, questions *asked,
+                            struct td_arena *arena, struct td_error *err)
+{
+    struct td_bytes elf, alternate = TD_NO_BYTES;
+    if (!source.open(source.context, td_dict_key(asked), TD_DEBUG_PART, &elf, err))
+        return false;
+    struct td_bytes alternate_id = elf.data ? td_binary_alt_id(elf, arena) : TD_NO_BYTES;
+    if (alternate_id.data &&
+        !source.open(source.context, alternate_id, TD_DEBUG_PART, &alternate, err))
+        return false;
+    if (elf.data && (alternate.data || !alternate_id.data))
+        answer(elf, alternate, asked, arena);
     return true;
 }
 
-static bool open_file(struct debug_file *file, struct td_bytes bytes)
+bool td_lines_add(struct td_symbol_source source, struct td_lookup *lookups, size_t count,
+                  struct td_arena *arena, struct td_error *err)
 {
-    elf_version(EV_CURRENT);
-    file->elf = elf_memory((char *)bytes.data, bytes.size);
-    if (is_readable(file->elf))
-        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    return file->dwarf != NULL;
-}
-
-static void close_file(const struct debug_file *file)
-{
-    dwarf_end(file->dwarf);
-    elf_end(file->elf);
-}
-
-static struct td_reader line_programs(Elf *elf)
-{
-    GElf_Shdr header;
-    const Elf_Data *data = elf_getdata(td_elf_section(elf, ".debug_line", &header), NULL);
-    struct td_reader in =
-        td_reader(data && data->d_buf ? td_bytes(data->d_buf, data->d_size) : TD_NO_BYTES);
-    in.big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
-    return in;
-}
-
-struct td_lines *td_lines_open(struct td_bytes elf, struct td_bytes alternate,
-                               struct td_arena *arena)
-{
-    struct td_heap *heap = td_heap_new(td_heap_left(arena->heap) / 2);
-    struct td_lines *lines = td_heap_zeroed(heap, sizeof *lines);
-    *lines = (struct td_lines){.heap = heap,
-                               .arena = arena,
-                               .has_table = td_map_make(heap, sizeof(uint64_t)),
-                               .texts = td_map_make(heap, sizeof(struct td_bytes))};
-    if (!open_file(&lines->file, elf) ||
-        (alternate.data && !open_file(&lines->alternate, alternate))) {
-        td_lines_close(lines);
-        return NULL;
+    struct td_dict files = td_dict_make(arena->heap, sizeof(questions));
+    for (struct td_lookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        if (!lookup->name.data)
+            continue;
+        questions *asked = td_dict_put(&files, lookup->build_id, NULL);
+        TD_VEC_PUSH(arena->heap, asked) = (struct question){
+            .lookup = lookup,
+            .vaddr = lookup->vaddr + lookup->distance - lookup->is_return_address};
     }
-    if (alternate.data)
-        dwarf_setalt(lines->file.dwarf, lines->alternate.dwarf);
-    lines->line_programs = line_programs(lines->file.elf);
-    lines->units = td_units_make(heap, lines->file.dwarf, elf.size);
-    return lines;
-}
-
-void td_lines_close(struct td_lines *lines)
-{
-    if (!lines)
-        return;
-    close_file(&lines->file);
-    close_file(&lines->alternate);
-    td_heap_free(lines->heap);
-}
-
-bool td_lines_starved(const struct td_lines *lines)
-{
-    return lines->starved;
-}
-
-static bool has_room(struct td_lines *lines, uint64_t size)
-{
-    bool fits = !td_heap_exceeded(lines->heap, lines->elsewhere + size);
-    lines->starved |= !fits;
-    return fits;
-}
-
-/* 0 if there is none. */
-static Dwarf_Word number(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
-}
-
-static uint64_t line_program_size(const struct td_lines *lines, struct td_unit *unit)
-{
-    struct td_reader in = lines->line_programs;
-    td_read_bytes(&in, number(&unit->die, DW_AT_stmt_list));
-    uint64_t size = td_read_u32(&in);
-    if (size == UINT32_MAX) /* 64-bit DWARF */
-        size = td_read_u64(&in);
-    return MIN(size, in.left);
-}
-
-static bool read_line_table(struct td_lines *lines, struct td_unit *unit)
-{
-    uint64_t *is_read = td_map_put(&lines->has_table, (uintptr_t)unit, 0);
-    Dwarf_Lines *rows = NULL;
-    size_t count = 0;
-    if (!*is_read && has_room(lines, line_program_size(lines, unit) * PEAK_ROW_SIZE))
-        *is_read = dwarf_getsrclines(&unit->die, &rows, &count) == 0;
-    lines->elsewhere += count * ROW_SIZE;
-    return *is_read;
-}
-
-static struct td_bytes keep(struct td_lines *lines, const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, TD_MAX_TEXT));
-    lines->elsewhere += strlen(valid);
-    return td_arena_copy(lines->arena, td_str(valid));
-}
-
-/* libdw leaves a path relative if its folder is. */
-static struct td_bytes full_path(struct td_lines *lines, struct td_unit *unit, const char *path)
-{
-    if (!path || g_str_equal(path, "???"))
-        return TD_NO_BYTES;
-    struct td_bytes *known = td_map_put(&lines->texts, (uintptr_t)path, (uintptr_t)unit);
-    if (!known->data) {
-        Dwarf_Attribute attribute;
-        const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
-        bool is_below = folder && *folder == '/' && *path != '/';
-        g_autofree char *full = g_build_filename(is_below ? folder : "", path, NULL);
-        *known = keep(lines, full);
+    bool ok = true;
+    for (size_t i = 0; i < td_dict_count(&files); i++) {
+        questions *asked = td_dict_at(&files, i);
+        ok = ok && answer_for_file(source, asked, arena, err);
+        td_heap_release(arena->heap, asked->items);
     }
-    return *known;
-}
-
-/* The copies of an inlined function share the entry that they came from, and so its name. */
-static struct td_bytes function_name(struct td_lines *lines, Dwarf_Die *function)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die origin;
-    if (!dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin))
-        origin = *function;
-    struct td_bytes *known = td_map_put(&lines->texts, (uintptr_t)origin.addr, 0);
-    if (!known->data) {
-        g_autofree char *name = td_function_name(&lines->units, function);
-        *known = keep(lines, name);
-    }
-    return *known;
-}
-
-static struct td_line call_site(struct td_lines *lines, struct td_unit *unit, Dwarf_Die *inlined)
-{
-    Dwarf_Files *files = NULL;
-    const char *path = NULL;
-    if (dwarf_hasattr(inlined, DW_AT_call_file) && !dwarf_getsrcfiles(&unit->die, &files, NULL))
-        path = dwarf_filesrc(files, number(inlined, DW_AT_call_file), NULL, NULL);
-    Dwarf_Word line = number(inlined, DW_AT_call_line);
-    return (struct td_line){.file = full_path(lines, unit, path),
-                            .line = line <= INT32_MAX ? (int64_t)line : 0};
-}
-
-static struct td_line line_at(struct td_lines *lines, struct td_unit *unit, uint64_t vaddr)
-{
-    Dwarf_Line *row = vaddr < unit->dropped_end ? NULL : dwarf_getsrc_die(&unit->die, vaddr);
-    int line = 0;
-    if (dwarf_lineno(row, &line))
-        return (struct td_line){0};
-    return (struct td_line){.file = full_path(lines, unit, dwarf_linesrc(row, NULL, NULL)),
-                            .line = MAX(line, 0)};
-}
-
-size_t td_lines_find(struct td_lines *lines, uint64_t vaddr, struct td_bytes symbol,
-                     const struct td_line **out)
-{
-    struct td_unit *unit = has_room(lines, 0) ? td_unit_at(&lines->units, vaddr) : NULL;
-    if (!unit || !read_line_table(lines, unit))
-        return 0;
-    Dwarf_Die *functions[TD_MAX_DIE_DEPTH];
-    size_t count = td_unit_functions(unit, vaddr, functions);
-    if (!symbol.data && count)
-        symbol = function_name(lines, functions[0]);
-    if (!symbol.size)
-        return 0;
-
-    count = MAX(count, 1); /* assembly has lines but no functions */
-    struct td_line *found = td_arena_alloc(lines->arena, count * sizeof *found);
-    lines->elsewhere += count * sizeof *found;
-    for (size_t i = 0; i < count; i++) {
-        found[i] =
-            i + 1 < count ? call_site(lines, unit, functions[i + 1]) : line_at(lines, unit, vaddr);
-        found[i].function = i ? function_name(lines, functions[i]) : symbol;
-        if (!found[i].function.size || !has_room(lines, 0))
-            return 0;
-    }
-    *out = found;
-    return count;
+    td_dict_clear(&files);
+    return ok;
 }

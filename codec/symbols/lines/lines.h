@@ -1,28 +1,12 @@
-/* Inlined functions and source lines, from the DWARF of one ELF file.
- *
- * Nothing here fails: what is broken, or too big for half of what the job's budget has left, has
- * no lines. No file is ever opened. One thread. */
+/* Inlined functions and source lines, from the DWARF that a symbol source has. One thread. */
 #ifndef TD_LINES_H
 #define TD_LINES_H
 
 #include "codec/core/symbol_source.h"
 
-struct td_lines;
-
-/* Takes a debug part, and that of the `alternate` file into which dwz moved what it shares with
- * others, if it has one. Both must outlive the result, which is NULL without usable DWARF. The
- * answers go on the arena. */
-struct td_lines *td_lines_open(struct td_bytes elf, struct td_bytes alternate,
-                               struct td_arena *arena);
-
-/* How many lines `vaddr` has, outermost first. The first is in `symbol`, the function that the
- * symbol table has there; if that has no value, DWARF's name for it is taken. */
-size_t td_lines_find(struct td_lines *lines, uint64_t vaddr, struct td_bytes symbol,
-                     const struct td_line **out);
-
-/* Whether an address got no lines for lack of memory. */
-bool td_lines_starved(const struct td_lines *lines);
-
-void td_lines_close(struct td_lines *lines);
+/* Gives lines, on the arena, to the lookups that have a name. Fails only if the source's `open`
+ * does: DWARF that is broken, or too big for the arena's heap, has no lines. */
+bool td_lines_add(struct td_symbol_source source, struct td_lookup *lookups, size_t count,
+                  struct td_arena *arena, struct td_error *err);
 
 #endif

@@ -166,9 +166,14 @@ static struct td_unit *read_unit(struct td_units *units, struct td_unit *unit)
     return unit;
 }
 
+uint32_t td_unit_number(const struct td_units *units, uint64_t vaddr)
+{
+    return id_at(&units->ranges, 0, vaddr);
+}
+
 struct td_unit *td_unit_at(struct td_units *units, uint64_t vaddr)
 {
-    uint32_t id = id_at(&units->ranges, 0, vaddr);
+    uint32_t id = td_unit_number(units, vaddr);
     return id ? read_unit(units, units->with_code.items[id - 1]) : NULL;
 }
 

@@ -35,6 +35,9 @@ struct td_units {
 
 struct td_units td_units_make(struct td_heap *heap, Dwarf *dwarf, size_t file_size);
 
+/* From 1; 0 if no unit has code there. */
+uint32_t td_unit_number(const struct td_units *units, uint64_t vaddr);
+
 /* NULL if no unit has code there. */
 struct td_unit *td_unit_at(struct td_units *units, uint64_t vaddr);
 
