@@ -2,23 +2,28 @@
 
 #include <glib.h>
 
-/* Each name is a prefix and a number. */
+/* Each name is a number between a prefix and a suffix. */
 static const struct {
-    const char *prefix;
+    const char *prefix, *suffix;
     enum td_companion_kind kind;
 } names[] = {
-    {"data.", TD_PERF_PART},
+    {"data.", "", TD_PERF_PART},
+    {"perf-", ".map", TD_JIT_MAP},
+    {"jit-", ".dump", TD_JIT_DUMP},
 };
 
 struct td_companion td_companion_named(struct td_bytes name)
 {
-    g_autofree char *text = g_strdup_printf("%.*s", TD_BYTES_ARG(name));
-    guint64 number = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (g_str_has_prefix(text, names[i].prefix) &&
-            g_ascii_string_to_unsigned(text + strlen(names[i].prefix), 10, 0, INT32_MAX, &number,
-                                       NULL))
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        struct td_bytes rest = td_bytes_skip(name, strlen(names[i].prefix));
+        if (!td_bytes_starts(name, names[i].prefix) || !td_bytes_ends(rest, names[i].suffix))
+            continue;
+        g_autofree char *digits =
+            g_strndup((const char *)rest.data, rest.size - strlen(names[i].suffix));
+        guint64 number = 0;
+        if (g_ascii_string_to_unsigned(digits, 10, 0, INT32_MAX, &number, NULL))
             return (struct td_companion){.kind = names[i].kind, .number = number, .name = name};
+    }
     return (struct td_companion){.kind = TD_NO_COMPANION, .name = name};
 }
 

@@ -10,6 +10,8 @@ enum td_companion_kind {
     TD_NO_COMPANION,
     TD_BUILD_ID_LIST,
     TD_PERF_PART, /* data.N, of `perf record --threads` */
+    TD_JIT_MAP,   /* perf-PID.map */
+    TD_JIT_DUMP,  /* jit-PID.dump */
 };
 
 struct td_companion {

@@ -1,5 +1,7 @@
 #include "codec/metrics/names.h"
 
+#include "codec/metrics/jit_names.h"
+
 #include <glib.h>
 
 enum {
@@ -155,8 +157,8 @@ struct td_bytes td_stable_library(struct td_arena *arena, struct td_bytes path)
     /* "[anon:ArkTS Code:/system/a.abc]" names a file too. */
     if (td_bytes_split_last(name, '/', &folder, &name) && td_bytes_starts(folder, "["))
         name = without_end(name, "]");
-    if (td_bytes_starts(name, "perf-") && td_bytes_ends(name, ".map"))
-        return td_str("perf-#.map"); /* a JIT compiler's, named by pid */
+    if (td_is_jit_library(name))
+        return td_str(TD_JIT_LIBRARY);
     /* The number in "mac80211.ko" is part of its name. */
     return without_ids(arena, without_minor_version(name), 0, 0, MIN_HASH_DIGITS);
 }
@@ -251,6 +253,9 @@ struct td_bytes td_stable_function(struct td_arena *arena, struct td_bytes name)
 {
     if (td_bytes_ends(name, "]") && td_bytes_contains(name, ":[url:"))
         return without_position(arena, name);
+    struct td_bytes jit_name = td_stable_jit_function(arena, name);
+    if (jit_name.size)
+        return jit_name;
     name = without_clone_suffixes(without_clone_notes(without_version(name)));
     name = without_clone_suffixes(without_cfi_hash(name));
     name = without_abi_tags(arena, without_rust_hash(name));

@@ -1,4 +1,6 @@
 /* The parsers of what is not a trace. */
+#include "codec/metrics/names.h"
+#include "codec/symbols/jit.h"
 #include "codec/symbols/symbol_file.h"
 #include "gate/measurements/csv.h"
 #include "gate/report/stored.h"
@@ -42,6 +44,29 @@ void fuzz_symbols(struct td_bytes input)
         for (int part = TD_UNWIND_PART; part <= TD_DEBUG_PART; part++)
             check_part(&file, (enum td_binary_part)part);
     td_heap_free(heap);
+}
+
+static void fuzz_jit(td_jit_reader *read, struct td_bytes input)
+{
+    struct td_error err;
+    struct td_heap *heap = td_heap_new(128 << 20);
+    struct td_arena arena = td_arena_make(heap);
+    struct td_jit_file file;
+    read(heap, input, &file, &err);
+    TD_VEC_EACH(code, &file.code)
+        g_assert(code->start + code->size > code->start &&
+                 td_stable_function(&arena, code->name).size);
+    td_heap_free(heap);
+}
+
+void fuzz_jit_map(struct td_bytes input)
+{
+    fuzz_jit(td_jit_map_read, input);
+}
+
+void fuzz_jit_dump(struct td_bytes input)
+{
+    fuzz_jit(td_jit_dump_read, input);
 }
 
 /* A manifest, or lines of NAME=VALUE for the headers. */

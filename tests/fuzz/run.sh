@@ -5,14 +5,14 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 work=$PWD/build-fuzz seconds=${1:-600} targets=("${@:2}")
-((${#targets[@]})) || targets=(container plugins hiebpf perf text raw symbols message user_files)
+((${#targets[@]})) || targets=(container plugins hiebpf perf text raw symbols jit_map jit_dump message user_files)
 
 deploy/install-packages.sh build fuzz
 CC=clang CXX=clang++ deploy/build.sh "$work" -DTRACEDOCK_SANITIZE=address,undefined,fuzzer-no-link
 
 if [[ ! -d $work/corpus ]]; then
     TRACEDOCK_KEEP_INPUTS=$work/inputs tests/run.sh
-    .venv/bin/python tests/fuzz/seeds.py "$work/corpus" "$work/inputs" deploy/recipes "${TRACEDOCK_SAMPLES:-../shared/samples}"
+    PYTHONPATH=tests .venv/bin/python tests/fuzz/seeds.py "$work/corpus" "$work/inputs" deploy/recipes "${TRACEDOCK_SAMPLES:-../shared/samples}"
 fi
 
 fuzz() {

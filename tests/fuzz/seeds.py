@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from tracegen import jit
+
 LARGEST = 32 * 1024  # longer inputs slow the fuzzer down more than they show it
 HEADER_SIZE = 1024
 WRAPPERS = (b"\x1f\x8b", b"\x78", b"\x28\xb5", b"PK", b"\xff\xfe")
@@ -20,7 +22,11 @@ MANIFEST = {
     "size": "5",
     "chunks": {"key": "k", "partition": 0, "first_offset": "1", "last_offset": "1", "count": 1},
 }
+JIT_NAMES = [b"JS:*f /a/node_modules/b.js:1:2", b"py::f:/a/b.py", b"void A$$Lambda$1/0x1f.run()", b"A::f()[PreJIT]"]
+JIT_LOADS = [jit.load(1, 16 * index, 16, name.decode(), index) for index, name in enumerate(JIT_NAMES)]
 WRITTEN = [
+    ("jit_map", b"".join(b"0x1000 10 %s\n" % name for name in JIT_NAMES)),
+    ("jit_dump", jit.dump([*JIT_LOADS, jit.move(2, 0, 256, 16, 0)])),
     ("message", json.dumps(MANIFEST).encode()),
     (
         "message",

@@ -10,7 +10,7 @@ typedef void fuzz_target(struct td_bytes input);
 fuzz_target fuzz_container, fuzz_plugins, fuzz_hiebpf, fuzz_perf, fuzz_text, fuzz_raw;
 
 /* others.c */
-fuzz_target fuzz_symbols, fuzz_message, fuzz_user_files;
+fuzz_target fuzz_symbols, fuzz_jit_map, fuzz_jit_dump, fuzz_message, fuzz_user_files;
 
 /* Runs the target that the variable FUZZ_TARGET names. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); /* NOLINT: libFuzzer's name */

@@ -62,7 +62,7 @@ static struct place locate(const struct td_perf_maps *maps, const struct td_perf
         return (struct place){0};
     if (context == TD_PERF_SERVICE)
         return (struct place){td_perf_space_find(process, ip), true};
-    struct place user = {context == TD_PERF_KERNEL ? NULL : td_perf_space_find(process, ip), false};
+    struct place user = {context == TD_PERF_KERNEL ? NULL : td_perf_maps_user(process, ip), false};
     if (user.mapping || context == TD_PERF_USER)
         return user;
     struct place kernel = {td_perf_maps_kernel(maps, ip), true};
@@ -74,8 +74,12 @@ static struct place locate(const struct td_perf_maps *maps, const struct td_perf
 static struct td_perf_frame *intern(struct td_perf_frames *frames, struct place place, uint64_t ip)
 {
     struct td_perf_mapping mapping = place.mapping ? *place.mapping : (struct td_perf_mapping){0};
-    uint64_t key[] = {ip, place.in_kernel, (uintptr_t)mapping.binary, mapping.to_offset,
-                      mapping.to_vaddr};
+    uint64_t key[] = {ip,
+                      place.in_kernel,
+                      (uintptr_t)mapping.binary,
+                      mapping.to_offset,
+                      mapping.to_vaddr,
+                      (uintptr_t)mapping.jit_symbol};
     bool added = false;
     struct td_perf_frame *frame = td_dict_put(&frames->distinct, td_bytes(key, sizeof key), &added);
     if (added) {
@@ -94,7 +98,7 @@ struct td_perf_frame *td_perf_frame_at(struct td_perf_frames *frames,
                                        enum td_perf_context context, uint64_t ip)
 {
     uint64_t version = context == TD_PERF_KERNEL ? 0 : process->version;
-    uint64_t modules_version = frames->maps->modules.version;
+    uint64_t modules_version = frames->maps->version;
     uint64_t hash = (ip ^ version << 40) * 0x9e3779b97f4a7c15;
     struct td_perf_cached_frame *cached = &frames->cache[hash >> (64 - frames->cache_bits)];
     if (cached->frame && cached->ip == ip && cached->context == context &&
@@ -132,12 +136,12 @@ static void describe_place(struct perf_frame_row *row, const struct td_perf_fram
     row->path = binary->path;
     row->build_id = binary->build_id;
     row->file_offset = (int64_t)(frame->ip + frame->mapping.to_offset);
-    if (!binary->symbols)
-        return;
-    row->file_id = binary->symbols->id;
+    if (binary->symbols)
+        row->file_id = binary->symbols->id;
     if (!frame->symbol)
         return;
-    row->symbol_id = frame->symbol - binary->symbols->symbols;
+    if (binary->symbols)
+        row->symbol_id = frame->symbol - binary->symbols->symbols;
     row->vaddr_in_file = (int64_t)frame->symbol->vaddr;
     row->offset_to_vaddr = (int64_t)(frame->ip + frame->mapping.to_vaddr - frame->symbol->vaddr);
 }

@@ -1,5 +1,8 @@
 #include "codec/formats/perf/maps.h"
 
+#include "codec/formats/perf/jit.h"
+#include "codec/metrics/jit_names.h"
+
 #include <fnmatch.h>
 #include <glib.h>
 
@@ -72,6 +75,8 @@ static const struct td_perf_binary *binary_of(struct td_perf_maps *maps, struct 
         binary->basename = binary->path;
     binary->addressing = addressing_of(key + binary->build_id.size + 1);
     binary->symbols = td_perf_symbol_file(maps->symbols, path, binary->build_id);
+    binary->is_anonymous =
+        td_is_anonymous_memory(path) && !(binary->symbols && binary->symbols->symbol_count);
     if (!binary->build_id.size && binary->symbols)
         binary->build_id = binary->symbols->build_id;
     if (!binary->build_id.size)
@@ -220,14 +225,18 @@ void td_perf_maps_mmap(struct td_perf_maps *maps, struct td_perf_record *record)
     if (record->body.failed)
         return;
     const struct td_perf_binary *binary = binary_of(maps, map.path, map.build_id);
-    if (!td_perf_in_kernel(record) || td_hiperf_is_service(maps->services, map.pid))
-        td_perf_space_map(&maps->pool, td_perf_maps_process(maps, map.pid), map.start, map.size,
+    if (!td_perf_in_kernel(record) || td_hiperf_is_service(maps->services, map.pid)) {
+        struct td_perf_space *space = td_perf_maps_process(maps, map.pid);
+        td_perf_space_map(&maps->pool, space, map.start, map.size,
                           holds_code(maps, &map, binary) ? new_mapping(maps, &map, binary) : NULL);
-    else if (is_own_module(maps, binary))
+        td_perf_jit_mmap(maps->jit, space, map.pid, binary);
+    } else if (is_own_module(maps, binary)) {
         td_perf_space_map(&maps->pool, &maps->modules, map.start, map.size,
                           new_mapping(maps, &map, binary));
-    else
+        maps->version++;
+    } else {
         note_kernel(maps, &map);
+    }
 }
 
 void td_perf_maps_follow(struct td_perf_maps *maps, struct td_perf_record record)
@@ -237,10 +246,22 @@ void td_perf_maps_follow(struct td_perf_maps *maps, struct td_perf_record record
     /* Out of time order, a process's new maps can come first, from another CPU's buffer. */
     bool in_order = record.time;
     struct td_perf_space *space = td_perf_maps_process(maps, pid);
-    if (td_perf_is_exec(&record) && in_order)
+    if (td_perf_is_exec(&record) && in_order) {
         *space = (struct td_perf_space){0};
-    else if (record.type == TD_PERF_FORK && pid != parent && (in_order || !space->root))
+    } else if (record.type == TD_PERF_FORK && pid != parent && (in_order || !space->root)) {
         *space = td_perf_space_copy(td_perf_maps_process(maps, parent));
+        td_perf_jit_fork(maps->jit, space, pid);
+    }
+}
+
+/* V8 also lists the functions that it has in its own file. As in perf, the file's symbols win. */
+const struct td_perf_mapping *td_perf_maps_user(const struct td_perf_space *process,
+                                                uint64_t address)
+{
+    const struct td_perf_mapping *mapping = td_perf_space_find(process, address);
+    const struct td_perf_mapping *function =
+        mapping && mapping->binary->is_anonymous ? td_perf_jit_find(process, address) : NULL;
+    return function ? function : mapping;
 }
 
 const struct td_perf_mapping *td_perf_maps_kernel(const struct td_perf_maps *maps, uint64_t address)
@@ -254,7 +275,7 @@ const struct td_perf_symbol *td_perf_mapping_symbol(const struct td_perf_mapping
 {
     const struct td_perf_binary *binary = mapping->binary;
     if (!binary->symbols)
-        return NULL;
+        return mapping->jit_symbol;
     return td_perf_symbol_at(binary->symbols, address + mapping->to_vaddr,
                              binary->addressing == TD_PERF_BY_EXACT_IP);
 }

@@ -25,12 +25,14 @@ struct td_perf_binary {
     struct td_bytes build_id; /* hex text; no value if unknown */
     enum td_perf_addressing addressing;
     const struct td_perf_symbol_file *symbols; /* or NULL */
+    bool is_anonymous;                         /* memory that may hold JIT code */
 };
 
 /* Added to an address, modulo 2^64, the two give its offset in the file and its vaddr. */
 struct td_perf_mapping {
     const struct td_perf_binary *binary;
     uint64_t to_offset, to_vaddr;
+    const struct td_perf_symbol *jit_symbol; /* if it is one function of JIT code */
 };
 
 struct td_perf_maps {
@@ -41,6 +43,8 @@ struct td_perf_maps {
     struct td_dict binaries;
     struct td_dict processes; /* pid to space */
     struct td_map library_starts;
+    struct td_perf_jit *jit;
+    uint64_t version; /* of what no process's space holds: modules and JIT code */
     struct td_perf_space modules;
     struct td_perf_mapping kernel; /* holds every kernel address that no module does */
     enum td_anchor kernel_anchor;
@@ -58,6 +62,10 @@ void td_perf_maps_follow(struct td_perf_maps *maps, struct td_perf_record record
 
 /* Empty for a process that has mapped nothing. */
 struct td_perf_space *td_perf_maps_process(struct td_perf_maps *maps, int32_t pid);
+
+/* What a process has at an address, JIT functions included; NULL if nothing. */
+const struct td_perf_mapping *td_perf_maps_user(const struct td_perf_space *process,
+                                                uint64_t address);
 
 /* Never NULL. */
 const struct td_perf_mapping *td_perf_maps_kernel(const struct td_perf_maps *maps,

@@ -7,6 +7,7 @@
 #include "codec/formats/perf/counters.h"
 #include "codec/formats/perf/features.h"
 #include "codec/formats/perf/inband.h"
+#include "codec/formats/perf/jit.h"
 #include "codec/formats/perf/napi.h"
 #include "codec/formats/perf/offcpu.h"
 #include "codec/formats/perf/order.h"
@@ -42,6 +43,7 @@ struct recording {
     struct td_perf_header header;
     struct td_perf_symbols symbols;
     struct td_perf_maps maps;
+    struct td_perf_jit jit;
     struct td_perf_threads threads;
     struct td_perf_chains chains;
     struct td_perf_weights weights;
@@ -132,6 +134,7 @@ static bool add_sample(struct recording *recording, struct td_perf_record *recor
         return true; /* the caller reports it */
 
     int64_t callchain_id = TD_NULL;
+    td_perf_jit_advance(&recording->jit, record->time);
     if (!td_perf_chain_of(&recording->chains, &sample, context_of(record), &callchain_id, err))
         return false;
     write_sample(recording, &sample, callchain_id);
@@ -198,6 +201,7 @@ static bool apply_record(struct recording *recording, struct td_perf_record *rec
     case TD_PERF_FORK:
     case TD_PERF_COMM:
     case TD_PERF_EXIT:
+        td_perf_jit_advance(&recording->jit, record->time);
         td_perf_maps_follow(&recording->maps, *record);
         td_perf_threads_apply(&recording->threads, record);
         break;
@@ -241,6 +245,7 @@ static bool read_records(struct recording *recording, struct td_error *err)
 static void finish(struct recording *recording)
 {
     struct td_trace *trace = recording->trace;
+    td_perf_jit_finish(&recording->jit);
     td_perf_claim_all(&recording->threads);
     td_perf_threads_write(&recording->threads);
     td_perf_napi_write(&recording->napi, &recording->chains, &recording->threads);
@@ -265,7 +270,8 @@ bool td_perf_decode(struct td_trace *trace, struct td_bytes file, struct td_erro
     td_no_events_suggest(
         trace, "the profiler took no sample: its target did not run, or not for long enough");
     td_perf_maps_init(&recording.maps, trace->heap, header, &recording.symbols);
-    if (!td_perf_chains_init(&recording.chains, trace, header, &recording.maps, err))
+    if (!td_perf_jit_read(&recording.jit, trace, header, &recording.maps, err) ||
+        !td_perf_chains_init(&recording.chains, trace, header, &recording.maps, err))
         return false;
     recording.threads = td_perf_threads_make(trace, header->dialect);
     recording.weights = td_perf_weights_make(header, &recording.chains, &recording.threads);

@@ -20,6 +20,9 @@ struct td_perf_space {
     struct td_perf_boundary *root;
     uint64_t version; /* spaces of one pool with equal versions are equal: a key for caches */
     uint64_t owner;   /* the stamp on the nodes that no copy shares; 0 if there are none */
+
+    /* Of a process: the functions in its anonymous memory, or NULL. jit.h keeps them. */
+    struct td_perf_space *jit_code, *inherited_jit_code;
 };
 
 /* Gives `size` bytes from `start` to `mapping`, which is borrowed, or to nothing if it is NULL. */
