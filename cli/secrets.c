@@ -7,6 +7,7 @@
 /* The loading process repeats its parent's command line, where the URL is masked, and cannot
  * read a pipe again. Unlike a command line, an environment is hidden from other users. */
 static const char loader_variable[] = "TRACEDOCK_LOADER_DATABASE_URL";
+static const char loader_servers_variable[] = "TRACEDOCK_LOADER_DEBUGINFOD_URLS";
 
 /* Returns a copy of `text` and overwrites the original from `start`. */
 static char *move_out(struct td_settings *settings, const char *text, size_t start)
@@ -21,6 +22,8 @@ static void mask_secrets(struct td_settings *settings)
 {
     if (settings->database_url)
         settings->database_url = move_out(settings, settings->database_url, 0);
+    if (settings->debuginfod_urls)
+        settings->debuginfod_urls = move_out(settings, settings->debuginfod_urls, 0);
     GPtrArray *pairs = settings->X;
     for (unsigned i = 0; i < pairs->len; i++) {
         const char *pair = pairs->pdata[i];
@@ -54,6 +57,8 @@ bool td_secrets_prepare(struct td_settings *settings, struct td_error *err)
 {
     if (td_child_is_self()) {
         settings->database_url = g_getenv(loader_variable);
+        settings->debuginfod_urls =
+            settings->debuginfod_urls ? g_getenv(loader_servers_variable) : NULL;
         return true;
     }
     mask_secrets(settings);
@@ -61,5 +66,7 @@ bool td_secrets_prepare(struct td_settings *settings, struct td_error *err)
         return false;
     if (settings->database_url)
         g_setenv(loader_variable, settings->database_url, true);
+    if (settings->debuginfod_urls)
+        g_setenv(loader_servers_variable, settings->debuginfod_urls, true);
     return true;
 }

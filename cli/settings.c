@@ -3,6 +3,7 @@
 #include "base/file_cache.h"
 #include "cli/secrets.h"
 #include "cli/units.h"
+#include "worker/symbols/remote.h"
 
 #include <stdio.h>
 
@@ -221,10 +222,18 @@ static void note_label_flags(struct td_settings *settings, const bool *given)
     }
 }
 
-static bool prepare_binaries(struct td_settings *settings, G_GNUC_UNUSED struct td_error *err)
+static bool prepare_binaries(struct td_settings *settings, struct td_error *err)
 {
     settings->binaries = td_file_cache_new(settings->binary_cache);
-    return true;
+    if (!settings->debuginfod_urls)
+        return true;
+    struct td_debuginfod_config config = {.urls = settings->debuginfod_urls,
+                                          .timeout_ms = settings->debuginfod_timeout,
+                                          .max_size = settings->debuginfod_max_size,
+                                          .spool_dir = td_settings_spool_dir(settings),
+                                          .log = td_settings_logger(settings)};
+    settings->remote = td_remote_new(&config, settings->binaries, err);
+    return settings->remote != NULL;
 }
 
 bool td_settings_parse(struct td_settings *settings, unsigned groups, char **args,
@@ -256,6 +265,7 @@ void td_settings_clear(struct td_settings *settings)
             g_ptr_array_unref(*(GPtrArray **)field(settings, setting));
     g_ptr_array_unref(settings->operands);
     td_labels_clear(&settings->labels);
+    td_remote_free(settings->remote);
     td_file_cache_free(settings->binaries);
     g_string_chunk_free(settings->secrets);
 }
@@ -288,6 +298,7 @@ struct td_decode_options td_settings_decode_options(const struct td_settings *se
                    .max_labels = settings->max_labels},
         .spool_dir = td_settings_spool_dir(settings),
         .binaries = settings->binaries,
+        .symbols = td_remote_source(settings->remote),
         .require_header_digest = settings->require_header_digest};
 }
 

@@ -190,7 +190,7 @@ static bool add_unwind_part(PGconn *db, const char *file_id, const struct td_sym
         (stored.version && !fetch_part(db, file->build_id, &stored, options, &elf, err)))
         return false;
     struct td_symbol_file known = td_symbol_file_make(file->heap);
-    if (elf && !td_elf_read(td_mapped_bytes(elf), &options->limits, &known, err))
+    if (elf && !td_elf_read_binary(td_mapped_bytes(elf), &options->limits, &known, err))
         return false;
     known.binary.has_exact_offsets = stored.has_exact_offsets;
     if (elf && !td_binary_complete(&known.binary, &file->binary))

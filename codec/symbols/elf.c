@@ -53,7 +53,7 @@ static void read_segments(const struct reading *reading, struct td_bytes file, b
     struct td_symbol_file *out = reading->out;
     uint64_t free_offset = 0;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(reading->elf, i, &segment); i++) {
+    for (int i = 0; i < PN_XNUM && gelf_getphdr(reading->elf, i, &segment); i++) {
         if (segment.p_type == PT_NOTE && has_code)
             read_notes(reading, file, segment.p_offset, segment.p_filesz);
         if (segment.p_type != PT_LOAD)
@@ -154,28 +154,41 @@ static bool read_functions(const struct reading *reading, struct td_bytes file,
     return read_debugdata(reading, file, err);
 }
 
+static bool read_binary(struct reading *reading, struct td_bytes file,
+                        const struct td_limits *limits, struct td_error *err)
+{
+    if (!reading->elf || !gelf_getehdr(reading->elf, &reading->header))
+        return td_fail(err, TD_E_MALFORMED, "its ELF header is broken: %s", elf_errmsg(-1));
+    uint64_t sections_size = (uint64_t)reading->header.e_shnum * reading->header.e_shentsize;
+    if (td_bytes_skip(file, reading->header.e_shoff).size < sections_size)
+        return td_fail(err, TD_E_TRUNCATED, "it ends at byte %zu, before its section table does",
+                       file.size);
+
+    read_segments(reading, file, survey_sections(reading, file));
+    reading->out->binary.header = reading->header;
+    /* A module's DWARF means nothing until it is relocated. */
+    return reading->module_text ||
+           td_binary_read_sections(&reading->out->binary, reading->elf, file, limits, err);
+}
+
+bool td_elf_read_binary(struct td_bytes file, const struct td_limits *limits,
+                        struct td_symbol_file *out, struct td_error *err)
+{
+    elf_version(EV_CURRENT);
+    g_autoptr(Elf) elf = elf_memory((char *)file.data, file.size);
+    return read_binary(&(struct reading){.elf = elf, .out = out}, file, limits, err);
+}
+
 bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td_symbol_file *out,
                  struct td_error *err)
 {
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_memory((char *)file.data, file.size);
     struct reading reading = {.elf = elf, .out = out};
-    if (!elf || !gelf_getehdr(elf, &reading.header))
-        return td_fail(err, TD_E_MALFORMED, "its ELF header is broken: %s", elf_errmsg(-1));
-    uint64_t sections_size = (uint64_t)reading.header.e_shnum * reading.header.e_shentsize;
-    if (td_bytes_skip(file, reading.header.e_shoff).size < sections_size)
-        return td_fail(err, TD_E_TRUNCATED, "it ends at byte %zu, before its section table does",
-                       file.size);
-
-    bool has_code = survey_sections(&reading, file);
-    read_segments(&reading, file, has_code);
-    out->binary.header = reading.header;
-    /* A module's DWARF means nothing until it is relocated. */
-    if (!read_functions(&reading, file, err) ||
-        (!reading.module_text && !td_binary_read_sections(&out->binary, elf, file, limits, err)))
+    if (!read_binary(&reading, file, limits, err) || !read_functions(&reading, file, err))
         return false;
     td_symbols_settle(&out->functions);
-    if (has_code)
+    if (out->layout == TD_LAYOUT_EXACT)
         td_plt_read(elf, reading.header.e_machine, out);
     return !td_heap_exceeded(out->heap, 0) ||
            td_fail(err, TD_E_TOO_LARGE,

@@ -48,6 +48,10 @@ bool td_elf_recognise(struct td_bytes file);
 bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td_symbol_file *out,
                  struct td_error *err);
 
+/* The same without the functions. */
+bool td_elf_read_binary(struct td_bytes file, const struct td_limits *limits,
+                        struct td_symbol_file *out, struct td_error *err);
+
 /* Reads /proc/kallsyms or a System.map. These hold no build id. */
 bool td_kallsyms_read(struct td_bytes text, struct td_symbol_file *out, struct td_error *err);
 

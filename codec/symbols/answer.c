@@ -1,0 +1,67 @@
+#include "codec/symbols/answer.h"
+
+bool td_symbol_file_vaddr(const struct td_symbol_file *file, const struct td_lookup *lookup,
+                          uint64_t *vaddr)
+{
+    if (lookup->anchor == TD_FROM_ZERO) {
+        *vaddr = lookup->offset;
+        return true;
+    }
+    if (lookup->anchor != TD_FROM_FILE_START) {
+        uint64_t anchor = lookup->anchor == TD_FROM_TEXT ? file->text_address : file->stext_address;
+        *vaddr = anchor + lookup->offset;
+        return anchor != 0;
+    }
+    TD_VEC_EACH(segment, &file->segments) {
+        *vaddr = lookup->offset - segment->offset + segment->vaddr;
+        if (lookup->offset - segment->offset < segment->size)
+            return true;
+    }
+    return false;
+}
+
+void td_symbol_file_complete(struct td_symbol_file *file, const struct td_symbol_file *other)
+{
+    if (other->functions.count > file->functions.count) {
+        file->functions = other->functions;
+        file->text_address = other->text_address;
+        file->stext_address = other->stext_address;
+    }
+    if (other->layout > file->layout) {
+        file->layout = other->layout;
+        file->segments = other->segments;
+        file->plt = other->plt;
+    }
+}
+
+/* The last that starts at or before the address, or NULL. */
+static const struct td_symbol *symbol_before(const td_symbols *symbols, int64_t vaddr)
+{
+    size_t low = 0, high = symbols->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (symbols->items[middle].vaddr <= vaddr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &symbols->items[low - 1] : NULL;
+}
+
+void td_symbol_file_answer(const struct td_symbol_file *file, struct td_lookup *lookup,
+                           struct td_arena *arena)
+{
+    uint64_t vaddr = 0;
+    if (!td_symbol_file_vaddr(file, lookup, &vaddr))
+        return;
+    uint64_t code = vaddr - lookup->is_return_address;
+    const struct td_symbol *symbol = symbol_before(&file->functions, (int64_t)code);
+    const struct td_symbol *stub = symbol_before(&file->plt, (int64_t)code);
+    if (stub && (!symbol || stub->vaddr > symbol->vaddr))
+        symbol = stub;
+    if (!symbol || code - (uint64_t)symbol->vaddr >= symbol->size)
+        return;
+    lookup->name = td_arena_copy(arena, td_str(symbol->name));
+    lookup->vaddr = (uint64_t)symbol->vaddr;
+    lookup->distance = vaddr - lookup->vaddr;
+}
