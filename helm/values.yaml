@@ -43,6 +43,12 @@ s3:
   # In place of accessKeyId: the Secret's key with a credentials file. Workers follow its changes.
   credentialsKey: ""
 
+# Servers that workers ask for binaries that `symbols add` has not stored.
+debuginfod:
+  urls: []
+  # In place of urls, if one has a password: a Secret whose key `urls` lists them, between commas.
+  existingSecret: ""
+
 worker:
   replicas: 2  # unless KEDA is enabled
   threads: 2

@@ -40,6 +40,13 @@ env:
   - {name: PGSSLMODE, value: verify-full}
   - {name: PGSSLROOTCERT, value: /etc/tracedock/database/ca.crt}
   {{- end }}
+  {{- with .debuginfod }}
+  {{- if .existingSecret }}
+  - {name: TRACEDOCK_DEBUGINFOD_URLS, valueFrom: {secretKeyRef: {name: {{ quote .existingSecret }}, key: urls}}}
+  {{- else if .urls }}
+  - {name: TRACEDOCK_DEBUGINFOD_URLS, value: {{ join "," .urls | quote }}}
+  {{- end }}
+  {{- end }}
 volumeMounts:
   - {name: database, mountPath: /etc/tracedock/database, readOnly: true}
 {{- end }}

@@ -92,7 +92,7 @@ spec:
           {{- $resources = merge $resources (dict "requests" (dict "ephemeral-storage" $worker.spool.size)) }}
           {{- end }}
           resources: {{ toJson $resources }}
-          {{- include "tracedock.container" . | nindent 10 }}
+          {{- include "tracedock.container" (dict "Values" .Values "Chart" .Chart "debuginfod" .Values.debuginfod) | nindent 10 }}
             - {name: spool, mountPath: /var/spool/tracedock}
             {{- range $name, $_ := $secrets }}
             - {name: {{ $name }}, mountPath: /etc/tracedock/{{ $name }}, readOnly: true}

@@ -212,6 +212,7 @@ def test_the_longest_release_name_fits_a_cronjob():
         ({"worker": {"settings": {"stop-grace": "5m"}}}, "worker.stopGraceSeconds"),
         ({"kafka": {"passwordKey": "password"}}, "kafka.existingSecret"),
         ({"kafka": {"properties": {"sasl.password": "x"}}}, "sasl.password would show"),
+        ({"debuginfod": {"urls": ["https://me:password@debug.invalid"]}}, "urls"),
         ({"s3": {"buckets": ["traces"]}}, "s3.endpoint"),
         ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one/two"]}}, "buckets"),
         ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one"], "accessKeyId": "id"}}, "s3.existingSecret"),

@@ -1,6 +1,7 @@
 """Nothing grows for ever: verdicts, overflow metrics, and every table under `maintain`."""
 
 import json
+import subprocess
 from datetime import timedelta
 from hashlib import sha1
 from itertools import pairwise
@@ -59,6 +60,13 @@ def add_symbols(tracedock, build_id):
     with NamedTemporaryFile("w") as kallsyms:
         print("ffffffff81000000 T _stext\nffffffff81000000 T _text\nffffffff81000100 T work", file=kallsyms, flush=True)
         tracedock("symbols", "add", kallsyms.name, "--kernel-build-id", build_id)
+
+
+def add_binary(tracedock, build_id):
+    with NamedTemporaryFile() as library:
+        flags = ["-g", "-shared", "-nostdlib", f"-Wl,--build-id=0x{build_id}", "-o", library.name]
+        subprocess.run(["cc", *flags, "-xc", "-"], input=b"void work(void) {}", check=True)
+        tracedock("symbols", "add", library.name)
 
 
 def profile_of(build_id, start):
@@ -141,7 +149,7 @@ def test_a_pattern_keeps_a_bounded_overflow_and_the_gate_tells_of_the_rest(db, t
 def test_symbols_go_by_their_last_use(db, tracedock, ingest, calendar, maintain):
     unused, used = "aa" * 20, "bb" * 20
     add_symbols(tracedock, unused)
-    add_symbols(tracedock, used)
+    add_binary(tracedock, used)
     calendar.turn_to(10)
     ingest(profile_of(used, 1000))
     with db.connect() as load, load.transaction():
@@ -152,6 +160,7 @@ def test_symbols_go_by_their_last_use(db, tracedock, ingest, calendar, maintain)
         maintain("--symbol-days", 5)
         assert db.column("SELECT build_id FROM symbol_file") == left
     assert db.value("SELECT count(*) FROM store.symbol_block") == 0
+    assert db.value("SELECT count(*) FROM store.binary_piece") == 0
 
 
 def tables(db):
@@ -187,7 +196,7 @@ def live_a_month(db, tracedock, ingest, month):
     labels = ["--build", build, "--branch", "main", "--commit", commit(month), "--device", device]
     add_commits(tracedock, "main", month, month - 1)
     add_commits(tracedock, f"topic{month}", f"t{month}", month)
-    add_symbols(tracedock, commit(month))
+    add_binary(tracedock, commit(month))
     ingest(profile_of(commit(month), month + 1), *labels)
     ingest(crowded(month + 1, names=80), *labels)
     ingest.result(f"no trace {month}".encode())

@@ -112,7 +112,7 @@ def map_with_id(recording, place, path, identity, mode=hiperf.USER_MODE):
     recording.add(hiperf.MMAP2, head + path.encode() + b"\0", mode | 0x4000)
 
 
-def samples_in(library, functions, identity=None):
+def samples_in(library, functions, identity=None, distance=1):
     """A synthetic recording with one sample in each function, in that order."""
     recording = hiperf.Recording()
     recording.comm(7, 7, "app")
@@ -120,7 +120,7 @@ def samples_in(library, functions, identity=None):
         map_with_id(recording, (BASE + vaddr, size, offset), "/lib/libx.so", identity or build_id(library))
     known = addresses(library)
     for ts, function in enumerate(functions):
-        recording.sample(ts, 7, 7, [BASE + known[function] + 1])
+        recording.sample(ts, 7, 7, [BASE + known[function] + distance])
     return recording.encode()
 
 
