@@ -35,7 +35,7 @@ def split(whole):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    """With .debug_frame for its own functions, and .eh_frame for its PLT."""
+    """With .debug_frame, which only the debug file keeps, and .eh_frame, which only the stripped one does."""
     path = tmp_path_factory.mktemp("binaries") / "libx.so"
     return compile_c(LIBRARY, path, *SHARED, "-fno-asynchronous-unwind-tables")
 
@@ -88,7 +88,7 @@ def test_two_halves_give_the_parts_of_the_whole(library, halves, tracedock, db, 
 
     own = {".shstrtab", ".note.gnu.build-id"}
     unwind, debug = (stored_part(db, part, tmp_path / str(part)) for part in (UNWIND, DEBUG))
-    assert set(sections(unwind)) - own == {".eh_frame", ".eh_frame_hdr", ".debug_frame"}
+    assert set(sections(unwind)) - own == {".eh_frame", ".debug_frame"} | {".eh_frame_hdr"} & set(sections(library))
     assert {".debug_info", ".debug_line"} < set(sections(debug)) - own < set(sections(library)) - {".text", ".symtab"}
     for part in unwind, debug:
         kept = set(sections(part)) - own

@@ -181,6 +181,15 @@ def test_a_plain_kafka_needs_no_authentication_and_s3_keys_may_rotate():
     assert not any("subPath" in mount for mount in container["volumeMounts"])  # which would never be updated
 
 
+def test_only_workers_get_the_debuginfod_servers():
+    urls = ["https://one.invalid", "https://two.invalid"]
+    secret = {"valueFrom": {"secretKeyRef": {"name": "servers", "key": "urls"}}}
+    for values, source in ({"urls": urls}, {"value": ",".join(urls)}), ({"existingSecret": "servers"}, secret):
+        variable = {"name": "TRACEDOCK_DEBUGINFOD_URLS", **source}
+        found = pods(render({"debuginfod": values}))
+        assert [name for name, pod in found.items() if variable in pod["spec"]["containers"][0]["env"]] == ["worker"]
+
+
 def test_the_packaged_chart_holds_the_dashboards_and_alerts(tmp_path):
     run(tool("helm"), "package", CHART, "--destination", tmp_path)
     objects = render(EVERYTHING, chart=next(tmp_path.glob("*.tgz")))
