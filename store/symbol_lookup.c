@@ -1,5 +1,6 @@
 /* td_symbols_find. Only the symbols that frames hit leave the server, however big the file. */
 #include "base/dict.h"
+#include "codec/symbols/answer.h"
 #include "codec/symbols/lines/lines.h"
 #include "store/array.h"
 #include "store/symbols.h"
@@ -16,7 +17,8 @@ enum {
     FILE_ID,
     TEXT_ADDRESS,
     STEXT_ADDRESS,
-    SEGMENTS
+    SEGMENTS,
+    IS_UNSTRIPPED
 };
 enum {
     LOOKUP_INDEX,
@@ -28,21 +30,22 @@ enum {
 
 struct stored_file {
     int64_t file_id; /* 0 if the build id has no symbols */
-    uint64_t anchors[TD_FROM_STEXT + 1];
-    TD_VEC(struct td_code_segment) segments;
+    bool is_unstripped;
+    struct td_symbol_file layout; /* for td_symbol_file_vaddr */
 };
 
 static void read_file(const PGresult *result, int row, struct td_heap *heap,
                       struct stored_file *file)
 {
     file->file_id = td_db_int(result, row, FILE_ID);
-    file->anchors[TD_FROM_TEXT] = (uint64_t)td_db_int(result, row, TEXT_ADDRESS);
-    file->anchors[TD_FROM_STEXT] = (uint64_t)td_db_int(result, row, STEXT_ADDRESS);
+    file->is_unstripped = td_db_int(result, row, IS_UNSTRIPPED) != 0;
+    file->layout.text_address = (uint64_t)td_db_int(result, row, TEXT_ADDRESS);
+    file->layout.stext_address = (uint64_t)td_db_int(result, row, STEXT_ADDRESS);
     int64_t offset = 0, size = 0, vaddr = 0;
     for (const char *text = PQgetvalue(result, row, SEGMENTS); td_array_next_int(&text, &offset) &&
                                                                td_array_next_int(&text, &size) &&
                                                                td_array_next_int(&text, &vaddr);)
-        TD_VEC_PUSH(heap, &file->segments) =
+        TD_VEC_PUSH(heap, &file->layout.segments) =
             (struct td_code_segment){(uint64_t)offset, (uint64_t)size, (uint64_t)vaddr};
 }
 
@@ -66,34 +69,14 @@ static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *file
         "    FROM unnest($2::text[]) WITH ORDINALITY AS wanted (id, n) "
         "    LEFT JOIN store.symbol_file ON store.build_key(build_id) = store.build_key(id)), "
         "used AS (INSERT INTO store.symbol_use SELECT $1, id, coalesce(version, 0) FROM file) "
-        "SELECT n - 1, file_id, text_address, stext_address, segments FROM file "
-        "WHERE file_id IS NOT NULL",
+        "SELECT n - 1, file_id, text_address, stext_address, segments, "
+        "       (source IN ('symtab', 'kallsyms'))::integer "
+        "FROM file WHERE file_id IS NOT NULL",
         TD_PARAMS(trace, build_ids->str), err);
     for (int row = 0; row < PQntuples(result); row++)
         read_file(result, row, heap,
                   td_dict_at(files, (size_t)td_db_int(result, row, FILE_POSITION)));
     return result != NULL;
-}
-
-/* False if the address is in none of the file's code. */
-static bool find_vaddr(const struct stored_file *file, const struct td_lookup *lookup,
-                       uint64_t *vaddr)
-{
-    uint64_t offset = lookup->offset - lookup->is_return_address;
-    if (lookup->anchor == TD_FROM_ZERO) {
-        *vaddr = offset;
-        return true;
-    }
-    if (lookup->anchor != TD_FROM_FILE_START) {
-        *vaddr = file->anchors[lookup->anchor] + offset;
-        return file->anchors[lookup->anchor] != 0;
-    }
-    TD_VEC_EACH(segment, &file->segments) {
-        *vaddr = offset - segment->offset + segment->vaddr;
-        if (offset - segment->offset < segment->size)
-            return true;
-    }
-    return false;
 }
 
 static void take_answer(const PGresult *result, int row, struct td_lookup *lookups,
@@ -117,7 +100,7 @@ static bool find_batch(PGconn *db, const struct td_dict *files, struct td_lookup
     for (size_t i = 0; i < count; i++) {
         const struct stored_file *file = td_dict_find(files, lookups[i].build_id);
         uint64_t vaddr = 0;
-        if (!file || !find_vaddr(file, &lookups[i], &vaddr))
+        if (!file || !td_symbol_file_vaddr(&file->layout, &lookups[i], &vaddr))
             continue;
         td_array_add_int(indexes, (int64_t)i);
         td_array_add_int(ids, file->file_id);
@@ -137,6 +120,30 @@ static bool find_batch(PGconn *db, const struct td_dict *files, struct td_lookup
     return result != NULL;
 }
 
+/* For the build ids whose functions are not all stored. */
+static bool find_elsewhere(struct td_symbol_source source, const struct td_dict *files,
+                           struct td_lookup *lookups, size_t count, struct td_arena *arena,
+                           struct td_error *err)
+{
+    if (!source.find)
+        return true;
+    TD_VEC(struct td_lookup) asked = {0};
+    TD_VEC(size_t) places = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct stored_file *file = td_dict_find(files, lookups[i].build_id);
+        if (file && !file->is_unstripped) {
+            TD_VEC_PUSH(arena->heap, &asked) = lookups[i];
+            TD_VEC_PUSH(arena->heap, &places) = i;
+        }
+    }
+    bool ok = source.find(source.context, asked.items, asked.count, arena, err);
+    for (size_t i = 0; i < asked.count; i++)
+        lookups[places.items[i]] = asked.items[i];
+    td_heap_release(arena->heap, asked.items);
+    td_heap_release(arena->heap, places.items);
+    return ok;
+}
+
 bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, size_t count,
                      struct td_arena *arena, struct td_error *err)
 {
@@ -150,5 +157,6 @@ bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, si
     for (size_t done = 0; ok && done < count; done += BATCH_LOOKUPS)
         ok = find_batch(db, &files, lookups + done, MIN(count - done, BATCH_LOOKUPS), arena, err);
     struct td_symbol_source parts = {.open = td_binaries_open, .context = binaries};
-    return ok && td_lines_add(parts, lookups, count, arena, err);
+    return ok && find_elsewhere(binaries->options->symbols, &files, lookups, count, arena, err) &&
+           td_lines_add(parts, lookups, count, arena, err);
 }

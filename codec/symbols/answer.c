@@ -3,18 +3,19 @@
 bool td_symbol_file_vaddr(const struct td_symbol_file *file, const struct td_lookup *lookup,
                           uint64_t *vaddr)
 {
+    uint64_t offset = lookup->offset - lookup->is_return_address;
     if (lookup->anchor == TD_FROM_ZERO) {
-        *vaddr = lookup->offset;
+        *vaddr = offset;
         return true;
     }
     if (lookup->anchor != TD_FROM_FILE_START) {
         uint64_t anchor = lookup->anchor == TD_FROM_TEXT ? file->text_address : file->stext_address;
-        *vaddr = anchor + lookup->offset;
+        *vaddr = anchor + offset;
         return anchor != 0;
     }
     TD_VEC_EACH(segment, &file->segments) {
-        *vaddr = lookup->offset - segment->offset + segment->vaddr;
-        if (lookup->offset - segment->offset < segment->size)
+        *vaddr = offset - segment->offset + segment->vaddr;
+        if (offset - segment->offset < segment->size)
             return true;
     }
     return false;
@@ -54,14 +55,13 @@ void td_symbol_file_answer(const struct td_symbol_file *file, struct td_lookup *
     uint64_t vaddr = 0;
     if (!td_symbol_file_vaddr(file, lookup, &vaddr))
         return;
-    uint64_t code = vaddr - lookup->is_return_address;
-    const struct td_symbol *symbol = symbol_before(&file->functions, (int64_t)code);
-    const struct td_symbol *stub = symbol_before(&file->plt, (int64_t)code);
+    const struct td_symbol *symbol = symbol_before(&file->functions, (int64_t)vaddr);
+    const struct td_symbol *stub = symbol_before(&file->plt, (int64_t)vaddr);
     if (stub && (!symbol || stub->vaddr > symbol->vaddr))
         symbol = stub;
-    if (!symbol || code - (uint64_t)symbol->vaddr >= symbol->size)
+    if (!symbol || vaddr - (uint64_t)symbol->vaddr >= symbol->size)
         return;
     lookup->name = td_arena_copy(arena, td_str(symbol->name));
     lookup->vaddr = (uint64_t)symbol->vaddr;
-    lookup->distance = vaddr - lookup->vaddr;
+    lookup->distance = vaddr - lookup->vaddr + lookup->is_return_address;
 }

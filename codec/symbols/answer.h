@@ -4,8 +4,9 @@
 
 #include "codec/symbols/symbol_file.h"
 
-/* The address in the file that a lookup means. False if it is in none of the file's code. Of the
- * file it needs only the segments and a kernel's two addresses. */
+/* The address in the file that a lookup means: for a return address, the byte before. False if it
+ * is in none of the file's code. Of the file it needs only the segments and a kernel's two
+ * addresses. */
 bool td_symbol_file_vaddr(const struct td_symbol_file *file, const struct td_lookup *lookup,
                           uint64_t *vaddr);
 

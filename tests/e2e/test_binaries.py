@@ -9,6 +9,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from test_symbols import LIBRARY, build_id, compile_c, names, record, run, samples_in, wait_for
 
 UNWIND, DEBUG = 0, 1

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
 from test_binaries import (  # noqa: F401
     INLINING,
     SHARED,
@@ -121,7 +122,9 @@ def test_it_unwinds_and_leaves_nothing_to_reload(unwindable, serve, tracedock, i
 
 def test_inlined_functions_of_a_short_build_id_outlast_poorer_symbols(serve, tracedock, ingest, db, tmp_path):
     short = compile_c(INLINING, tmp_path / "short.so", *SHARED, "-Wl,--build-id=md5")
-    recording = inside_inlined(short).replace(b"\x10\0\0\0" + bytes.fromhex(build_id(short)), b"\x14\0\0\0" + bytes.fromhex(build_id(short)))
+    recording = inside_inlined(short).replace(
+        b"\x10\0\0\0" + bytes.fromhex(build_id(short)), b"\x14\0\0\0" + bytes.fromhex(build_id(short))
+    )
     stripped, debug = split(short)
     ingest(recording, "--debuginfod-urls", serve().offer(stripped, debug).url)
     assert set(all_names(db)) == {"host", "inlined_from_a_header"}
