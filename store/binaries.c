@@ -257,16 +257,19 @@ static bool open_stored(struct td_binaries *binaries, const char *build_id,
                         struct td_error *err)
 {
     GMappedFile *file = NULL;
-    do {
-        if (!find_part(binaries->db, build_id, part, stored, err) ||
-            (stored->version &&
-             !fetch_part(binaries->db, build_id, stored, binaries->options, &file, err)))
+    /* An addition may replace the part between the two statements. */
+    for (int64_t tried = 0; !file; tried = stored->version) {
+        if (!find_part(binaries->db, build_id, part, stored, err))
             return false;
-    } while (stored->version && !file); /* an addition replaced it meanwhile */
-    if (file) {
-        g_ptr_array_add(binaries->open, file);
-        *elf = td_mapped_bytes(file);
+        if (!stored->version)
+            return true;
+        if (stored->version == tried)
+            return td_fail(err, TD_E_DB_REFUSED, "the binary %s has lost its pieces", build_id);
+        if (!fetch_part(binaries->db, build_id, stored, binaries->options, &file, err))
+            return false;
     }
+    g_ptr_array_add(binaries->open, file);
+    *elf = td_mapped_bytes(file);
     return true;
 }
 

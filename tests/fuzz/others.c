@@ -25,7 +25,7 @@ static void check_part(const struct td_symbol_file *file, enum td_binary_part pa
         return;
     struct td_bytes elf = td_bytes(written->data, written->len);
     struct td_symbol_file again = td_symbol_file_make(file->heap);
-    bool is_read = td_elf_read(elf, &TD_DEFAULT_LIMITS, &again, &err);
+    bool is_read = td_elf_read_binary(elf, &TD_DEFAULT_LIMITS, &again, &err);
     g_assert(is_read && g_strcmp0(again.build_id, file->build_id) == 0);
     g_assert(td_binary_size(&again.binary, part) == td_binary_size(&file->binary, part));
     td_binary_alt_id(elf, &again.arena);
