@@ -10,7 +10,7 @@
 #include "codec/metrics/by_slice.h"
 #include "codec/metrics/by_task.h"
 #include "codec/metrics/metrics.h"
-#include "codec/metrics/profile.h"
+#include "codec/model/stacks/stages.h"
 
 #include <glib.h>
 
@@ -147,8 +147,8 @@ static void summarise(const struct td_trace *trace, struct td_summary *summary)
 
 static bool finish(struct td_trace *trace, struct td_error *err)
 {
-    if (trace->profile)
-        td_profile_write(trace->profile);
+    if (!td_stacks_finish(trace, err))
+        return false;
     td_owners_resolve(trace);
     td_tasks_write(trace);
     td_writer_flush(&trace->writer); /* flushing adds to the tally and the time range */

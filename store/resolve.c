@@ -1,56 +1,27 @@
 #include "store/resolve.h"
 
-#include "codec/metrics/profile.h"
+#include "codec/model/stacks/sites.h"
+#include "codec/model/stacks/stages.h"
 #include "store/array.h"
 #include "store/loader.h"
+#include "store/stack_model.h"
 #include "store/symbols.h"
 
 #include <inttypes.h>
 
-/* The columns of the queries for frames, chains and weights. */
-enum {
-    PATH,
-    SYMBOL,
-    BUILD_ID,
-    ANCHOR,
-    ANCHOR_OFFSET,
-    VADDR
-};
-enum {
-    FRAME_IDS
-};
-enum {
-    EVENT,
-    PROCESS,
-    THREAD,
-    CALLCHAIN_ID,
-    PERIOD,
-    SAMPLES,
-    FRAME_PATH, /* these only for the weights of plugins */
-    FRAME_NAME,
-    FRAMES_LEFT
-};
+/* What td_stacks_write and td_sites_write replace. The first two are of format 1. */
+static const char *const stack_tables[] = {
+    "stack",           "stack_frame",  "perf_chain",      "perf_frame",     "profile_function",
+    "profile_library", "profile_node", "profile_process", "profile_thread", NULL};
+static const char *const site_tables[] = {"native_hook_site", "allocation_site", NULL};
 
-static const char *const rollup_tables[] = {"profile_function", "profile_library", "profile_node",
-                                            "profile_process", "profile_thread"};
-
-struct frame {
-    struct td_bytes path, symbol;
-    const struct td_lookup *change; /* the answer, if it is not what is stored */
-    bool was_resolved;
-    int64_t uses; /* in distinct call chains */
-    struct td_profile_function *function;
-};
-
-/* Frame ids count from 0 and callchain ids from 1, without gaps, so they index the results. */
 struct job {
     PGconn *db;
     int64_t trace_id;
     const char *id; /* the same as text */
     struct td_trace trace;
-    PGresult *frame_rows, *chain_rows;
-    TD_VEC(struct frame) frames;
-    size_t change_count;
+    TD_VEC(uint64_t) unresolved; /* by location, as stored */
+    bool changed;
 };
 
 GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_error *err)
@@ -77,177 +48,71 @@ GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_
     return ids;
 }
 
-static void compare_answer(struct job *job, int row, const struct td_lookup *answer)
+static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
+                         struct td_arena *arena, struct td_error *err)
 {
-    struct frame *frame = &job->frames.items[row];
-    if (td_bytes_equal(answer->name, frame->symbol) &&
-        answer->vaddr == (uint64_t)td_db_int(job->frame_rows, row, VADDR))
-        return;
-    frame->symbol = answer->name;
-    frame->change = answer;
-    job->change_count++;
-}
-
-static bool look_frames_up(struct job *job, struct td_error *err)
-{
-    const PGresult *rows = job->frame_rows = td_db_query(
-        job->db,
-        "SELECT path, CASE WHEN offset_to_vaddr IS NOT NULL THEN name END, build_id, anchor, "
-        "       anchor_offset, vaddr_in_file "
-        "FROM store.perf_frame WHERE trace_id = $1 ORDER BY frame_id",
-        TD_PARAMS(job->id), err);
-    if (!rows)
-        return false;
-
-    TD_VEC(struct td_lookup) lookups = {0};
-    for (int row = 0; row < PQntuples(rows); row++) {
-        TD_VEC_PUSH(job->trace.heap, &job->frames) =
-            (struct frame){.path = td_db_bytes(rows, row, PATH),
-                           .symbol = td_db_bytes(rows, row, SYMBOL),
-                           .was_resolved = !PQgetisnull(rows, row, SYMBOL)};
-        if (!PQgetisnull(rows, row, ANCHOR))
-            TD_VEC_PUSH(job->trace.heap, &lookups) =
-                (struct td_lookup){.build_id = td_db_bytes(rows, row, BUILD_ID),
-                                   .anchor = (enum td_anchor)td_db_int(rows, row, ANCHOR),
-                                   .offset = (uint64_t)td_db_int(rows, row, ANCHOR_OFFSET)};
-    }
+    const struct job *job = context;
     struct td_binaries binaries = {
         .db = job->db, .trace_id = job->trace_id, .options = job->trace.options};
-    bool ok = td_symbols_find(&binaries, lookups.items, lookups.count, &job->trace.arena, err);
+    bool ok = td_symbols_find(&binaries, lookups, count, arena, err);
     td_binaries_close(&binaries);
-    if (!ok)
-        return false;
-    for (int row = 0, next = 0; (size_t)next < lookups.count; row++)
-        if (!PQgetisnull(rows, row, ANCHOR))
-            compare_answer(job, row, &lookups.items[next++]);
-    return true;
+    return ok;
 }
 
-static bool update_frames(const struct job *job, struct td_error *err)
+static bool name_again(struct job *job, struct td_error *err)
 {
-    g_autoptr(GString) ids = td_array_new(), names = td_array_new();
-    g_autoptr(GString) vaddrs = td_array_new(), distances = td_array_new();
-    TD_VEC_EACH(frame, &job->frames) {
-        if (!frame->change)
-            continue;
-        td_array_add_int(ids, frame - job->frames.items);
-        td_array_add_text(names, frame->symbol);
-        td_array_add_int(vaddrs, (int64_t)frame->change->vaddr);
-        td_array_add_int(distances,
-                         frame->symbol.data ? (int64_t)frame->change->distance : TD_NULL);
-    }
-    return td_db_execute(
-        job->db,
-        "UPDATE store.perf_frame SET vaddr_in_file = vaddr, offset_to_vaddr = distance, "
-        "    name = coalesce(symbol, substring(path FROM '[^/]*$') || '+0x' || "
-        "to_hex(file_offset)) "
-        "FROM unnest($2::integer[], $3::text[], $4::bigint[], $5::bigint[]) "
-        "     AS answer (id, symbol, vaddr, distance) "
-        "WHERE trace_id = $1 AND frame_id = id",
-        TD_PARAMS(job->id, ids->str, names->str, vaddrs->str, distances->str), err);
-}
-
-static bool read_chains(struct job *job, struct td_error *err)
-{
-    job->chain_rows = td_db_query(
-        job->db, "SELECT frame_ids FROM store.perf_chain WHERE trace_id = $1 ORDER BY callchain_id",
-        TD_PARAMS(job->id), err);
-    int64_t id = 0;
-    for (int row = 0; row < PQntuples(job->chain_rows); row++)
-        for (const char *ids = PQgetvalue(job->chain_rows, row, FRAME_IDS);
-             td_array_next_int(&ids, &id);)
-            job->frames.items[id].uses++;
-    return job->chain_rows != NULL;
+    struct td_stacks *stacks = job->trace.stacks;
+    struct td_bytes subject;
+    for (size_t i = 0; i < td_dict_count(&stacks->locations); i++)
+        TD_VEC_PUSH(job->trace.heap, &job->unresolved) =
+            td_location_unresolved(td_stacks_location(stacks, i), &subject);
+    return td_stacks_name(stacks, (struct td_symbol_source){.find = find_symbols, .context = job},
+                          &job->changed, err);
 }
 
 static bool update_quality(struct job *job, struct td_error *err)
 {
     g_autoptr(GString) subjects = td_array_new(), changes = td_array_new();
-    TD_VEC_EACH(frame, &job->frames) {
-        if (frame->was_resolved == (frame->symbol.data != NULL))
+    for (size_t i = 0; i < job->unresolved.count; i++) {
+        struct td_bytes subject;
+        uint64_t now = td_location_unresolved(td_stacks_location(job->trace.stacks, i), &subject);
+        if (now == job->unresolved.items[i])
             continue;
         td_array_add_text(subjects, td_clean_text(&job->trace.arena, &job->trace.tally, "",
-                                                  td_bytes_head(frame->path, TD_MAX_SUBJECT)));
-        td_array_add_int(changes, frame->was_resolved ? frame->uses : -frame->uses);
+                                                  td_bytes_head(subject, TD_MAX_SUBJECT)));
+        td_array_add_int(changes, (int64_t)now - (int64_t)job->unresolved.items[i]);
     }
     return td_db_execute(job->db, "CALL store.adjust_unresolved($1, $2, $3)",
                          TD_PARAMS(job->id, subjects->str, changes->str), err);
 }
 
-static void add_weight(struct td_profile *profile, const PGresult *rows, int row,
-                       struct td_profile_function *const *functions, size_t depth)
+static bool delete_rows(const struct job *job, const char *const *tables, struct td_error *err)
 {
-    struct td_profile_stack stack = {
-        .event = td_db_bytes(rows, row, EVENT),
-        .process = td_db_bytes(rows, row, PROCESS),
-        .thread = td_db_bytes(rows, row, THREAD),
-        .functions = functions,
-        .depth = depth,
-        .weight = {td_db_int(rows, row, PERIOD), td_db_int(rows, row, SAMPLES)}};
-    td_profile_add(profile, &stack);
-}
-
-/* Symbols do not change these, but they share the roll-ups. The query gives a row per frame. */
-static bool add_plugin_weights(struct job *job, struct td_profile *profile, struct td_error *err)
-{
-    g_autoptr(PGresult) rows = td_db_query(
-        job->db,
-        "SELECT event, process, thread, callchain_id, period, samples, path, name, "
-        "       cardinality(frame_ids) - depth "
-        "FROM (SELECT row_number() OVER (ORDER BY callchain_id) AS position, * "
-        "      FROM store.stack_weight WHERE trace_id = $1) AS weight, "
-        "LATERAL (SELECT frame_ids FROM store.stack "
-        "         WHERE trace_id = $1 AND callchain_id = weight.callchain_id OFFSET 0) AS chain, "
-        "unnest(frame_ids) WITH ORDINALITY AS link (id, depth), "
-        "LATERAL (SELECT path, name FROM store.stack_frame "
-        "         WHERE trace_id = $1 AND frame_id = link.id OFFSET 0) AS frame "
-        "ORDER BY position, depth",
-        TD_PARAMS(job->id), err);
-    TD_VEC(struct td_profile_function *) functions = {0};
-    for (int row = 0; row < PQntuples(rows); row++) {
-        TD_VEC_PUSH(job->trace.heap, &functions) = td_profile_function(
-            profile, td_db_bytes(rows, row, FRAME_PATH), td_db_bytes(rows, row, FRAME_NAME));
-        if (td_db_int(rows, row, FRAMES_LEFT))
-            continue;
-        add_weight(profile, rows, row, functions.items, functions.count);
-        functions.count = 0;
-    }
-    return rows != NULL;
-}
-
-static bool add_weights(struct job *job, struct td_profile *profile, struct td_error *err)
-{
-    g_autoptr(PGresult) rows =
-        td_db_query(job->db,
-                    "SELECT unnest(event), unnest(process), unnest(thread), unnest(callchain_id), "
-                    "       unnest(period), unnest(samples) "
-                    "FROM (SELECT * FROM store.perf_weight WHERE trace_id = $1 "
-                    "      ORDER BY first_row) AS block",
-                    TD_PARAMS(job->id), err);
-    TD_VEC(struct td_profile_function *) functions = {0};
-    for (int row = 0; row < PQntuples(rows); row++) {
-        int64_t chain = td_db_int(rows, row, CALLCHAIN_ID), id = 0;
-        const char *ids = chain ? PQgetvalue(job->chain_rows, (int)chain - 1, FRAME_IDS) : "";
-        for (functions.count = 0; td_array_next_int(&ids, &id);)
-            TD_VEC_PUSH(job->trace.heap, &functions) = job->frames.items[id].function;
-        add_weight(profile, rows, row, functions.items, functions.count);
-        if (row % TD_BLOCK_ROWS == 0 && !td_trace_check_memory(&job->trace, 0, err))
+    for (; *tables; tables++) {
+        g_autofree char *sql = g_strdup_printf("DELETE FROM store.%s WHERE trace_id = $1", *tables);
+        if (!td_db_execute(job->db, sql, TD_PARAMS(job->id), err))
             return false;
     }
-    return rows != NULL;
+    return true;
 }
 
-static bool copy_profile(struct job *job, struct td_profile *profile, struct td_error *err)
+/* Inlined functions change the length of stacks, so all is written anew. */
+static bool replace_rows(struct job *job, struct td_error *err)
 {
     struct td_trace *trace = &job->trace;
+    bool with_sites = td_sites_may_change(trace->stacks);
+    if (!delete_rows(job, stack_tables, err) || (with_sites && !delete_rows(job, site_tables, err)))
+        return false;
     struct td_loader *loader = td_loader_new(job->db, job->trace_id, err);
     if (!loader)
         return false;
     trace->writer = td_writer_make(trace->heap, td_loader_sink(loader), &trace->tally);
-    td_profile_write(profile);
+    if (with_sites)
+        td_sites_write(trace->stacks);
+    bool ok = td_stacks_write(trace->stacks, err);
     td_writer_flush(&trace->writer);
     int64_t copy_us = 0;
-    bool ok = td_trace_check(trace, 0, err) && td_loader_finish(loader, &copy_us, err);
+    ok = ok && td_trace_check(trace, 0, err) && td_loader_finish(loader, &copy_us, err);
     td_loader_free(loader);
     return ok;
 }
@@ -260,26 +125,12 @@ static bool update_row_counts(const struct job *job, struct td_error *err)
         td_array_add_int(counts, (int64_t)buffer->written);
     }
     return td_db_execute(job->db,
-                         "UPDATE store.trace SET row_counts = row_counts || ("
+                         "UPDATE store.trace SET row_counts = "
+                         "row_counts - '{stack, stack_frame}'::text[] || ("
                          "    SELECT coalesce(jsonb_object_agg(name, rows), '{}') "
                          "    FROM unnest($2::text[], $3::bigint[]) AS written (name, rows)) "
                          "WHERE trace_id = $1",
                          TD_PARAMS(job->id, tables->str, counts->str), err);
-}
-
-static bool remake_rollups(struct job *job, struct td_error *err)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(rollup_tables); i++) {
-        g_autofree char *sql =
-            g_strdup_printf("DELETE FROM store.%s WHERE trace_id = $1", rollup_tables[i]);
-        if (!td_db_execute(job->db, sql, TD_PARAMS(job->id), err))
-            return false;
-    }
-    struct td_profile *profile = td_profile_new(&job->trace);
-    TD_VEC_EACH(frame, &job->frames)
-        frame->function = td_profile_function(profile, frame->path, frame->symbol);
-    return add_plugin_weights(job, profile, err) && add_weights(job, profile, err) &&
-           copy_profile(job, profile, err) && update_row_counts(job, err);
 }
 
 /* The lock keeps out another addition, and retention, which marks a trace before it drops it. */
@@ -290,9 +141,10 @@ static bool run_job(struct job *job, struct td_error *err)
         TD_PARAMS(job->id), err);
     if (!PQntuples(kept))
         return kept != NULL;
-    return look_frames_up(job, err) &&
-           (!job->change_count || (update_frames(job, err) && read_chains(job, err) &&
-                                   update_quality(job, err) && remake_rollups(job, err)));
+    return td_store_read_stacks(job->db, job->id, &job->trace, err) && name_again(job, err) &&
+           (!job->changed ||
+            (td_store_read_sums(job->db, job->id, &job->trace, err) && update_quality(job, err) &&
+             replace_rows(job, err) && update_row_counts(job, err)));
 }
 
 bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_options *options,
@@ -309,9 +161,7 @@ bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_optio
                                 .tally = td_tally_make(heap)}};
     bool ok = td_db_begin(db, err) && run_job(&job, err) && td_db_commit(db, err);
     td_db_rollback(db);
-    *changed = ok && job.change_count;
-    PQclear(job.frame_rows);
-    PQclear(job.chain_rows);
+    *changed = ok && job.changed;
     td_heap_free(heap);
     return ok || td_fail_within(err, "trace %s", id);
 }

@@ -10,8 +10,8 @@
  * of one of these build ids (strings). The caller frees the array. */
 GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_error *err);
 
-/* Looks a trace's frames up again, and remakes its profile roll-ups and its count of unresolved
- * frames, in one transaction. The result is what a load would give now. */
+/* Names a trace's stacks again, and remakes what is summed by their names and its count of
+ * unresolved frames, in one transaction. The result is what a load would give now. */
 bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_options *options,
                       bool *changed, struct td_error *err);
 

@@ -1,13 +1,14 @@
 #include "store/stacks.h"
 
 #include "base/json.h"
+#include "codec/metrics/profile.h"
 #include "store/array.h"
 
 #include <inttypes.h>
 
 static const char frames_sql[] =
-    "SELECT frame_id, CASE WHEN offset_to_vaddr IS NOT NULL THEN name END, path"
-    " FROM store.perf_frame WHERE trace_id = $1";
+    "SELECT layout, frame_id, function, path, source_file, line, inlined FROM store.any_frame"
+    " WHERE trace_id = $1 AND EXISTS (SELECT FROM store.any_weight WHERE trace_id = $1)";
 
 /* A fresh trace has no statistics, so these look up by index in place of joining. Events come in
  * the recording's order, or once that has expired by name; those that sum a hybrid CPU's first. */
@@ -15,42 +16,49 @@ static const char frames_sql[] =
     "event <> ALL (ARRAY(SELECT combined_name FROM store.perf_event" \
     "  WHERE trace_id = $1 AND combined_name IS NOT NULL))"
 static const char detail_sql[] =
-    "SELECT event, process, period, (SELECT frame_ids FROM store.perf_chain"
-    "  WHERE trace_id = $1 AND callchain_id = weight.callchain_id)"
-    " FROM (SELECT event, process, callchain_id, sum(period) AS period FROM tracedock.perf_weight"
-    "  WHERE trace_id = $1 GROUP BY 1, 2, 3) AS weight"
-    " ORDER BY " COMBINED_FIRST ","
+    "SELECT event, process, period, frame_ids, layout, cut_short"
+    " FROM (SELECT source, event, process, callchain_id, sum(period) AS period"
+    "  FROM store.any_weight WHERE trace_id = $1 GROUP BY 1, 2, 3, 4) AS weight"
+    " LEFT JOIN LATERAL (SELECT frame_ids, layout, cut_short FROM store.any_stack"
+    "  WHERE trace_id = $1 AND source = weight.source AND callchain_id = weight.callchain_id"
+    "  OFFSET 0) AS stack ON true"
+    " ORDER BY source <> 'perf', " COMBINED_FIRST ","
     " array_position(ARRAY(SELECT report_value FROM store.perf_report"
     "  WHERE trace_id = $1 ORDER BY id), event), event";
-
-/* The same two for the profiles that plugins take. */
-static const char plugin_frames_sql[] =
-    "SELECT frame_id, name, path FROM store.stack_frame WHERE trace_id = $1"
-    " AND EXISTS (SELECT FROM store.stack_weight WHERE trace_id = $1)";
-static const char plugin_detail_sql[] =
-    "SELECT event, process, period, (SELECT frame_ids FROM store.stack"
-    "  WHERE trace_id = $1 AND callchain_id = weight.callchain_id)"
-    " FROM store.stack_weight AS weight WHERE trace_id = $1 ORDER BY event";
 
 static const char roll_up_sql[] =
     "SELECT event, process, period - folded_period, to_json(stack), to_json(libraries),"
     " folded_period FROM tracedock.profile_stack WHERE trace_id = $1"
     " ORDER BY " COMBINED_FIRST ", event";
 
-/* The columns of the queries for frames, and of those for weights. */
+/* The columns of the query for frames, and of those for weights. */
 enum {
+    FRAME_LAYOUT,
     FRAME_ID,
     FUNCTION,
-    PATH
+    PATH,
+    SOURCE_FILE,
+    LINE,
+    INLINED
 };
 enum {
     EVENT,
     PROCESS,
     PERIOD,
     STACK,
-    LIBRARIES,
-    CUT_PERIOD
+    LIBRARIES, /* of a roll-up */
+    CUT_PERIOD,
+    LAYOUT = LIBRARIES, /* of detail */
+    CUT_SHORT
 };
+
+static const struct td_stored_frame missing_callers = {
+    .id = -1, .function = TD_MISSING_CALLERS, .path = TD_MISSING_CALLERS, .source_file = ""};
+
+static int64_t unique_id(int64_t layout, int64_t frame_id)
+{
+    return layout << 32 | frame_id;
+}
 
 struct visit {
     const struct td_stack_visitor *visitor;
@@ -61,9 +69,13 @@ struct visit {
 static void read_frame(void *context, const PGresult *row)
 {
     const struct td_stack_visitor *visitor = ((struct visit *)context)->visitor;
-    struct td_stored_frame frame = {.id = td_db_int(row, 0, FRAME_ID),
-                                    .function = PQgetvalue(row, 0, FUNCTION),
-                                    .path = PQgetvalue(row, 0, PATH)};
+    struct td_stored_frame frame = {
+        .id = unique_id(td_db_int(row, 0, FRAME_LAYOUT), td_db_int(row, 0, FRAME_ID)),
+        .function = PQgetvalue(row, 0, FUNCTION),
+        .path = PQgetvalue(row, 0, PATH),
+        .source_file = PQgetvalue(row, 0, SOURCE_FILE),
+        .line = td_db_int(row, 0, LINE),
+        .inlined = *PQgetvalue(row, 0, INLINED) == 't'};
     visitor->frame(visitor->context, &frame);
 }
 
@@ -78,10 +90,13 @@ static void read_detail(void *context, const PGresult *row)
 {
     struct visit *visit = context;
     g_array_set_size(visit->frame_ids, 0);
+    if (*PQgetvalue(row, 0, CUT_SHORT) == 't')
+        g_array_append_vals(visit->frame_ids, &missing_callers.id, 1);
     const char *ids = PQgetvalue(row, 0, STACK);
-    int64_t id = 0;
-    while (td_array_next_int(&ids, &id))
+    for (int64_t id = 0, layout = td_db_int(row, 0, LAYOUT); td_array_next_int(&ids, &id);) {
+        id = unique_id(layout, id);
         g_array_append_val(visit->frame_ids, id);
+    }
 
     struct td_stack_weight weight = read_weight(row);
     weight.frame_ids = (const int64_t *)visit->frame_ids->data;
@@ -119,10 +134,9 @@ static void read_roll_up(void *context, const PGresult *row)
 
 static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td_error *err)
 {
+    visit->visitor->frame(visit->visitor->context, &missing_callers);
     if (!td_db_each_row(db, frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
-        !td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err) ||
-        !td_db_each_row(db, plugin_frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
-        !td_db_each_row(db, plugin_detail_sql, TD_PARAMS(id), read_detail, visit, err))
+        !td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err))
         return false;
     if (visit->source == TD_FROM_DETAIL)
         return true;

@@ -5,13 +5,18 @@
 
 #include "store/db.h"
 
+/* An inlined function is a frame of its own, after the one that it was inlined into. */
 struct td_stored_frame {
     int64_t id;
     const char *function; /* empty if it has no symbol */
     const char *path;
+    const char *source_file; /* empty if unknown */
+    int64_t line;            /* 0 if unknown */
+    bool inlined;
 };
 
-/* What one process spent in one stack. Stacks run from the outermost caller down. */
+/* What one process spent in one stack. Stacks run from the outermost caller down. One that
+ * was cut short starts with the function TD_MISSING_CALLERS. */
 struct td_stack_weight {
     const char *event, *process;
     int64_t period; /* at most INT64_MAX */
@@ -25,8 +30,7 @@ struct td_stack_weight {
     int64_t cut_period; /* of the callees that it left out; not part of `period` */
 };
 
-/* What the callbacks get lasts for the call. Frames come before the stacks that use them, and a
- * later frame replaces an earlier one of the same id. */
+/* What the callbacks get lasts for the call. Frames come before the stacks that use them. */
 struct td_stack_visitor {
     void (*frame)(void *context, const struct td_stored_frame *frame);
     void (*detail)(void *context, const struct td_stack_weight *weight);

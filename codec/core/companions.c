@@ -14,6 +14,8 @@ static const struct {
 
 struct td_companion td_companion_named(struct td_bytes name)
 {
+    if (td_bytes_is(name, "build-ids.txt"))
+        return (struct td_companion){.kind = TD_BUILD_ID_LIST, .name = name};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         struct td_bytes rest = td_bytes_skip(name, strlen(names[i].prefix));
         if (!td_bytes_starts(name, names[i].prefix) || !td_bytes_ends(rest, names[i].suffix))

@@ -90,13 +90,6 @@ struct td_profile *td_profile_new(struct td_trace *trace)
     return profile;
 }
 
-struct td_profile *td_trace_profile(struct td_trace *trace)
-{
-    if (!trace->profile)
-        trace->profile = td_profile_new(trace);
-    return trace->profile;
-}
-
 /* Texts that would be stored alike must count as one. */
 static struct td_bytes cleaned(struct td_profile *profile, struct td_bytes text)
 {

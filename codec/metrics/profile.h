@@ -7,6 +7,9 @@
 
 #include "codec/metrics/call_tree.h"
 
+/* The outermost function and library of a stack that was cut short. */
+#define TD_MISSING_CALLERS "[missing callers]"
+
 struct td_profile;
 struct td_profile_function;
 
@@ -19,9 +22,6 @@ struct td_profile_stack {
 };
 
 struct td_profile *td_profile_new(struct td_trace *trace);
-
-/* The one that all profilers of a file add to, each under its own events. td_decode writes it. */
-struct td_profile *td_trace_profile(struct td_trace *trace);
 
 /* The function that frames with this file and symbol count under. Either may be empty. */
 struct td_profile_function *td_profile_function(struct td_profile *profile, struct td_bytes path,

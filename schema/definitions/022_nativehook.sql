@@ -1,21 +1,9 @@
--- Native allocations, and the call stacks that plugins record.
-
-CALL store.declare_table('stack_frame', 'rows', NULL, ARRAY[
-    ['frame_id', 'integer', ''], ['ip', 'bigint', ''], ['name', 'text', ''], ['path', 'text', ''],
-    ['file_offset', 'bigint', ''], ['symbol_offset', 'bigint', '']],
-    key => 'frame_id');
-
-CALL store.declare_table('stack', 'rows', NULL, ARRAY[
-    ['callchain_id', 'integer', ''], ['source', 'text', ''], ['frame_ids', 'integer[]', '']],
-    key => 'callchain_id');
+-- Native allocations.
 
 CALL store.declare_view('tracedock.native_hook_frame', $$
-SELECT s.trace_id, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
-       f.ip, f.name, f.path, f.file_offset, f.symbol_offset
-FROM (SELECT trace_id, callchain_id, cardinality(frame_ids) AS frame_count,
-             generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
-      FROM store.stack WHERE source = 'nativehook') AS s
-JOIN store.stack_frame AS f USING (trace_id, frame_id)
+SELECT trace_id, callchain_id, depth, is_leaf, ip, name, path, file_offset, symbol_offset,
+       build_id, inlined, source_file, line
+FROM store.stack_row WHERE source = 'nativehook'
 $$);
 
 CALL store.describe_view('native_hook_frame', 'The frames of each distinct allocation stack.', ARRAY[
@@ -26,7 +14,11 @@ CALL store.describe_view('native_hook_frame', 'The frames of each distinct alloc
     ['name', 'The function; NULL if unknown.'],
     ['path', 'The file that holds it; NULL if unknown.'],
     ['file_offset', 'Its offset in that file, as the recorder gave it.'],
-    ['symbol_offset', 'Its offset in the function.']]);
+    ['symbol_offset', 'Its offset in the function.'],
+    ['build_id', 'The file''s build id in hex; NULL if unknown.'],
+    ['inlined', 'Whether the function was inlined into the frame before, whose address it shares.'],
+    ['source_file', 'Its source file; NULL without stored debug information.'],
+    ['line', 'The line there: of the address, or of the call to the next frame. NULL if unknown.']]);
 
 CALL store.declare_table('native_hook_site', 'rows',
     'The allocation site of each stack: its innermost function outside the allocator.', ARRAY[

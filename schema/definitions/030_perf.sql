@@ -21,47 +21,26 @@ CALL store.declare_table('perf_sample', 'blocks',
     ['thread_id', '= tid', 'Same as tid.'],
     ['cpu_id', '= cpu', 'Same as cpu.']]);
 
--- One row per distinct frame, so that symbols that arrive later change few rows.
-CALL store.declare_table('perf_frame', 'rows', NULL, ARRAY[
-    ['frame_id', 'integer'],
-    ['ip', 'bigint'],
-    ['is_kernel', 'boolean'],
-    ['path', 'text'],
-    ['build_id', 'text'],
-    ['file_offset', 'bigint'],
-    ['file_id', 'integer'],
-    ['symbol_id', 'integer'],
-    ['vaddr_in_file', 'bigint'],
-    ['offset_to_vaddr', 'bigint'],
-    ['anchor', 'smallint'], -- enum td_anchor; NULL if stored symbols do not apply
-    ['anchor_offset', 'bigint'],
-    ['name', 'text']],
-    key => 'frame_id');
-
--- One row per distinct stack of a process. frame_ids has the outermost caller first, and
--- first_row is the perf_callchain.id of that frame.
-CALL store.declare_table('perf_chain', 'rows', NULL, ARRAY[
-    ['callchain_id', 'integer'],
-    ['first_row', 'bigint'],
-    ['frame_ids', 'integer[]']],
-    key => 'callchain_id');
-
 -- The planner knows little about a new trace, and this shape keeps it from quadratic plans. It
 -- expects 1,000 rows from generate_series but 10 from unnest, so a filter on depth does not come
 -- out as a single row. DISTINCT ON makes each frame one index lookup, and lets the planner drop
--- that lookup from queries such as max(depth).
+-- that lookup from queries such as max(depth). A filter on first_row, unlike one on source, is
+-- expected to keep nearly all rows.
 CALL store.declare_view('tracedock.perf_callchain', $$
 SELECT chain.trace_id, chain.first_row + link.depth AS id, chain.callchain_id, link.depth,
        link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
        frame.name, frame.path, frame.ip, frame.is_kernel, frame.vaddr_in_file,
        frame.offset_to_vaddr, frame.file_id, frame.symbol_id, frame.build_id, frame.file_offset,
-       NULL::integer AS source_file_id, NULL::integer AS line_number
+       NULL::integer AS source_file_id, frame.line AS line_number,
+       coalesce(frame.inlined, false) AS inlined, frame.source_file, frame.line,
+       coalesce(chain.cut_short, false) AS cut_short
 FROM store.perf_chain AS chain
 CROSS JOIN LATERAL generate_series(0, cardinality(chain.frame_ids) - 1) AS link (depth)
 LEFT JOIN LATERAL (
     SELECT DISTINCT ON (frame_id) * FROM store.perf_frame
     WHERE trace_id = chain.trace_id AND frame_id = chain.frame_ids[link.depth + 1]
 ) AS frame ON frame.frame_id = chain.frame_ids[link.depth + 1]
+WHERE chain.first_row IS NOT NULL
 $$);
 
 CALL store.describe_view('perf_callchain',
@@ -80,8 +59,12 @@ CALL store.describe_view('perf_callchain',
     ['symbol_id', 'Joins to perf_files.serial_id; -1 unless the recording embeds the symbol.'],
     ['build_id', 'The file''s build id in hex; NULL if unknown.'],
     ['file_offset', 'The address as an offset in the file; for the kernel itself, ip.'],
-    ['source_file_id', 'Always NULL: recordings hold no source positions.'],
-    ['line_number', 'Always NULL: recordings hold no source positions.']]);
+    ['source_file_id', 'Always NULL: see source_file.'],
+    ['line_number', 'Same as line.'],
+    ['inlined', 'Whether the function was inlined into the frame before, whose address it shares.'],
+    ['source_file', 'Its source file; NULL without stored debug information.'],
+    ['line', 'The line there: of the address, or of the call to the next frame. NULL if unknown.'],
+    ['cut_short', 'Whether the stack lacks its outer callers, since unwinding stopped early.']]);
 
 CALL store.declare_table('perf_files', 'rows',
     'One row per symbol embedded in a CPU profile, and one for each listed file without any.', ARRAY[

@@ -90,13 +90,18 @@ CALL store.describe_view('profile_stack',
     ['folded_period', 'The part of period that comes from stacks that were cut short.'],
     ['samples', 'How many samples make up period.']]);
 
--- What the roll-ups are made from, kept so that symbols that arrive later can remake them.
-CALL store.declare_table('perf_weight', 'blocks',
+-- The planner expects <> to keep nearly all rows, and = nearly none.
+CALL store.declare_view('tracedock.perf_weight', $$
+SELECT trace_id, event, process, thread, callchain_id, period, samples
+FROM store.any_weight WHERE source <> 'arkts'
+$$);
+
+CALL store.describe_view('perf_weight',
     'One row per event, thread and stack of a CPU profile: the roll-ups'' input, never cut short.',
     ARRAY[
-    ['event', 'text', 'The sampled event, as in profile_function.'],
-    ['process', 'text', 'The process, as in profile_function.'],
-    ['thread', 'text', 'The thread, as in profile_thread.'],
-    ['callchain_id', 'integer', 'The stack; joins to perf_callchain. NULL if it has no address.'],
-    ['period', 'bigint', 'Summed period.'],
-    ['samples', 'bigint', 'How many samples make it up.']]);
+    ['event', 'The sampled event, as in profile_function.'],
+    ['process', 'The process, as in profile_function.'],
+    ['thread', 'The thread, as in profile_thread.'],
+    ['callchain_id', 'The stack; joins to perf_callchain. NULL if it has no address.'],
+    ['period', 'Summed period.'],
+    ['samples', 'How many samples make it up.']]);

@@ -10,13 +10,9 @@ CALL store.declare_table('js_cpu_sample', 'blocks',
 
 -- A script's frame has no addresses, so the two offsets hold its line and column.
 CALL store.declare_view('tracedock.js_cpu_frame', $$
-SELECT s.trace_id, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf, f.name,
-       f.path AS url, nullif(f.file_offset, 0) AS line_number,
-       nullif(f.symbol_offset, 0) AS column_number
-FROM (SELECT trace_id, callchain_id, cardinality(frame_ids) AS frame_count,
-             generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
-      FROM store.stack WHERE source = 'arkts') AS s
-JOIN store.stack_frame AS f USING (trace_id, frame_id)
+SELECT trace_id, callchain_id, depth, is_leaf, name, path AS url,
+       nullif(file_offset, 0) AS line_number, nullif(symbol_offset, 0) AS column_number
+FROM store.stack_row WHERE source = 'arkts'
 $$);
 
 CALL store.describe_view('js_cpu_frame', 'The frames of each distinct ArkTS stack.', ARRAY[
@@ -27,15 +23,6 @@ CALL store.describe_view('js_cpu_frame', 'The frames of each distinct ArkTS stac
     ['url', 'Its script; NULL if it has none.'],
     ['line_number', 'Where the function starts, from 1; NULL if unknown.'],
     ['column_number', 'The column there, from 1; NULL if unknown.']]);
-
--- What plugins add to the profile roll-ups: perf_weight's twin, whose stacks are in store.stack.
-CALL store.declare_table('stack_weight', 'rows', NULL, ARRAY[
-    ['event', 'text'],
-    ['process', 'text'],
-    ['thread', 'text'],
-    ['callchain_id', 'integer'],
-    ['period', 'bigint'],
-    ['samples', 'bigint']]);
 
 CALL store.declare_table('js_heap_snapshot', 'rollup',
     'One row per whole ArkTS heap snapshot.', ARRAY[

@@ -37,12 +37,9 @@ CALL store.declare_table('block_io', 'blocks', 'One row per request to a block d
     ['priority', 'integer', 'The kernel''s I/O priority.']]);
 
 CALL store.declare_view('tracedock.io_frame', $$
-SELECT s.trace_id, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
-       f.ip, f.name, f.path, f.file_offset, f.symbol_offset
-FROM (SELECT trace_id, callchain_id, cardinality(frame_ids) AS frame_count,
-             generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
-      FROM store.stack WHERE source = 'hiebpf') AS s
-JOIN store.stack_frame AS f USING (trace_id, frame_id)
+SELECT trace_id, callchain_id, depth, is_leaf, ip, name, path, file_offset, symbol_offset,
+       build_id, inlined, source_file, line
+FROM store.stack_row WHERE source = 'hiebpf'
 $$);
 
 CALL store.describe_view('io_frame',
@@ -54,4 +51,8 @@ CALL store.describe_view('io_frame',
     ['name', 'The function; NULL if unknown.'],
     ['path', 'The file that holds it, or [kernel.kallsyms]; NULL if unknown.'],
     ['file_offset', 'Its offset in that file; for the kernel, ip.'],
-    ['symbol_offset', 'Its offset in the function.']]);
+    ['symbol_offset', 'Its offset in the function.'],
+    ['build_id', 'The file''s build id in hex; NULL if unknown.'],
+    ['inlined', 'Whether the function was inlined into the frame before, whose address it shares.'],
+    ['source_file', 'Its source file; NULL without stored debug information.'],
+    ['line', 'The line there: of the address, or of the call to the next frame. NULL if unknown.']]);

@@ -10,6 +10,7 @@
 #include "codec/formats/htrace/section.h"
 #include "codec/formats/perf/perf.h"
 #include "codec/formats/wrappers/unwrap.h"
+#include "codec/model/stacks/build_ids.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -178,7 +179,8 @@ static bool decode_embedded_files(const struct container *container, struct td_e
 
 static bool decode_sections(void *context, struct td_error *err)
 {
-    return decode_records(context, err) && decode_embedded_files(context, err);
+    return decode_records(context, err) && decode_embedded_files(context, err) &&
+           td_build_ids_from_lists(((struct container *)context)->trace, err);
 }
 
 bool td_htrace_decode(struct td_trace *trace, struct td_bytes file, struct td_error *err)

@@ -1,11 +1,5 @@
 #include "codec/formats/perf/chains.h"
 
-#define CHAIN_COLUMNS(X) \
-    X(I32, callchain_id) \
-    X(I64, first_row)    \
-    X(I32_LIST, frame_ids)
-TD_TABLE(perf_chain, TD_ROWS, CHAIN_COLUMNS);
-
 /* Entries from FIRST_MARKER up are no addresses: they say whose addresses follow. */
 #define FIRST_MARKER ((uint64_t)-4095)
 #define USER_MARKER ((uint64_t)-512)
@@ -21,10 +15,8 @@ bool td_perf_chains_init(struct td_perf_chains *chains, struct td_trace *trace,
                          const struct td_perf_header *header, struct td_perf_maps *maps,
                          struct td_error *err)
 {
-    *chains = (struct td_perf_chains){.trace = trace,
-                                      .maps = maps,
-                                      .frames = td_perf_frames_make(trace, maps),
-                                      .distinct = td_dict_make(trace->heap, 0)};
+    *chains = (struct td_perf_chains){
+        .trace = trace, .maps = maps, .frames = td_perf_frames_make(trace, maps)};
     return td_perf_dedup_read(trace, header, &chains->dedup, err);
 }
 
@@ -53,12 +45,12 @@ static struct owner next_owner(struct td_perf_maps *maps, struct td_reader *serv
                           td_hiperf_is_service(maps->services, pid)};
 }
 
-static int32_t frame_id(struct td_perf_chains *chains, struct owner owner,
-                        enum td_perf_context context, uint64_t ip)
+static int32_t location_id(struct td_perf_chains *chains, struct owner owner,
+                           enum td_perf_context context, uint64_t ip, bool is_return_address)
 {
     if (owner.is_service && td_perf_space_find(owner.process, ip))
         context = TD_PERF_SERVICE;
-    return td_perf_frame_at(&chains->frames, owner.process, context, ip)->id;
+    return td_perf_location_at(&chains->frames, owner.process, context, ip, is_return_address);
 }
 
 /* Adds the origin of each branch before `first`, and returns the new start. */
@@ -69,7 +61,7 @@ static int32_t *add_callers(struct td_perf_chains *chains, struct owner owner,
         uint64_t from = td_read_u64(&branches);
         td_read_bytes(&branches, 2 * sizeof from); /* target and flags */
         if (from)
-            *--first = frame_id(chains, owner, TD_PERF_USER, from);
+            *--first = location_id(chains, owner, TD_PERF_USER, from, false);
     }
     return first;
 }
@@ -84,32 +76,25 @@ static size_t resolve(struct td_perf_chains *chains, const struct td_perf_sample
                  owner = leaf_owner;
     enum td_perf_context context = unmarked;
     int32_t *first = end;
+    bool is_caller = false;
     for (bool at_start = true; chain.left; at_start = false) {
         uint64_t ip = td_read_u64(&chain);
         if (ip >= FIRST_MARKER) {
             context = context_after(ip, unmarked);
+            is_caller = false;
             if (!at_start && sample->server_pids.left)
                 owner = next_owner(chains->maps, &server_pids, sample->pid);
         } else if (ip > 1) { /* unwinders leave 0 or 1 where they find no caller */
-            *--first = frame_id(chains, owner, context, ip);
+            *--first = location_id(chains, owner, context, ip, is_caller);
+            is_caller = true;
             /* The rest follows frame pointers, which programs that are recorded this way lack. */
             if (context == TD_PERF_USER && td_perf_branches_are_calls(sample->event))
                 return (size_t)(end - add_callers(chains, owner, sample->branches, first));
         }
     }
     if (first == end && td_perf_has(sample->event, TD_PERF_IP))
-        *--first = frame_id(chains, leaf_owner, unmarked, sample->ip);
+        *--first = location_id(chains, leaf_owner, unmarked, sample->ip, false);
     return (size_t)(end - first);
-}
-
-static void write_chain(struct td_perf_chains *chains, int64_t id, const int32_t *frame_ids,
-                        size_t depth)
-{
-    TD_ADD_ROW(chains->trace, perf_chain, .callchain_id = id, .first_row = chains->row_count,
-               .frame_ids = td_bytes(frame_ids, depth * sizeof *frame_ids));
-    chains->row_count += (int64_t)depth;
-    for (size_t i = 0; i < depth; i++)
-        td_perf_frame_by_id(&chains->frames, frame_ids[i])->uses++;
 }
 
 bool td_perf_chain_of(struct td_perf_chains *chains, const struct td_perf_sample *sample,
@@ -119,20 +104,13 @@ bool td_perf_chain_of(struct td_perf_chains *chains, const struct td_perf_sample
     if (sample->stack_id && !td_perf_dedup_expand(&chains->dedup, sample, &chain, err))
         return false;
     size_t most_frames = (chain.left + sample->branches.left) / sizeof(uint64_t) + 1;
-    TD_VEC_RESERVE(chains->trace->heap, &chains->scratch, most_frames + 1);
+    TD_VEC_RESERVE(chains->trace->heap, &chains->scratch, most_frames);
     int32_t *end = chains->scratch.items + most_frames;
     size_t depth = resolve(chains, sample, chain, unmarked, end);
-    *id = TD_NULL;
-    if (!depth)
-        return true;
     if (!td_trace_check_depth(chains->trace, depth, err))
         return false;
-
-    *end = sample->pid;
-    struct td_bytes key = td_bytes(end - depth, (depth + 1) * sizeof *end);
-    bool added = false;
-    *id = (int64_t)td_dict_id(td_dict_put(&chains->distinct, key, &added)) + 1;
-    if (added)
-        write_chain(chains, *id, end - depth, depth);
+    *id = td_stacks_add(
+        chains->frames.stacks,
+        &(struct td_stack){TD_RECORDER_PERF, sample->pid, sample->cut_short, end - depth, depth});
     return true;
 }

@@ -1,5 +1,8 @@
 #include "codec/formats/perf/napi.h"
 
+#include "base/map.h"
+#include "codec/model/stacks/stacks.h"
+
 #define NAPI_ASYNC_COLUMNS(X)  \
     X(I64, ts)                 \
     X(TEXT, traceid)           \
@@ -26,27 +29,26 @@ void td_perf_napi_add(struct td_trace *trace, td_perf_napi_samples *samples,
         TD_VEC_PUSH(trace->heap, samples) = sample;
 }
 
-static enum verdict check_chain(const struct td_perf_chains *chains, int64_t callchain_id)
+static enum verdict check_chain(const struct td_stacks *stacks, int64_t callchain_id)
 {
-    size_t depth = 0;
-    const int32_t *frames = td_perf_chain_frames(chains, callchain_id, &depth);
-    for (size_t i = 0; i < depth; i++)
-        if (td_bytes_contains(td_perf_frame_by_id(&chains->frames, frames[i])->name,
+    struct td_stack stack = td_stacks_at(stacks, TD_RECORDER_PERF, callchain_id);
+    for (size_t i = 0; i < stack.depth; i++)
+        if (td_bytes_contains(td_stacks_location(stacks, (size_t)stack.locations[i])->name,
                               "NativeAsyncWork::AsyncWorkCallback"))
             return INSIDE;
     return OUTSIDE;
 }
 
-void td_perf_napi_write(const td_perf_napi_samples *samples, const struct td_perf_chains *chains,
-                        const struct td_perf_threads *threads)
+static void write_rows(struct td_stacks *stacks, void *context)
 {
-    struct td_trace *trace = chains->trace;
+    const td_perf_napi_samples *samples = context;
+    struct td_trace *trace = stacks->trace;
     struct td_map verdicts = td_map_make(trace->heap, sizeof(enum verdict));
     TD_VEC_EACH(sample, samples) {
         enum verdict *verdict = td_map_put(&verdicts, (uint64_t)sample->callchain_id, 0);
         if (*verdict == NOT_CHECKED)
-            *verdict = check_chain(chains, sample->callchain_id);
-        if (*verdict == OUTSIDE || !td_perf_thread_has_row(threads, sample->pid, sample->tid))
+            *verdict = check_chain(stacks, sample->callchain_id);
+        if (*verdict == OUTSIDE)
             continue;
         const struct td_napi_work *work = td_napi_work_at(trace, sample->tid, sample->ts);
         TD_ADD_ROW(trace, perf_napi_async, .ts = sample->ts, .traceid = work->traceid,
@@ -55,4 +57,15 @@ void td_perf_napi_write(const td_perf_napi_samples *samples, const struct td_per
                    .callee_callchainid = sample->callchain_id, .perf_sample_id = sample->id,
                    .event_count = sample->event_count, .event_type_id = sample->event_type_id);
     }
+}
+
+void td_perf_napi_finish(struct td_trace *trace, const td_perf_napi_samples *samples,
+                         const struct td_perf_threads *threads)
+{
+    td_perf_napi_samples *kept = TD_ARENA_NEW(&trace->arena, td_perf_napi_samples);
+    TD_VEC_EACH(sample, samples)
+        if (td_perf_thread_has_row(threads, sample->pid, sample->tid))
+            TD_VEC_PUSH(trace->heap, kept) = *sample;
+    td_stacks_of(trace)->when_named = write_rows;
+    td_stacks_of(trace)->when_named_context = kept;
 }

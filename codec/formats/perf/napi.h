@@ -2,7 +2,6 @@
 #ifndef TD_PERF_NAPI_H
 #define TD_PERF_NAPI_H
 
-#include "codec/formats/perf/chains.h"
 #include "codec/formats/perf/threads.h"
 #include "codec/model/napi.h"
 
@@ -18,8 +17,8 @@ typedef TD_VEC(struct td_perf_napi_sample) td_perf_napi_samples;
 void td_perf_napi_add(struct td_trace *trace, td_perf_napi_samples *samples,
                       struct td_perf_napi_sample sample);
 
-/* After td_perf_frames_write. */
-void td_perf_napi_write(const td_perf_napi_samples *samples, const struct td_perf_chains *chains,
-                        const struct td_perf_threads *threads);
+/* After the last sample. The rows are written once the stacks have their names. */
+void td_perf_napi_finish(struct td_trace *trace, const td_perf_napi_samples *samples,
+                         const struct td_perf_threads *threads);
 
 #endif

@@ -248,8 +248,7 @@ static void finish(struct recording *recording)
     td_perf_jit_finish(&recording->jit);
     td_perf_claim_all(&recording->threads);
     td_perf_threads_write(&recording->threads);
-    td_perf_napi_write(&recording->napi, &recording->chains, &recording->threads);
-    td_perf_frames_count_unresolved(&recording->chains.frames);
+    td_perf_napi_finish(trace, &recording->napi, &recording->threads);
     /* Where a file has both counts, they describe the same drops. */
     td_trace_count(trace, TD_Q_LOST_EVENTS, "perf",
                    MAX(recording->lost_records, recording->lost_samples));

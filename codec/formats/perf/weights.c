@@ -4,19 +4,9 @@
 #include "codec/formats/perf/owners.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
-#include "codec/metrics/profile.h"
 #include "codec/metrics/stand_ins.h"
 
 #include <glib.h>
-
-#define WEIGHT_COLUMNS(X) \
-    X(TEXT, event)        \
-    X(TEXT, process)      \
-    X(TEXT, thread)       \
-    X(I32, callchain_id)  \
-    X(I64, period)        \
-    X(I64, samples)
-TD_TABLE(perf_weight, TD_BLOCKS, WEIGHT_COLUMNS);
 
 struct key {
     int32_t event, life;
@@ -48,15 +38,13 @@ struct event {
     bool is_time;
 };
 
-/* The sums on their way into a profile. */
+/* The sums on their way into the stack model. */
 struct rollup {
     const struct td_perf_weights *weights;
     struct td_trace *trace;
-    struct td_profile *profile;
     struct td_map names;           /* by life */
     struct td_stand_ins stand_ins; /* by the life of the main thread */
     TD_VEC(struct event) events;
-    TD_VEC(struct td_profile_function *) of_frame, stack;
 };
 
 struct td_perf_weights td_perf_weights_make(const struct td_perf_header *header,
@@ -145,17 +133,6 @@ static void name_events(struct rollup *rollup)
     }
 }
 
-static void name_frames(struct rollup *rollup)
-{
-    const struct td_perf_frames *frames = &rollup->weights->chains->frames;
-    for (size_t i = 0; i < td_dict_count(&frames->distinct); i++) {
-        const struct td_perf_frame *frame = td_perf_frame_by_id(frames, (int32_t)i);
-        const struct td_perf_binary *binary = frame->mapping.binary;
-        TD_VEC_PUSH(rollup->trace->heap, &rollup->of_frame) =
-            td_profile_function(rollup->profile, binary ? binary->path : TD_NO_BYTES, frame->name);
-    }
-}
-
 /* Events differ in their units, so a thread's work is its number of samples. */
 static void choose_stand_ins(struct rollup *rollup)
 {
@@ -188,17 +165,6 @@ static struct names names_of(struct rollup *rollup, int32_t life_id)
     return *names;
 }
 
-static void find_functions(struct rollup *rollup, int32_t callchain_id)
-{
-    size_t depth = 0;
-    const int32_t *frame_ids =
-        callchain_id ? td_perf_chain_frames(rollup->weights->chains, callchain_id, &depth) : NULL;
-    rollup->stack.count = 0;
-    for (size_t i = 0; i < depth; i++)
-        TD_VEC_PUSH(rollup->trace->heap, &rollup->stack) = rollup->of_frame.items[frame_ids[i]];
-}
-
-/* `rollup->stack` holds the sum's functions. */
 static void add_sum_as(struct rollup *rollup, const struct td_weight *sum,
                        const struct event *event)
 {
@@ -206,19 +172,15 @@ static void add_sum_as(struct rollup *rollup, const struct td_weight *sum,
     struct names names = names_of(rollup, key->life);
     td_metrics_add_period(rollup->trace, event->canonical_name, event->is_time, names.process,
                           sum->period, sum->samples);
-    TD_ADD_ROW(rollup->trace, perf_weight, .event = event->name, .process = names.process,
-               .thread = names.thread,
-               .callchain_id = key->callchain_id ? key->callchain_id : TD_NULL,
-               .period = sum->period, .samples = sum->samples);
-    td_profile_add(rollup->profile,
-                   &(struct td_profile_stack){event->name, names.process, names.thread,
-                                              rollup->stack.items, rollup->stack.count, *sum});
+    td_stacks_add_samples(
+        td_stacks_of(rollup->trace),
+        (struct td_sampled_stack){TD_RECORDER_PERF, event->name, names.process, names.thread,
+                                  key->callchain_id ? key->callchain_id : TD_NULL, *sum});
 }
 
 static void add_sum(struct rollup *rollup, const struct td_weight *sum)
 {
     const struct event *event = &rollup->events.items[key_of(sum)->event];
-    find_functions(rollup, key_of(sum)->callchain_id);
     add_sum_as(rollup, sum, event);
     if (event->combined_name.size)
         add_sum_as(
@@ -231,16 +193,12 @@ bool td_perf_weights_write(struct td_perf_weights *weights, struct td_error *err
     struct td_trace *trace = weights->chains->trace;
     struct rollup rollup = {.weights = weights,
                             .trace = trace,
-                            .profile = td_trace_profile(trace),
                             .stand_ins = td_stand_ins_make(trace->heap),
                             .names = td_map_make(trace->heap, sizeof(struct names))};
     sum_pending(weights);
     for (size_t i = 0; i < MIN(weights->periods.count, weights->header->events.count); i++)
         td_perf_periods_check(trace, &weights->header->events.items[i], &weights->periods.items[i]);
-    if (!td_perf_frames_write(&weights->chains->frames, err))
-        return false;
     name_events(&rollup);
-    name_frames(&rollup);
     choose_stand_ins(&rollup);
     for (size_t i = 0; i < td_dict_count(&weights->sums); i++) {
         add_sum(&rollup, td_dict_at(&weights->sums, i));

@@ -1,5 +1,5 @@
-/* Sums a recording's samples by event, thread and stack; writes the sums to table perf_weight and
- * rolls them up.
+/* Sums a recording's samples by event, thread and stack; names the sums and hands them to the stack
+ * model.
  *
  * Everything lives on the trace's heap. One thread. */
 #ifndef TD_PERF_WEIGHTS_H
@@ -32,7 +32,7 @@ void td_perf_weights_add(struct td_perf_weights *weights, const struct td_perf_e
 void td_perf_weights_add_wait(struct td_perf_weights *weights, int32_t life, int64_t callchain_id,
                               int64_t ns);
 
-/* Writes the frames too, which the roll-ups need named. Once, after the last record. */
+/* Once, after the last record. */
 bool td_perf_weights_write(struct td_perf_weights *weights, struct td_error *err);
 
 #endif

@@ -7,8 +7,7 @@
 #include "codec/formats/htrace/plugins/arkts/json_stream.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
-#include "codec/metrics/profile.h"
-#include "codec/model/stacks.h"
+#include "codec/model/stacks/stacks.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -23,15 +22,6 @@
     X(I64, ipid)          \
     X(I32, callchain_id)
 TD_TABLE(js_cpu_sample, TD_BLOCKS, SAMPLE_COLUMNS);
-
-#define WEIGHT_COLUMNS(X) \
-    X(TEXT, event)        \
-    X(TEXT, process)      \
-    X(TEXT, thread)       \
-    X(I32, callchain_id)  \
-    X(I64, period)        \
-    X(I64, samples)
-TD_TABLE(stack_weight, TD_ROWS, WEIGHT_COLUMNS);
 
 enum path {
     NODE,
@@ -65,10 +55,10 @@ static const char *const paths[] = {
 
 struct node {
     int64_t id;
-    struct td_stack_frame frame; /* its offsets hold the line and column, from 1; 0 if unknown */
-    int32_t frame_id;
-    struct td_profile_function *function; /* NULL until it is in a sampled stack */
-    int64_t callchain_id;                 /* 0 until it is sampled */
+    struct td_reported_frame frame; /* its offsets hold the line and column, from 1; 0 if unknown */
+    bool has_location;              /* once it is in a sampled stack */
+    int32_t location;
+    int64_t callchain_id; /* 0 until it is sampled */
     struct td_weight weight;
 };
 
@@ -90,9 +80,7 @@ struct profile {
     struct td_thread *thread; /* either may be NULL */
     struct td_process *process;
 
-    /* The stack that find_stack found last, outermost first. */
-    TD_VEC(int32_t) frame_ids;
-    TD_VEC(struct td_profile_function *) functions;
+    TD_VEC(int32_t) locations; /* of the stack being added */
 };
 
 static bool end_node(struct profile *profile)
@@ -220,7 +208,7 @@ static struct node *caller_of(const struct profile *profile, const struct node *
 }
 
 /* The tree's root stands for no function, so it is in no stack. */
-static bool find_stack(struct profile *profile, struct node *leaf, struct td_error *err)
+static bool add_stack(struct profile *profile, struct node *leaf, struct td_error *err)
 {
     struct td_trace *trace = profile->trace;
     size_t depth = 0;
@@ -230,18 +218,17 @@ static bool find_stack(struct profile *profile, struct node *leaf, struct td_err
     if (!td_trace_check_depth(trace, depth, err))
         return false;
 
-    TD_VEC_RESERVE(trace->heap, &profile->frame_ids, depth);
-    TD_VEC_RESERVE(trace->heap, &profile->functions, depth);
-    profile->frame_ids.count = profile->functions.count = depth;
+    struct td_stacks *stacks = td_stacks_of(trace);
+    TD_VEC_RESERVE(trace->heap, &profile->locations, depth);
+    struct td_stack stack = {
+        .recorder = TD_RECORDER_ARKTS, .locations = profile->locations.items, .depth = depth};
     for (struct node *node = leaf; depth--; node = caller_of(profile, node)) {
-        if (!node->function) {
-            node->frame_id = td_stacks_frame(trace, &node->frame);
-            node->function =
-                td_profile_function(td_trace_profile(trace), node->frame.path, node->frame.symbol);
-        }
-        profile->frame_ids.items[depth] = node->frame_id;
-        profile->functions.items[depth] = node->function;
+        if (!node->has_location)
+            node->location = td_stacks_report(stacks, TD_RECORDER_ARKTS, &node->frame);
+        node->has_location = true;
+        profile->locations.items[depth] = node->location;
     }
+    leaf->callchain_id = td_stacks_add(stacks, &stack);
     return td_trace_check(trace, 0, err);
 }
 
@@ -254,12 +241,8 @@ static bool write_sample(struct profile *profile, size_t index, struct td_error 
     if (!node)
         return td_fail(err, TD_E_MALFORMED, "a sample is of node %" PRId64 ", which it lacks",
                        sample->node_id);
-    if (!node->callchain_id) {
-        if (!find_stack(profile, node, err))
-            return false;
-        node->callchain_id =
-            td_stacks_chain(trace, "arkts", profile->frame_ids.items, profile->frame_ids.count);
-    }
+    if (!node->callchain_id && !add_stack(profile, node, err))
+        return false;
     int64_t end = index + 1 < profile->samples.count ? sample[1].time : profile->end;
     int64_t dur = MAX(end - sample->time, 0) * 1000;
     TD_ADD_ROW(trace, js_cpu_sample, .ts = ts_of(profile, sample->time), .dur = dur,
@@ -279,12 +262,13 @@ static bool ran_script(const struct node *node)
            !td_bytes_is(node->frame.symbol, "(program)");
 }
 
-static bool roll_up(struct profile *profile, int32_t pid, struct td_error *err)
+static void add_weights(struct profile *profile, int32_t pid)
 {
     struct td_trace *trace = profile->trace;
     const struct td_thread *thread = profile->thread;
     struct td_bytes process = profile->process ? td_process_name(profile->process) : TD_NO_BYTES;
-    struct td_profile_stack stack = {.event = td_str(EVENT),
+    struct td_sampled_stack stack = {.recorder = TD_RECORDER_ARKTS,
+                                     .event = td_str(EVENT),
                                      .process = td_stable_name(&profile->text, process, pid, pid),
                                      .thread = td_stable_name(&profile->text,
                                                               thread ? thread->name : TD_NO_BYTES,
@@ -292,19 +276,12 @@ static bool roll_up(struct profile *profile, int32_t pid, struct td_error *err)
     TD_VEC_EACH(node, &profile->nodes) {
         if (!ran_script(node))
             continue;
-        if (!find_stack(profile, node, err))
-            return false;
-        stack.functions = profile->functions.items;
-        stack.depth = profile->functions.count;
+        stack.callchain_id = node->callchain_id;
         stack.weight = node->weight;
-        td_profile_add(td_trace_profile(trace), &stack);
+        td_stacks_add_samples(td_stacks_of(trace), stack);
         td_metrics_add_period(trace, stack.event, true, stack.process, node->weight.period,
                               node->weight.samples);
-        TD_ADD_ROW(trace, stack_weight, .event = stack.event, .process = stack.process,
-                   .thread = stack.thread, .callchain_id = node->callchain_id,
-                   .period = node->weight.period, .samples = node->weight.samples);
     }
-    return true;
 }
 
 bool td_cpu_profile_decode(struct td_trace *trace, int32_t pid, struct td_bytes reply,
@@ -326,5 +303,6 @@ bool td_cpu_profile_decode(struct td_trace *trace, int32_t pid, struct td_bytes 
     for (size_t i = 0; i < profile.samples.count; i++)
         if (!write_sample(&profile, i, err))
             return false;
-    return roll_up(&profile, pid, err);
+    add_weights(&profile, pid);
+    return true;
 }

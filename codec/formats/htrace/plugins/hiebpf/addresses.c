@@ -1,7 +1,7 @@
 #include "codec/formats/htrace/plugins/hiebpf/addresses.h"
 
 #include "codec/formats/perf/maps.h"
-#include "codec/model/stacks.h"
+#include "codec/model/stacks/stacks.h"
 #include "codec/symbols/symbol_table.h"
 
 /* A mapped file, or the kernel. */
@@ -17,9 +17,10 @@ struct mapping {
     struct binary *binary;
 };
 
+/* Each by whether it is a return address. */
 struct known_frame {
-    int32_t id;
-    bool is_set;
+    int32_t ids[2];
+    bool is_set[2];
 };
 
 struct td_hiebpf_addresses {
@@ -110,11 +111,11 @@ static void index_symbols(struct td_trace *trace, struct binary *binary)
     binary->entries = TD_NO_BYTES;
 }
 
-static struct td_stack_frame describe(struct td_hiebpf_addresses *addresses,
-                                      const struct mapping *mapping, uint64_t ip)
+static struct td_reported_frame describe(struct td_hiebpf_addresses *addresses,
+                                         const struct mapping *mapping, uint64_t ip)
 {
     struct binary *binary = mapping->binary;
-    struct td_stack_frame frame = {
+    struct td_reported_frame frame = {
         .ip = ip, .offset = ip + mapping->place.to_offset, .path = td_dict_key(binary)};
     if (binary->entries.size)
         index_symbols(addresses->trace, binary);
@@ -127,21 +128,28 @@ static struct td_stack_frame describe(struct td_hiebpf_addresses *addresses,
     return frame;
 }
 
-static int32_t frame_at(struct td_hiebpf_addresses *addresses, const struct td_perf_space *space,
-                        uint64_t ip)
+static int32_t frame_at(struct td_hiebpf_addresses *addresses, int32_t pid,
+                        const struct td_perf_space *space, uint64_t ip, bool is_caller)
 {
     const struct mapping *mapping = (const struct mapping *)td_perf_space_find(space, ip);
     struct known_frame *known = td_map_put(&addresses->frames, (uintptr_t)mapping, ip);
-    if (!known->is_set) {
-        struct td_stack_frame frame =
+    is_caller &= mapping != NULL; /* it matters only to stored symbols */
+    if (!known->is_set[is_caller]) {
+        struct td_reported_frame frame =
             describe(addresses, mapping ? mapping : &addresses->kernel, ip);
         bool in_kernel = frame.symbol.size || ip > INT64_MAX;
         if (!mapping && !in_kernel)
-            frame = (struct td_stack_frame){.ip = ip};
-        *known = (struct known_frame){td_stacks_frame(addresses->trace, &frame), true};
+            frame = (struct td_reported_frame){.ip = ip};
+        frame.pid = pid;
+        frame.is_return_address = is_caller;
+        frame.has_anchor = mapping != NULL;
+        frame.anchor_offset = frame.offset;
+        known->ids[is_caller] =
+            td_stacks_report(td_stacks_of(addresses->trace), TD_RECORDER_HIEBPF, &frame);
+        known->is_set[is_caller] = true;
         td_arena_reset(&addresses->demangled.arena);
     }
-    return known->id;
+    return known->ids[is_caller];
 }
 
 int64_t td_hiebpf_stack(struct td_hiebpf_addresses *addresses, int32_t pid, struct td_bytes ips)
@@ -153,9 +161,11 @@ int64_t td_hiebpf_stack(struct td_hiebpf_addresses *addresses, int32_t pid, stru
         uint64_t ip = td_read_u64(&in);
         if (!ip)
             continue; /* the unwinder's end mark */
-        int32_t frame_id = frame_at(addresses, space, ip);
+        int32_t frame_id = frame_at(addresses, pid, space, ip, i > 0);
         TD_VEC_PUSH(addresses->trace->heap, &addresses->stack) = frame_id;
     }
-    return td_stacks_chain(addresses->trace, "hiebpf", addresses->stack.items,
-                           addresses->stack.count);
+    return td_stacks_add(td_stacks_of(addresses->trace),
+                         &(struct td_stack){.recorder = TD_RECORDER_HIEBPF,
+                                            .locations = addresses->stack.items,
+                                            .depth = addresses->stack.count});
 }

@@ -20,7 +20,7 @@ enum table {
 };
 
 struct frame {
-    struct td_stack_frame given;
+    struct td_reported_frame given;
     uint32_t symbol_id, path_id; /* 0 if the text is given */
     bool is_resolved;
     int32_t id;
@@ -36,20 +36,22 @@ struct stack {
 
 struct td_hook_dictionary {
     struct td_trace *trace;
-    struct td_sites *sites;
+    struct td_stacks *stacks;
+    bool has_return_addresses;
     struct td_offline *offline;
     struct td_map tables[TABLE_COUNT]; /* pid, id -> struct td_bytes, frame or stack */
     struct td_map undefined;           /* table and pid, id */
     TD_VEC(int32_t) frame_ids;         /* of the stack being resolved, outermost first */
 };
 
-struct td_hook_dictionary *td_hook_dictionary_new(struct td_trace *trace, struct td_sites *sites)
+struct td_hook_dictionary *td_hook_dictionary_new(struct td_trace *trace, bool by_frame_pointers)
 {
     struct td_heap *heap = trace->heap;
     struct td_hook_dictionary *dictionary = TD_ARENA_NEW(&trace->arena, struct td_hook_dictionary);
     *dictionary = (struct td_hook_dictionary){
         .trace = trace,
-        .sites = sites,
+        .stacks = td_stacks_of(trace),
+        .has_return_addresses = by_frame_pointers,
         .offline = td_offline_new(trace),
         .tables = {[SYMBOLS] = td_map_make(heap, sizeof(struct td_bytes)),
                    [PATHS] = td_map_make(heap, sizeof(struct td_bytes)),
@@ -75,8 +77,11 @@ static void add_text(struct td_hook_dictionary *dictionary, enum table table, in
 
 static struct frame frame_of(const Pb__Frame *from)
 {
-    return (struct frame){.given = {from->ip, from->offset, from->symbol_offset,
-                                    td_pb(from->symbol_name), td_pb(from->file_path)},
+    return (struct frame){.given = {.ip = from->ip,
+                                    .offset = from->offset,
+                                    .symbol_offset = from->symbol_offset,
+                                    .symbol = td_pb(from->symbol_name),
+                                    .path = td_pb(from->file_path)},
                           .symbol_id = from->symbol_name_id,
                           .path_id = from->file_path_id};
 }
@@ -174,10 +179,34 @@ struct td_bytes td_hook_thread_name(const struct td_hook_dictionary *dictionary,
     return name ? *name : TD_NO_BYTES;
 }
 
+/* Whether the text ends in `mark` and a number in hex. */
+static bool ends_in_address(struct td_bytes text, char mark, uint64_t *address)
+{
+    struct td_bytes before, number;
+    return td_bytes_split_last(text, mark, &before, &number) && td_bytes_starts(number, "0x") &&
+           td_parse_hex(number, address);
+}
+
+/* For a frame that the device has looked up. With a symbol, `offset` is the function's address in
+ * the ELF file. Without one, the name is "FILE+0xADDRESS" or "THREAD@0xIP", new in every build. */
+static void read_device_name(struct td_reported_frame *frame)
+{
+    uint64_t ip = 0;
+    frame->anchor = TD_FROM_ZERO;
+    frame->has_anchor = ends_in_address(frame->symbol, '+', &frame->anchor_offset);
+    if (frame->has_anchor || !frame->symbol.size || ends_in_address(frame->symbol, '@', &ip)) {
+        frame->label = frame->symbol;
+        frame->symbol = TD_NO_BYTES;
+    } else {
+        frame->has_anchor = frame->offset && frame->offset != frame->ip;
+        frame->anchor_offset = frame->offset + frame->symbol_offset;
+    }
+}
+
 static int32_t resolve_frame(struct td_hook_dictionary *dictionary, int32_t pid,
                              const struct td_perf_space *mappings, struct frame from)
 {
-    struct td_stack_frame frame = from.given;
+    struct td_reported_frame frame = from.given;
     if (from.symbol_id && !frame.symbol.size)
         frame.symbol = text_of(dictionary, SYMBOLS, pid, from.symbol_id);
     if (from.path_id && !frame.path.size)
@@ -185,16 +214,24 @@ static int32_t resolve_frame(struct td_hook_dictionary *dictionary, int32_t pid,
 
     uint32_t file_id = 0;
     if (!frame.symbol.size && !frame.path.size &&
-        td_offline_resolve(dictionary->offline, pid, mappings, &frame, &file_id))
+        td_offline_resolve(dictionary->offline, pid, mappings, &frame, &file_id)) {
         frame.path = text_of(dictionary, PATHS, pid, file_id);
-    return td_sites_frame(dictionary->sites, &frame);
+        frame.has_anchor = true;
+        frame.anchor_offset = frame.offset;
+    } else {
+        read_device_name(&frame);
+    }
+    frame.pid = pid;
+    frame.is_return_address = dictionary->has_return_addresses && frame.ip;
+    return td_stacks_report(dictionary->stacks, TD_RECORDER_NATIVEHOOK, &frame);
 }
 
 static int32_t frame_by_id(struct td_hook_dictionary *dictionary, int32_t pid, uint64_t id)
 {
     struct frame *frame = find_or_count(dictionary, FRAMES, pid, id);
     if (!frame) /* it keeps its place, so that its caller is not taken for the allocation's site */
-        return td_sites_frame(dictionary->sites, &(struct td_stack_frame){0});
+        return td_stacks_report(dictionary->stacks, TD_RECORDER_NATIVEHOOK,
+                                &(struct td_reported_frame){0});
     if (!frame->is_resolved)
         frame->id = resolve_frame(dictionary, pid, NULL, *frame);
     frame->is_resolved = true;
@@ -215,7 +252,10 @@ static int64_t take_chain(struct td_hook_dictionary *dictionary)
 {
     size_t count = dictionary->frame_ids.count;
     dictionary->frame_ids.count = 0;
-    return td_sites_chain(dictionary->sites, dictionary->frame_ids.items, count);
+    return td_stacks_add(dictionary->stacks,
+                         &(struct td_stack){.recorder = TD_RECORDER_NATIVEHOOK,
+                                            .locations = dictionary->frame_ids.items,
+                                            .depth = count});
 }
 
 static int64_t chain_by_id(struct td_hook_dictionary *dictionary, int32_t pid, uint32_t id)

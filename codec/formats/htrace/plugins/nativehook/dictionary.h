@@ -6,9 +6,11 @@
 #define TD_HOOK_DICTIONARY_H
 
 #include "codec/formats/htrace/plugins/nativehook/event.h"
-#include "codec/formats/htrace/plugins/nativehook/sites.h"
+#include "codec/model/stacks/stacks.h"
 
-struct td_hook_dictionary *td_hook_dictionary_new(struct td_trace *trace, struct td_sites *sites);
+/* A walk along frame pointers gives return addresses. The DWARF unwinder has already stepped back
+ * into each call. */
+struct td_hook_dictionary *td_hook_dictionary_new(struct td_trace *trace, bool by_frame_pointers);
 
 /* Copies what it keeps. */
 void td_hook_dictionary_add(struct td_hook_dictionary *dictionary, const Pb__NativeHookData *entry);

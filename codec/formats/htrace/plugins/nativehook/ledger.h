@@ -1,22 +1,11 @@
-/* The roll-ups allocation_process and allocation_site, which single events and statistics both
+/* The roll-up allocation_process and the sums by stack, which single events and statistics both
  * feed. The decoding thread only. */
 #ifndef TD_HOOK_LEDGER_H
 #define TD_HOOK_LEDGER_H
 
 #include "codec/core/tasks.h"
 #include "codec/formats/htrace/plugins/nativehook/event.h"
-#include "codec/formats/htrace/plugins/nativehook/sites.h"
-
-enum {
-    TD_MAX_SITES = 1000, /* stored per kind by live bytes, and as many by allocated bytes */
-};
-
-/* Sizes come from the input; this holds any sum of them. Arenas align to 8. */
-__extension__ typedef __int128 td_sum __attribute__((aligned(8)));
-
-struct td_usage {
-    td_sum allocated_bytes, allocated_count, live_bytes, live_count;
-};
+#include "codec/model/stacks/sites.h"
 
 /* One process's memory of one kind. It never moves. */
 struct td_account {
@@ -39,7 +28,7 @@ struct td_hook_change {
     int64_t callchain_id;
 };
 
-struct td_ledger *td_ledger_new(struct td_trace *trace, const struct td_sites *sites);
+struct td_ledger *td_ledger_new(struct td_trace *trace);
 struct td_account *td_ledger_account(struct td_ledger *ledger, const struct td_process *process,
                                      enum td_allocation_kind kind);
 
@@ -55,13 +44,10 @@ static inline void td_account_note_peak(struct td_account *account, int64_t ts)
     }
 }
 
-/* Adds final figures to the account and to the stack's site. */
+/* Adds final figures to the account and to its sum for the stack. */
 void td_ledger_add(struct td_ledger *ledger, struct td_account *account, int64_t callchain_id,
                    struct td_usage usage);
 
 void td_ledger_write(struct td_ledger *ledger);
-
-/* For an I64 column: NULL, and counted, if it is beyond a bigint. */
-int64_t td_sum_cell(struct td_trace *trace, const char *subject, td_sum sum);
 
 #endif

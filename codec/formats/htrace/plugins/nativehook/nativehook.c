@@ -196,12 +196,11 @@ bool td_nativehook_plugin(struct td_trace *trace, const struct td_recording *rec
         td_recording_config(trace, recording, &pb__native_hook_config__descriptor, err);
     if (!config)
         return false;
-    struct td_sites *sites = td_sites_new(trace);
-    struct td_ledger *ledger = td_ledger_new(trace, sites);
+    struct td_ledger *ledger = td_ledger_new(trace);
     struct nativehook hook = {.trace = trace,
                               .config = config,
                               .clock = td_clock_from_name(td_pb(config->clock), TD_CLOCK_REALTIME),
-                              .dictionary = td_hook_dictionary_new(trace, sites),
+                              .dictionary = td_hook_dictionary_new(trace, config->fp_unwind),
                               .allocations = td_allocations_new(trace, ledger),
                               .statistics = td_statistics_new(trace, ledger),
                               .last_pid = config->pid};

@@ -74,7 +74,7 @@ struct td_perf_space td_offline_snapshot(struct td_offline *offline, int32_t pid
 }
 
 static void name_frame(struct td_offline *offline, const struct symbols *symbols,
-                       struct td_stack_frame *frame)
+                       struct td_reported_frame *frame)
 {
     uint64_t vaddr = frame->offset + symbols->offset_to_vaddr;
     const struct td_symbol *function = td_symbol_table_before(&symbols->functions, vaddr);
@@ -89,7 +89,7 @@ static void name_frame(struct td_offline *offline, const struct symbols *symbols
 }
 
 bool td_offline_resolve(struct td_offline *offline, int32_t pid,
-                        const struct td_perf_space *snapshot, struct td_stack_frame *frame,
+                        const struct td_perf_space *snapshot, struct td_reported_frame *frame,
                         uint32_t *file_id)
 {
     const struct td_perf_space *latest = td_map_find(&offline->spaces, (uint32_t)pid, 0);

@@ -4,7 +4,7 @@
 #define TD_HOOK_OFFLINE_H
 
 #include "codec/formats/perf/space.h"
-#include "codec/model/stacks.h"
+#include "codec/model/stacks/stacks.h"
 
 #include <nativehook.pb-c.h>
 
@@ -18,7 +18,7 @@ struct td_perf_space td_offline_snapshot(struct td_offline *offline, int32_t pid
 /* Fills in the frame's symbol and offsets from its ip. The file comes from `snapshot`, or from the
  * latest mappings where that has none. False if nothing is mapped there. */
 bool td_offline_resolve(struct td_offline *offline, int32_t pid,
-                        const struct td_perf_space *snapshot, struct td_stack_frame *frame,
+                        const struct td_perf_space *snapshot, struct td_reported_frame *frame,
                         uint32_t *file_id);
 
 #endif

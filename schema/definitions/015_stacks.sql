@@ -1,0 +1,124 @@
+-- Call stacks of all recorders, from codec/model/stacks. The tables are named after perf, which
+-- used them first. `source` is the recorder, and NULL for perf.
+
+-- One row per location, followed by one for each function that was inlined there.
+CALL store.declare_table('perf_frame', 'rows', NULL, ARRAY[
+    ['frame_id', 'integer'],
+    ['ip', 'bigint'],
+    ['is_kernel', 'boolean'],
+    ['path', 'text'],
+    ['build_id', 'text'],
+    ['file_offset', 'bigint'],
+    ['file_id', 'integer'],
+    ['symbol_id', 'integer'],
+    ['vaddr_in_file', 'bigint'],
+    ['offset_to_vaddr', 'bigint'], -- NULL if the location has no symbol
+    ['anchor', 'smallint'], -- enum td_anchor; NULL if stored symbols do not apply
+    ['anchor_offset', 'bigint'],
+    ['name', 'text'],
+    ['symbol_offset', 'bigint'], -- as a plugin gave it
+    ['is_return_address', 'boolean'],
+    ['is_embedded', 'boolean'], -- the recording gave the name
+    ['inlined', 'boolean'],
+    ['line', 'integer'],
+    ['source_file', 'text']],
+    key => 'frame_id');
+
+-- One row per distinct stack. perf counts its callchain ids from 1, and the plugins together count
+-- theirs. frame_ids has the outermost caller first, and first_row is the perf_callchain.id of that
+-- frame; NULL for a plugin's.
+CALL store.declare_table('perf_chain', 'rows', NULL, ARRAY[
+    ['callchain_id', 'integer'],
+    ['first_row', 'bigint'],
+    ['frame_ids', 'integer[]'],
+    ['source', 'text'],
+    ['cut_short', 'boolean']],
+    key => 'callchain_id');
+
+-- What the profile roll-ups and allocation_site are made from, kept so that symbols that arrive
+-- later can remake them.
+CALL store.declare_table('perf_weight', 'blocks', NULL, ARRAY[
+    ['event', 'text'],
+    ['process', 'text'],
+    ['thread', 'text'],
+    ['callchain_id', 'integer'],
+    ['period', 'bigint'],
+    ['samples', 'bigint'],
+    ['source', 'text']]);
+
+CALL store.declare_table('allocation_stack', 'blocks', NULL, ARRAY[
+    ['process', 'text'],
+    ['kind', 'smallint'],
+    ['allocated_bytes', 'bigint'],
+    ['allocated_count', 'bigint'],
+    ['live_bytes', 'bigint'],
+    ['live_count', 'bigint'],
+    ['callchain_id', 'integer']]);
+
+-- Where format 1 kept the plugins' stacks. Nothing adds to these.
+CALL store.declare_table('stack_frame', 'rows', NULL, ARRAY[
+    ['frame_id', 'integer'], ['ip', 'bigint'], ['name', 'text'], ['path', 'text'],
+    ['file_offset', 'bigint'], ['symbol_offset', 'bigint']],
+    key => 'frame_id');
+
+CALL store.declare_table('stack', 'rows', NULL, ARRAY[
+    ['callchain_id', 'integer'], ['source', 'text'], ['frame_ids', 'integer[]']],
+    key => 'callchain_id');
+
+CALL store.declare_table('stack_weight', 'rows', NULL, ARRAY[
+    ['event', 'text'], ['process', 'text'], ['thread', 'text'], ['callchain_id', 'integer'],
+    ['period', 'bigint'], ['samples', 'bigint']]);
+
+-- Readers use the next three, which cover both layouts. Frame ids count apart in each `layout`.
+CALL store.declare_view('store.any_frame', $$
+SELECT trace_id, 2 AS layout, frame_id, ip, is_kernel, path, build_id, file_offset, file_id,
+       symbol_id, vaddr_in_file, offset_to_vaddr, anchor, anchor_offset, name, symbol_offset,
+       is_return_address,
+       coalesce(is_embedded, anchor IS NULL AND offset_to_vaddr IS NOT NULL) AS is_embedded,
+       coalesce(inlined, false) AS inlined, line, source_file,
+       CASE WHEN inlined OR offset_to_vaddr IS NOT NULL THEN name END AS function
+FROM store.perf_frame
+UNION ALL
+SELECT trace_id, 1, frame_id, ip, false, path, NULL, file_offset, -1, -1, 0::bigint,
+       CASE WHEN name <> '' THEN symbol_offset END, NULL, NULL, name, symbol_offset, false,
+       name <> '', false, NULL, NULL, nullif(name, '')
+FROM store.stack_frame
+$$);
+
+CALL store.declare_view('store.any_stack', $$
+SELECT trace_id, 2 AS layout, coalesce(source, 'perf') AS source, callchain_id, frame_ids,
+       coalesce(cut_short, false) AS cut_short
+FROM store.perf_chain
+UNION ALL
+SELECT trace_id, 1, source, callchain_id, frame_ids, false FROM store.stack
+$$);
+
+-- store.unpacked has the reasons for this shape.
+CALL store.declare_view('store.any_weight', $$
+SELECT trace_id, row_number, coalesce(source, 'perf') AS source, event, process, thread,
+       callchain_id, period, samples
+FROM (SELECT trace_id, generate_series(first_row, first_row + row_count - 1) AS row_number,
+             unnest(source) AS source, unnest(event) AS event, unnest(process) AS process,
+             unnest(thread) AS thread, unnest(callchain_id) AS callchain_id,
+             unnest(period) AS period, unnest(samples) AS samples
+      FROM store.perf_weight WHERE pg_backend_pid() > 0) AS weight
+UNION ALL
+SELECT trace_id, -1 - callchain_id::bigint, 'arkts', event, process, thread, callchain_id, period,
+       samples
+FROM store.stack_weight
+$$);
+
+-- One row per frame of each stack, for the plugins' views. perf_callchain explains its shape.
+CALL store.declare_view('store.stack_row', $$
+SELECT chain.trace_id, chain.source, chain.callchain_id, link.depth,
+       link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
+       frame.ip, frame.name, frame.path, frame.file_offset,
+       coalesce(frame.offset_to_vaddr, frame.symbol_offset) AS symbol_offset,
+       frame.build_id, frame.inlined, frame.source_file, frame.line
+FROM store.any_stack AS chain
+CROSS JOIN LATERAL generate_series(0, cardinality(chain.frame_ids) - 1) AS link (depth)
+JOIN LATERAL (
+    SELECT * FROM store.any_frame
+    WHERE trace_id = chain.trace_id AND layout = chain.layout
+      AND frame_id = chain.frame_ids[link.depth + 1] OFFSET 0) AS frame ON true
+$$);
