@@ -160,7 +160,7 @@ def test_a_worker_reads_only_so_far_past_unfinished_uploads(line, db):
     eventually(lambda: line.committed() == 81, "all offsets")
 
 
-@pytest.mark.threads
+@pytest.mark.plain_only  # a sanitizer's own memory would count
 def test_loads_that_outgrow_the_budget_together_take_turns_unblamed(pipeline, db, relay):
     """The memory is libpq's, which gathers a long notice. Either load alone is within the bound."""
     worker = pipeline.worker("--database-url", relay.url, "--max-memory", "16MiB")

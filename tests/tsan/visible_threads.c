@@ -8,11 +8,12 @@
 #include <threads.h>
 
 /* librdkafka is not instrumented, so its atomic reference counts are invisible, and each of its
- * frees would look like a race. */
+ * frees would look like a race. Ignoring its calls also hides the read-write locks under which it
+ * publishes a new mutex or condition. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 const char *__tsan_default_suppressions(void)
 {
-    return "called_from_lib:librdkafka.so\n";
+    return "called_from_lib:librdkafka.so\nrace:^mtx_init$\nrace:^cnd_init$\n";
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr) */
