@@ -28,6 +28,7 @@ static const struct kind {
     {".debug_frame", TD_UNWIND_PART, SHT_PROGBITS, NULL},
     {".ARM.exidx", TD_UNWIND_PART, SHT_ARM_EXIDX, NULL},
     {".ARM.extab", TD_UNWIND_PART, SHT_PROGBITS, NULL},
+    {".plt", TD_UNWIND_PART, SHT_PROGBITS, NULL}, /* most linkers give its stubs no rules */
     {".debug_info", TD_DEBUG_PART, SHT_PROGBITS, NULL},
     {".debug_abbrev", TD_DEBUG_PART, SHT_PROGBITS, NULL},
     {".debug_line", TD_DEBUG_PART, SHT_PROGBITS, NULL},

@@ -9,7 +9,7 @@
 
 #include <elf.h>
 
-#define TD_SECTION_KINDS 16
+#define TD_SECTION_KINDS 17
 
 struct td_section {
     struct td_bytes bytes; /* no value if the file lacks it */

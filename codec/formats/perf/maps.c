@@ -153,6 +153,7 @@ static const struct td_perf_mapping *new_mapping(struct td_perf_maps *maps,
 {
     struct td_perf_mapping *mapping = TD_ARENA_NEW(&maps->pool.arena, struct td_perf_mapping);
     mapping->binary = binary;
+    mapping->executable = map->executable || maps->dialect == TD_PERF_HIPERF;
     mapping->to_offset = map->offset - map->start;
     uint64_t to_elf = mapping->to_offset + (binary->symbols ? binary->symbols->offset_to_vaddr : 0);
 

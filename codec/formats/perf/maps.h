@@ -31,6 +31,7 @@ struct td_perf_binary {
 /* Added to an address, modulo 2^64, the two give its offset in the file and its vaddr. */
 struct td_perf_mapping {
     const struct td_perf_binary *binary;
+    bool executable;
     uint64_t to_offset, to_vaddr;
     const struct td_perf_symbol *jit_symbol; /* if it is one function of JIT code */
 };

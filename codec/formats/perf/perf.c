@@ -14,6 +14,7 @@
 #include "codec/formats/perf/owners.h"
 #include "codec/formats/perf/threads.h"
 #include "codec/formats/perf/tracepoints.h"
+#include "codec/formats/perf/unwinder.h"
 #include "codec/formats/perf/weights.h"
 
 #include <glib.h>
@@ -47,6 +48,7 @@ struct recording {
     struct td_perf_threads threads;
     struct td_perf_chains chains;
     struct td_perf_weights weights;
+    struct td_perf_unwinder unwinder;
     struct td_perf_counters counters;
     struct td_perf_off_cpu off_cpu;
     struct td_perf_tracepoints tracepoints;
@@ -120,6 +122,18 @@ static enum td_perf_context context_of(const struct td_perf_record *record)
     return td_perf_in_kernel(record) ? TD_PERF_LIKELY_KERNEL : TD_PERF_LIKELY_USER;
 }
 
+static bool use_sample(void *context, const struct td_perf_record *record,
+                       const struct td_perf_sample *sample, struct td_error *err)
+{
+    struct recording *recording = context;
+    int64_t callchain_id = TD_NULL;
+    td_perf_jit_advance(&recording->jit, record->time);
+    if (!td_perf_chain_of(&recording->chains, sample, context_of(record), &callchain_id, err))
+        return false;
+    write_sample(recording, sample, callchain_id);
+    return true;
+}
+
 static bool add_sample(struct recording *recording, struct td_perf_record *record,
                        struct td_error *err)
 {
@@ -128,19 +142,7 @@ static bool add_sample(struct recording *recording, struct td_perf_record *recor
         td_trace_count(recording->trace, TD_Q_SKIPPED_RECORDS, "perf sample of no known event", 1);
         return true;
     }
-    struct td_perf_sample sample;
-    td_perf_sample_read(&recording->header, event, &record->body, &sample);
-    if (record->body.failed)
-        return true; /* the caller reports it */
-
-    int64_t callchain_id = TD_NULL;
-    td_perf_jit_advance(&recording->jit, record->time);
-    if (!td_perf_chain_of(&recording->chains, &sample, context_of(record), &callchain_id, err))
-        return false;
-    write_sample(recording, &sample, callchain_id);
-    if (sample.user_stack_size) /* it lacks the frames that unwinding would give */
-        td_trace_count(recording->trace, TD_Q_SKIPPED_FIELDS, "perf raw stack", 1);
-    return true;
+    return td_perf_unwinder_add(&recording->unwinder, event, record, err);
 }
 
 static void add_loss(uint64_t *total, uint64_t count)
@@ -189,6 +191,8 @@ static void count_skipped(struct td_trace *trace, uint32_t type)
 static bool apply_record(struct recording *recording, struct td_perf_record *record,
                          struct td_error *err)
 {
+    if (record->type != TD_PERF_SAMPLE && !td_perf_unwinder_flush(&recording->unwinder, err))
+        return false;
     switch (record->type) {
     case TD_PERF_SAMPLE:
         if (!add_sample(recording, record, err))
@@ -228,9 +232,15 @@ static bool read_records(struct recording *recording, struct td_error *err)
     struct td_trace *trace = recording->trace;
     struct td_perf_records records = td_perf_records_make(trace, &recording->header);
     struct td_perf_order order = td_perf_order_make(&records);
+    recording->unwinder =
+        td_perf_unwinder_make(trace, &recording->header, &recording->maps,
+                              (struct td_perf_sample_sink){use_sample, recording});
     struct td_perf_record record;
     while (records.error.code == TD_OK && td_perf_order_next(&order, &record))
         apply_record(recording, &record, &records.error);
+    if (records.error.code == TD_OK)
+        td_perf_unwinder_flush(&recording->unwinder, &records.error);
+    td_perf_unwinder_close(&recording->unwinder);
     td_perf_order_close(&order);
     td_perf_records_close(&records);
     if (records.error.code != TD_OK) {

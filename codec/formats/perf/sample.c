@@ -84,17 +84,17 @@ static struct td_reader read_branches(struct td_reader *in, uint64_t branch_samp
     return branches;
 }
 
-static void skip_registers(struct td_reader *in, uint64_t sampled)
+static struct td_reader read_registers(struct td_reader *in, uint64_t abi, uint64_t sampled)
 {
-    uint64_t abi = td_read_u64(in);
-    if (abi)
-        read_items(in, bits_in(sampled), WORD);
+    return read_items(in, abi ? bits_in(sampled) : 0, WORD);
 }
 
-/* Returns how much of it was filled. */
-static uint64_t skip_user_stack(struct td_reader *in)
+/* The part that the kernel filled. */
+static struct td_reader read_user_stack(struct td_reader *in)
 {
-    return td_read_bytes(in, td_read_u64(in)).size ? td_read_u64(in) : 0;
+    struct td_reader stack = td_read_part(in, td_read_u64(in));
+    uint64_t filled = stack.left ? td_read_u64(in) : 0;
+    return td_read_part(&stack, filled < stack.left ? filled : stack.left);
 }
 
 static void read_fixed_fields(const struct td_perf_event *event, struct td_reader *in,
@@ -128,12 +128,14 @@ static void read_sized_fields(const struct td_perf_event *event, struct td_reade
         out->raw = td_read_part(in, td_read_u32(in));
     if (td_perf_has(event, TD_PERF_BRANCH_STACK))
         out->branches = read_branches(in, event->branch_sample_type);
-    if (td_perf_has(event, TD_PERF_REGS_USER))
-        skip_registers(in, event->user_registers);
+    if (td_perf_has(event, TD_PERF_REGS_USER)) {
+        out->register_abi = td_read_u64(in);
+        out->registers = read_registers(in, out->register_abi, event->user_registers);
+    }
     if (td_perf_has(event, TD_PERF_SERVER_PID)) /* in any dialect: a killed recorder states none */
         out->server_pids = read_items(in, td_read_u64(in), WORD);
     if (td_perf_has(event, TD_PERF_STACK_USER))
-        out->user_stack_size = skip_user_stack(in);
+        out->user_stack = read_user_stack(in);
 }
 
 static void skip_last_fields(const struct td_perf_event *event, struct td_reader *in)
@@ -142,7 +144,7 @@ static void skip_last_fields(const struct td_perf_event *event, struct td_reader
         td_read_u64(in);
     skip_words(in, event, FIELD(DATA_SRC) | FIELD(TRANSACTION));
     if (td_perf_has(event, TD_PERF_REGS_INTR))
-        skip_registers(in, event->interrupt_registers);
+        read_registers(in, td_read_u64(in), event->interrupt_registers);
     skip_words(in, event,
                FIELD(PHYS_ADDR) | FIELD(CGROUP) | FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE));
     if (td_perf_has(event, TD_PERF_AUX))

@@ -36,6 +36,11 @@ enum td_perf_field {
     TD_PERF_SERVER_PID = 31, /* hiperf on HongMeng */
 };
 
+/* A chain's entries from the first marker up are no addresses: they say whose addresses follow. */
+#define TD_PERF_FIRST_MARKER ((uint64_t)-4095)
+#define TD_PERF_USER_MARKER ((uint64_t)-512)
+#define TD_PERF_KERNEL_MARKER ((uint64_t)-128)
+
 /* Bits of read_format. */
 enum {
     TD_PERF_READ_TIME_ENABLED = 1 << 0,
@@ -69,7 +74,9 @@ struct td_perf_sample {
     struct td_reader raw;         /* a tracepoint's fields */
     struct td_reader branches;    /* three u64 each: from, to, flags */
     struct td_reader server_pids; /* u64 each */
-    uint64_t user_stack_size;     /* raw stack memory; never handed on, as it can hold secrets */
+    uint64_t register_abi;        /* 0 without user registers; else it tells the process's width */
+    struct td_reader registers;   /* u64 each: those of the event's user_registers */
+    struct td_reader user_stack;  /* only for unwinding: it can hold secrets */
     uint64_t stack_id;            /* into hiperf's table of deduplicated stacks */
     bool cut_short;               /* unwinding stopped before the outermost caller */
 };
