@@ -33,6 +33,7 @@ declare -A groups=(
     [python]="python3 python3-venv protobuf-compiler"
     [test]="
         chromium
+        clang
         curl
         dwz
         git
@@ -40,11 +41,13 @@ declare -A groups=(
         jq
         kcat
         libgsl-dev
+        lld
         man-db
         nodejs
         openssl
         perf
         pgbouncer
+        qemu-user
         systemd
         xz-utils
         zstd"

@@ -11,6 +11,7 @@ KERNEL = "[kernel.kallsyms]"
 CLOCK_MONOTONIC, CLOCK_BOOTTIME = 1, 7
 
 _SAMPLE_TYPE = 0x103E7  # IDENTIFIER, IP, TID, TIME, ID, STREAM_ID, CPU, PERIOD, CALLCHAIN
+_RAW_STACK = 0x3000  # REGS_USER, STACK_USER
 _EVENT_ID = 1
 _HEADER_SIZE = 104
 _ATTR_SIZE = 120
@@ -54,6 +55,7 @@ class Recording:
     clock: int | None = None
     cpus: int = 4
     command: str = "hiperf record -a -f 4000 --call-stack fp"
+    registers: int = 0  # a bit for each that `raw_sample` holds, as with `--call-stack dwarf --disable-unwind`
     records: list[bytes] = field(default_factory=list)
     files: list[SymbolFile] = field(default_factory=list)
     features: dict[int, bytes] = field(default_factory=dict)
@@ -100,12 +102,20 @@ class Recording:
             SAMPLE, fixed + struct.pack(f"<{1 + len(chain)}Q", len(chain), *chain), KERNEL_MODE if kernel else USER_MODE
         )
 
+    def raw_sample(self, ts: int, pid: int, ip: int, registers: Sequence[int], stack: bytes, width: int = 64) -> None:
+        """In user mode, with registers and stack memory in place of a chain."""
+        fixed = struct.pack("<QQIIQQQIIQQ", _EVENT_ID, ip, pid, pid, ts, _EVENT_ID, _EVENT_ID, 0, 0, 1, 0)
+        room = len(stack) // 8 * 8 + 8
+        values = struct.pack(f"<{len(registers) + 2}Q", width // 32, *registers, room)
+        self.add(SAMPLE, fixed + values + stack.ljust(room, b"\0") + struct.pack("<Q", len(stack)))
+
     def lost(self, count: int) -> None:
         self.add(LOST, struct.pack("<QQ", _EVENT_ID, count))
 
     def _attr(self) -> bytes:
         flags = _FREQUENCY_FLAG | (0 if self.clock is None else _USE_CLOCKID_FLAG)
-        head = struct.pack("<IIQQQQQ", 0, _ATTR_SIZE, 0, self.frequency, _SAMPLE_TYPE, 0, flags)
+        sample_type = _SAMPLE_TYPE | (_RAW_STACK if self.registers else 0)
+        head = struct.pack("<IIQQQQQ32xQ", 0, _ATTR_SIZE, 0, self.frequency, sample_type, 0, flags, self.registers)
         return (head.ljust(92, b"\0") + struct.pack("<i", self.clock or 0)).ljust(_ATTR_SIZE, b"\0")
 
     def _features(self) -> dict[int, bytes]:
