@@ -13,7 +13,9 @@ from support.roles import login
 from support.stack import ROOT
 from support.versions import RELEASES, build_release, program, require_commit, schema_dump, succeeds
 from test_gate import trace
+from test_stack_model import FRAMES, Library, everything, frames
 from test_symbols import LIBRARY, compile_c, names, samples_in
+from tracegen import container
 
 pytestmark = pytest.mark.plain_only
 
@@ -172,6 +174,28 @@ def test_the_real_samples_are_kept(samples, old, empty_db, postgres):
             old("ingest", path, check=False)  # a release may not read a later sample
     counts = upgrade_keeps_everything(empty_db, postgres)
     assert counts["tracedock.trace"] >= 30
+
+
+def test_stored_stacks_get_late_symbols_and_lines(old, empty_db, tmp_path):
+    db, library = empty_db, Library(tmp_path)
+    path = tmp_path / "trace"
+    scripts = test_arkts.recording(test_arkts.profile())
+    path.write_bytes(library.allocations("device") + scripts + container.hiperf_section(library.profile()))
+    stored = old.json("ingest", path)["trace_id"]
+    new = program(db)
+    new("migrate")
+    before, _ = everything(db, stored)
+    export = ["export", "folded", "--trace", stored, "--event", "arkts-cpu-clock"]
+    exported = new(*export).stdout
+
+    assert "Traces updated: 1." in new("symbols", "add", library.file).stdout
+
+    assert frames(db, "perf_callchain", stored)[:-1] == FRAMES
+    assert new(*export).stdout == exported != ""
+    db.execute("UPDATE store.trace SET sha256 = 'another'")
+    (late, _), (early, _) = everything(db, stored), everything(db, new.json("ingest", path)["trace_id"])
+    for view, rows in late.items():  # the release kept no build ids for allocations
+        assert rows == (before if view.startswith(("native_hook", "allocation")) else early)[view], view
 
 
 def test_what_users_added_to_our_tables_and_functions_stays(old, empty_db):  # noqa: ARG001 (the released schema)
