@@ -161,7 +161,7 @@ def test_a_stack_that_was_cut_short_does_not_pose_as_whole(library, tracedock, i
     tracedock("symbols", "add", library.file)
     assert db.rows("SELECT DISTINCT callchain_id, cut_short FROM perf_callchain ORDER BY 1") == [(1, False), (2, True)]
     assert db.column("SELECT stack FROM profile_stack WHERE period = 1") == [["[missing callers]", "load"]]
-    assert "app;[missing callers];load 1\n" in tracedock("export", "folded", "--trace", trace).stdout
+    assert "app;[missing callers];load 1\n" in tracedock("export", trace).stdout
 
 
 @pytest.mark.parametrize(("mode", "ids"), [("offline", "list"), ("device", "list"), ("offline", "profile")])

@@ -185,7 +185,7 @@ def test_stored_stacks_get_late_symbols_and_lines(old, empty_db, tmp_path):
     new = program(db)
     new("migrate")
     before, _ = everything(db, stored)
-    export = ["export", "folded", "--trace", stored, "--event", "arkts-cpu-clock"]
+    export = ["export", stored, "--event", "arkts-cpu-clock"]
     exported = new(*export).stdout
 
     assert "Traces updated: 1." in new("symbols", "add", library.file).stdout
