@@ -56,9 +56,9 @@ class Library:
         ]
         self.ips = [BASE + address for address in self.returns]
 
-    def profile(self):
+    def profile(self, **fields):
         """One sample below the call to malloc, and one at the instruction after the call to decode."""
-        recording = hiperf.Recording()
+        recording = hiperf.Recording(**fields)
         recording.comm(PID, PID, "app")
         map_with_id(recording, (BASE + self.vaddr, self.size, self.offset), PATH, self.build_id)
         recording.sample(1, PID, PID, [0x1234, *self.ips], period=10)
@@ -153,6 +153,12 @@ def test_inlined_functions_are_rows_and_functions(library, early_and_late, db):
     assert set(db.rows(query, trace)) == {("load", 1, 11), *[(name, 0, 10) for name, _, _ in FRAMES[1:]]}
     assert db.column("SELECT DISTINCT event FROM perf_weight") == ["hw-cpu-cycles"]
     assert db.value("SELECT min(callchain_id) FROM js_cpu_frame") == 1
+
+
+def test_on_hongmeng_the_recorder_has_stepped_back_into_each_call(library, tracedock, ingest, db):
+    tracedock("symbols", "add", library.file)
+    trace = ingest(library.profile(features={4: hiperf.string("HongMeng Kernel 1.11.0")}))
+    assert frames(db, "perf_callchain", trace)[0] == ("load", False, 19)
 
 
 def test_a_stack_that_was_cut_short_does_not_pose_as_whole(library, tracedock, ingest, db):

@@ -66,6 +66,17 @@ static int32_t *add_callers(struct td_perf_chains *chains, struct owner owner,
     return first;
 }
 
+/* simpleperf steps back from each return address into its call. So does hiperf, on HongMeng and
+ * where it unwinds on the device. */
+static bool has_return_addresses(const struct td_perf_maps *maps,
+                                 const struct td_perf_sample *sample)
+{
+    if (maps->dialect == TD_PERF_LINUX || sample->user_stack.left)
+        return true;
+    return maps->dialect == TD_PERF_HIPERF && !maps->services.sysmgr &&
+           !td_perf_has(sample->event, TD_PERF_STACK_USER);
+}
+
 /* The file has the leaf first and we want it last, so this fills backwards from `end`. Returns
  * the number of frames. */
 static size_t resolve(struct td_perf_chains *chains, const struct td_perf_sample *sample,
@@ -76,17 +87,17 @@ static size_t resolve(struct td_perf_chains *chains, const struct td_perf_sample
                  owner = leaf_owner;
     enum td_perf_context context = unmarked;
     int32_t *first = end;
-    bool is_caller = false;
+    bool callers_return = has_return_addresses(chains->maps, sample), is_return_address = false;
     for (bool at_start = true; chain.left; at_start = false) {
         uint64_t ip = td_read_u64(&chain);
         if (ip >= FIRST_MARKER) {
             context = context_after(ip, unmarked);
-            is_caller = false;
+            is_return_address = false;
             if (!at_start && sample->server_pids.left)
                 owner = next_owner(chains->maps, &server_pids, sample->pid);
         } else if (ip > 1) { /* unwinders leave 0 or 1 where they find no caller */
-            *--first = location_id(chains, owner, context, ip, is_caller);
-            is_caller = true;
+            *--first = location_id(chains, owner, context, ip, is_return_address);
+            is_return_address = callers_return;
             /* The rest follows frame pointers, which programs that are recorded this way lack. */
             if (context == TD_PERF_USER && td_perf_branches_are_calls(sample->event))
                 return (size_t)(end - add_callers(chains, owner, sample->branches, first));

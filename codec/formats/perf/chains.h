@@ -20,7 +20,7 @@ bool td_perf_chains_init(struct td_perf_chains *chains, struct td_trace *trace,
 
 /* Gives the sample's callchain_id, which counts from 1, or TD_NULL if it holds no address.
  * `unmarked` is for addresses before any marker. Fails on a chain that is over the depth limit.
- * Addresses are return addresses, but for the first and each that follows a marker. */
+ * The first address, and each that follows a marker, is taken as exact and not as a caller's. */
 bool td_perf_chain_of(struct td_perf_chains *chains, const struct td_perf_sample *sample,
                       enum td_perf_context unmarked, int64_t *id, struct td_error *err);
 
