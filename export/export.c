@@ -4,6 +4,7 @@
 #include "export/stacks.h"
 #include "export/timeline.h"
 #include "export/writers.h"
+#include "store/gaps.h"
 
 #include <inttypes.h>
 
@@ -13,6 +14,7 @@ struct td_export {
     int64_t trace_id; /* of a timeline */
     struct td_calls *profile;
     GString *title, *subtitle;
+    GString *warnings; /* HTML */
 };
 
 static bool write_folded(FILE *out, const struct td_export *export,
@@ -41,8 +43,9 @@ static bool write_html(FILE *out, const struct td_export *export,
                        G_GNUC_UNUSED struct td_error *err)
 {
     g_autofree char *graph = td_flame_graph_html(export->profile);
+    g_autofree char *body = g_strconcat(export->warnings->str, graph, NULL);
     g_autofree char *html = td_page_html(&(struct td_page){
-        .title = export->title->str, .subtitle = export->subtitle->str, .body = graph});
+        .title = export->title->str, .subtitle = export->subtitle->str, .body = body});
     fputs(html, out);
     return true;
 }
@@ -113,6 +116,25 @@ static GArray *select_candidate(PGconn *db, struct td_export *export, struct td_
     return traces;
 }
 
+static bool warn_of_gaps(struct td_export *export, enum td_side side, const GArray *traces,
+                         struct td_error *err)
+{
+    const struct td_export_request *request = &export->request;
+    g_autoptr(td_gaps) gaps =
+        td_select_gaps(export->db, traces, request->event, request->process, err);
+    if (!gaps)
+        return false;
+    g_auto(GStrv) sentences = td_gaps_explain(gaps);
+    for (char **sentence = sentences; *sentence; sentence++) {
+        g_autofree char *note =
+            g_strconcat(side == TD_BASELINE ? "in the baseline, " : "", *sentence, NULL);
+        g_autofree char *html = g_markup_printf_escaped("<p role=\"note\">%s.</p>\n", note);
+        g_string_append(export->warnings, html);
+        request->note(request->context, note);
+    }
+    return true;
+}
+
 static bool read_side(PGconn *db, struct td_export *export, enum td_side side, const GArray *traces,
                       struct td_error *err)
 {
@@ -138,7 +160,7 @@ static bool read_side(PGconn *db, struct td_export *export, enum td_side side, c
         g_string_append_printf(export->subtitle, " (%s)", note);
         request->note(request->context, note);
     }
-    return true;
+    return warn_of_gaps(export, side, traces, err);
 }
 
 static bool read_profile(PGconn *db, struct td_export *export, const GArray *traces,
@@ -184,7 +206,8 @@ struct td_export *td_export_open(struct td_store *store, const struct td_export_
                                  .db = td_store_db(store),
                                  .profile = td_calls_new(),
                                  .title = g_string_new(NULL),
-                                 .subtitle = g_string_new(NULL)};
+                                 .subtitle = g_string_new(NULL),
+                                 .warnings = g_string_new(NULL)};
     export->profile->splits_by_position = request->format->has_lines;
     return find_data(export, err) ? g_steal_pointer(&export) : NULL;
 }
@@ -200,5 +223,6 @@ void td_export_free(struct td_export *export)
     td_calls_free(export->profile);
     g_string_free(export->title, true);
     g_string_free(export->subtitle, true);
+    g_string_free(export->warnings, true);
     g_free(export);
 }

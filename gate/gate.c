@@ -2,6 +2,7 @@
 
 #include "gate/explain/expired.h"
 #include "gate/explain/explain.h"
+#include "gate/explain/gaps.h"
 #include "gate/read/read.h"
 #include "gate/report/stored.h"
 #include "store/extents.h"
@@ -183,6 +184,8 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
         td_result_warn(result, "the runs were not checked for lost switches: %s", err.message);
     if (!td_warn_of_expired_metrics(db, judgement, result, &err))
         td_result_warn(result, "the runs were not checked for expired metrics: %s", err.message);
+    if (!td_warn_of_gaps(db, judgement->measurements, result, &err))
+        td_result_warn(result, "the profiles were not checked for missing names: %s", err.message);
     if (!td_explain(db, judgement, gate->with_flame_graphs, result, &err))
         td_result_warn(result, "the explanation is incomplete: %s", err.message);
     if (!store_verdict(db, gate, result, &err))

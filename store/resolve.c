@@ -10,9 +10,17 @@
 #include <inttypes.h>
 
 /* What td_stacks_write and td_sites_write replace. The first two are of format 1. */
-static const char *const stack_tables[] = {
-    "stack",           "stack_frame",  "perf_chain",      "perf_frame",     "profile_function",
-    "profile_library", "profile_node", "profile_process", "profile_thread", NULL};
+static const char *const stack_tables[] = {"stack",
+                                           "stack_frame",
+                                           "perf_chain",
+                                           "perf_frame",
+                                           "profile_function",
+                                           "profile_library",
+                                           "profile_node",
+                                           "profile_process",
+                                           "profile_thread",
+                                           "profile_gap",
+                                           NULL};
 static const char *const site_tables[] = {"native_hook_site", "allocation_site", NULL};
 
 struct job {
@@ -86,6 +94,19 @@ static bool update_quality(struct job *job, struct td_error *err)
                          TD_PARAMS(job->id, subjects->str, changes->str), err);
 }
 
+/* The roll-up of gaps needs these, which only a reload changes. */
+static bool read_cut_stacks(struct job *job, struct td_error *err)
+{
+    g_autoptr(PGresult) rows = td_db_query(
+        job->db,
+        "SELECT subject, count FROM store.quality WHERE trace_id = $1 AND kind = 'cut_stacks'",
+        TD_PARAMS(job->id), err);
+    for (int row = 0; row < PQntuples(rows); row++)
+        td_tally_add(&job->trace.tally, TD_Q_CUT_STACKS, td_db_bytes(rows, row, 0),
+                     (uint64_t)td_db_int(rows, row, 1));
+    return rows != NULL;
+}
+
 static bool delete_rows(const struct job *job, const char *const *tables, struct td_error *err)
 {
     for (; *tables; tables++) {
@@ -126,7 +147,7 @@ static bool update_row_counts(const struct job *job, struct td_error *err)
     }
     return td_db_execute(job->db,
                          "UPDATE store.trace SET row_counts = "
-                         "row_counts - '{stack, stack_frame}'::text[] || ("
+                         "row_counts - '{stack, stack_frame, profile_gap}'::text[] || ("
                          "    SELECT coalesce(jsonb_object_agg(name, rows), '{}') "
                          "    FROM unnest($2::text[], $3::bigint[]) AS written (name, rows)) "
                          "WHERE trace_id = $1",
@@ -144,7 +165,7 @@ static bool run_job(struct job *job, struct td_error *err)
     return td_store_read_stacks(job->db, job->id, &job->trace, err) && name_again(job, err) &&
            (!job->changed ||
             (td_store_read_sums(job->db, job->id, &job->trace, err) && update_quality(job, err) &&
-             replace_rows(job, err) && update_row_counts(job, err)));
+             read_cut_stacks(job, err) && replace_rows(job, err) && update_row_counts(job, err)));
 }
 
 bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_options *options,

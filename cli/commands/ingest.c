@@ -1,7 +1,25 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "store/gaps.h"
 #include "store/load.h"
+
+#include <stdio.h>
+
+/* The trace is loaded, so a failure here changes nothing. */
+static void warn_of_gaps(struct td_store *store, const char *path, int64_t trace_id)
+{
+    g_autoptr(GArray) traces = g_array_new(false, false, sizeof(struct td_run_trace));
+    g_array_append_vals(traces, &(struct td_run_trace){.trace_id = trace_id}, 1);
+    struct td_error ignored;
+    g_autoptr(td_gaps) gaps = td_select_gaps(td_store_db(store), traces, NULL, NULL, &ignored);
+    g_auto(GStrv) sentences = gaps ? td_gaps_explain(gaps) : NULL;
+    for (char **sentence = sentences; sentence && *sentence; sentence++) {
+        g_autofree char *line = g_strdup_printf("%s: warning: %s", path, *sentence);
+        g_autofree char *printable = td_printable(line);
+        fprintf(stderr, "%s\n", printable);
+    }
+}
 
 static enum td_exit ingest_file(const struct td_settings *settings, const char *path, void *store)
 {
@@ -22,6 +40,8 @@ static enum td_exit ingest_file(const struct td_settings *settings, const char *
 
     enum td_exit status = decided ? td_report_outcome(settings, path, &outcome)
                                   : td_report_error(settings, path, &err);
+    if (decided && cJSON_HasObjectItem(cJSON_GetObjectItem(outcome.json, "rows"), "profile_gap"))
+        warn_of_gaps(store, path, outcome.trace_id);
     td_outcome_clear(&outcome);
     return status;
 }

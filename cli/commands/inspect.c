@@ -22,6 +22,15 @@ static void print_details(const GArray *details)
         td_print_line("    and %u more, which --json lists", details->len - shown);
 }
 
+static void print_gaps(const td_gaps *gaps)
+{
+    g_auto(GStrv) sentences = td_gaps_explain(gaps);
+    if (*sentences)
+        td_print_line("  profile, before any stored symbols");
+    for (char **sentence = sentences; *sentence; sentence++)
+        td_print_line("    %s", *sentence);
+}
+
 static void print_text(const char *path, const struct td_inspection *found)
 {
     const struct td_summary *summary = &found->summary;
@@ -48,6 +57,7 @@ static void print_text(const char *path, const struct td_inspection *found)
         td_print_line("    %-24s %12" G_GUINT64_FORMAT, summary->tables[i].table,
                       summary->tables[i].rows);
     print_details(found->details);
+    print_gaps(found->gaps);
 }
 
 static cJSON *detail_json(const struct td_quality_detail *detail)
@@ -70,6 +80,10 @@ static void print_json(const char *path, const struct td_inspection *found)
     for (unsigned i = 0; i < found->details->len; i++)
         cJSON_AddItemToArray(
             details, detail_json(&g_array_index(found->details, struct td_quality_detail, i)));
+    cJSON *gaps = cJSON_AddArrayToObject(json, "profile_gaps");
+    g_auto(GStrv) sentences = td_gaps_explain(found->gaps);
+    for (char **sentence = sentences; *sentence; sentence++)
+        cJSON_AddItemToArray(gaps, cJSON_CreateString(*sentence));
     td_print_json(json);
 }
 

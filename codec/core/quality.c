@@ -51,6 +51,12 @@ void td_tally_add(struct td_tally *tally, enum td_quality quality, struct td_byt
     tally->totals[quality] = add_capped(tally->totals[quality], count);
 }
 
+bool td_tally_has(const struct td_tally *tally, enum td_quality quality, struct td_bytes subject)
+{
+    uint8_t key[1 + TD_MAX_SUBJECT];
+    return td_dict_find(&tally->subjects, make_key(key, quality, subject)) != NULL;
+}
+
 void td_tally_move(struct td_tally *to, struct td_tally *from)
 {
     size_t count = td_dict_count(&from->subjects);

@@ -53,6 +53,8 @@ struct td_tally td_tally_make(struct td_heap *heap);
 void td_tally_add(struct td_tally *tally, enum td_quality quality, struct td_bytes subject,
                   uint64_t count);
 
+bool td_tally_has(const struct td_tally *tally, enum td_quality quality, struct td_bytes subject);
+
 /* Adds the counts of `from` to `to` and empties it. */
 void td_tally_move(struct td_tally *to, struct td_tally *from);
 

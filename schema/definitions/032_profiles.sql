@@ -37,6 +37,18 @@ CALL store.declare_table('profile_process', 'rollup',
     ['period', 'bigint', 'Summed period of the processes of that name.'],
     ['samples', 'bigint', 'How many samples make it up.']]);
 
+CALL store.declare_table('profile_gap', 'rollup',
+    'The samples of a CPU profile that lack a name or callers, by event, process, cause and file.',
+    ARRAY[
+    ['event', 'text', 'The sampled event.'],
+    ['process', 'text', 'The process, as in profile_function.'],
+    ['lacks', 'text', 'name (of the sampled function) or callers. A sample can lack both.'],
+    ['cause', 'text', 'Why, such as no_build_id, no_symbols, no_jit_map or cut_no_binary.'],
+    ['path', 'text', 'The file that was sampled, or where the stack ends; NULL if none is to blame.'],
+    ['build_id', 'text', 'Its build id in hex; NULL if unknown.'],
+    ['period', 'bigint', 'Summed period.'],
+    ['samples', 'bigint', 'How many samples make it up.']]);
+
 -- Call trees. A root has an event and a process; every other node a parent and a function.
 CALL store.declare_table('profile_node', 'rollup', NULL, ARRAY[
     ['period', 'bigint'],

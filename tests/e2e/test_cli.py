@@ -88,7 +88,7 @@ def test_a_flag_beats_a_variable_and_sizes_take_units(offline, trace):
 
 def test_inspect_and_ingest_agree(tracedock, trace):
     inspected, ingested = tracedock.json("inspect", trace), tracedock.json("ingest", trace)
-    shared = inspected.keys() - {"status", "quality_details"}
+    shared = inspected.keys() - {"status", "quality_details", "profile_gaps"}
     assert {name: ingested[name] for name in shared} == {name: inspected[name] for name in shared}
     assert inspected["sha256"] == hashlib.sha256(trace.read_bytes()).hexdigest()
     assert re.search(r"perf_sample +3\n", tracedock("inspect", trace).stdout)

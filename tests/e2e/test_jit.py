@@ -166,28 +166,19 @@ def run(*command, folder):
     return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
 
 
+def record_with_perf(folder, *arguments):
+    command = ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "999", "-o", "perf.data"]
+    try:
+        run(*command, *arguments, folder=folder)
+    except subprocess.CalledProcessError as failure:
+        if "perf_event_paranoid" in failure.stderr:
+            pytest.skip("the kernel does not let perf record")
+        raise
+
+
 def record(folder, *command):
     """Gives the samples that `perf report` has in each JIT function, and moves the map to the folder."""
-    try:
-        run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "999", "-g", "-o", "perf.data", "true", folder=folder)
-    except subprocess.CalledProcessError:
-        pytest.skip("the kernel does not let perf record")
-    run(
-        "perf",
-        "record",
-        "-N",
-        "-e",
-        "cpu-clock:u",
-        "-F",
-        "999",
-        "-g",
-        "-k",
-        "mono",
-        "-o",
-        "perf.data",
-        *command,
-        folder=folder,
-    )
+    record_with_perf(folder, "-g", "-k", "mono", *command)
     report = run(
         "perf",
         "report",

@@ -22,19 +22,36 @@ static char *copy_text(const struct td_bytes *cell)
     return g_strdup_printf("%.*s", TD_BYTES_ARG(*cell));
 }
 
-/* A sink that keeps only the rows of table `quality`. */
-static bool keep_quality(void *details, const struct td_block *block,
-                         G_GNUC_UNUSED struct td_error *err)
+static void keep_quality(GArray *details, const struct td_block *block, size_t row)
 {
-    if (!g_str_equal(block->table->name, "quality"))
-        return true;
-    for (size_t row = 0; row < block->row_count; row++) {
-        struct td_quality_detail detail = {.kind = copy_text(cell_named(block, row, "kind")),
-                                           .subject = copy_text(cell_named(block, row, "subject")),
-                                           .count =
-                                               *(const int64_t *)cell_named(block, row, "count")};
-        g_array_append_val(details, detail);
-    }
+    struct td_quality_detail detail = {.kind = copy_text(cell_named(block, row, "kind")),
+                                       .subject = copy_text(cell_named(block, row, "subject")),
+                                       .count = *(const int64_t *)cell_named(block, row, "count")};
+    g_array_append_val(details, detail);
+}
+
+static void keep_samples(td_gaps *gaps, const struct td_block *block, size_t row, bool is_gap)
+{
+    g_autofree char *process = copy_text(cell_named(block, row, "process"));
+    g_autofree char *cause = is_gap ? copy_text(cell_named(block, row, "cause")) : NULL;
+    g_autofree char *path = is_gap ? copy_text(cell_named(block, row, "path")) : NULL;
+    td_gaps_add(gaps, &(struct td_gap){process, cause, path,
+                                       *(const int64_t *)cell_named(block, row, "samples")});
+}
+
+/* A sink that keeps only what the trace lacks. */
+static bool keep_rows(void *context, const struct td_block *block,
+                      G_GNUC_UNUSED struct td_error *err)
+{
+    struct td_inspection *found = context;
+    const char *table = block->table->name;
+    bool is_gap = g_str_equal(table, "profile_gap");
+    if (g_str_equal(table, "quality"))
+        for (size_t row = 0; row < block->row_count; row++)
+            keep_quality(found->details, block, row);
+    else if (is_gap || g_str_equal(table, "profile_process"))
+        for (size_t row = 0; row < block->row_count; row++)
+            keep_samples(found->gaps, block, row, is_gap);
     return true;
 }
 
@@ -55,7 +72,7 @@ static bool identify(void *context, struct td_error *err)
 static bool decode(void *context, struct td_error *err)
 {
     const struct job *job = context;
-    struct td_sink sink = {keep_quality, job->found->details};
+    struct td_sink sink = {keep_rows, job->found};
     return td_decode(job->blob, job->options, sink, &job->found->summary, err);
 }
 
@@ -64,7 +81,9 @@ bool td_inspect(struct td_bytes blob, const char *expected_sha256,
                 struct td_error *err)
 {
     *found = (struct td_inspection){
-        .size = blob.size, .details = g_array_new(false, false, sizeof(struct td_quality_detail))};
+        .size = blob.size,
+        .gaps = td_gaps_new(),
+        .details = g_array_new(false, false, sizeof(struct td_quality_detail))};
     g_array_set_clear_func(found->details, clear_detail);
     struct job job = {blob, expected_sha256, options, found};
     /* The size comes first, so that a file over the limit is not decoded meanwhile. */
@@ -76,4 +95,5 @@ bool td_inspect(struct td_bytes blob, const char *expected_sha256,
 void td_inspection_clear(struct td_inspection *found)
 {
     g_clear_pointer(&found->details, g_array_unref);
+    g_clear_pointer(&found->gaps, td_gaps_free);
 }

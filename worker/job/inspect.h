@@ -3,6 +3,7 @@
 #define TD_WORKER_JOB_INSPECT_H
 
 #include "codec/decode.h"
+#include "codec/metrics/gaps.h"
 
 #include <glib.h>
 
@@ -17,6 +18,7 @@ struct td_inspection {
     struct td_sha256 sha256;
     struct td_summary summary;
     GArray *details; /* of struct td_quality_detail */
+    td_gaps *gaps;   /* without stored symbols */
 };
 
 /* `expected_sha256` may be NULL. Whatever the result, the caller clears the inspection. */

@@ -2,6 +2,7 @@
 
 #include "codec/metrics/profile.h"
 #include "codec/model/stacks/build_ids.h"
+#include "codec/model/stacks/gaps.h"
 #include "codec/model/stacks/sites.h"
 
 /* The tables are named after the first recorder that used them. */
@@ -187,6 +188,7 @@ static bool roll_up(struct frames *frames, struct td_error *err)
             return false;
     }
     td_profile_write(profile);
+    td_stacks_write_gaps(stacks);
     return true;
 }
 
