@@ -36,17 +36,19 @@ static enum td_perf_context context_after(uint64_t marker, enum td_perf_context 
 
 /* On HongMeng a call can pass into other processes, and a sample names one for each part of its
  * chain. Takes the next from `server_pids`; without one, the part is the sampled process's. */
-static struct owner next_owner(struct td_perf_maps *maps, struct td_reader *server_pids,
+static struct owner next_owner(struct td_perf_chains *chains, struct td_reader *server_pids,
                                int32_t pid)
 {
     if (server_pids->left)
         pid = (int32_t)td_read_u64(server_pids);
-    return (struct owner){td_perf_maps_process(maps, pid),
-                          td_hiperf_is_service(maps->services, pid)};
+    if (!chains->last_process || chains->last_pid != pid)
+        chains->last_process = td_perf_maps_process(chains->maps, pid);
+    chains->last_pid = pid;
+    return (struct owner){chains->last_process, td_hiperf_is_service(chains->maps->services, pid)};
 }
 
-static int32_t location_id(struct td_perf_chains *chains, struct owner owner,
-                           enum td_perf_context context, uint64_t ip, bool is_return_address)
+static inline int32_t location_id(struct td_perf_chains *chains, struct owner owner,
+                                  enum td_perf_context context, uint64_t ip, bool is_return_address)
 {
     if (owner.is_service && td_perf_space_find(owner.process, ip))
         context = TD_PERF_SERVICE;
@@ -83,23 +85,23 @@ static size_t resolve(struct td_perf_chains *chains, const struct td_perf_sample
                       struct td_reader chain, enum td_perf_context unmarked, int32_t *end)
 {
     struct td_reader server_pids = sample->server_pids;
-    struct owner leaf_owner = next_owner(chains->maps, &server_pids, sample->pid),
-                 owner = leaf_owner;
+    struct owner leaf_owner = next_owner(chains, &server_pids, sample->pid), owner = leaf_owner;
     enum td_perf_context context = unmarked;
     int32_t *first = end;
     bool callers_return = has_return_addresses(chains->maps, sample), is_return_address = false;
+    bool branches_are_calls = td_perf_branches_are_calls(sample->event);
     for (bool at_start = true; chain.left; at_start = false) {
         uint64_t ip = td_read_u64(&chain);
         if (ip >= FIRST_MARKER) {
             context = context_after(ip, unmarked);
             is_return_address = false;
             if (!at_start && sample->server_pids.left)
-                owner = next_owner(chains->maps, &server_pids, sample->pid);
+                owner = next_owner(chains, &server_pids, sample->pid);
         } else if (ip > 1) { /* unwinders leave 0 or 1 where they find no caller */
             *--first = location_id(chains, owner, context, ip, is_return_address);
             is_return_address = callers_return;
             /* The rest follows frame pointers, which programs that are recorded this way lack. */
-            if (context == TD_PERF_USER && td_perf_branches_are_calls(sample->event))
+            if (branches_are_calls && context == TD_PERF_USER)
                 return (size_t)(end - add_callers(chains, owner, sample->branches, first));
         }
     }

@@ -7,14 +7,6 @@ enum {
     MAX_CACHE_BITS = 19,
 };
 
-/* An entry outlives a change of the maps harmlessly: its version is never asked for again. */
-struct td_perf_cached_frame {
-    uint64_t ip, version, modules_version;
-    int32_t location;
-    uint8_t context;
-    bool is_return_address, is_set;
-};
-
 struct place {
     const struct td_perf_mapping *mapping; /* or NULL */
     bool in_kernel;
@@ -122,23 +114,15 @@ static int32_t intern(struct td_perf_frames *frames, struct place place, uint64_
     return td_location_id(location);
 }
 
-int32_t td_perf_location_at(struct td_perf_frames *frames, const struct td_perf_space *process,
-                            enum td_perf_context context, uint64_t ip, bool is_return_address)
+int32_t td_perf_location_missed(struct td_perf_frames *frames, const struct td_perf_space *process,
+                                enum td_perf_context context, uint64_t ip, bool is_return_address)
 {
-    uint64_t version = context == TD_PERF_KERNEL ? 0 : process->version;
-    uint64_t modules_version = frames->maps->version;
-    uint64_t hash = (ip ^ version << 40 ^ (uint64_t)is_return_address << 39) * 0x9e3779b97f4a7c15;
-    struct td_perf_cached_frame *cached = &frames->cache[hash >> (64 - frames->cache_bits)];
-    if (cached->is_set && cached->ip == ip && cached->context == context &&
-        cached->is_return_address == is_return_address && cached->version == version &&
-        cached->modules_version == modules_version)
-        return cached->location;
-
-    int32_t location =
+    struct td_perf_cached_frame entry =
+        td_perf_cache_key(frames, process, context, ip, is_return_address);
+    entry.location =
         intern(frames, locate(frames->maps, process, context, ip), ip, is_return_address);
-    *cached = (struct td_perf_cached_frame){
-        ip, version, modules_version, location, (uint8_t)context, is_return_address, true};
+    *td_perf_cache_slot(frames, entry) = entry;
     if (++frames->cache_misses >> frames->cache_bits && frames->cache_bits < MAX_CACHE_BITS)
         renew_cache(frames, frames->cache_bits + 1);
-    return location;
+    return entry.location;
 }

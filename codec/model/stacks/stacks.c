@@ -42,7 +42,8 @@ const struct td_mapping *td_stacks_mapping(struct td_stacks *stacks, struct td_b
 }
 
 /* Lasts until the next call. */
-static struct td_bytes joined(struct td_stacks *stacks, struct td_bytes head, struct td_bytes tail)
+static inline struct td_bytes joined(struct td_stacks *stacks, struct td_bytes head,
+                                     struct td_bytes tail)
 {
     TD_VEC_RESERVE(stacks->trace->heap, &stacks->key, head.size + tail.size);
     memcpy(stacks->key.items, head.data, head.size);
