@@ -17,6 +17,7 @@ PARTS = {
         ftrace.ingest,
         ftrace.threads,
         profile.profile,
+        profile.dwarf,
         ftrace.growth,
         kafka.backlog,
         kafka.small,

@@ -1,11 +1,14 @@
 """Call-graph samples of a real program, recorded with Linux perf."""
 
+import re
 import subprocess
 from pathlib import Path
 
+from benchmark.ftrace import peak_memory
 from benchmark.harness import Bench, command
 
 SAMPLES, FREQUENCY = 400_000, 20_000
+DWARF_SAMPLES, DWARF_FREQUENCY = 20_000, 2_000
 LAYERS, WIDTH = 8, 12
 
 
@@ -25,19 +28,19 @@ def source(seconds: float) -> str:
     return "\n".join(lines)
 
 
-def record(bench: Bench) -> tuple[Path, Path]:
-    program, data = bench.folder / "spin", bench.folder / "perf.data"
-    options = ["-O0", "-fno-omit-frame-pointer", "-Wl,--build-id", "-x", "c", "-"]
+def record(bench: Bench, samples: int, frequency: int, call_graph: str, *flags: str) -> tuple[Path, Path]:
+    program, data = bench.folder / f"spin-{call_graph}", bench.folder / f"{call_graph}.data"
+    options = [*flags, "-Wl,--build-id", "-x", "c", "-"]
     subprocess.run(
-        ["cc", *options, "-o", program], input=source(bench.scaled(SAMPLES) / FREQUENCY), text=True, check=True
+        ["cc", *options, "-o", program], input=source(bench.scaled(samples) / frequency), text=True, check=True
     )
-    event = ["-e", "cpu-clock", "-c", str(10**9 // FREQUENCY)]
-    subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", "-g", *event, "-o", data, program], check=True)
+    event = ["-e", "cpu-clock", "-c", str(10**9 // frequency), "--call-graph", call_graph]
+    subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", *event, "-o", data, program], check=True)
     return program, data
 
 
 def profile(bench: Bench) -> None:
-    program, data = record(bench)
+    program, data = record(bench, SAMPLES, FREQUENCY, "fp", "-O0", "-fno-omit-frame-pointer")
     with bench.database() as store:
         store.program("symbols", "add", program)
         # Like us, it then names frames from the symbol table alone.
@@ -49,3 +52,25 @@ def profile(bench: Bench) -> None:
     measured = f"{took['ours']:.2f} s; {took['script']:.2f} s"
     bench.report("`ingest` of samples against `perf script`", measured, took["script"] / took["ours"], "≥", 4)
     bench.notes.append(f"The profile has {samples:,} samples with {stacks:,} distinct stacks.")
+
+
+def dwarf(bench: Bench) -> None:
+    flags = ["-O2", "-g", "-fomit-frame-pointer", "-fno-inline", "-fno-optimize-sibling-calls"]
+    program, data = record(bench, DWARF_SAMPLES, DWARF_FREQUENCY, "dwarf", *flags)
+    libraries = re.findall(r"(/\S+) \(", subprocess.check_output(["ldd", program], text=True))
+    with bench.database() as store:
+        store.program("symbols", "add", program, *libraries)
+        script = command("perf", "script", "-f", "--no-inline", "-i", data)
+        took = bench.medians({"script": script, "ours": lambda: store.ingest(data)})
+        samples = store.outcome["rows"]["perf_sample"]
+        whole = store.db.value(
+            "SELECT count(*) FROM perf_sample JOIN perf_callchain USING (trace_id, callchain_id)"
+            f" WHERE trace_id = {store.outcome['trace_id']} AND depth = 0 AND name = '_start'"
+        )
+        assert whole > 0.99 * samples
+        file_size = data.stat().st_size / 2**20
+        memory = peak_memory(store, data) + file_size
+    measured = f"{took['ours']:.2f} s; {took['script']:.2f} s"
+    bench.report("`ingest` of DWARF samples against `perf script`", measured, took["script"] / took["ours"], "≥", 5)
+    bench.report("Its peak memory with the file", f"the file has {file_size:.0f} MiB", memory, "≤", 512, " MiB")
+    bench.notes.append(f"The DWARF profile has {samples:,} samples, of which {whole:,} were unwound to `_start`.")
