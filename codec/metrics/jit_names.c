@@ -60,6 +60,11 @@ bool td_is_anonymous_memory(struct td_bytes path)
     return take_prefix(&path, anonymous_paths);
 }
 
+bool td_is_v8_function(struct td_bytes name)
+{
+    return take_prefix(&name, v8_kinds);
+}
+
 /* The path within a package, or else the base name: nothing says where a checkout begins. */
 static struct td_bytes stable_script(struct td_bytes path)
 {

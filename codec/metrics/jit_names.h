@@ -16,6 +16,9 @@ bool td_is_jit_library(struct td_bytes name);
 /* Whether a map of this path is memory with no file behind it, where JIT compilers put code. */
 bool td_is_anonymous_memory(struct td_bytes path);
 
+/* Whether V8 gave this name to a function of a script. */
+bool td_is_v8_function(struct td_bytes name);
+
 /* No value unless the name has a form of V8, Python, .NET or the JVM that needs a change. */
 struct td_bytes td_stable_jit_function(struct td_arena *arena, struct td_bytes name);
 

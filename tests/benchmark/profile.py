@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 from benchmark.ftrace import peak_memory
@@ -12,7 +13,7 @@ DWARF_SAMPLES, DWARF_FREQUENCY = 20_000, 2_000
 LAYERS, WIDTH = 8, 12
 
 
-def source(seconds: float) -> str:
+def source(seconds: float, outer_calls: int) -> str:
     """Layers of functions that each spin and then call one of three in the next: thousands of distinct stacks."""
     lines = ["#include <time.h>", "volatile unsigned sink; unsigned state = 1;"]
     for layer in reversed(range(LAYERS)):
@@ -22,25 +23,26 @@ def source(seconds: float) -> str:
             call += "pick == 0 ? {} : pick == 1 ? {} : {};".format(*callees)
             spin = f"for (int i = 0; i < {50 + 20 * index}; i++) sink += i;"
             lines.append(f"void f{layer}_{index}(void) {{ {spin} {call if layer < LAYERS - 1 else ''} }}")
-    lines.append(
-        f"int main(void) {{ while (clock() < {seconds} * CLOCKS_PER_SEC) for (int i = 0; i < 999; i++) f0_0(); }}"
-    )
+    loop = f"while (clock() < {seconds} * CLOCKS_PER_SEC) for (int i = 0; i < 999; i++) f0_0();"
+    for index in range(outer_calls):
+        lines.append(f"void outer{index}(void) {{ {loop} }}")
+        loop = f"outer{index}();"
+    lines.append(f"int main(void) {{ {loop} }}")
     return "\n".join(lines)
 
 
-def record(bench: Bench, samples: int, frequency: int, call_graph: str, *flags: str) -> tuple[Path, Path]:
-    program, data = bench.folder / f"spin-{call_graph}", bench.folder / f"{call_graph}.data"
-    options = [*flags, "-Wl,--build-id", "-x", "c", "-"]
-    subprocess.run(
-        ["cc", *options, "-o", program], input=source(bench.scaled(samples) / frequency), text=True, check=True
-    )
+def record(bench: Bench, text: str, frequency: int, call_graph: str, *flags: str) -> tuple[Path, Path]:
+    folder = Path(tempfile.mkdtemp(dir=bench.folder))
+    program, data = folder / "spin", folder / "perf.data"
+    subprocess.run(["cc", *flags, "-Wl,--build-id", "-x", "c", "-", "-o", program], input=text, text=True, check=True)
     event = ["-e", "cpu-clock", "-c", str(10**9 // frequency), "--call-graph", call_graph]
     subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", *event, "-o", data, program], check=True)
     return program, data
 
 
 def profile(bench: Bench) -> None:
-    program, data = record(bench, SAMPLES, FREQUENCY, "fp", "-O0", "-fno-omit-frame-pointer")
+    text = source(bench.scaled(SAMPLES) / FREQUENCY, 0)
+    program, data = record(bench, text, FREQUENCY, "fp", "-O0", "-fno-omit-frame-pointer")
     with bench.database() as store:
         store.program("symbols", "add", program)
         # Like us, it then names frames from the symbol table alone.
@@ -54,9 +56,11 @@ def profile(bench: Bench) -> None:
     bench.notes.append(f"The profile has {samples:,} samples with {stacks:,} distinct stacks.")
 
 
-def dwarf(bench: Bench) -> None:
+def dwarf_at_depth(bench: Bench, depth: int) -> None:
+    """The layers, `main` and libc's start make 12 frames; further calls lie between them."""
+    text = source(bench.scaled(DWARF_SAMPLES) / DWARF_FREQUENCY, depth - 12)
     flags = ["-O2", "-g", "-fomit-frame-pointer", "-fno-inline", "-fno-optimize-sibling-calls"]
-    program, data = record(bench, DWARF_SAMPLES, DWARF_FREQUENCY, "dwarf", *flags)
+    program, data = record(bench, text, DWARF_FREQUENCY, "dwarf", *flags)
     libraries = re.findall(r"(/\S+) \(", subprocess.check_output(["ldd", program], text=True))
     with bench.database() as store:
         store.program("symbols", "add", program, *libraries)
@@ -71,6 +75,13 @@ def dwarf(bench: Bench) -> None:
         file_size = data.stat().st_size / 2**20
         memory = peak_memory(store, data) + file_size
     measured = f"{took['ours']:.2f} s; {took['script']:.2f} s"
-    bench.report("`ingest` of DWARF samples against `perf script`", measured, took["script"] / took["ours"], "≥", 5)
+    what = f"`ingest` of DWARF samples, up to {depth} frames deep, against `perf script`"
+    bench.report(what, measured, took["script"] / took["ours"], "≥", 5)
     bench.report("Its peak memory with the file", f"the file has {file_size:.0f} MiB", memory, "≤", 512, " MiB")
-    bench.notes.append(f"The DWARF profile has {samples:,} samples, of which {whole:,} were unwound to `_start`.")
+    bench.notes.append(f"Of {samples:,} DWARF samples at depth {depth}, {whole:,} were unwound to `_start`.")
+
+
+def dwarf(bench: Bench) -> None:
+    """perf's time grows with the depth of the stacks, and ours with the size of the file, which is the same."""
+    for depth in (12, 40):
+        dwarf_at_depth(bench, depth)

@@ -112,7 +112,7 @@ def test_addresses_equal_those_of_perf_script(binaries, plain, tracedock, ingest
 
 
 @pytest.mark.threads
-def test_threads_change_no_row(binaries, tracedock, offline, ingest, db):
+def test_threads_change_no_row(binaries, tracedock, ingest, db):
     """Enough samples for several batches, of which only the first has rules to read."""
     data = record(binaries[0], "many.data", "-z", "--buildid-mmap", "-F", 20000)
     tracedock("symbols", "add", *binaries)
@@ -162,3 +162,10 @@ def test_the_depth_limit_cuts_a_stack(binaries, tracedock, ingest, db):
     trace = ingest(data, "--max-stack-depth", 3)
     assert ["main", "realigned", "spin"] in stacks(db, trace, "name")
     assert cut_stacks(db, trace)["(depth limit)"] > 50
+
+
+def test_stack_copies_may_shrink_more_than_other_data(binaries, offline):
+    data = record(binaries[0], "large.data", "-z", "-m", 1024, "-F", 20000, "--call-graph", "dwarf,65528")
+    assert offline.json("inspect", data, "--max-expansion", 20)["events"] * 65000 > 2**26 + 21 * data.stat().st_size
+    refused = offline("inspect", data, "--max-blob-size", "32MiB", check=False)
+    assert "--max-blob-size" in refused.stdout + refused.stderr

@@ -134,3 +134,17 @@ def test_a_short_or_overwritten_stack_gives_no_false_caller(stepped, tracedock, 
     assert short == [*step.callers, step.pc][-len(short) :]
     assert overwritten == short[-len(overwritten) :]
     assert cut_stacks(db, trace) == {"(end of the copied stack)": 1, "(bad return address)": 1}
+
+
+@pytest.mark.parametrize("name", ["aarch64", "arm-exidx"])
+def test_a_stub_of_the_plt_has_its_caller(tmp_path, tracedock, ingest, db, name):
+    """Linkers write no rules for it."""
+    machine, flags = BUILDS[name]
+    library = build(tmp_path, ["-shared", "-fPIC", *flags])
+    stub = int(re.search(r" \.plt +\w+ +(\w+)", run("readelf", "-SW", library))[1], 16) + 36  # past its header
+    registers = [0] * machine.count
+    registers[machine.lr], registers[-1] = labels(library)["recurse"], stub
+    recording = recording_of(library, machine)
+    recording.raw_sample(1, PID, stub, registers, b"", machine.width)
+    tracedock("symbols", "add", library)
+    assert stacks(db, ingest(recording.encode()), "ip") == [[registers[machine.lr], stub]]

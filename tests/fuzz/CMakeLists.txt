@@ -1,4 +1,4 @@
-add_executable(fuzz targets.c traces.c others.c)
+add_executable(fuzz targets.c traces.c others.c unwind.c)
 target_link_libraries(fuzz PRIVATE td_gate td_recipe td_worker)
 if(TRACEDOCK_SANITIZE MATCHES "fuzzer-no-link")
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

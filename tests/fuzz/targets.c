@@ -9,7 +9,7 @@ static const struct {
     {"container", fuzz_container}, {"plugins", fuzz_plugins},   {"hiebpf", fuzz_hiebpf},
     {"perf", fuzz_perf},           {"text", fuzz_text},         {"raw", fuzz_raw},
     {"symbols", fuzz_symbols},     {"message", fuzz_message},   {"user_files", fuzz_user_files},
-    {"jit_map", fuzz_jit_map},     {"jit_dump", fuzz_jit_dump},
+    {"jit_map", fuzz_jit_map},     {"jit_dump", fuzz_jit_dump}, {"unwind", fuzz_unwind},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) /* NOLINT: libFuzzer's name */

@@ -12,6 +12,9 @@ fuzz_target fuzz_container, fuzz_plugins, fuzz_hiebpf, fuzz_perf, fuzz_text, fuz
 /* others.c */
 fuzz_target fuzz_symbols, fuzz_jit_map, fuzz_jit_dump, fuzz_message, fuzz_user_files;
 
+/* unwind.c */
+fuzz_target fuzz_unwind;
+
 /* Runs the target that the variable FUZZ_TARGET names. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); /* NOLINT: libFuzzer's name */
 

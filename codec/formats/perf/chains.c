@@ -1,10 +1,5 @@
 #include "codec/formats/perf/chains.h"
 
-/* Entries from FIRST_MARKER up are no addresses: they say whose addresses follow. */
-#define FIRST_MARKER ((uint64_t)-4095)
-#define USER_MARKER ((uint64_t)-512)
-#define KERNEL_MARKER ((uint64_t)-128)
-
 /* The process in whose maps a part of a chain lies. */
 struct owner {
     const struct td_perf_space *process;
@@ -23,11 +18,11 @@ bool td_perf_chains_init(struct td_perf_chains *chains, struct td_trace *trace,
 static enum td_perf_context context_after(uint64_t marker, enum td_perf_context unmarked)
 {
     switch (marker) {
-    case USER_MARKER:
+    case TD_PERF_USER_MARKER:
         return TD_PERF_USER;
-    case KERNEL_MARKER:
+    case TD_PERF_KERNEL_MARKER:
         return TD_PERF_KERNEL;
-    case FIRST_MARKER:
+    case TD_PERF_FIRST_MARKER:
         return unmarked;
     default:
         return TD_PERF_FOREIGN;
@@ -92,7 +87,7 @@ static size_t resolve(struct td_perf_chains *chains, const struct td_perf_sample
     bool branches_are_calls = td_perf_branches_are_calls(sample->event);
     for (bool at_start = true; chain.left; at_start = false) {
         uint64_t ip = td_read_u64(&chain);
-        if (ip >= FIRST_MARKER) {
+        if (ip >= TD_PERF_FIRST_MARKER) {
             context = context_after(ip, unmarked);
             is_return_address = false;
             if (!at_start && sample->server_pids.left)

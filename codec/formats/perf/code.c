@@ -1,5 +1,6 @@
 #include "codec/formats/perf/code.h"
 
+#include "codec/metrics/jit_names.h"
 #include "codec/symbols/unwind/tables.h"
 
 #include <glib.h>
@@ -60,6 +61,15 @@ static enum td_step_outcome find_tables(const struct td_perf_code_view *view,
     return binary->is_anonymous || td_bytes_starts(binary->path, "[") ? TD_NO_RULE : TD_NO_FILE;
 }
 
+/* V8 needs one in every function, and Linux builds the vdso of x86-64 with them. */
+static bool keeps_frame_pointer(const struct td_perf_code_view *view, uint64_t address)
+{
+    const struct td_perf_mapping *mapping = td_perf_maps_user(view->process, address);
+    if (mapping->jit_symbol)
+        return td_is_v8_function(mapping->jit_symbol->name);
+    return view->machine == &td_x86_64 && td_bytes_is(mapping->binary->path, "[vdso]");
+}
+
 static enum td_step_outcome rule_at(void *context, uint64_t address,
                                     const struct td_unwind_rule **rule)
 {
@@ -69,9 +79,8 @@ static enum td_step_outcome rule_at(void *context, uint64_t address,
         return TD_NO_FILE;
     struct td_unwind_tables *tables = NULL;
     enum td_step_outcome outcome = find_tables(view, mapping->binary, &tables);
-    if (outcome == TD_NO_RULE && view->machine == &td_x86_64 &&
-        td_bytes_is(mapping->binary->path, "[vdso]")) {
-        *rule = &by_frame_pointer; /* Linux builds it with -fno-omit-frame-pointer */
+    if (outcome == TD_NO_RULE && keeps_frame_pointer(view, address)) {
+        *rule = &by_frame_pointer;
         return TD_STEPPED;
     }
     if (outcome != TD_STEPPED)

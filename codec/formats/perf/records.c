@@ -1,10 +1,13 @@
 #include "codec/formats/perf/records.h"
 
+#include "codec/formats/perf/sample.h"
+
 #include <glib.h>
 #include <inttypes.h>
 
 enum {
     RECORD_HEADER_SIZE = 8,
+    SAMPLE_HEAD_SIZE = 128, /* no sample with registers has less beside its stack */
     BYTES_PER_CHECK = 64 << 10,
 };
 
@@ -103,6 +106,16 @@ static bool stop(struct td_perf_records *records, enum framing framing)
     return false;
 }
 
+static uint64_t stack_size(const struct td_perf_header *header, struct td_perf_record record)
+{
+    const struct td_perf_event *event =
+        record.type == TD_PERF_SAMPLE ? td_perf_sample_event(header, &record.body) : NULL;
+    /* The kernel copies less where the record would pass 64 KiB. */
+    return event && td_perf_has(event, TD_PERF_STACK_USER) && record.body.left > SAMPLE_HEAD_SIZE
+               ? MIN(event->user_stack_size, record.body.left - SAMPLE_HEAD_SIZE)
+               : 0;
+}
+
 /* False if the compressed records so far hold no further whole one, or with `error` set. */
 static bool next_unpacked(struct td_perf_records *records, struct td_perf_record *out)
 {
@@ -112,6 +125,8 @@ static bool next_unpacked(struct td_perf_records *records, struct td_perf_record
             return false;
     out->offset = records->zstd_offset;
     out->transient = true;
+    if (framing == WHOLE)
+        records->zstd.stack_bytes += stack_size(records->header, *out);
     return framing == WHOLE || fail_framing(records, "compressed at", out->offset, framing);
 }
 

@@ -58,8 +58,11 @@ bool td_perf_zstd_unpack(struct td_perf_zstd *zstd, struct td_error *err)
     zstd->busy = out.pos > kept || zstd->packed.left;
     zstd->decoder_size = ZSTD_sizeof_DCtx(zstd->decoder);
 
+    /* A thread's stack hardly changes from one sample to the next, so honest copies shrink a
+     * thousandfold. None is kept, and only their size is limited. */
     return td_trace_check_memory(zstd->trace, zstd->decoder_size, err) &&
+           td_check_blob_size(zstd->total_unpacked, &zstd->trace->options->limits, err) &&
            td_trace_check_expansion(zstd->trace, td_trace_offset(zstd->trace, zstd->packed.at),
-                                    zstd->total_unpacked, err) &&
+                                    zstd->total_unpacked - zstd->stack_bytes, err) &&
            zstd->busy;
 }

@@ -16,7 +16,8 @@ struct td_perf_zstd {
     struct td_reader packed;
     uint8_t *buffer;
     uint64_t total_unpacked;
-    size_t decoder_size; /* which the trace's heap does not count */
+    uint64_t stack_bytes; /* of those, sampled stack memory; the caller counts */
+    size_t decoder_size;  /* which the trace's heap does not count */
 };
 
 struct td_perf_zstd td_perf_zstd_make(struct td_trace *trace, bool big_endian);
