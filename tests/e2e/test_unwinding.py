@@ -99,16 +99,25 @@ def test_addresses_equal_those_of_perf_script(binaries, plain, tracedock, ingest
     trace = ingest(data)
     ours, theirs = user_offsets(db, trace), perf_offsets(data)
     assert len(ours) == len(theirs) > 100
+    # perf reads by path the files for which it recorded no build id, as may happen to the loader.
+    cut = [any(stack) for stack in stacks(db, trace, "cut_short")]
+    assert sum(cut) == sum(cut_stacks(db, trace).values()) < len(ours) * 0.1
     differing = [
         (mine, perfs)
-        for mine, perfs in zip(ours, theirs, strict=True)
-        if len(mine) != len(perfs) or any(a - b not in (0, 1) for a, b in zip(mine, perfs, strict=True))
+        for mine, perfs, is_cut in zip(ours, theirs, cut, strict=True)
+        if not is_cut
+        and (len(mine) != len(perfs) or any(a - b not in (0, 1) for a, b in zip(mine, perfs, strict=True)))
     ]
     assert len(differing) <= len(ours) * 0.01, differing[:5]
 
     named = [" ".join(stack) for stack in stacks(db, trace, "name")]
-    for path in ["through_libc .*qsort.* compare", "realigned spin", "signalled .* handler spin", "leave spin"]:
-        assert any(re.match(f"_start .* main .*{path}", stack) for stack in named), path
+    for path in [
+        "through_libc .*qsort.* compare",
+        "realigned spin",
+        "signalled .* handler spin",
+        "ends_in_a_call leave spin",
+    ]:
+        assert any(re.match(f"_start .* main {path}", stack) for stack in named), path
 
 
 @pytest.mark.threads
