@@ -18,9 +18,20 @@ static bool has_lines_of(const struct td_location *location, const struct td_loo
     return true;
 }
 
+/* Stored symbols only ever get richer, so what the location has more came from a debuginfod server
+ * that is not asked now, or does not answer. */
+static bool knows_more_than(const struct td_location *location, const struct td_lookup *answer)
+{
+    if (location->line_count > answer->line_count)
+        return !answer->name.data || location->is_embedded || location->vaddr == answer->vaddr;
+    return location->name.data && !answer->name.data && !answer->line_count;
+}
+
 /* True if that changes the location. */
 static bool take_answer(struct td_location *location, const struct td_lookup *answer)
 {
+    if (knows_more_than(location, answer))
+        return false;
     bool changed = !has_lines_of(location, answer);
     location->lines = answer->lines;
     location->line_count = answer->line_count;
