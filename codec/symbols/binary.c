@@ -102,6 +102,25 @@ static bool read_section(const struct td_binary *binary, Elf *elf, struct td_byt
                    kind->name);
 }
 
+static struct td_section *section_named(struct td_binary *binary, const char *name)
+{
+    size_t kind = 0;
+    while (!g_str_equal(kinds[kind].name, name))
+        kind++;
+    return &binary->sections[kind];
+}
+
+/* dwz's shared file may hold nothing but strings, and libdw then refuses to open it. */
+static void stand_in_for_lines(struct td_binary *binary)
+{
+    static const uint8_t no_program[4];
+    struct td_section *lines = section_named(binary, ".debug_line");
+    if (section_named(binary, ".debug_str")->size && !section_named(binary, ".debug_info")->size &&
+        !lines->size)
+        *lines = (struct td_section){.bytes = td_bytes(no_program, sizeof no_program),
+                                     .size = sizeof no_program};
+}
+
 bool td_binary_read_sections(struct td_binary *binary, Elf *elf, struct td_bytes file,
                              const struct td_limits *limits, struct td_error *err)
 {
@@ -119,6 +138,7 @@ bool td_binary_read_sections(struct td_binary *binary, Elf *elf, struct td_bytes
                            kinds[i].name, section->size, file.size);
         room -= section->size;
     }
+    stand_in_for_lines(binary);
     return true;
 }
 

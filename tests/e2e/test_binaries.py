@@ -15,6 +15,7 @@ from test_symbols import LIBRARY, build_id, compile_c, names, record, run, sampl
 UNWIND, DEBUG = 0, 1
 SHARED = ["-g", "-shared", "-fPIC", "-Wl,-Ttext-segment=0x200000"]
 INLINING = """
+#line 1 "/common.h"
 static inline __attribute__((always_inline)) int inlined_from_a_header(volatile int *x) { return *x * *x; }
 int host(volatile int *x) { return inlined_from_a_header(x); }
 """
@@ -89,7 +90,7 @@ def test_two_halves_give_the_parts_of_the_whole(library, halves, tracedock, db, 
 
     own = {".shstrtab", ".note.gnu.build-id"}
     unwind, debug = (stored_part(db, part, tmp_path / str(part)) for part in (UNWIND, DEBUG))
-    assert set(sections(unwind)) - own == {".eh_frame", ".debug_frame"} | {".eh_frame_hdr"} & set(sections(library))
+    assert set(sections(unwind)) - own - {".eh_frame_hdr"} == {".eh_frame", ".debug_frame", ".plt"}
     assert {".debug_info", ".debug_line"} < set(sections(debug)) - own < set(sections(library)) - {".text", ".symtab"}
     for part in unwind, debug:
         kept = set(sections(part)) - own
@@ -162,11 +163,16 @@ def inside_inlined(library):
     return samples_in(library, ["host"], distance=inside)
 
 
-def test_the_shared_file_of_dwz_counts_once_it_is_added_and_not_before(tracedock, ingest, db, tmp_path):
-    one, other = (compile_c(f"{INLINING}int {name};", tmp_path / f"{name}.so", *SHARED) for name in ("one", "other"))
+@pytest.mark.parametrize("fields", [0, 30], ids=["strings alone", "entries too"])
+def test_the_shared_file_of_dwz_counts_once_it_is_added_and_not_before(tracedock, ingest, db, tmp_path, fields):
+    common = "struct common {" + "".join(f"int field{n};" for n in range(fields)) + "}" if fields else "int"
+    one, other = (
+        compile_c(f"{INLINING}{common} {name};", tmp_path / f"{name}.so", *SHARED) for name in ("one", "other")
+    )
     recording = inside_inlined(one)
     run("dwz", "--multifile", tmp_path / "shared", "--multifile-name", tmp_path / "shared", one, other)
     assert b"inlined_from_a_header" not in one.read_bytes()
+    assert (".debug_info" in sections(tmp_path / "shared")) == bool(fields)
 
     tracedock("symbols", "add", one)
     ingest(recording)
