@@ -73,7 +73,7 @@ def test_only_the_gate_judges(accounts, only, tmp_path):
 
 
 def test_only_the_maintainer_adds_symbols(accounts, only, tmp_path):
-    library = compile_c(LIBRARY, tmp_path / "libx.so", "-shared", "-fPIC")
+    library = compile_c(LIBRARY, tmp_path / "libx.so", "-g", "-shared", "-fPIC")
     worker = Program(TRACEDOCK_DATABASE_URL=accounts["worker"].url)
     (tmp_path / "before").write_bytes(samples_in(library, ["near"]))
     (tmp_path / "after").write_bytes(samples_in(library, ["far"]))
