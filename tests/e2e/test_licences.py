@@ -17,7 +17,18 @@ pytestmark = pytest.mark.plain_only
 COPYRIGHT = Path(__file__).parents[2] / "cmake/copyright"
 REVIEWED = dict(re.findall(r"^  (\S+) +(.+)$", COPYRIGHT.read_text(), re.MULTILINE))
 
-PERMISSIVE = {"Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "curl", "ISC", "MIT", "PostgreSQL", "Zlib"}
+PERMISSIVE = {
+    "0BSD",
+    "Apache-2.0",
+    "BSD-2-Clause",
+    "BSD-3-Clause",
+    "BSL-1.0",
+    "curl",
+    "ISC",
+    "MIT",
+    "PostgreSQL",
+    "Zlib",
+}
 LESSER = {"LGPL-2.0-or-later", "LGPL-2.1-or-later", "LGPL-3.0-or-later"}
 LINKING_EXCEPTIONS = (" WITH GCC-exception-3.1", " WITH unlimited linking")
 
