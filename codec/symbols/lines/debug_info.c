@@ -34,13 +34,12 @@ struct td_debug_info {
 };
 
 /* libdw would unpack a compressed section whatever its size, and follow a link to a file on this
- * machine. A kernel module's DWARF is not relocated. */
+ * machine. */
 static bool is_readable(Elf *elf)
 {
-    GElf_Ehdr header;
     GElf_Shdr section;
     size_t names = 0;
-    if (!gelf_getehdr(elf, &header) || header.e_type == ET_REL || elf_getshdrstrndx(elf, &names))
+    if (elf_getshdrstrndx(elf, &names))
         return false;
     for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
         const char *name =
@@ -59,6 +58,13 @@ static bool open_file(struct debug_file *file, struct td_bytes bytes)
     if (is_readable(file->elf))
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     return file->dwarf != NULL;
+}
+
+/* A kernel module's addresses mean nothing until it is loaded. */
+static bool is_linked(Elf *elf)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) && header.e_type != ET_REL;
 }
 
 static void close_file(const struct debug_file *file)
@@ -86,7 +92,7 @@ struct td_debug_info *td_debug_info_open(struct td_bytes elf, struct td_bytes al
                                    .arena = arena,
                                    .has_table = td_map_make(heap, sizeof(uint64_t)),
                                    .texts = td_map_make(heap, sizeof(struct td_bytes))};
-    if (!open_file(&info->file, elf) ||
+    if (!open_file(&info->file, elf) || !is_linked(info->file.elf) ||
         (alternate.data && !open_file(&info->alternate, alternate))) {
         td_debug_info_close(info);
         return NULL;
