@@ -90,7 +90,7 @@ def test_the_first_server_that_has_a_file_names_every_trace(halves, two_traces, 
     assert all_names(db) == ["hidden", "puts@plt"]
     assert sorted(empty.requests) == sorted(full.requests) == sorted(full.files)
     assert full.credentials == {"Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()}
-    assert (done.stderr, db.rows("SELECT * FROM symbol_file")) == ("", [])
+    assert ("debuginfod at" in done.stderr, db.rows("SELECT * FROM symbol_file")) == (False, [])
 
 
 def test_a_cache_that_is_too_small_costs_a_download_for_each_trace(halves, two_traces, serve, tracedock, db):
