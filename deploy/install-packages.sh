@@ -40,14 +40,17 @@ declare -A groups=(
         go
         jq
         kcat
+        libc6-dbg
         libgsl-dev
         lld
+        llvm
         man-db
         nodejs
         openssl
         perf
         pgbouncer
         qemu-user
+        rustc
         systemd
         xz-utils
         zstd"
@@ -68,8 +71,9 @@ java_package() {
     fi
 }
 
-# For `go tool pprof`.
+# For `go tool pprof`, and for programs to profile.
 go_package() { command -v go >/dev/null || echo golang-go; }
+rustc_package() { rustc --version &>/dev/null || echo rustc; }
 
 # Ubuntu has Chromium only as a snap, which cannot read the tests' files in /tmp.
 chromium_package() {
@@ -100,7 +104,7 @@ missing=()
 for group; do
     [[ -v groups[$group] ]] || { echo "unknown group '$group'; choose from: ${!groups[*]}" >&2; exit 2; }
     for package in ${groups[$group]}; do
-        [[ ! $package =~ ^(chromium|go|java|perf)$ ]] || package=$("${package}_package")
+        [[ ! $package =~ ^(chromium|go|java|perf|rustc)$ ]] || package=$("${package}_package")
         [[ -z $package ]] || installed "$package" || missing+=("$package")
     done
 done
