@@ -7,7 +7,7 @@
 #define CUT_SHORT "[cut short]"
 
 struct frame {
-    uint32_t name;
+    uint32_t name, position;
     bool is_stub;
 };
 
@@ -39,7 +39,9 @@ static void add_frame(void *context, const struct td_stored_frame *stored)
     g_autofree char *function_text = g_strndup((const char *)function.data, function.size);
     g_autofree char *library_text = g_strndup((const char *)library.data, library.size);
     *(struct frame *)td_map_put(&reader->frames, 0, stored->id) = (struct frame){
-        frame_name(reader, function_text, library_text), td_bytes_is(library, TD_STUB_LIBRARY)};
+        frame_name(reader, function_text, library_text),
+        td_calls_position(reader->profile, stored->source_file, stored->line, stored->inlined),
+        td_bytes_is(library, TD_STUB_LIBRARY)};
     td_arena_reset(&reader->scratch);
 }
 
@@ -83,7 +85,8 @@ static void add_detail(void *context, const struct td_stack_weight *weight)
         if (frame && frame->is_stub && is_leaf_with_caller)
             break; /* a stub's own time goes to its caller */
         uint32_t name = frame ? frame->name : td_calls_name(reader->profile, TD_UNKNOWN_NAME);
-        node = td_calls_child(reader->profile, node, name);
+        node = td_calls_child_at(reader->profile, node, name, frame ? frame->position : 0,
+                                 weight->period);
     }
     td_calls_add(reader->profile, node, reader->side, weight->period);
 }

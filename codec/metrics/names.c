@@ -261,3 +261,20 @@ struct td_bytes td_stable_function(struct td_arena *arena, struct td_bytes name)
     name = without_abi_tags(arena, without_rust_hash(name));
     return name.size ? name : td_str(TD_UNKNOWN_NAME);
 }
+
+bool td_is_standard_function(struct td_bytes name)
+{
+    struct td_bytes word = name; /* the last before the parameters, outside template arguments */
+    int depth = 0;
+    for (size_t at = 0; at < name.size; at++) {
+        struct td_bytes rest = td_bytes_skip(name, at);
+        if (!depth && (td_bytes_starts(rest, "::operator") ||
+                       (rest.data[0] == '(' && at && name.data[at - 1] != ' ')))
+            break;
+        depth += (rest.data[0] == '<' || rest.data[0] == '(') -
+                 (rest.data[0] == '>' || rest.data[0] == ')');
+        if (!depth && rest.data[0] == ' ')
+            word = td_bytes_skip(rest, 1);
+    }
+    return td_bytes_starts(word, "std::") || td_bytes_starts(word, "__gnu_cxx::");
+}

@@ -31,4 +31,7 @@ struct td_bytes td_stable_library(struct td_arena *arena, struct td_bytes path);
  * " [clone .cold]", "@@GLIBC_2.2.5", Rust's hash), and without a script's line and column. */
 struct td_bytes td_stable_function(struct td_arena *arena, struct td_bytes name);
 
+/* Whether a demangled function is C++'s standard library's, whatever type it returns. */
+bool td_is_standard_function(struct td_bytes name);
+
 #endif

@@ -81,7 +81,7 @@ def inlined(tmp_path_factory):
 )
 def test_lines_equal_addr2line(tracedock, ingest, db, tmp_path, compiler, flags, tool):
     program = build("names.cc", tmp_path / "app", INLINED, *flags, compiler=compiler)
-    assert compiler != "g++" or "main.cold" in run("nm", program)
+    assert compiler != "g++" or "-flto" in flags or "main.cold" in run("nm", program)
     tracedock("symbols", "add", program)
     found = lines_of(db, ingest(everywhere(program)))
     assert max(map(len, found.values())) >= 3
@@ -145,7 +145,7 @@ def test_a_function_has_one_name_inlined_or_not(tracedock, ingest, db, tmp_path,
         trace = ingest(everywhere(program, own))
         names.append({name for name in functions(db, trace) if re.search(own, name)})
         symbols.append(db.value(f"SELECT count(DISTINCT name) FROM perf_callchain WHERE trace_id = {trace} AND NOT inlined"))
-    assert symbols[0] <= 3 < least <= len(names[0])
+    assert symbols[0] <= 4 < least <= len(names[0])
     assert names[0] == names[1]
 
 

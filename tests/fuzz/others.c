@@ -1,6 +1,7 @@
 /* The parsers of what is not a trace. */
 #include "codec/metrics/names.h"
 #include "codec/symbols/jit.h"
+#include "codec/symbols/lines/debug_info.h"
 #include "codec/symbols/symbol_file.h"
 #include "gate/measurements/csv.h"
 #include "gate/report/stored.h"
@@ -13,6 +14,23 @@ static bool append(void *array, struct td_bytes bytes, G_GNUC_UNUSED struct td_e
 {
     g_byte_array_append(array, bytes.data, (unsigned)bytes.size);
     return true;
+}
+
+static void find_lines(const struct td_symbol_file *file, struct td_bytes elf)
+{
+    enum {
+        MAX_ADDRESSES = 2000,
+        STRIDE = 5
+    };
+    struct td_arena arena = td_arena_make(file->heap);
+    struct td_debug_info *info = td_debug_info_open(elf, TD_NO_BYTES, &arena);
+    size_t left = info ? MAX_ADDRESSES : 0;
+    const struct td_line *lines = NULL;
+    TD_VEC_EACH(function, &file->functions)
+        for (uint64_t at = 0; left && at < function->size; at += STRIDE, left--)
+            td_debug_info_lines(info, (uint64_t)function->vaddr + at, td_str(function->name),
+                                &lines);
+    td_debug_info_close(info);
 }
 
 /* A part that could be written reads back as the same binary. */
@@ -29,6 +47,7 @@ static void check_part(const struct td_symbol_file *file, enum td_binary_part pa
     g_assert(is_read && g_strcmp0(again.build_id, file->build_id) == 0);
     g_assert(td_binary_size(&again.binary, part) == td_binary_size(&file->binary, part));
     td_binary_alt_id(elf, &again.arena);
+    find_lines(file, elf);
 }
 
 void fuzz_symbols(struct td_bytes input)

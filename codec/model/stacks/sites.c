@@ -139,7 +139,9 @@ static const struct site *site_of(struct sites *sites, struct td_bytes path, str
     return site;
 }
 
-/* Its innermost function outside the allocator, or else its outermost. */
+/* Its innermost function outside the allocator, or else its outermost. Most of the standard
+ * library is only ever seen inlined, and has more kinds of name than is_allocator knows, whose
+ * choice is part of released metrics' names. */
 static const struct site *site_of_location(struct sites *sites, size_t id)
 {
     const struct site **site = &TD_VEC_AT(sites->stacks->trace->heap, &sites->of_location, id);
@@ -147,7 +149,10 @@ static const struct site *site_of_location(struct sites *sites, size_t id)
         return *site;
     const struct td_location *location = td_stacks_location(sites->stacks, id);
     for (size_t frame = td_location_frames(location); frame--;) {
-        *site = site_of(sites, location->mapping->path, td_location_function(location, frame));
+        struct td_bytes function = td_location_function(location, frame);
+        if (frame && td_is_standard_function(function))
+            continue;
+        *site = site_of(sites, location->mapping->path, function);
         if (!(*site)->is_allocator)
             break;
     }

@@ -16,7 +16,7 @@ template <class T, unsigned long N> struct Row {
 };
 
 F static inline void local(const Point *, Alias *const, unsigned long, long long, short, Kind) { WORK; }
-F static inline void odd(int (*)(int), const char *const *, int (&)[3], int Unnamed::*, Row<const long, 2> *) { WORK; }
+F static inline void odd(int (*)(int), const char *const *, int (&)[3], int Unnamed::*, Row<const long, 2>) { WORK; }
 
 namespace {
 struct Cache {
@@ -43,7 +43,7 @@ extern "C" F inline void plain(int) { WORK; }
 __attribute__((noinline)) void run()
 {
     int three[3];
-    local(0, 0, 1, 2, 3, flat), odd(0, 0, three, 0, 0), plain(1);
+    local(0, 0, 1, 2, 3, flat), odd(0, 0, three, 0, {}), plain(1);
     Cache cache(1);
     cache.get(1), cache.put(1UL), sink = cache, Cache(2) << 1;
     Box<Row<char, 1>>().open({}), many<round, -2, true>(1L, "text"), Public(1);
