@@ -144,7 +144,9 @@ def test_a_function_has_one_name_inlined_or_not(tracedock, ingest, db, tmp_path,
         tracedock("symbols", "add", program)
         trace = ingest(everywhere(program, own))
         names.append({name for name in functions(db, trace) if re.search(own, name)})
-        symbols.append(db.value(f"SELECT count(DISTINCT name) FROM perf_callchain WHERE trace_id = {trace} AND NOT inlined"))
+        symbols.append(
+            db.value(f"SELECT count(DISTINCT name) FROM perf_callchain WHERE trace_id = {trace} AND NOT inlined")
+        )
     assert symbols[0] <= 4 < least <= len(names[0])
     assert names[0] == names[1]
 
@@ -152,7 +154,9 @@ def test_a_function_has_one_name_inlined_or_not(tracedock, ingest, db, tmp_path,
 def test_the_gate_blames_the_inlined_function_and_not_the_inlining(tracedock, inlined, tmp_path):
     called = build("names.cc", tmp_path / "called", CALLED)
     tracedock("symbols", "add", inlined, called)
-    for number, (name, program, cost) in enumerate([("called", called, 1), ("inlined", inlined, 1), ("slow", inlined, 2)]):
+    for number, (name, program, cost) in enumerate(
+        [("called", called, 1), ("inlined", inlined, 1), ("slow", inlined, 2)]
+    ):
         lines = addr2line(program, code_of(program, r"^gallery::run\(\)$"))
         host, local = next(at for at in lines if len(lines[at]) == 1), in_local(program)
         stack = (local,) if program == inlined else (local, host + 1)

@@ -21,7 +21,7 @@ def program(request, tmp_path_factory):
 
 
 def record(program, data, flags):
-    options = ["-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "3000", "--call-graph", "dwarf", *flags]
+    options = ["-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "100000", "--call-graph", "dwarf", *flags]
     if subprocess.run(["perf", "record", *options, "-o", data, program], check=False).returncode:
         pytest.skip("perf cannot record here")
 
@@ -59,7 +59,7 @@ def debug_file(path):
 def bare(name):
     """The last part of a name, less its arguments: perf prints a function without a linkage name so."""
     name = re.sub(r"operator ?(\(\)|[<>=-]+)", lambda found: "operator" + found[1].encode().hex(), name)
-    name = re.sub(r" \[clone .*|::h[0-9a-f]{16}$|^__GI_", "", name).replace("->", "")
+    name = re.sub(r" \[clone .*|::h[0-9a-f]{16}$|@.*GLIBC.*", "", name).replace("->", "")
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)|\[abi:\w+\]", "", name)) != name:
         name = shorter
     return re.sub(r"( const| &+|::| )+$", "", name).split("::")[-1].split(" ")[-1]
@@ -84,6 +84,24 @@ def has_inlined(ours, theirs):
         if a.inlined and bare(b.name) not in (bare(a.name), bare(host.name)):
             return False
     return True
+
+
+def callees(program):
+    """By the offset of a call's last byte, the function that it calls."""
+    offset, vaddr, _ = code_segment(program)
+    code = run("objdump", "-d", "--no-show-raw-insn", program)
+    calls = re.findall(r"\t(?:call|bl)\s+\w+ <(.+)>\n(?= *(\w+):)", code)
+    return {int(after, 16) - 1 - vaddr + offset: name for name, after in calls}
+
+
+def as_perf_sees_go(ours, theirs, callee_at, can_read):
+    """Go's code has no .eh_frame, and Debian's perf reads no .debug_frame on x86, so it follows the frame pointer.
+    That skips the caller of a function which has not set up a frame. It is left out of our stack if the machine code
+    proves perf wrong: the frame above calls that function, and not the one which perf shows below it."""
+    calls = [i for i, frame in enumerate(ours) if not frame.inlined]
+    if len(calls) == len(theirs) + 1 > 2 and callee_at.get(ours[calls[-3]].offset) == ours[calls[-2]].name:
+        ours = ours[: calls[-2]] + ours[calls[-1] :]
+    return [frame for frame in ours if can_read or not (frame.inlined and frame.file.endswith(".go"))]
 
 
 def lines_in(path, stacks):
@@ -123,9 +141,10 @@ def test_stacks_equal_perf_script_and_lines_addr2line(program, flags, tracedock,
     by_binutils = addr2line(program, own)
     can_read = any(len(places) > 1 for places in by_binutils.values())
     assert can_read or program.name == "gallery-go"
-    if not can_read:
-        for sample, frames in ours.items():
-            ours[sample] = [frame for frame in frames if not (frame.inlined and frame.path == str(program))]
+    in_libc = lines_in(libc, ours.values())
+    if program.name == "gallery-go":
+        callee_at = callees(program)
+        ours = {key: as_perf_sees_go(frames, calls[key], callee_at, can_read) for key, frames in ours.items()}
     wrong = [key for key in ours if not (has_calls(ours[key], calls[key]) and has_inlined(ours[key], inlined[key]))]
     print(f"{program.name}: {len(wrong)} of {len(ours)} stacks differ; {len(own)} addresses")
     assert len(wrong) <= (1 - LEAST_SHARE) * len(ours), (ours[wrong[0]], inlined[wrong[0]])
@@ -133,5 +152,4 @@ def test_stacks_equal_perf_script_and_lines_addr2line(program, flags, tracedock,
     assert own == addr2line(program, own, "llvm-addr2line")
     assert not can_read or own == by_binutils
     # In DWARF 5 binutils takes file 1 to be file 0, which is wrong where libc's sources include each other.
-    in_libc = lines_in(libc, ours.values())
     assert numbers(in_libc) == numbers(addr2line(debug_file(libc), in_libc))
