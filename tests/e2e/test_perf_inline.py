@@ -127,6 +127,7 @@ def test_stacks_equal_perf_script_and_lines_addr2line(program, flags, tracedock,
     record(program, data, flags)
     calls, inlined = perf_stacks(data, "--no-inline"), perf_stacks(data, "--inline")
     files = {Path(frame.path) for frames in calls.values() for frame in frames if frame.path.startswith("/")}
+    files.discard(Path("//anon"))
     [libc] = [path for path in files if path.name.startswith("libc.so")]
     tracedock("symbols", "add", *files, *map(debug_file, files))
     ingest(data)

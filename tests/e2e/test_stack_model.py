@@ -45,8 +45,9 @@ VIEWS = [
 
 
 class Library:
-    def __init__(self, folder):
-        self.file = compile_c(SOURCE, folder / "libx.so", "-shared", "-fPIC", "-O2", "-g", "-Wl,-Ttext-segment=0x20000")
+    def __init__(self, folder, source=SOURCE, language="c"):
+        flags = [f"-x{language}", "-shared", "-fPIC", "-O2", "-g", "-Wl,-Ttext-segment=0x20000"]
+        self.file = compile_c(source, folder / "libx.so", *flags)
         self.build_id = build_id(self.file)
         [(self.offset, self.vaddr, self.size)] = code_segments(self.file)
         code = run("objdump", "-d", "--no-show-raw-insn", self.file)
@@ -181,6 +182,28 @@ def test_allocation_stacks_get_stored_symbols(library, early_and_late, db, mode,
     query = "SELECT function, allocated_bytes, live_bytes FROM allocation_site WHERE trace_id = %s ORDER BY 2"
     assert db.rows(query, trace) == [("[unknown]", 5, 5), ("grow", 200, 100)]
     assert PATH not in quality(db, "unresolved_frames")
+
+
+def test_the_standard_library_is_no_site_when_it_is_inlined(tracedock, ingest, db, tmp_path):
+    source = """
+    extern "C" void *malloc(unsigned long);
+    void *volatile kept;
+    #define INLINE inline __attribute__((always_inline))
+    namespace __gnu_cxx { struct pool { INLINE void *operator()(int size) { return malloc(size); } }; }
+    namespace std {
+    template <class A, class B> struct pair { A first; };
+    template <class T> INLINE pair<T, int> *make(T size) { return (pair<T, int> *)__gnu_cxx::pool()(size); }
+    template <class T> INLINE T *first(T size) { return &make(size)->first; }
+    }
+    template <class T> INLINE T *mine(T size, std::pair<T, T>) { return std::first(size + 1); }
+    extern "C" __attribute__((noinline)) void decode(int size) { kept = mine(size, {}); }
+    extern "C" void load(int size) { decode(size); kept = 0; }
+    """
+    library = Library(tmp_path, source, "c++")
+    tracedock("symbols", "add", library.file)
+    ingest(library.listed(library.allocations("offline")))
+    assert db.value("SELECT count(*) FROM native_hook_frame WHERE inlined") == 4
+    assert db.column("SELECT function FROM native_hook_site") == ["int* mine<int>(int, std::pair<int, int>)"]
 
 
 def test_a_path_alone_never_gives_a_build_id(library, tracedock, ingest, db):
