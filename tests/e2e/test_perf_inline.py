@@ -1,5 +1,6 @@
 """Optimised programs in three languages, recorded with DWARF, against `perf script --inline` and addr2line."""
 
+import os
 import re
 import subprocess
 from collections import defaultdict, namedtuple
@@ -21,8 +22,10 @@ def program(request, tmp_path_factory):
 
 
 def record(program, data, flags):
-    options = ["-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "100000", "--call-graph", "dwarf", *flags]
-    if subprocess.run(["perf", "record", *options, "-o", data, program], check=False).returncode:
+    options = ["-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "150000", "--call-graph", "dwarf", *flags]
+    # Where Go's scheduler switches stacks neither unwinder is reliable, and a busy machine makes it do so more often.
+    calm = os.environ | {"GOGC": "off", "GODEBUG": "asyncpreemptoff=1"}
+    if subprocess.run(["perf", "record", *options, "-o", data, program], env=calm, check=False).returncode:
         pytest.skip("perf cannot record here")
 
 
@@ -151,6 +154,7 @@ def test_stacks_equal_perf_script_and_lines_addr2line(program, flags, tracedock,
     assert len(wrong) <= (1 - LEAST_SHARE) * len(ours), (ours[wrong[0]], inlined[wrong[0]])
 
     assert own == addr2line(program, own, "llvm-addr2line")
-    assert not can_read or own == by_binutils
-    # In DWARF 5 binutils takes file 1 to be file 0, which is wrong where libc's sources include each other.
+    # In DWARF 5 binutils takes file 1 to be file 0, which is wrong for cgo and where libc's sources include each other.
+    assert not can_read or numbers(own) == numbers(by_binutils)
+    assert program.name == "gallery-go" or own == by_binutils
     assert numbers(in_libc) == numbers(addr2line(debug_file(libc), in_libc))

@@ -26,7 +26,7 @@ func (r *random) next() uint64 {
 
 //go:noinline
 func arrange(r *random) {
-	keys := make([]C.ulong, 4000)
+	keys := make([]C.ulong, 300000)
 	for i := range keys {
 		keys[i] = C.ulong(r.next())
 	}
@@ -44,8 +44,8 @@ func label(r *random) {
 
 func main() {
 	r := random{1}
-	for round := 0; round < 150; round++ {
-		arrange(&r)
+	arrange(&r)
+	for round := 0; round < 250; round++ {
 		label(&r)
 	}
 }
