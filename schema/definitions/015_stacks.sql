@@ -108,17 +108,14 @@ SELECT trace_id, -1 - callchain_id::bigint, 'arkts', event, process, thread, cal
 FROM store.stack_weight
 $$);
 
--- One row per frame of each stack, for the plugins' views. perf_callchain explains its shape.
+-- One row per frame of each stack, for the plugins' views.
 CALL store.declare_view('store.stack_row', $$
-SELECT chain.trace_id, chain.source, chain.callchain_id, link.depth,
-       link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
-       frame.ip, frame.name, frame.path, frame.file_offset,
-       coalesce(frame.offset_to_vaddr, frame.symbol_offset) AS symbol_offset,
-       frame.build_id, frame.inlined, frame.source_file, frame.line
-FROM store.any_stack AS chain
-CROSS JOIN LATERAL generate_series(0, cardinality(chain.frame_ids) - 1) AS link (depth)
-JOIN LATERAL (
-    SELECT * FROM store.any_frame
-    WHERE trace_id = chain.trace_id AND layout = chain.layout
-      AND frame_id = chain.frame_ids[link.depth + 1] OFFSET 0) AS frame ON true
+SELECT s.trace_id, s.source, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
+       f.ip, f.name, f.path, f.file_offset,
+       coalesce(f.offset_to_vaddr, f.symbol_offset) AS symbol_offset,
+       f.build_id, f.inlined, f.source_file, f.line
+FROM (SELECT trace_id, layout, source, callchain_id, cardinality(frame_ids) AS frame_count,
+             generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
+      FROM store.any_stack) AS s
+JOIN store.any_frame AS f USING (trace_id, layout, frame_id)
 $$);
