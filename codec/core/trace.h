@@ -27,8 +27,6 @@ struct td_trace {
     struct td_namespaces *surveyed;
     bool is_survey; /* this decode is one, so it may skip what says nothing about threads */
 
-    struct td_profile *profile; /* NULL until a profiler has a sample */
-
     /* Each is NULL until it has something to count. */
     struct td_metrics *metrics;
     struct td_by_task *by_task;
