@@ -26,7 +26,7 @@ func (r *random) next() uint64 {
 
 //go:noinline
 func arrange(r *random) {
-	keys := make([]C.ulong, 300000)
+	keys := make([]C.ulong, 900000)
 	for i := range keys {
 		keys[i] = C.ulong(r.next())
 	}
@@ -45,7 +45,7 @@ func label(r *random) {
 func main() {
 	r := random{1}
 	arrange(&r)
-	for round := 0; round < 250; round++ {
+	for round := 0; round < 350; round++ {
 		label(&r)
 	}
 }
