@@ -14,6 +14,7 @@ Usage: tests/run.sh [--all | STAGE...] [-- PYTEST_ARGUMENT...]
   lint        formatters and linters
   asan        all but those marked `plain_only` under AddressSanitizer and UndefinedBehaviorSanitizer
   tsan        the unit tests and those marked `threads` under ThreadSanitizer
+  long-beside-lint  `long` and `lint` at once, which is quicker
   --all       the stages that CI runs, with compiler warnings as errors
 EOF
 }
@@ -21,8 +22,8 @@ EOF
 stages=() cmake_options=()
 while (($#)) && [[ $1 != -- ]]; do
     case $1 in
-    plain | long | hosted | hosted-all | lint | asan | tsan) stages+=("$1") ;;
-    --all) stages=(plain long hosted lint asan tsan) cmake_options=(-DTRACEDOCK_WERROR=ON) ;;
+    plain | long | long-beside-lint | hosted | hosted-all | lint | asan | tsan) stages+=("$1") ;;
+    --all) stages=(plain long-beside-lint hosted asan tsan) cmake_options=(-DTRACEDOCK_WERROR=ON) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
     esac
@@ -74,14 +75,28 @@ stage_lint() {
     tests/lint.sh
 }
 
+build_asan() { build build-asan -DTRACEDOCK_SANITIZE=address,undefined; }
+build_tsan() { build build-tsan -DTRACEDOCK_SANITIZE=thread; }
+
+# The long tests mostly wait for timeouts, so the linters and compilers get the cores meanwhile.
+stage_long-beside-lint() {
+    deploy/install-packages.sh lint
+    build build
+    { renice -n 19 "$BASHPID" && tests/lint.sh && build_asan && build_tsan; } >build/beside.log 2>&1 &
+    local beside=$! status=0
+    end_to_end_tests build long || status=$?
+    wait "$beside" || { cat build/beside.log >&2 && return 1; }
+    return "$status"
+}
+
 stage_asan() {
-    build build-asan -DTRACEDOCK_SANITIZE=address,undefined
+    build_asan
     unit_tests build-asan
     end_to_end_tests build-asan "not plain_only and not long"
 }
 
 stage_tsan() {
-    build build-tsan -DTRACEDOCK_SANITIZE=thread
+    build_tsan
     unit_tests build-tsan
     end_to_end_tests build-tsan threads
 }
