@@ -24,7 +24,7 @@ static bool add_code(struct td_heap *heap, struct td_jit_file *out, struct td_ji
     return true;
 }
 
-static struct td_bytes take_until(struct td_bytes *text, char one_end, char other_end)
+static struct td_bytes take_until(struct td_bytes *text, uint8_t one_end, uint8_t other_end)
 {
     size_t size = 0;
     while (size < text->size && text->data[size] != one_end && text->data[size] != other_end)

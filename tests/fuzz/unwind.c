@@ -79,6 +79,7 @@ static bool is_code(G_GNUC_UNUSED void *context, uint64_t address)
 
 void fuzz_unwind(struct td_bytes input)
 {
+    /* NOLINTNEXTLINE(bugprone-string-literal-with-embedded-nul): each starts with its length */
     static const char *const machines[] = {"\0\0\0\0", "\6\0\0\0x86_64", "\7\0\0\0aarch64"};
     struct td_reader in = td_reader(input);
     struct td_perf_header header = {0};

@@ -155,6 +155,7 @@ typedef TD_VEC(struct td_profile_function *) functions;
 static functions find_functions(const struct td_stacks *stacks, struct td_profile *profile)
 {
     functions found = {0};
+    TD_VEC_RESERVE(stacks->trace->heap, &found, 1);
     for (size_t i = 0; i < td_dict_count(&stacks->locations); i++) {
         const struct td_location *location = td_stacks_location(stacks, i);
         for (size_t frame = 0; frame < td_location_frames(location); frame++)

@@ -9,7 +9,7 @@
 #include "codec/symbols/unwind/rule.h"
 
 /* Takes a TD_UNWIND_PART. NULL unless it is an ELF file for that machine. */
-struct td_unwind_tables *td_unwind_tables_open(struct td_heap *heap, struct td_bytes elf,
+struct td_unwind_tables *td_unwind_tables_open(struct td_heap *heap, struct td_bytes file,
                                                const struct td_machine *machine);
 void td_unwind_tables_close(struct td_unwind_tables *tables);
 

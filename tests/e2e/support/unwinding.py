@@ -12,7 +12,7 @@ def run(*command: object) -> str:
 
 def stacks(db: Database, trace: int, column: str, condition: str = "true") -> list[list[Any]]:
     """For each sample in order, a column of its frames, outermost first."""
-    chains = dict(
+    chains: dict[int, list[Any]] = dict(
         db.rows(
             f"SELECT callchain_id, array_agg({column} ORDER BY depth) FROM perf_callchain"
             f" WHERE trace_id = {trace} AND {condition} GROUP BY 1"
