@@ -128,6 +128,12 @@ void td_gaps_merge(td_gaps *to, const td_gaps *from)
     }
 }
 
+void td_gaps_excuse(td_gaps *gaps, enum td_gap_cause cause)
+{
+    gaps->by_cause[cause] = 0;
+    g_hash_table_remove_all(gaps->subjects[cause]);
+}
+
 double td_gaps_percent(const td_gaps *gaps, enum td_gap_kind kind)
 {
     double lacking = 0;

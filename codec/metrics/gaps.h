@@ -52,6 +52,9 @@ struct td_gap {
 void td_gaps_add(td_gaps *gaps, const struct td_gap *gap);
 void td_gaps_merge(td_gaps *to, const td_gaps *from);
 
+/* Its samples no longer count as lacking. */
+void td_gaps_excuse(td_gaps *gaps, enum td_gap_cause cause);
+
 /* Of all samples; NAN if there are none. */
 double td_gaps_percent(const td_gaps *gaps, enum td_gap_kind kind);
 

@@ -62,6 +62,11 @@ static bool check_scenario(PGconn *db, const struct td_measurements *measurement
     if (!candidate)
         return false;
     warn_of_difference(result, scenario, baseline, candidate);
+    /* To record without callers is a choice, which matters only once a cause is wanted. */
+    if (td_verdict_is_green(result->verdict)) {
+        td_gaps_excuse(baseline, TD_GAP_NO_CALL_GRAPH);
+        td_gaps_excuse(candidate, TD_GAP_NO_CALL_GRAPH);
+    }
     add_if_large(&sides[TD_ROLE_BASELINE], scenario, baseline);
     add_if_large(&sides[TD_ROLE_CANDIDATE], scenario, candidate);
     return true;

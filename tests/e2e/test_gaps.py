@@ -102,6 +102,21 @@ def test_the_gate_says_what_is_missing_and_that_the_sides_differ(program, ingest
     assert db.value("SELECT count(*) FROM store.trace WHERE row_counts ? 'profile_gap'") == 0
 
 
+def test_only_a_gate_that_fails_asks_for_call_graphs(ingest, tracedock):
+    for build, period in (1, 10**7), (2, 10**7), (3, 10**8):
+        for run in range(5):
+            recording = hiperf.Recording()
+            recording.comm(7, 7, "app")
+            main = recording.library([7], "/bin/app", 0x10000, ["main"])["main"]
+            for time in range(50):
+                recording.sample(1000 * build + 100 * run + time, 7, 7, [main], period=period + 1000 * run)
+            ingest(recording.encode(), "--build", build)
+    for candidate, verdict in (2, "pass"), (3, "regression"):
+        result = tracedock.json("gate", "--baseline", "1", "--candidate", candidate, check=False)
+        assert result["verdict"] == verdict
+        assert any("lack callers" in warning for warning in result["warnings"]) == (verdict != "pass")
+
+
 def test_the_gate_needs_no_detail_for_it(program, ingest, tracedock, db):
     for build in 1, 2:
         trace = ingest(profile(program, in_program=4, start=100 * build).encode(), "--build", build)
