@@ -225,6 +225,8 @@ def test_a_node_program_has_the_functions_of_perf_report(ingest, db, tmp_path):
 
 @pytest.mark.plain_only
 def test_a_java_program_has_the_functions_of_perf_report(ingest, db, tmp_path):
+    if "jdk.compiler" not in run("java", "--list-modules", folder=tmp_path):
+        pytest.skip("this Java has no compiler")
     (tmp_path / "Spin.java").write_text(JAVA)
     run("java", "-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main", "Spin.java", folder=tmp_path)
     reported = record(tmp_path, "java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Spin")
