@@ -17,6 +17,17 @@ void td_print_json(const cJSON *json)
     fflush(stdout);
 }
 
+void td_print_warning(const char *file, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *line = g_strdup_printf("%s: warning: %s", file, text);
+    g_autofree char *printable = td_printable(line);
+    fprintf(stderr, "%s\n", printable);
+}
+
 void td_print_line(const char *format, ...)
 {
     va_list args;

@@ -20,6 +20,10 @@ enum td_exit td_report_error(const struct td_settings *settings, const char *fil
 enum td_exit td_print_error(const struct td_settings *settings, const char *file,
                             const struct td_error *err);
 
+/* On standard error. It may quote untrusted input. */
+void td_print_warning(const char *file, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Prints what became of a file, and returns the exit status for it. */
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,
                                const struct td_outcome *outcome);

@@ -14,11 +14,8 @@ static void warn_of_gaps(struct td_store *store, const char *path, int64_t trace
     struct td_error ignored;
     g_autoptr(td_gaps) gaps = td_select_gaps(td_store_db(store), traces, NULL, NULL, &ignored);
     g_auto(GStrv) sentences = gaps ? td_gaps_explain(gaps) : NULL;
-    for (char **sentence = sentences; sentence && *sentence; sentence++) {
-        g_autofree char *line = g_strdup_printf("%s: warning: %s", path, *sentence);
-        g_autofree char *printable = td_printable(line);
-        fprintf(stderr, "%s\n", printable);
-    }
+    for (char **sentence = sentences; sentence && *sentence; sentence++)
+        td_print_warning(path, "%s", *sentence);
 }
 
 static enum td_exit ingest_file(const struct td_settings *settings, const char *path, void *store)

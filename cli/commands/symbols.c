@@ -20,6 +20,8 @@ static void print_failure(void *context, const char *path, const struct td_error
 static void print_file(void *context, const struct td_imported_file *file)
 {
     const struct printer *printer = context;
+    if (file->damage)
+        td_print_warning(file->path, "%s; names, callers or lines may be missing", file->damage);
     if (!printer->settings->json) {
         td_print_line("%-9s  %-40s  %8zu  %s", file->status,
                       file->build_id ? file->build_id : "(no build id)", file->symbols, file->path);

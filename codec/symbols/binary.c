@@ -121,6 +121,17 @@ static void stand_in_for_lines(struct td_binary *binary)
                                      .size = sizeof no_program};
 }
 
+/* The sections for unwinding are independent, while those of DWARF point into each other. */
+static void drop_damaged(struct td_binary *binary, const bool is_damaged[TD_SECTION_KINDS])
+{
+    bool dwarf_is_damaged = false;
+    for (size_t i = 0; i < TD_SECTION_KINDS; i++)
+        dwarf_is_damaged |= is_damaged[i] && kinds[i].part == TD_DEBUG_PART;
+    for (size_t i = 0; i < TD_SECTION_KINDS; i++)
+        if (is_damaged[i] || (dwarf_is_damaged && kinds[i].part == TD_DEBUG_PART))
+            binary->sections[i] = (struct td_section){0};
+}
+
 bool td_binary_read_sections(struct td_binary *binary, Elf *elf, struct td_bytes file,
                              const struct td_limits *limits, struct td_error *err)
 {
@@ -128,18 +139,41 @@ bool td_binary_read_sections(struct td_binary *binary, Elf *elf, struct td_bytes
     if (__builtin_mul_overflow(file.size, limits->max_expansion, &room) || room > INT64_MAX / 2)
         room = INT64_MAX / 2;
     room = MIN(room + FREE_EXPANSION, is_wide(binary) ? INT64_MAX : UINT32_MAX - FREE_EXPANSION);
+    bool is_damaged[TD_SECTION_KINDS], ok = true;
     for (size_t i = 0; i < TD_SECTION_KINDS; i++) {
         struct td_section *section = &binary->sections[i];
-        if (!read_section(binary, elf, file, &kinds[i], section, err))
-            return false;
-        if (section->size > room)
-            return td_fail(err, TD_E_TOO_LARGE,
-                           "its section %s claims %" PRIu64 " bytes, in a file of %zu",
-                           kinds[i].name, section->size, file.size);
-        room -= section->size;
+        is_damaged[i] = !read_section(binary, elf, file, &kinds[i], section, err);
+        if (!is_damaged[i] && section->size > room) {
+            is_damaged[i] = true;
+            td_fail(err, TD_E_TOO_LARGE,
+                    "its section %s claims %" PRIu64 " bytes, in a file of %zu", kinds[i].name,
+                    section->size, file.size);
+        }
+        room -= is_damaged[i] ? 0 : section->size;
+        ok &= !is_damaged[i];
     }
+    drop_damaged(binary, is_damaged);
     stand_in_for_lines(binary);
+    return ok;
+}
+
+static bool discard(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct td_bytes bytes,
+                    G_GNUC_UNUSED struct td_error *err)
+{
     return true;
+}
+
+bool td_binary_check_compression(struct td_binary *binary, struct td_error *err)
+{
+    bool is_damaged[TD_SECTION_KINDS], ok = true;
+    for (size_t i = 0; i < TD_SECTION_KINDS; i++) {
+        is_damaged[i] =
+            !td_section_expand(&binary->sections[i], (struct td_binary_sink){discard, NULL}, err);
+        if (is_damaged[i])
+            ok = td_fail_within(err, "section %s", kinds[i].name);
+    }
+    drop_damaged(binary, is_damaged);
+    return ok;
 }
 
 uint64_t td_binary_size(const struct td_binary *binary, enum td_binary_part part)

@@ -32,9 +32,13 @@ struct td_binary_sink {
 
 struct Elf;
 
-/* Finds the sections, once the header is set. Refuses those that would grow past the limits. */
+/* Finds the sections, once the header is set. It fails if one is damaged or would grow past the
+ * limits. The binary is then still usable, without that section and those that depend on it. */
 bool td_binary_read_sections(struct td_binary *binary, struct Elf *elf, struct td_bytes file,
                              const struct td_limits *limits, struct td_error *err);
+
+/* Fails in the same way if a section does not uncompress. */
+bool td_binary_check_compression(struct td_binary *binary, struct td_error *err);
 
 /* The sum of a part's sections, uncompressed. */
 uint64_t td_binary_size(const struct td_binary *binary, enum td_binary_part part);

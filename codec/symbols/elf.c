@@ -144,14 +144,13 @@ static bool read_debugdata(const struct reading *reading, struct td_bytes file,
     return true;
 }
 
-static bool read_functions(const struct reading *reading, struct td_bytes file,
-                           struct td_error *err)
+static void read_functions(const struct reading *reading, struct td_bytes file)
 {
     read_table(reading, ".symtab");
     if (reading->out->functions.count)
-        return true;
+        return;
     read_table(reading, ".dynsym");
-    return read_debugdata(reading, file, err);
+    read_debugdata(reading, file, &reading->out->damage);
 }
 
 static bool read_binary(struct reading *reading, struct td_bytes file,
@@ -167,8 +166,10 @@ static bool read_binary(struct reading *reading, struct td_bytes file,
     read_segments(reading, file, survey_sections(reading, file));
     reading->out->binary.header = reading->header;
     /* A module's DWARF means nothing until it is relocated. */
-    return reading->module_text ||
-           td_binary_read_sections(&reading->out->binary, reading->elf, file, limits, err);
+    if (!reading->module_text)
+        td_binary_read_sections(&reading->out->binary, reading->elf, file, limits,
+                                &reading->out->damage);
+    return true;
 }
 
 bool td_elf_read_binary(struct td_bytes file, const struct td_limits *limits,
@@ -176,7 +177,8 @@ bool td_elf_read_binary(struct td_bytes file, const struct td_limits *limits,
 {
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_memory((char *)file.data, file.size);
-    return read_binary(&(struct reading){.elf = elf, .out = out}, file, limits, err);
+    return read_binary(&(struct reading){.elf = elf, .out = out}, file, limits, err) &&
+           (out->damage.code == TD_OK || td_fail(err, out->damage.code, "%s", out->damage.message));
 }
 
 bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td_symbol_file *out,
@@ -185,8 +187,9 @@ bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_memory((char *)file.data, file.size);
     struct reading reading = {.elf = elf, .out = out};
-    if (!read_binary(&reading, file, limits, err) || !read_functions(&reading, file, err))
+    if (!read_binary(&reading, file, limits, err))
         return false;
+    read_functions(&reading, file);
     td_symbols_settle(&out->functions);
     if (out->layout == TD_LAYOUT_EXACT)
         td_plt_read(elf, reading.header.e_machine, out);

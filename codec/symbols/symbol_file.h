@@ -40,6 +40,7 @@ struct td_symbol_file {
     enum td_layout layout;
     TD_VEC(struct td_code_segment) segments;
     struct td_binary binary;
+    struct td_error damage; /* why a section was left out; TD_OK if none was */
 };
 
 struct td_symbol_file td_symbol_file_make(struct td_heap *heap);
@@ -48,7 +49,7 @@ bool td_elf_recognise(struct td_bytes file);
 bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td_symbol_file *out,
                  struct td_error *err);
 
-/* The same without the functions. */
+/* The same without the functions, and a damaged section is a failure. */
 bool td_elf_read_binary(struct td_bytes file, const struct td_limits *limits,
                         struct td_symbol_file *out, struct td_error *err);
 

@@ -122,18 +122,19 @@ def test_compressed_sections_are_stored_in_pieces(library, tracedock, db, tmp_pa
     assert listed["stored_size"] < len(strings) / 10 < len(strings) < listed["debug_size"]
 
 
-def test_a_section_that_lies_about_its_size_stores_nothing(library, tracedock, db, tmp_path):
+def test_a_section_that_lies_about_its_size_costs_only_its_part(library, tracedock, ingest, db, tmp_path):
     run("objcopy", "--compress-debug-sections=zlib", library, tmp_path / "packed")
     packed = (tmp_path / "packed").read_bytes()
     at = sections(tmp_path / "packed")[".debug_info"][1]
     kind, size = struct.unpack_from("<I4xQ", packed, at)
     assert len(zlib.decompressobj().decompress(packed[at + 24 :])) == size
     cases = [(kind, size + 1), (kind, size - 1), (2, size), (9, size), (kind, 1 << 40)]
-    for claim, code in zip(cases, ["malformed"] * 4 + ["too_large"], strict=True):
+    for claim in cases:
         (tmp_path / "bad").write_bytes(packed[:at] + struct.pack("<I4xQ", *claim) + packed[at + 16 :])
-        done = tracedock("symbols", "add", tmp_path / "bad", check=False)
-        assert (done.returncode, code in done.stderr, ".debug_info" in done.stderr) == (1, True, True)
-    assert db.rows("SELECT * FROM symbol_file") == []
+        assert re.search(r"bad: warning: .*section \.debug_info", tracedock("symbols", "add", tmp_path / "bad").stderr)
+    assert db.one("SELECT unwind_size > 0, debug_size FROM symbol_file") == (True, None)
+    assert names(db, ingest(samples_in(library, ["hidden", "near"]))) == ["hidden", "near"]
+    assert status(tracedock, tmp_path / "packed") == "improved"
 
 
 def test_symbols_from_before_parts_were_kept_are_improved(library, tracedock, db):
@@ -151,7 +152,8 @@ def test_minidebuginfo_names_what_dynsym_lacks(library, halves, tracedock, inges
     for name, content in ("cut", packed[:-20]), ("whole", packed):
         (tmp_path / "xz").write_bytes(content)
         run("objcopy", "--add-section", f".gnu_debugdata={tmp_path}/xz", stripped, tmp_path / name)
-    assert ".gnu_debugdata: it is no whole xz" in tracedock("symbols", "add", tmp_path / "cut", check=False).stderr
+    assert ".gnu_debugdata: it is no whole xz" in tracedock("symbols", "add", tmp_path / "cut").stderr
+    assert db.value("SELECT source FROM symbol_file") == "dynsym"
     tracedock("symbols", "add", tmp_path / "whole")
     assert names(db, ingest(samples_in(library, ["hidden", "near"]))) == ["hidden", "near"]
 

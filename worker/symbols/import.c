@@ -32,6 +32,8 @@ static void report_file(const struct import *import, const char *path, const cha
                                         .status = status,
                                         .build_id = file->build_id,
                                         .symbols = file->functions.count + file->plt.count};
+    if (file->damage.code != TD_OK)
+        imported.damage = file->damage.message;
     import->request->on_file(import->request->context, &imported);
 }
 
@@ -82,6 +84,7 @@ static bool add_file(struct import *import, const FTSENT *entry, struct td_symbo
         return true;
     }
 
+    td_binary_check_compression(&file->binary, &file->damage);
     enum td_addition result;
     if (!td_symbols_add(import->db, path, file, options, &result, err))
         return false;

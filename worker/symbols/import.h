@@ -12,6 +12,7 @@ struct td_imported_file {
     const char *status;   /* added, improved, unchanged, or skipped for lack of a build id */
     const char *build_id; /* NULL if skipped */
     size_t symbols;
+    const char *damage; /* why a section was left out, or NULL */
 };
 
 struct td_import_request {
