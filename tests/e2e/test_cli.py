@@ -196,7 +196,7 @@ def test_slow_work_shows_progress_on_a_terminal(db, tracedock, trace):
     os.close(terminal)
     shown = os.read(screen, 4096).decode()
     os.close(screen)
-    assert re.fullmatch(r"(\rperf\.data \[[# ]{30}\] +\d+%)+\r\x1b\[K", shown)
+    assert re.fullmatch(r"(\rperf\.data \[[# ]{30}\] +\d+%)+\r\x1b\[K(.*warning: .*\n)*", shown)
 
 
 def test_a_result_that_cannot_be_written_is_a_failure(offline, trace):

@@ -8,6 +8,7 @@ import ssl
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from support import recordings
 from support.kafka import MANIFEST_HEADERS, eventually, small_trace
@@ -278,7 +279,9 @@ def test_parts_are_retried_singly_and_aborted_on_failure(pipeline, scripted, use
         receipt, asked = upload(begun, *script)
         assert words in receipt["error"]["message"]
         assert (len(asked), asked[-1]) == (1 + len(script), f"DELETE {upload_id}")
-    assert len(pipeline.records("uploads")) == 1
+    with pipeline.consumer() as consumer:
+        partitions = (TopicPartition(pipeline.topic("uploads"), number) for number in range(2))
+        assert sum(consumer.get_watermark_offsets(partition, 30)[1] for partition in partitions) == 1
 
 
 def bucket_of(objects, listing=None, absent=None):

@@ -159,8 +159,10 @@ static int spawn_self(pid_t *child, int channel)
 static int reap(struct td_child *child)
 {
     int status = 0;
+    /* Or a stopped one would never notice. Any later, this could cancel the SIGSTOP that a leak
+     * checker sends at the exit, and waits for. */
+    kill(child->pid, SIGCONT);
     close(child->channel);
-    kill(child->pid, SIGCONT); /* or a stopped one would never notice */
     TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
     child->pid = 0;
     td_share_report(child->share, 0);
