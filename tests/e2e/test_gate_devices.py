@@ -145,6 +145,7 @@ def test_the_mix_of_devices_does_not_choose_the_cause(tracedock, tmp_path):
 
 
 @pytest.mark.parametrize("history", [0, 8])
+@pytest.mark.plain_only
 def test_a_pool_with_a_slow_device(file, history):
     """4 runs a side with 2% of noise, on any of three devices or all on one."""
     rng, speeds, verdicts = random.Random(history), {"p1": 1, "p2": 1.01, "slow": 1.3}, Counter()
