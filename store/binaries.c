@@ -3,6 +3,7 @@
 #include "base/file_cache.h"
 #include "base/spool.h"
 #include "store/array.h"
+#include "store/rows.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -311,20 +312,9 @@ void td_binaries_close(struct td_binaries *binaries)
 
 GArray *td_traces_to_unwind(PGconn *db, const GPtrArray *build_ids, struct td_error *err)
 {
-    g_autoptr(GString) wanted = td_array_new();
-    for (size_t i = 0; i < build_ids->len; i++)
-        td_array_add_text(wanted, td_str(build_ids->pdata[i]));
-    g_autoptr(PGresult) result =
-        td_db_query(db,
-                    "SELECT DISTINCT trace_id FROM unnest($1::text[]) AS wanted (id) "
-                    "JOIN store.late_binary ON build_key = store.build_key(id) ORDER BY 1",
-                    TD_PARAMS(wanted->str), err);
-    if (!result)
-        return NULL;
-    GArray *ids = g_array_new(false, false, sizeof(int64_t));
-    for (int row = 0; row < PQntuples(result); row++) {
-        int64_t id = td_db_int(result, row, 0);
-        g_array_append_val(ids, id);
-    }
-    return ids;
+    g_autoptr(GString) wanted = td_array_of_texts(build_ids);
+    return td_db_select_ints(db,
+                             "SELECT DISTINCT trace_id FROM unnest($1::text[]) AS wanted (id) "
+                             "JOIN store.late_binary ON build_key = store.build_key(id) ORDER BY 1",
+                             TD_PARAMS(wanted->str), err);
 }

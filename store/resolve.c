@@ -4,6 +4,7 @@
 #include "codec/model/stacks/stages.h"
 #include "store/array.h"
 #include "store/loader.h"
+#include "store/rows.h"
 #include "store/stack_model.h"
 #include "store/symbols.h"
 
@@ -34,10 +35,8 @@ struct job {
 
 GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_error *err)
 {
-    g_autoptr(GString) wanted = td_array_new();
-    for (size_t i = 0; i < build_ids->len; i++)
-        td_array_add_text(wanted, td_str(build_ids->pdata[i]));
-    g_autoptr(PGresult) result = td_db_query(
+    g_autoptr(GString) wanted = td_array_of_texts(build_ids);
+    return td_db_select_ints(
         db,
         "SELECT DISTINCT trace_id FROM unnest($1::text[]) AS wanted (id) "
         "JOIN store.symbol_file AS file ON store.build_key(file.build_id) = store.build_key(id) "
@@ -46,14 +45,6 @@ GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_
         "    AND store.build_key(build_id) = store.build_key(id) OFFSET 0) AS behind "
         "ORDER BY 1 DESC",
         TD_PARAMS(wanted->str), err);
-    if (!result)
-        return NULL;
-    GArray *ids = g_array_new(false, false, sizeof(int64_t));
-    for (int row = 0; row < PQntuples(result); row++) {
-        int64_t id = td_db_int(result, row, 0);
-        g_array_append_val(ids, id);
-    }
-    return ids;
 }
 
 static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,

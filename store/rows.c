@@ -13,6 +13,18 @@ GArray *td_db_select(PGconn *db, const char *sql, int count, const char *const *
     return items;
 }
 
+static void read_int(const struct td_row *row, void *item)
+{
+    *(int64_t *)item = td_row_int(row, 0);
+}
+
+GArray *td_db_select_ints(PGconn *db, const char *sql, int count, const char *const *params,
+                          struct td_error *err)
+{
+    static const struct td_row_type int_row = {sizeof(int64_t), read_int};
+    return td_db_select(db, sql, count, params, &int_row, NULL, err);
+}
+
 GArray *td_require_rows(GArray *items, const char *subject, const char *complaint,
                         struct td_error *err)
 {

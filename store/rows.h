@@ -20,6 +20,10 @@ struct td_row_type {
 GArray *td_db_select(PGconn *db, const char *sql, int count, const char *const *params,
                      const struct td_row_type *type, GStringChunk *texts, struct td_error *err);
 
+/* The same for a query of one column of integers: an array of int64_t. */
+GArray *td_db_select_ints(PGconn *db, const char *sql, int count, const char *const *params,
+                          struct td_error *err);
+
 /* Passes on what td_db_select() gave, unless that is empty: then it unrefs it, and fails with
  * TD_E_NOT_FOUND and the message "subject: complaint". */
 GArray *td_require_rows(GArray *items, const char *subject, const char *complaint,

@@ -177,17 +177,11 @@ GArray *td_select_core_events(PGconn *db, const GArray *run_ids, GStringChunk *t
     return td_db_select(db, sql, TD_PARAMS(ids->str), &event_row, texts, err);
 }
 
-static void read_number(const struct td_row *row, void *item)
-{
-    *(int64_t *)item = td_row_int(row, 0);
-}
-
 static GArray *select_numbers(PGconn *db, const char *sql, const GArray *run_ids,
                               struct td_error *err)
 {
-    static const struct td_row_type number_row = {sizeof(int64_t), read_number};
     g_autoptr(GString) ids = td_array_of_ints(run_ids);
-    return td_db_select(db, sql, TD_PARAMS(ids->str), &number_row, NULL, err);
+    return td_db_select_ints(db, sql, TD_PARAMS(ids->str), err);
 }
 
 GArray *td_select_decoder_versions(PGconn *db, const GArray *run_ids, struct td_error *err)
