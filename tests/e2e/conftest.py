@@ -3,17 +3,19 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import pytest
 
+from support.calendar import Calendar
 from support.database import Database, temporary_database
 from support.hosted import HostedStack
 from support.kafka import Pipeline
 from support.program import Ingest, Program, sanitizer_options
-from support.roles import allow_set_role
+from support.roles import AS_MAINTAINER, allow_set_role
 from support.stack import ROOT, Stack
 from support.tools import POSTGRES_18
 
@@ -158,3 +160,15 @@ def pipeline(stack: Stack, db: Database, tmp_path: Path) -> Iterator[Pipeline]:
     """Topics and a consumer group for one test, whose workers load into `db`."""
     with closing(Pipeline(stack.brokers, db.url, tmp_path)) as own:
         yield own
+
+
+@pytest.fixture
+def calendar(db: Database) -> Calendar:
+    return Calendar(db)
+
+
+@pytest.fixture
+def maintain(db: Database) -> Callable[..., Any]:
+    """Runs with the maintainer's rights alone. It keeps one whole day of detail."""
+    program = Program(TRACEDOCK_DATABASE_URL=db.url, **AS_MAINTAINER)
+    return lambda *flags: program.json("maintain", "--detail-days", 1, *flags)

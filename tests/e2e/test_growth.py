@@ -9,10 +9,7 @@ from tempfile import NamedTemporaryFile
 
 import pytest
 
-from support.calendar import Calendar
-from support.program import Program
 from support.recordings import perf_recording
-from support.roles import AS_MAINTAINER
 from support.verdicts import stored_bytes
 from tracegen import container, ftrace, hiperf
 
@@ -33,17 +30,6 @@ def slices(durations, start=1000):
 def crowded(start=1000, names=300):
     """Seven metrics for each name."""
     return slices({f"job{n}": 2 * MS + n for n in range(names)} | {"tiny": 7}, start)
-
-
-@pytest.fixture
-def calendar(db):
-    return Calendar(db)
-
-
-@pytest.fixture
-def maintain(db):
-    program = Program(TRACEDOCK_DATABASE_URL=db.url, **AS_MAINTAINER)
-    return lambda *flags: program.json("maintain", "--detail-days", 1, *flags)
 
 
 def commit(name):

@@ -8,24 +8,9 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from support.calendar import Calendar
 from support.kafka import eventually, small_trace
-from support.program import Program
 from support.recordings import perf_recording
-from support.roles import AS_MAINTAINER
 from tracegen import container, ftrace
-
-
-@pytest.fixture
-def calendar(db):
-    return Calendar(db)
-
-
-@pytest.fixture
-def maintain(db):
-    """Runs with the maintainer's rights alone. It keeps one whole day of detail."""
-    program = Program(TRACEDOCK_DATABASE_URL=db.url, **AS_MAINTAINER)
-    return lambda *flags: program.json("maintain", "--detail-days", 1, *flags)
 
 
 def partitions(db, day):
