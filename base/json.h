@@ -13,6 +13,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 /* A member's text, or NULL if it is absent or no string. */
 const char *td_json_text(const cJSON *object, const char *name);
 
+/* Appends an empty object, and returns it. */
+cJSON *td_json_append_object(cJSON *array);
+
+/* Where `text` is NULL, the first adds no member and the second a null. */
+void td_json_add_text_if_any(cJSON *json, const char *name, const char *text);
+void td_json_add_text_or_null(cJSON *json, const char *name, const char *text);
+
 /* {code, message} */
 cJSON *td_error_json(const struct td_error *error);
 

@@ -220,7 +220,8 @@ static bool add_explanation(PGconn *db, struct regression *regression,
     if (!changes)
         return false;
 
-    struct td_explanation *explanation = td_result_add_explanation(result);
+    struct td_explanation *explanation = td_explanation_new();
+    g_ptr_array_add(result->explanations, explanation);
     explanation->scenario = td_result_text(result, regression->finding->series->scenario);
     explanation->metric = td_result_text(result, regression->finding->series->name);
     explanation->model = td_result_text(result, regression->model->model);

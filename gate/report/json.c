@@ -1,20 +1,9 @@
 /* cJSON prints NaN as null, which is what a figure without a value should be. */
 #include "gate/report/json.h"
 
+#include "gate/report/causes.h"
+
 #include <inttypes.h>
-
-static cJSON *append_object(cJSON *array)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddItemToArray(array, object);
-    return object;
-}
-
-static void add_text_if_any(cJSON *json, const char *name, const char *text)
-{
-    if (text)
-        cJSON_AddStringToObject(json, name, text);
-}
 
 static void add_texts(cJSON *json, const char *name, const GPtrArray *texts)
 {
@@ -67,7 +56,7 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
     cJSON_AddStringToObject(json, "scenario", metric->scenario);
     cJSON_AddStringToObject(json, "verdict", td_verdict_name(metric->verdict));
     cJSON_AddBoolToObject(json, "gated", metric->is_gated);
-    add_text_if_any(json, "reason", metric->reason);
+    td_json_add_text_if_any(json, "reason", metric->reason);
     if (metric->more_runs > 0)
         cJSON_AddNumberToObject(json, "more_runs", (double)metric->more_runs);
     cJSON_AddStringToObject(json, "unit", metric->unit);
@@ -80,7 +69,7 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
         cJSON_AddNumberToObject(json, "candidate", metric->figures.candidate);
     cJSON *models = cJSON_AddArrayToObject(json, "models");
     for (guint i = 0; i < metric->models->len; i++)
-        fill_model(append_object(models), metric->models->pdata[i]);
+        fill_model(td_json_append_object(models), metric->models->pdata[i]);
 }
 
 static void fill_side(cJSON *json, const struct td_side_summary *side)
@@ -93,7 +82,7 @@ static void fill_baseline(cJSON *json, const struct td_baseline_choice *choice)
 {
     cJSON_AddStringToObject(json, "scenario", choice->scenario);
     cJSON_AddStringToObject(json, "model", choice->model);
-    add_text_if_any(json, "metric", choice->metric);
+    td_json_add_text_if_any(json, "metric", choice->metric);
     add_texts(json, "builds", choice->builds);
     cJSON_AddStringToObject(json, "basis", td_basis_name(choice->basis));
     cJSON_AddStringToObject(json, "reason", choice->reason);
@@ -101,57 +90,14 @@ static void fill_baseline(cJSON *json, const struct td_baseline_choice *choice)
         cJSON_AddNumberToObject(json, "unmeasured_commits", choice->unmeasured_commits);
 }
 
-static void fill_run(cJSON *json, const struct td_run *run)
+void td_fill_run_json(cJSON *json, const struct td_run *run)
 {
     cJSON_AddNumberToObject(json, "run_id", (double)run->id);
     cJSON_AddStringToObject(json, "build", run->build);
     cJSON_AddStringToObject(json, "scenario", run->scenario);
     cJSON_AddStringToObject(json, "model", run->model);
     cJSON_AddStringToObject(json, "device", run->device);
-    add_text_if_any(json, "reason", run->left_out_reason);
-}
-
-static void fill_typical_run(cJSON *json, const struct td_typical_run *typical)
-{
-    fill_run(json, &typical->run);
-    cJSON *ids = cJSON_AddArrayToObject(json, "trace_ids");
-    for (guint i = 0; i < typical->trace_ids->len; i++)
-        cJSON_AddItemToArray(
-            ids, cJSON_CreateNumber((double)g_array_index(typical->trace_ids, int64_t, i)));
-    cJSON_AddNumberToObject(json, "value", typical->value);
-}
-
-static void fill_part(cJSON *json, const struct td_cost_change *part)
-{
-    add_text_if_any(json, "name", part->name);
-    add_text_if_any(json, "library", part->library);
-    add_text_if_any(json, "process", part->process);
-    cJSON_AddNumberToObject(json, "baseline", part->baseline);
-    cJSON_AddNumberToObject(json, "candidate", part->candidate);
-    cJSON_AddNumberToObject(json, "change", part->change);
-}
-
-static void fill_cause(cJSON *json, const struct td_cause *cause)
-{
-    cJSON_AddStringToObject(json, "kind", td_cost_kind_name(cause->kind));
-    cJSON_AddStringToObject(json, "measure", cause->measure);
-    cJSON_AddStringToObject(json, "unit", cause->unit);
-    cJSON *parts = cJSON_AddArrayToObject(json, "parts");
-    for (guint i = 0; i < cause->parts->len; i++)
-        fill_part(append_object(parts), &g_array_index(cause->parts, struct td_cost_change, i));
-}
-
-static void fill_explanation(cJSON *json, const struct td_explanation *explanation)
-{
-    cJSON_AddStringToObject(json, "scenario", explanation->scenario);
-    cJSON_AddStringToObject(json, "metric", explanation->metric);
-    cJSON_AddStringToObject(json, "model", explanation->model);
-    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
-        fill_typical_run(cJSON_AddObjectToObject(json, td_side_name((enum td_role)side)),
-                         &explanation->typical[side]);
-    cJSON *causes = cJSON_AddArrayToObject(json, "causes");
-    for (guint i = 0; i < explanation->causes->len; i++)
-        fill_cause(append_object(causes), explanation->causes->pdata[i]);
+    td_json_add_text_if_any(json, "reason", run->left_out_reason);
 }
 
 static void add_reruns(cJSON *json, const struct td_gate_result *result)
@@ -160,7 +106,7 @@ static void add_reruns(cJSON *json, const struct td_gate_result *result)
     cJSON *array = cJSON_AddArrayToObject(json, "rerun");
     for (guint i = 0; i < result->reruns->len; i++) {
         const struct td_rerun *rerun = &g_array_index(result->reruns, struct td_rerun, i);
-        cJSON *item = append_object(array);
+        cJSON *item = td_json_append_object(array);
         cJSON_AddStringToObject(item, "scenario", rerun->scenario);
         cJSON_AddStringToObject(item, "model", rerun->model);
         cJSON_AddNumberToObject(item, "more_runs", (double)rerun->more_runs);
@@ -185,15 +131,15 @@ cJSON *td_result_head_json(const struct td_gate_result *result)
     fill_side(cJSON_AddObjectToObject(json, "history"), &result->history);
     cJSON *baselines = cJSON_AddArrayToObject(json, "baselines");
     for (guint i = 0; i < result->baselines->len; i++)
-        fill_baseline(append_object(baselines), result->baselines->pdata[i]);
+        fill_baseline(td_json_append_object(baselines), result->baselines->pdata[i]);
     cJSON_AddNumberToObject(json, "false_alarm_percent", result->false_alarm_percent);
     add_texts(json, "warnings", result->warnings);
     cJSON *left_out = cJSON_AddArrayToObject(json, "left_out");
     for (guint i = 0; i < result->left_out->len; i++)
-        fill_run(append_object(left_out), result->left_out->pdata[i]);
+        td_fill_run_json(td_json_append_object(left_out), result->left_out->pdata[i]);
     cJSON *explanations = cJSON_AddArrayToObject(json, "explanations");
     for (guint i = 0; i < result->explanations->len; i++)
-        fill_explanation(append_object(explanations), result->explanations->pdata[i]);
+        cJSON_AddItemToArray(explanations, td_explanation_json(result->explanations->pdata[i]));
     return json;
 }
 
@@ -225,17 +171,12 @@ cJSON *td_calibration_json(const struct td_calibration *calibration)
     cJSON *metrics = cJSON_AddArrayToObject(json, "metrics");
     for (size_t i = 0; i < calibration->metric_count; i++) {
         const struct td_noisy_metric *noisy = &calibration->metrics[i];
-        cJSON *metric = append_object(metrics);
+        cJSON *metric = td_json_append_object(metrics);
         cJSON_AddStringToObject(metric, "name", noisy->name);
         cJSON_AddStringToObject(metric, "scenario", noisy->scenario);
         cJSON_AddNumberToObject(metric, "not_green_percent", noisy->not_green_percent);
     }
     return json;
-}
-
-static void add_text_or_null(cJSON *json, const char *name, const char *text)
-{
-    cJSON_AddItemToObject(json, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
 static void fill_change_point(cJSON *json, const struct td_change_point *point)
@@ -255,9 +196,9 @@ static void fill_change_point(cJSON *json, const struct td_change_point *point)
     cJSON_AddNumberToObject(json, "change_percent", point->change_percent);
     cJSON_AddStringToObject(json, "project", point->project);
     cJSON_AddNumberToObject(json, "group", (double)point->group);
-    add_text_or_null(json, "commit", point->commit);
-    add_text_or_null(json, "previous_commit", point->previous_commit);
-    add_text_or_null(json, "commit_range", point->commit_range);
+    td_json_add_text_or_null(json, "commit", point->commit);
+    td_json_add_text_or_null(json, "previous_commit", point->previous_commit);
+    td_json_add_text_or_null(json, "commit_range", point->commit_range);
     cJSON_AddBoolToObject(json, "decoder_changed", point->decoder_changed);
     cJSON_AddBoolToObject(json, "accepted", point->accepted);
 }
@@ -279,11 +220,11 @@ cJSON *td_detection_json(const struct td_detection *detection)
     cJSON_AddNumberToObject(json, "runs_left_out", (double)detection->runs_left_out);
     cJSON *points = cJSON_AddArrayToObject(json, "change_points");
     for (guint i = 0; i < detection->change_points->len; i++)
-        fill_change_point(append_object(points),
+        fill_change_point(td_json_append_object(points),
                           &g_array_index(detection->change_points, struct td_change_point, i));
     cJSON *devices = cJSON_AddArrayToObject(json, "devices");
     for (guint i = 0; i < detection->devices->len; i++)
-        fill_device(append_object(devices),
+        fill_device(td_json_append_object(devices),
                     &g_array_index(detection->devices, struct td_device_rank, i));
     cJSON *warnings = cJSON_AddArrayToObject(json, "warnings");
     for (guint i = 0; i < detection->warnings->len; i++)

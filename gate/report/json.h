@@ -16,6 +16,9 @@ cJSON *td_metric_json(const struct td_metric_result *metric);
 void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics,
                           int64_t verdict_id);
 
+/* Adds the members that identify a run. */
+void td_fill_run_json(cJSON *json, const struct td_run *run);
+
 cJSON *td_calibration_json(const struct td_calibration *calibration);
 cJSON *td_detection_json(const struct td_detection *detection);
 

@@ -1,17 +1,17 @@
 #include "gate/report/outline.h"
 
+#include "gate/report/causes.h"
+#include "gate/report/passages.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 enum {
     LEAD_METRICS = 3,
-    LEAD_CAUSES = 3,
     NAMED_BUILDS = 3,
     QUIET_ROWS = 10,
     FIRST_PLOTS = 3, /* above the tables; the others follow them */
     MOST_PLOTS = 48,
-    FIRST_CAUSE_ROWS = 5,
-    OTHER_CAUSE_ROWS = 3,
 };
 
 /* The metrics by how much they matter, each group worst first. */
@@ -23,45 +23,6 @@ struct groups {
 static void clear_passage(void *passage)
 {
     g_ptr_array_unref(((struct td_passage *)passage)->items);
-}
-
-static GPtrArray *add_passage(struct td_outline *outline, struct td_passage passage)
-{
-    passage.items = g_ptr_array_new();
-    g_array_append_val(outline->passages, passage);
-    return passage.items;
-}
-
-static void add(GPtrArray *items, const void *item)
-{
-    g_ptr_array_add(items, (void *)item);
-}
-
-static GPtrArray *add_list(struct td_outline *outline)
-{
-    return add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_LIST});
-}
-
-static void add_heading(struct td_outline *outline, const char *phrase)
-{
-    add(add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_HEADING}), phrase);
-}
-
-static void add_cells(GPtrArray *cells, const char *const *row)
-{
-    while (*row)
-        add(cells, *row++);
-}
-
-#define ROW(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static GPtrArray *add_table(struct td_outline *outline, const char *const *headings)
-{
-    GPtrArray *cells =
-        add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_TABLE,
-                                                 .columns = g_strv_length((char **)headings)});
-    add_cells(cells, headings);
-    return cells;
 }
 
 static GPtrArray *group_of(const struct groups *groups, const struct td_metric_result *metric)
@@ -129,70 +90,6 @@ static void add_titles(struct td_outline *outline, const struct td_gate_result *
                result->history.runs, result->left_out->len);
 }
 
-static const char *say_kind(enum td_cost_kind kind)
-{
-    return kind == TD_COST_ALLOCATION_SITE ? "allocation site" : td_cost_kind_name(kind);
-}
-
-static const char *say_part(GPtrArray *pool, const struct td_cost_change *part)
-{
-    const char *slash = part->library ? strrchr(part->library, '/') : NULL;
-    const char *file = slash ? slash + 1 : part->library;
-    const char *name = td_say_quoted(pool, part->name);
-    return td_say(pool, "%s%s%s", *name ? name : "(unnamed)", td_say_after(pool, " in ", file),
-                  td_say_after(pool, " of ", part->process));
-}
-
-static const char *say_part_change(GPtrArray *pool, const struct td_cost_change *part,
-                                   const char *unit)
-{
-    const char *share =
-        part->baseline > 0 ? td_say(pool, "%+.1f%%", 100 * part->change / part->baseline) : "new";
-    return td_say(pool, "%s (%s)", td_say_rise(pool, part->change, unit), share);
-}
-
-static bool is_memory_unit(const char *unit)
-{
-    return g_str_equal(unit, "bytes");
-}
-
-static bool is_about_memory(const struct td_explanation *explanation, const GPtrArray *failed)
-{
-    for (guint i = 0; i < failed->len; i++) {
-        const struct td_metric_result *metric = failed->pdata[i];
-        if (g_str_equal(metric->name, explanation->metric))
-            return is_memory_unit(metric->unit);
-    }
-    return false;
-}
-
-/* NULL if none grew. */
-static const struct td_cost_change *part_that_grew_most(const struct td_cause *cause)
-{
-    for (guint i = 0; i < cause->parts->len; i++) {
-        const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
-        if (part->change > 0)
-            return part;
-    }
-    return NULL;
-}
-
-/* The part that grew most, of the first cause that has one. Time does not explain memory. */
-static const char *say_suspect(GPtrArray *pool, const struct td_explanation *explanation,
-                               bool is_memory)
-{
-    for (guint i = 0; i < explanation->causes->len; i++) {
-        const struct td_cause *cause = explanation->causes->pdata[i];
-        const struct td_cost_change *part = part_that_grew_most(cause);
-        if (part && is_memory_unit(cause->unit) == is_memory)
-            return td_say(pool, "Grew most%s: %s %s, %s %s per run",
-                          td_say_after(pool, " in ", explanation->scenario), say_kind(cause->kind),
-                          say_part(pool, part), say_part_change(pool, part, cause->unit),
-                          td_say_quoted(pool, cause->measure));
-    }
-    return NULL;
-}
-
 static int by_detectable_change(const void *a, const void *b)
 {
     const struct td_metric_result *const *first = a, *const *second = b;
@@ -208,7 +105,7 @@ static const char *say_sensitivity(GPtrArray *pool, const GPtrArray *passed)
     for (guint i = 0; i < passed->len; i++) {
         const struct td_metric_result *metric = passed->pdata[i];
         if (!isnan(metric->figures.detectable.percent))
-            add(tested, metric);
+            td_add_item(tested, metric);
     }
     if (tested->len == 0)
         return NULL;
@@ -229,41 +126,37 @@ static void add_lead(struct td_outline *outline, const GPtrArray *explanations,
 {
     GPtrArray *pool = outline->pool, *failed = groups->failed;
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
-    for (guint i = 0; i < explanations->len && lines->len < LEAD_CAUSES; i++) {
-        const struct td_explanation *explanation = explanations->pdata[i];
-        const char *suspect = say_suspect(pool, explanation, is_about_memory(explanation, failed));
-        if (suspect)
-            add(lines, suspect);
-    }
+    td_say_leads(pool, explanations, failed, lines);
     for (guint i = 0; i < MIN(failed->len, LEAD_METRICS); i++) {
         const struct td_metric_result *metric = failed->pdata[i];
-        add(lines, td_say(pool, "%s: %s: %s", td_verdict_name(metric->verdict),
-                          td_say_subject(pool, metric), td_say_finding(pool, metric)));
+        td_add_item(lines, td_say(pool, "%s: %s: %s", td_verdict_name(metric->verdict),
+                                  td_say_subject(pool, metric), td_say_finding(pool, metric)));
     }
     if (failed->len > LEAD_METRICS)
-        add(lines, td_say(pool, "Also: %s", say_tally(pool, failed, LEAD_METRICS)));
+        td_add_item(lines, td_say(pool, "Also: %s", say_tally(pool, failed, LEAD_METRICS)));
     if (groups->accepted->len > 0)
-        add(lines, td_say(pool, "Accepted as intended: %s",
-                          td_say_count(pool, groups->accepted->len, "metric")));
+        td_add_item(lines, td_say(pool, "Accepted as intended: %s",
+                                  td_say_count(pool, groups->accepted->len, "metric")));
     const char *sensitivity = say_sensitivity(pool, groups->passed);
     if (sensitivity)
-        add(lines, sensitivity);
+        td_add_item(lines, sensitivity);
     if (lines->len > 0)
-        g_ptr_array_extend(add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_LEAD}),
-                           lines, NULL, NULL);
+        g_ptr_array_extend(
+            td_outline_add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_LEAD}), lines,
+            NULL, NULL);
 }
 
 static void add_reruns(struct td_outline *outline, const GArray *reruns)
 {
     if (!reruns || reruns->len == 0)
         return;
-    GPtrArray *pool = outline->pool, *lines = add_list(outline);
+    GPtrArray *pool = outline->pool, *lines = td_outline_add_list(outline);
     for (guint i = 0; i < reruns->len; i++) {
         const struct td_rerun *rerun = &g_array_index(reruns, struct td_rerun, i);
-        add(lines, td_say(pool, "To decide, add %s a side%s%s",
-                          td_say_count(pool, rerun->more_runs, "more run"),
-                          td_say_after(pool, " in ", rerun->scenario),
-                          td_say_after(pool, " on ", rerun->model)));
+        td_add_item(lines, td_say(pool, "To decide, add %s a side%s%s",
+                                  td_say_count(pool, rerun->more_runs, "more run"),
+                                  td_say_after(pool, " in ", rerun->scenario),
+                                  td_say_after(pool, " on ", rerun->model)));
     }
 }
 
@@ -271,9 +164,9 @@ static void add_warnings(struct td_outline *outline, const GPtrArray *warnings)
 {
     if (warnings->len == 0)
         return;
-    GPtrArray *pool = outline->pool, *lines = add_list(outline);
+    GPtrArray *pool = outline->pool, *lines = td_outline_add_list(outline);
     for (guint i = 0; i < warnings->len; i++)
-        add(lines, td_say(pool, "Warning: %s", td_say_quoted(pool, warnings->pdata[i])));
+        td_add_item(lines, td_say(pool, "Warning: %s", td_say_quoted(pool, warnings->pdata[i])));
 }
 
 static void add_left_out(struct td_outline *outline, const GPtrArray *runs)
@@ -281,15 +174,16 @@ static void add_left_out(struct td_outline *outline, const GPtrArray *runs)
     if (runs->len == 0)
         return;
     GPtrArray *pool = outline->pool;
-    add_heading(outline, "Runs left out");
-    GPtrArray *cells =
-        add_table(outline, ROW("Run", "Reason", "Build", "Scenario", "Model", "Device"));
+    td_outline_add_heading(outline, "Runs left out");
+    GPtrArray *cells = td_outline_add_table(
+        outline, TD_ROW("Run", "Reason", "Build", "Scenario", "Model", "Device"));
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
-        add_cells(cells,
-                  ROW(td_say(pool, "%" PRId64, run->id), td_say_quoted(pool, run->left_out_reason),
-                      td_say_quoted(pool, run->build), td_say_quoted(pool, run->scenario),
-                      td_say_quoted(pool, run->model), td_say_quoted(pool, run->device)));
+        td_add_cells(cells,
+                     TD_ROW(td_say(pool, "%" PRId64, run->id),
+                            td_say_quoted(pool, run->left_out_reason),
+                            td_say_quoted(pool, run->build), td_say_quoted(pool, run->scenario),
+                            td_say_quoted(pool, run->model), td_say_quoted(pool, run->device)));
     }
 }
 
@@ -304,8 +198,9 @@ static void add_baseline(GPtrArray *pool, GPtrArray *cells, const struct td_base
     const char *why =
         td_say(pool, "%s%s%s", td_say_quoted(pool, choice->metric), choice->metric ? ": " : "",
                td_say(pool, TD_QUOTE "%s" TD_QUOTE, td_say_escaped(pool, choice->reason)));
-    add_cells(cells, ROW(td_basis_name(choice->basis), why, td_say_quoted(pool, choice->scenario),
-                         td_say_quoted(pool, choice->model), builds, unmeasured));
+    td_add_cells(cells,
+                 TD_ROW(td_basis_name(choice->basis), why, td_say_quoted(pool, choice->scenario),
+                        td_say_quoted(pool, choice->model), builds, unmeasured));
 }
 
 /* Where --baseline names the build for all, the title says enough. */
@@ -316,9 +211,9 @@ static void add_baselines(struct td_outline *outline, const GPtrArray *choices)
         is_all_named &= ((struct td_baseline_choice *)choices->pdata[i])->basis == TD_BASIS_NAMED;
     if (is_all_named)
         return;
-    add_heading(outline, "Baselines");
-    GPtrArray *cells = add_table(
-        outline, ROW("Basis", "Why", "Scenario", "Model", "Builds", "Commits not measured"));
+    td_outline_add_heading(outline, "Baselines");
+    GPtrArray *cells = td_outline_add_table(
+        outline, TD_ROW("Basis", "Why", "Scenario", "Model", "Builds", "Commits not measured"));
     for (guint i = 0; i < choices->len; i++)
         add_baseline(outline->pool, cells, choices->pdata[i]);
 }
@@ -327,13 +222,14 @@ static void add_metric(GPtrArray *pool, GPtrArray *cells, const struct td_metric
 {
     const struct td_figures *figures = td_deciding_figures(metric);
     const char *unit = metric->unit, *note = td_say_note(pool, metric);
-    add_cells(cells,
-              ROW(td_verdict_name(metric->verdict),
-                  td_say(pool, "%s%s%s", td_say_subject(pool, metric), *note ? ": " : "", note),
-                  td_say_amount(pool, figures->baseline, unit),
-                  td_say_amount(pool, figures->candidate, unit),
-                  td_say_change(pool, figures->change, unit), td_say_interval(pool, figures, unit),
-                  td_say_detectable(pool, figures, unit)));
+    td_add_cells(
+        cells,
+        TD_ROW(td_verdict_name(metric->verdict),
+               td_say(pool, "%s%s%s", td_say_subject(pool, metric), *note ? ": " : "", note),
+               td_say_amount(pool, figures->baseline, unit),
+               td_say_amount(pool, figures->candidate, unit),
+               td_say_change(pool, figures->change, unit), td_say_interval(pool, figures, unit),
+               td_say_detectable(pool, figures, unit)));
 }
 
 static void add_metrics(struct td_outline *outline, const char *heading, const GPtrArray *metrics,
@@ -341,16 +237,17 @@ static void add_metrics(struct td_outline *outline, const char *heading, const G
 {
     if (!metrics->len)
         return;
-    add_heading(outline, heading);
-    GPtrArray *cells = add_table(outline, ROW("Verdict", "Metric", "Baseline", "Candidate",
-                                              "Change", "Interval", "Detectable"));
+    td_outline_add_heading(outline, heading);
+    GPtrArray *cells =
+        td_outline_add_table(outline, TD_ROW("Verdict", "Metric", "Baseline", "Candidate", "Change",
+                                             "Interval", "Detectable"));
     for (guint i = 0; i < MIN(metrics->len, most); i++)
         add_metric(outline->pool, cells, metrics->pdata[i]);
     for (guint i = 0; i < MIN(metrics->len, QUIET_ROWS); i++)
         g_hash_table_add(outline->featured, metrics->pdata[i]);
     if (metrics->len > most)
-        add(add_list(outline),
-            td_say(outline->pool, "Not listed: %s", say_tally(outline->pool, metrics, most)));
+        td_add_item(td_outline_add_list(outline), td_say(outline->pool, "Not listed: %s",
+                                                         say_tally(outline->pool, metrics, most)));
 }
 
 /* Those that the table of passed metrics has no room for, and those that are not gated. */
@@ -359,61 +256,11 @@ static void add_new_metrics(struct td_outline *outline, const struct groups *gro
     g_autoptr(GPtrArray) unlisted = g_ptr_array_new();
     for (guint i = QUIET_ROWS; i < groups->passed->len; i++)
         if (verdict_at(groups->passed, i) == TD_NEW)
-            add(unlisted, groups->passed->pdata[i]);
+            td_add_item(unlisted, groups->passed->pdata[i]);
     for (guint i = 0; i < groups->quiet->len; i++)
         if (verdict_at(groups->quiet, i) == TD_NEW)
-            add(unlisted, groups->quiet->pdata[i]);
+            td_add_item(unlisted, groups->quiet->pdata[i]);
     add_metrics(outline, "New", unlisted, QUIET_ROWS);
-}
-
-static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,
-                               enum td_role side)
-{
-    const struct td_typical_run *typical = &explanation->typical[side];
-    const char *ids = "";
-    for (guint i = 0; i < typical->trace_ids->len; i++)
-        ids = td_say(pool, "%s%s%" PRId64, ids, i > 0 ? ", " : "",
-                     g_array_index(typical->trace_ids, int64_t, i));
-    return td_say(pool, "Typical trace of the %s: %s%s%s", td_side_name(side), ids,
-                  td_say_after(pool, " on ", typical->run.model),
-                  td_say_after(pool, ", device ", typical->run.device));
-}
-
-static void add_parts(GPtrArray *pool, GPtrArray *cells, const struct td_cause *cause, guint most)
-{
-    for (guint i = 0; i < MIN(cause->parts->len, most); i++) {
-        const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
-        add_cells(cells, ROW(say_kind(cause->kind), say_part(pool, part),
-                             td_say_quoted(pool, cause->measure),
-                             td_say_amount(pool, part->baseline, cause->unit),
-                             td_say_amount(pool, part->candidate, cause->unit),
-                             say_part_change(pool, part, cause->unit)));
-    }
-}
-
-static void add_causes(struct td_outline *outline, const GPtrArray *causes)
-{
-    if (causes->len == 0)
-        return;
-    GPtrArray *cells = add_table(
-        outline, ROW("Kind", "Name", "Measure", "Baseline", "Candidate", "Change per run"));
-    for (guint i = 0; i < causes->len; i++)
-        add_parts(outline->pool, cells, causes->pdata[i],
-                  i == 0 ? FIRST_CAUSE_ROWS : OTHER_CAUSE_ROWS);
-}
-
-static void add_explanation(struct td_outline *outline, const struct td_explanation *explanation)
-{
-    GPtrArray *pool = outline->pool;
-    add_heading(outline,
-                td_say(pool, "What changed%s", td_say_after(pool, " in ", explanation->scenario)));
-    add_cells(add_list(outline), ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
-                                     say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
-    if (explanation->flame_graph)
-        add(add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_FLAME_GRAPH,
-                                                     .flame_graph = explanation->flame_graph}),
-            td_say(pool, "Stacks of all runs%s", td_say_after(pool, " on ", explanation->model)));
-    add_causes(outline, explanation->causes);
 }
 
 /* Of the first `most` metrics, those that both sides have on some model. */
@@ -422,7 +269,7 @@ static void choose_plots(GPtrArray *plotted, const GPtrArray *metrics, guint mos
     for (guint i = 0; i < MIN(metrics->len, most); i++) {
         const struct td_metric_result *metric = metrics->pdata[i];
         if (metric->models->len > 0)
-            add(plotted, metric);
+            td_add_item(plotted, metric);
     }
 }
 
@@ -430,20 +277,22 @@ static void add_plots(struct td_outline *outline, const GPtrArray *metrics, guin
 {
     if (from >= metrics->len)
         return;
-    GPtrArray *plots = add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_PLOTS});
+    GPtrArray *plots =
+        td_outline_add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_PLOTS});
     for (guint i = from; i < MIN(to, metrics->len); i++) {
-        add(plots, metrics->pdata[i]);
+        td_add_item(plots, metrics->pdata[i]);
         g_hash_table_add(outline->featured, metrics->pdata[i]);
     }
 }
 
 static void add_footnotes(struct td_outline *outline, const GPtrArray *quiet)
 {
-    GPtrArray *lines = add_list(outline);
+    GPtrArray *lines = td_outline_add_list(outline);
     if (quiet->len)
-        add(lines, td_say(outline->pool, "Other metrics that are not gated: %s",
-                          say_tally(outline->pool, quiet, 0)));
-    add(lines,
+        td_add_item(lines, td_say(outline->pool, "Other metrics that are not gated: %s",
+                                  say_tally(outline->pool, quiet, 0)));
+    td_add_item(
+        lines,
         "Detectable is the smallest worsening that these runs would show four times in five.");
 }
 
@@ -460,7 +309,7 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
     g_autoptr(GPtrArray) accepted = g_ptr_array_new();
     struct groups groups = {failed, accepted, passed, moved, quiet};
     for (guint i = 0; i < result->metrics->len; i++)
-        add(group_of(&groups, result->metrics->pdata[i]), result->metrics->pdata[i]);
+        td_add_item(group_of(&groups, result->metrics->pdata[i]), result->metrics->pdata[i]);
     g_autoptr(GPtrArray) plotted = g_ptr_array_new();
     choose_plots(plotted, failed, MOST_PLOTS);
     choose_plots(plotted, passed, QUIET_ROWS);
@@ -474,7 +323,7 @@ struct td_outline *td_outline_new(const struct td_gate_result *result)
     add_plots(outline, plotted, 0, FIRST_PLOTS);
     add_metrics(outline, "Failed", failed, G_MAXUINT);
     for (guint i = 0; i < result->explanations->len; i++)
-        add_explanation(outline, result->explanations->pdata[i]);
+        td_outline_add_explanation(outline, result->explanations->pdata[i]);
     add_metrics(outline, "Accepted", accepted, G_MAXUINT);
     add_baselines(outline, result->baselines);
     add_metrics(outline, "Passed", passed, QUIET_ROWS);

@@ -300,40 +300,6 @@ static void warn_of_unowned_time(struct td_gate_result *result,
     }
 }
 
-static void free_cause(void *cause)
-{
-    g_array_unref(((struct td_cause *)cause)->parts);
-    g_free(cause);
-}
-
-struct td_cause *td_explanation_add_cause(struct td_explanation *explanation)
-{
-    struct td_cause *cause = g_new0(struct td_cause, 1);
-    cause->parts = g_array_new(false, false, sizeof(struct td_cost_change));
-    g_ptr_array_add(explanation->causes, cause);
-    return cause;
-}
-
-static void free_explanation(void *item)
-{
-    struct td_explanation *explanation = item;
-    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
-        g_array_unref(explanation->typical[side].trace_ids);
-    g_ptr_array_unref(explanation->causes);
-    g_free(explanation->flame_graph);
-    g_free(explanation);
-}
-
-struct td_explanation *td_result_add_explanation(struct td_gate_result *result)
-{
-    struct td_explanation *explanation = g_new0(struct td_explanation, 1);
-    for (int side = 0; side < TD_COMPARED_GROUPS; side++)
-        explanation->typical[side].trace_ids = g_array_new(false, false, sizeof(int64_t));
-    explanation->causes = g_ptr_array_new_with_free_func(free_cause);
-    g_ptr_array_add(result->explanations, explanation);
-    return explanation;
-}
-
 struct td_gate_result *td_result_new(struct td_judgement *judgement)
 {
     const GPtrArray *runs = judgement->measurements->runs;
@@ -345,7 +311,7 @@ struct td_gate_result *td_result_new(struct td_judgement *judgement)
         .baselines = td_baseline_choices_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .left_out = g_ptr_array_new_with_free_func(g_free),
-        .explanations = g_ptr_array_new_with_free_func(free_explanation),
+        .explanations = g_ptr_array_new_with_free_func(td_explanation_free),
         .metrics = g_ptr_array_new_with_free_func(free_metric),
         .texts = g_string_chunk_new(4096)};
     result->baseline = summarise_side(result, runs, TD_ROLE_BASELINE);

@@ -6,8 +6,8 @@
 #define TD_GATE_RESULT_H
 
 #include "gate/judge/judge.h"
+#include "gate/result/explanation.h"
 #include "gate/stats/summary.h"
-#include "store/costs.h"
 
 #include <math.h>
 
@@ -55,28 +55,6 @@ struct td_side_summary {
     size_t runs;
 };
 
-/* The run that is nearest to its side's level. */
-struct td_typical_run {
-    struct td_run run;
-    double value;
-    GArray *trace_ids; /* of int64_t */
-};
-
-/* The parts of one kind that changed most by one measure. */
-struct td_cause {
-    enum td_cost_kind kind;
-    const char *measure, *unit;
-    GArray *parts; /* of struct td_cost_change, the largest change first */
-};
-
-/* Where the cost went in one scenario with a gated regression. */
-struct td_explanation {
-    const char *scenario, *metric, *model;
-    struct td_typical_run typical[TD_COMPARED_GROUPS];
-    GPtrArray *causes; /* of struct td_cause */
-    char *flame_graph; /* HTML; NULL if it was not asked for, or the runs have no CPU profile */
-};
-
 /* Where the farm should add runs. */
 struct td_rerun {
     const char *scenario, *model;
@@ -110,10 +88,6 @@ void td_result_warn(struct td_gate_result *result, const char *format, ...) G_GN
 /* Copies that last as long as the result. A NULL text stays NULL. */
 const char *td_result_text(struct td_gate_result *result, const char *text);
 struct td_run td_result_run(struct td_gate_result *result, const struct td_run *run);
-
-/* These append an empty one, for the caller to fill. */
-struct td_explanation *td_result_add_explanation(struct td_gate_result *result);
-struct td_cause *td_explanation_add_cause(struct td_explanation *explanation);
 
 /* Whether a metric keeps the gate from passing. */
 static inline bool td_metric_fails(const struct td_metric_result *metric)

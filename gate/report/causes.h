@@ -1,0 +1,18 @@
+/* What the reports say of explanations. No state. */
+#ifndef TD_GATE_REPORT_CAUSES_H
+#define TD_GATE_REPORT_CAUSES_H
+
+#include "base/json.h"
+#include "gate/report/outline.h"
+
+/* Appends the first lines of a report to `lines`. `failed` are struct td_metric_result. */
+void td_say_leads(GPtrArray *pool, const GPtrArray *explanations, const GPtrArray *failed,
+                  GPtrArray *lines);
+
+void td_outline_add_explanation(struct td_outline *outline,
+                                const struct td_explanation *explanation);
+
+/* The caller deletes it. */
+cJSON *td_explanation_json(const struct td_explanation *explanation);
+
+#endif
