@@ -1,5 +1,6 @@
 #include "export/page.h"
 
+#include "export/stacks.h"
 #include "store/outcome.h"
 
 #include <inttypes.h>
@@ -118,12 +119,13 @@ static cJSON *event_json(const struct td_calls *profile, const struct td_calls_e
     return json;
 }
 
-char *td_flame_graph_html(const struct td_calls *profile)
+char *td_named_flame_graph_html(const struct td_calls *profile, const char *name)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "name", name ? name : "");
     cJSON *names = cJSON_AddArrayToObject(json, "names");
-    for (uint32_t name = 0; name < td_dict_count(&profile->names); name++)
-        cJSON_AddItemToArray(names, cJSON_CreateStringReference(td_calls_text(profile, name)));
+    for (uint32_t i = 0; i < td_dict_count(&profile->names); i++)
+        cJSON_AddItemToArray(names, cJSON_CreateStringReference(td_calls_text(profile, i)));
     g_autofree char *positions = positions_json(profile);
     cJSON_AddRawToObject(json, "positions", positions);
     cJSON *events = cJSON_AddArrayToObject(json, "events");
@@ -136,4 +138,29 @@ char *td_flame_graph_html(const struct td_calls *profile)
     for (const char *at = text; *at; at++)
         *at == '<' ? g_string_append(data, "\\u003c") : g_string_append_c(data, *at);
     return fill("widget", &(struct blank){"data", data->str}, 1);
+}
+
+char *td_flame_graph_html(const struct td_calls *profile)
+{
+    return td_named_flame_graph_html(profile, NULL);
+}
+
+static void append_setting(GString *link, const char *key, const char *value)
+{
+    if (!value || !*value)
+        return;
+    g_string_append_printf(link, "%s=", key);
+    g_string_append_uri_escaped(link, value, NULL, false);
+    g_string_append_c(link, '&');
+}
+
+char *td_flame_link(const struct td_flame_target *target)
+{
+    g_autofree char *function = td_frame_label(target->function, target->library);
+    GString *link = g_string_new("#");
+    append_setting(link, "graph", target->graph);
+    append_setting(link, "event", target->event);
+    append_setting(link, "process", target->process);
+    append_setting(link, "function", function);
+    return g_string_free(g_string_append(link, "direction=callers"), false);
 }

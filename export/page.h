@@ -1,4 +1,7 @@
-/* Self-contained HTML pages, and the flame graph to put in them. No state. */
+/* Self-contained HTML pages, and the flame graph to put in them. No state.
+ *
+ * The views of a page's graphs are in the URL's fragment, as docs/export.md describes. Ordinary
+ * links to an element's id work beside them, and open the <details> around their target. */
 #ifndef TD_EXPORT_PAGE_H
 #define TD_EXPORT_PAGE_H
 
@@ -23,5 +26,20 @@ char *td_page_html(const struct td_page *page);
 /* HTML for a page's body, which may hold several; the caller frees it. It offers each event, of
  * which there must be one. With a baseline, it shows means per run and colours by their change. */
 char *td_flame_graph_html(const struct td_calls *profile);
+
+/* The same for a page that has several. Links find the graph by `name`, so that must be unique on
+ * the page, and should say what is shown: a scenario, for example. */
+char *td_named_flame_graph_html(const struct td_calls *profile, const char *name);
+
+/* Plain text, with names as the roll-ups have them. All but `function` may be NULL. */
+struct td_flame_target {
+    const char *graph; /* its name */
+    const char *event, *process, *function;
+    const char *library; /* stands for a function without a symbol */
+};
+
+/* "#graph=...", a link that scrolls to the graph and shows the function with its callers merged.
+ * It is ASCII without quotes or angle brackets; in an href, escape its "&". The caller frees it. */
+char *td_flame_link(const struct td_flame_target *target);
 
 #endif

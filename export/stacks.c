@@ -22,13 +22,17 @@ struct reader {
     uint64_t stacks; /* that passed the filter */
 };
 
-/* Addresses differ from build to build, so code without a symbol goes by its library. */
+char *td_frame_label(const char *function, const char *library)
+{
+    if (!library || !g_str_equal(function, TD_UNKNOWN_NAME))
+        return g_strdup(function);
+    return g_strdup_printf(*library == '[' ? "%s" : "[%s]", library);
+}
+
 static uint32_t frame_name(struct reader *reader, const char *function, const char *library)
 {
-    if (!g_str_equal(function, TD_UNKNOWN_NAME))
-        return td_calls_name(reader->profile, function);
-    g_autofree char *name = g_strdup_printf(*library == '[' ? "%s" : "[%s]", library);
-    return td_calls_name(reader->profile, name);
+    g_autofree char *label = td_frame_label(function, library);
+    return td_calls_name(reader->profile, label);
 }
 
 static void add_frame(void *context, const struct td_stored_frame *stored)

@@ -18,6 +18,10 @@ struct td_stack_sources {
     int64_t absurd_periods; /* samples in them that have one */
 };
 
+/* What a frame is called; the caller frees it. Addresses differ from build to build, so code
+ * without a symbol goes by its library, unless that is NULL. */
+char *td_frame_label(const char *function, const char *library);
+
 /* Adds `traces`, which are struct td_run_trace in order of run, to one side of `profile`, and
  * finishes it. Fails with TD_E_NOT_FOUND if no sample passes the filter. No transaction may be
  * open. */
