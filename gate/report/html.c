@@ -4,16 +4,29 @@
 
 extern const struct td_page_file td_report_style[]; /* style.css */
 
+static const char *tag_of(char mark, bool is_quoted)
+{
+    if (mark == *TD_QUOTE)
+        return is_quoted ? "</bdi>" : "<bdi>";
+    if (mark == *TD_LINK)
+        return "<a href=\"";
+    return mark == *TD_LINK_TEXT ? "\">" : "</a>";
+}
+
 const char *td_html_of(GPtrArray *pool, const char *phrase)
 {
-    g_auto(GStrv) pieces = g_strsplit(phrase, TD_QUOTE, -1);
     g_autoptr(GString) html = g_string_new(NULL);
-    for (guint i = 0; pieces[i]; i++) {
-        g_autofree char *escaped = g_markup_escape_text(pieces[i], -1);
-        bool is_quoted = i % 2 == 1;
-        g_string_append_printf(html, is_quoted ? "<bdi>%s</bdi>" : "%s", escaped);
+    bool is_quoted = false;
+    for (const char *at = phrase;; at++) {
+        size_t length = strcspn(at, TD_QUOTE TD_LINK TD_LINK_TEXT TD_LINK_END);
+        g_autofree char *escaped = g_markup_escape_text(at, (gssize)length);
+        g_string_append(html, escaped);
+        at += length;
+        if (!*at)
+            return td_say(pool, "%s", html->str);
+        g_string_append(html, tag_of(*at, is_quoted));
+        is_quoted ^= *at == *TD_QUOTE;
     }
-    return td_say(pool, "%s", html->str);
 }
 
 static void append_items(GString *html, GPtrArray *pool, const char *tag, const GPtrArray *items)

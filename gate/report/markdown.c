@@ -9,7 +9,8 @@ enum {
 
 static void append_phrase(GString *markdown, const char *phrase, bool in_table)
 {
-    g_auto(GStrv) pieces = g_strsplit(phrase, TD_QUOTE, -1);
+    g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) pieces = g_strsplit(td_unlinked(pool, phrase), TD_QUOTE, -1);
     for (guint i = 0; pieces[i]; i++) {
         g_autoptr(GString) piece = g_string_new(pieces[i]);
         if (in_table)

@@ -8,10 +8,11 @@ enum {
 
 static guint width_of(const char *phrase)
 {
+    g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     guint width = 0;
-    for (const char *at = phrase; *at; at = g_utf8_next_char(at)) {
+    for (const char *at = td_unquoted(pool, phrase); *at; at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
-        if (*at != *TD_QUOTE && !g_unichar_iszerowidth(letter))
+        if (!g_unichar_iszerowidth(letter))
             width += g_unichar_iswide(letter) ? 2 : 1;
     }
     return width;

@@ -76,9 +76,30 @@ const char *td_say_after(GPtrArray *pool, const char *prefix, const char *text)
     return *quoted ? td_say(pool, "%s%s", prefix, quoted) : "";
 }
 
+const char *td_say_link(GPtrArray *pool, const char *address, const char *phrase)
+{
+    if (!address)
+        return phrase;
+    return td_say(pool, TD_LINK "%s" TD_LINK_TEXT "%s" TD_LINK_END, address, phrase);
+}
+
+const char *td_unlinked(GPtrArray *pool, const char *phrase)
+{
+    if (!strchr(phrase, *TD_LINK))
+        return phrase;
+    GString *text = g_string_new(NULL);
+    for (const char *at = phrase; *at; at++) {
+        if (*at == *TD_LINK)
+            at = strchr(at, *TD_LINK_TEXT);
+        else if (*at != *TD_LINK_END)
+            g_string_append_c(text, *at);
+    }
+    return keep(pool, g_string_free(text, false));
+}
+
 const char *td_unquoted(GPtrArray *pool, const char *phrase)
 {
-    g_auto(GStrv) pieces = g_strsplit(phrase, TD_QUOTE, -1);
+    g_auto(GStrv) pieces = g_strsplit(td_unlinked(pool, phrase), TD_QUOTE, -1);
     return keep(pool, g_strjoinv("", pieces));
 }
 

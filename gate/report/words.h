@@ -10,6 +10,11 @@
 
 #define TD_QUOTE "\x01"
 
+/* A link is TD_LINK, its address, TD_LINK_TEXT, a phrase and TD_LINK_END. */
+#define TD_LINK "\x02"
+#define TD_LINK_TEXT "\x03"
+#define TD_LINK_END "\x04"
+
 const char *td_say(GPtrArray *pool, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* `text` with escapes such as \x1b for what a terminal, a CI log or XML would act on. */
@@ -20,6 +25,10 @@ const char *td_say_quoted(GPtrArray *pool, const char *text);
 
 /* The same after `prefix`, which an empty text goes without. */
 const char *td_say_after(GPtrArray *pool, const char *prefix, const char *text);
+
+/* A phrase that the page links to `address`, such as td_flame_link() gives; other formats show only
+ * the phrase. The address is printable ASCII, or NULL for no link. Links do not nest. */
+const char *td_say_link(GPtrArray *pool, const char *address, const char *phrase);
 
 /* "1 run", "2 runs" */
 const char *td_say_count(GPtrArray *pool, size_t count, const char *noun);
@@ -48,7 +57,10 @@ const char *td_say_note(GPtrArray *pool, const struct td_metric_result *metric);
 /* All its figures and its note, as a sentence. */
 const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metric);
 
-/* A phrase without its TD_QUOTE marks. */
+/* A phrase with only the text of its links. */
+const char *td_unlinked(GPtrArray *pool, const char *phrase);
+
+/* The same without its TD_QUOTE marks: plain text. */
 const char *td_unquoted(GPtrArray *pool, const char *phrase);
 
 #endif
