@@ -34,7 +34,8 @@ bool td_finding_check_budget(struct td_finding *finding, const struct td_policy 
     bool is_past = td_finding_sign(finding) * (finding->worst.median - budget) > 0;
     g_autofree char *median = td_amount_text(finding->worst.median, finding->series->unit);
     g_autofree char *limit = td_amount_text(budget, finding->series->unit);
-    if (is_past ? !could_be_devices(finding) : is_only_check)
+    finding->is_past_budget = is_past && !could_be_devices(finding);
+    if (is_past ? finding->is_past_budget : is_only_check)
         td_finding_decide(finding, is_past ? TD_REGRESSION : TD_PASS,
                           "its median%s%s is %s, %s the budget of %s", *model ? " on " : "", model,
                           median, is_past ? "past" : "within", limit);

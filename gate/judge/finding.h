@@ -33,7 +33,11 @@ struct td_finding {
     enum td_verdict verdict;
     char *reason;     /* where the numbers do not show it; may be NULL */
     size_t more_runs; /* a side on each model, if that would help an inconclusive one */
-    const struct td_comparison *deciding_model; /* if the verdict is a regression on it alone */
+    /* Of several, the one that the verdict is about: it is past the budget, or it is the worst of
+     * those that regressed or were let through while others did not. May be NULL. */
+    const struct td_comparison *deciding_model;
+    bool is_past_budget;        /* on the model of `worst` */
+    const char *let_through_by; /* the rule's key by which a clear worsening passes; may be NULL */
 
     size_t runs[TD_COMPARED_GROUPS]; /* that have the metric, on any model */
     double baseline_median;          /* of those */
@@ -70,7 +74,7 @@ void td_finding_clear(void *finding);
 /* Frees `models` and `estimates` early, and leaves them NULL. */
 void td_finding_drop_models(struct td_finding *finding);
 
-/* Sets the verdict with its reason, in place of any earlier reason and deciding model. */
+/* Sets the verdict with its reason, in place of any earlier one. */
 void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
@@ -87,6 +91,10 @@ static inline double td_worsening(const struct td_finding *finding,
     return td_finding_sign(finding) *
            (comparison->difference.candidate - comparison->difference.baseline);
 }
+
+/* The same as a share of the baseline, near enough to order changes by. */
+double td_relative_worsening(const struct td_finding *finding,
+                             const struct td_comparison *comparison);
 
 /* The largest that the rule's floors or allowance let pass, likewise. */
 double td_tolerated_worsening(const struct td_finding *finding,
@@ -108,6 +116,14 @@ void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
 void td_finding_doubt_devices(struct td_finding *finding);
 bool td_finding_check_budget(struct td_finding *finding, const struct td_policy *policy);
 void td_finding_check_newcomer(struct td_finding *finding, const struct td_policy *policy);
+
+/* Makes it a regression, and names the worst model that regressed, of which there must be one. */
+void td_finding_blame_model(struct td_finding *finding);
+
+/* These add to a final verdict. The second gives a pass its reason, if that is a floor or an
+ * allowance. */
+void td_finding_find_deciding_model(struct td_finding *finding);
+void td_finding_name_tolerance(struct td_finding *finding);
 
 /* Whether any of its tests is. */
 bool td_finding_is_doubtful(const struct td_finding *finding);

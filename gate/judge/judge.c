@@ -210,12 +210,10 @@ static void find_unmatched_rules(struct td_judgement *judgement)
     }
 }
 
-static double relative_worsening(const struct td_finding *finding)
+static double size_of_change(const struct td_finding *finding)
 {
-    double worsening = td_worsening(finding, &finding->all);
-    if (finding->is_logarithmic || worsening == 0)
-        return worsening; /* a difference of logarithms is relative already */
-    return worsening / fabs(finding->all.difference.baseline);
+    const struct td_comparison *model = finding->deciding_model;
+    return fabs(td_relative_worsening(finding, model ? model : &finding->all));
 }
 
 static int worst_first(const void *a, const void *b)
@@ -231,8 +229,8 @@ static int worst_first(const void *a, const void *b)
     if (first->verdict == TD_NEW)
         return (first->worst.median < second->worst.median) -
                (first->worst.median > second->worst.median);
-    double first_size = fabs(relative_worsening(first));
-    double second_size = fabs(relative_worsening(second));
+    double first_size = size_of_change(first);
+    double second_size = size_of_change(second);
     return (first_size < second_size) - (first_size > second_size);
 }
 
@@ -266,6 +264,8 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
         bool has_budget = td_finding_check_budget(finding, policy);
         td_finding_check_newcomer(finding, policy);
         check_acceptance(finding);
+        td_finding_find_deciding_model(finding);
+        td_finding_name_tolerance(finding);
         if (td_finding_is_gated(finding)) {
             judgement->tested += finding->all.is_tested || finding->verdict == TD_ACCEPTED;
             budgets += has_budget;

@@ -128,6 +128,15 @@ double td_finding_value(const struct td_finding *finding, double level)
     return finding->is_logarithmic ? exp(level) : level;
 }
 
+double td_relative_worsening(const struct td_finding *finding,
+                             const struct td_comparison *comparison)
+{
+    double worsening = td_worsening(finding, comparison);
+    if (finding->is_logarithmic || worsening == 0)
+        return worsening; /* a difference of logarithms is relative already */
+    return worsening / fabs(comparison->difference.baseline);
+}
+
 void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, const char *format, ...)
 {
     va_list arguments;
@@ -135,7 +144,6 @@ void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, cons
     g_free(finding->reason);
     finding->reason = g_strdup_vprintf(format, arguments);
     finding->verdict = verdict;
-    finding->deciding_model = NULL;
     va_end(arguments);
 }
 

@@ -172,6 +172,7 @@ void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
     size_t left = runs_left(finding, &finding->all, policy);
     run_test(finding, &finding->all, looks, left > 0);
     finding->verdict = finding->all.verdict;
+    bool has_regressed_model = false;
     for (guint i = 0; i < finding->models->len; i++) {
         struct td_comparison *model = td_finding_model(finding, i);
         if (finding->models->len == 1) {
@@ -182,12 +183,10 @@ void td_finding_test(struct td_finding *finding, const struct td_policy *policy,
         } else if (model->is_tested) {
             run_test(finding, model, looks, runs_left(finding, model, policy) > 0);
         }
-        if (model->is_tested && model->verdict == TD_REGRESSION &&
-            finding->verdict != TD_REGRESSION) {
-            td_finding_decide(finding, TD_REGRESSION, "on model \"%s\"", model->model);
-            finding->deciding_model = model;
-        }
+        has_regressed_model |= model->is_tested && model->verdict == TD_REGRESSION;
     }
+    if (has_regressed_model && finding->verdict != TD_REGRESSION)
+        td_finding_blame_model(finding);
     if (finding->verdict != TD_REGRESSION && td_finding_is_doubtful(finding)) {
         finding->more_runs = left;
         td_finding_decide(finding, TD_INCONCLUSIVE, "it may be worse");

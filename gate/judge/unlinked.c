@@ -115,10 +115,8 @@ void td_finding_doubt_devices(struct td_finding *finding)
     }
     if (doubted) /* the figures of all models hold its difference too */
         finding->all.verdict = TD_INCONCLUSIVE;
-    if (regressed && (doubted || finding->verdict != TD_REGRESSION)) {
-        td_finding_decide(finding, TD_REGRESSION, "on model \"%s\"", regressed->model);
-        finding->deciding_model = finding->models->len > 1 ? regressed : NULL;
-    } else if (doubted) {
+    if (regressed && (doubted || finding->verdict != TD_REGRESSION))
+        td_finding_blame_model(finding);
+    else if (doubted)
         blame_devices(finding, doubted->model);
-    }
 }
