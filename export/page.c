@@ -53,8 +53,8 @@ char *td_page_html(const struct td_page *page)
     g_autofree char *title = escaped(page->title);
     g_autofree char *subtitle = escaped(page->subtitle);
     g_autofree char *style = g_strconcat(page_file("style"), page->style, NULL);
-    g_autofree char *script =
-        g_strconcat(page_file("tree"), page_file("canvas"), page_file("controls"), NULL);
+    g_autofree char *script = g_strconcat(page_file("tree"), page_file("canvas"),
+                                          page_file("controls"), page->script, NULL);
     g_autofree char *style_digest = digest_of(style);
     g_autofree char *script_digest = digest_of(script);
     const struct blank blanks[] = {{"title", title},

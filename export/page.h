@@ -17,6 +17,7 @@ struct td_page {
     const char *title, *subtitle; /* plain text */
     const char *body;             /* HTML */
     const char *style;            /* more CSS; may be NULL */
+    const char *script;           /* more JavaScript; may be NULL */
 };
 
 /* The whole document, which the caller frees. Its security policy allows no request, and no script

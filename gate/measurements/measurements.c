@@ -58,6 +58,7 @@ struct td_run *td_measurements_add_run(struct td_measurements *all, const struct
     copy->scenario = td_measurements_text(all, run->scenario);
     copy->model = td_measurements_text(all, run->model);
     copy->device = td_measurements_text(all, run->device);
+    copy->label = run->label ? td_measurements_text(all, run->label) : NULL;
 
     const struct td_run *first = g_hash_table_lookup(all->first_runs, copy->build);
     copy->build_index = first ? first->build_index : g_hash_table_size(all->first_runs);

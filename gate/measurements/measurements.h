@@ -30,6 +30,7 @@ extern const char *const td_direction_names[];
 struct td_run {
     int64_t id;
     const char *build, *scenario, *model, *device;
+    const char *label; /* what its file calls it; NULL if it is from the database */
     enum td_role role;
     guint build_index; /* set for it: builds count from 0 in the order of their first runs */
     const char *left_out_reason; /* why a run of either side is unused; otherwise NULL */

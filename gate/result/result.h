@@ -33,7 +33,8 @@ struct td_model_result {
     const char *model;
     enum td_verdict verdict; /* only if it is tested */
     struct td_figures figures;
-    struct td_group sides[TD_COMPARED_GROUPS]; /* the values of their runs, which lie in: */
+    const int64_t *run_ids[TD_COMPARED_GROUPS]; /* in the order of the values */
+    struct td_group sides[TD_COMPARED_GROUPS];  /* the values of their runs, which lie in: */
     double storage[];
 };
 
@@ -47,7 +48,11 @@ struct td_metric_result {
     size_t runs[TD_COMPARED_GROUPS];
     struct td_figures figures; /* of all models; NaN if there are none, but for a new one's value */
     GPtrArray *models;         /* of struct td_model_result: those that both sides ran on */
-    const struct td_model_result *deciding_model; /* that regressed though the whole did not */
+    /* These three are as in struct td_finding. */
+    const struct td_model_result *deciding_model;
+    bool is_past_budget;
+    const char *let_through_by;
+    double budget; /* NaN if it has none */
 };
 
 struct td_side_summary {
@@ -67,13 +72,14 @@ typedef struct td_gate_result {
     bool only_budgets;    /* no baseline was asked for */
     GPtrArray *baselines; /* of struct td_baseline_choice */
     double false_alarm_percent;
-    GArray *reruns;          /* of struct td_rerun; NULL without --max-runs */
-    size_t more_runs;        /* the most that one of them needs */
-    GPtrArray *warnings;     /* texts */
-    GPtrArray *left_out;     /* of struct td_run, each with its reason */
-    GPtrArray *explanations; /* of struct td_explanation, the largest regression first */
-    GPtrArray *metrics;      /* of struct td_metric_result, gated ones first and worst first */
-    int64_t verdict_id;      /* 0 unless it is stored */
+    GArray *reruns;           /* of struct td_rerun; NULL without --max-runs */
+    size_t more_runs;         /* the most that one of them needs */
+    GPtrArray *warnings;      /* texts */
+    struct td_run_list *runs; /* those that the models' values are from */
+    GPtrArray *left_out;      /* of struct td_run, each with its reason */
+    GPtrArray *explanations;  /* of struct td_explanation, the largest regression first */
+    GPtrArray *metrics;       /* of struct td_metric_result, gated ones first and worst first */
+    int64_t verdict_id;       /* 0 unless it is stored */
     GStringChunk *texts;
 } td_gate_result;
 
