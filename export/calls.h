@@ -47,6 +47,7 @@ struct td_calls {
     struct td_map position_weights; /* (node, position) to weight */
     TD_VEC(struct td_call) nodes;
     TD_VEC(struct td_calls_event) events; /* in order of arrival */
+    const char *losses[TD_SIDES];         /* a sentence on the side's lost samples, or NULL */
 };
 
 struct td_calls *td_calls_new(void);

@@ -116,6 +116,11 @@ static GArray *select_candidate(PGconn *db, struct td_export *export, struct td_
     return traces;
 }
 
+static char *said_of(enum td_side side, const char *sentence)
+{
+    return g_strconcat(side == TD_BASELINE ? "in the baseline, " : "", sentence, NULL);
+}
+
 static bool warn_of_gaps(struct td_export *export, enum td_side side, const GArray *traces,
                          struct td_error *err)
 {
@@ -126,8 +131,7 @@ static bool warn_of_gaps(struct td_export *export, enum td_side side, const GArr
         return false;
     g_auto(GStrv) sentences = td_gaps_explain(gaps);
     for (char **sentence = sentences; *sentence; sentence++) {
-        g_autofree char *note =
-            g_strconcat(side == TD_BASELINE ? "in the baseline, " : "", *sentence, NULL);
+        g_autofree char *note = said_of(side, *sentence);
         g_autofree char *html = g_markup_printf_escaped("<p role=\"note\">%s.</p>\n", note);
         g_string_append(export->warnings, html);
         request->note(request->context, note);
@@ -153,11 +157,15 @@ static bool read_side(PGconn *db, struct td_export *export, enum td_side side, c
                             sources.roll_ups, sources.traces);
         request->note(request->context, note);
     }
-    if (sources.absurd_periods) {
+    if (sources.samples.absurd_periods) {
         g_autofree char *note = g_strdup_printf(
             "an absurd period in %" PRId64 " sample%s distorts the weights; see the view quality",
-            sources.absurd_periods, sources.absurd_periods == 1 ? "" : "s");
+            sources.samples.absurd_periods, sources.samples.absurd_periods == 1 ? "" : "s");
         g_string_append_printf(export->subtitle, " (%s)", note);
+        request->note(request->context, note);
+    }
+    if (export->profile->losses[side]) { /* a flame graph says so itself */
+        g_autofree char *note = said_of(side, export->profile->losses[side]);
         request->note(request->context, note);
     }
     return warn_of_gaps(export, side, traces, err);

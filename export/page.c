@@ -48,13 +48,26 @@ static char *escaped(const char *text)
     return g_markup_escape_text(valid, -1);
 }
 
+/* `more` gets a block, so that its names cannot clash with ours. */
+static char *whole_script(const char *more)
+{
+    static const char *const files[] = {"words",    "tree",  "frames", "view",  "fragment",
+                                        "canvas",   "moves", "tip",    "table", "notes",
+                                        "controls", "graph", "page"};
+    GString *script = g_string_new("\"use strict\";\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        g_string_append(script, page_file(files[i]));
+    if (more)
+        g_string_append_printf(script, "{\n%s}\n", more);
+    return g_string_free(script, false);
+}
+
 char *td_page_html(const struct td_page *page)
 {
     g_autofree char *title = escaped(page->title);
     g_autofree char *subtitle = escaped(page->subtitle);
-    g_autofree char *style = g_strconcat(page_file("style"), page->style, NULL);
-    g_autofree char *script = g_strconcat(page_file("tree"), page_file("canvas"),
-                                          page_file("controls"), page->script, NULL);
+    g_autofree char *style = g_strconcat(page_file("style"), page_file("flame"), page->style, NULL);
+    g_autofree char *script = whole_script(page->script);
     g_autofree char *style_digest = digest_of(style);
     g_autofree char *script_digest = digest_of(script);
     const struct blank blanks[] = {{"title", title},
@@ -128,6 +141,10 @@ char *td_named_flame_graph_html(const struct td_calls *profile, const char *name
         cJSON_AddItemToArray(names, cJSON_CreateStringReference(td_calls_text(profile, i)));
     g_autofree char *positions = positions_json(profile);
     cJSON_AddRawToObject(json, "positions", positions);
+    cJSON *losses = cJSON_AddArrayToObject(json, "losses");
+    for (int side = 0; side < TD_SIDES; side++)
+        cJSON_AddItemToArray(
+            losses, cJSON_CreateString(profile->losses[side] ? profile->losses[side] : ""));
     cJSON *events = cJSON_AddArrayToObject(json, "events");
     TD_VEC_EACH(event, &profile->events)
         cJSON_AddItemToArray(events, event_json(profile, event));

@@ -1,7 +1,6 @@
 #include "export/stacks.h"
 
 #include "codec/metrics/names.h"
-#include "store/stacks.h"
 
 /* Stands for the callees that a roll-up left out. */
 #define CUT_SHORT "[cut short]"
@@ -119,7 +118,20 @@ static bool read_trace(PGconn *db, struct reader *reader, struct td_stack_source
         sources->traces++;
     if (source == TD_FROM_ROLL_UP)
         sources->roll_ups++;
-    return td_store_count_absurd_periods(db, reader->trace.trace_id, &sources->absurd_periods, err);
+    return td_store_count_samples(db, reader->trace.trace_id, &sources->samples, err);
+}
+
+static const char *describe_loss(struct td_calls *profile, const struct td_sample_counts *samples)
+{
+    if (samples->lost <= 0)
+        return NULL;
+    double percent = 100 * samples->lost / (samples->lost + samples->kept);
+    g_autofree char *share =
+        percent < 0.1 ? g_strdup("under 0.1") : g_strdup_printf("%.1f", percent);
+    g_autofree char *text = g_strdup_printf(
+        "the recorder lost %.0f of %.0f samples (%s%%), so weights are too low, and not evenly",
+        samples->lost, samples->lost + samples->kept, share);
+    return td_calls_text(profile, td_calls_name(profile, text));
 }
 
 static bool fail_without_stacks(const struct reader *reader, struct td_error *err)
@@ -156,6 +168,7 @@ bool td_read_stacks(PGconn *db, const GArray *traces, const struct td_stack_filt
         ok = read_trace(db, &reader, sources, err);
         td_heap_free(heap);
     }
+    profile->losses[side] = describe_loss(profile, &sources->samples);
     td_calls_finish(profile);
     return ok && (reader.stacks || fail_without_stacks(&reader, err));
 }

@@ -12,7 +12,7 @@ static const char frames_sql[] =
 
 /* A fresh trace has no statistics, so these look up by index in place of joining. Events come in
  * the recording's order, or once that has expired by name; those that sum a hybrid CPU's first. */
-#define COMBINED_FIRST                                               \
+#define IS_NOT_COMBINED                                              \
     "event <> ALL (ARRAY(SELECT combined_name FROM store.perf_event" \
     "  WHERE trace_id = $1 AND combined_name IS NOT NULL))"
 static const char detail_sql[] =
@@ -22,14 +22,21 @@ static const char detail_sql[] =
     " LEFT JOIN LATERAL (SELECT frame_ids, layout, cut_short FROM store.any_stack"
     "  WHERE trace_id = $1 AND source = weight.source AND callchain_id = weight.callchain_id"
     "  OFFSET 0) AS stack ON true"
-    " ORDER BY source <> 'perf', " COMBINED_FIRST ","
+    " ORDER BY source <> 'perf', " IS_NOT_COMBINED ","
     " array_position(ARRAY(SELECT report_value FROM store.perf_report"
     "  WHERE trace_id = $1 ORDER BY id), event), event";
 
 static const char roll_up_sql[] =
     "SELECT event, process, period - folded_period, to_json(stack), to_json(libraries),"
     " folded_period FROM tracedock.profile_stack WHERE trace_id = $1"
-    " ORDER BY " COMBINED_FIRST ", event";
+    " ORDER BY " IS_NOT_COMBINED ", event";
+
+/* An event that sums a hybrid CPU's repeats their samples. */
+static const char counts_sql[] =
+    "SELECT (SELECT sum(samples) FROM store.profile_process"
+    "  WHERE trace_id = $1 AND " IS_NOT_COMBINED "),"
+    " sum(count) FILTER (WHERE kind = 'lost_events' AND subject = 'perf'),"
+    " sum(count) FILTER (WHERE kind = 'absurd_periods') FROM store.quality WHERE trace_id = $1";
 
 /* The columns of the query for frames, and of those for weights. */
 enum {
@@ -143,16 +150,17 @@ static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td
     return td_db_each_row(db, roll_up_sql, TD_PARAMS(id), read_roll_up, visit, err);
 }
 
-bool td_store_count_absurd_periods(PGconn *db, int64_t trace_id, int64_t *count,
-                                   struct td_error *err)
+bool td_store_count_samples(PGconn *db, int64_t trace_id, struct td_sample_counts *counts,
+                            struct td_error *err)
 {
     g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
-    g_autoptr(PGresult) sum = td_db_query(
-        db, "SELECT sum(count) FROM store.quality WHERE trace_id = $1 AND kind = 'absurd_periods'",
-        TD_PARAMS(id), err);
-    if (sum)
-        *count += td_db_int(sum, 0, 0);
-    return sum != NULL;
+    g_autoptr(PGresult) sums = td_db_query(db, counts_sql, TD_PARAMS(id), err);
+    if (!sums)
+        return false;
+    counts->kept += (double)td_db_int(sums, 0, 0);
+    counts->lost += (double)td_db_int(sums, 0, 1);
+    counts->absurd_periods += td_db_int(sums, 0, 2);
+    return true;
 }
 
 bool td_store_visit_stacks(PGconn *db, int64_t trace_id, const struct td_stack_visitor *visitor,

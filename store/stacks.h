@@ -44,9 +44,15 @@ enum td_stack_source {
     TD_FROM_ROLL_UP,
 };
 
-/* Adds to `*count` the trace's samples that have an absurd period. */
-bool td_store_count_absurd_periods(PGconn *db, int64_t trace_id, int64_t *count,
-                                   struct td_error *err);
+/* Of all events and processes: a recorder does not say whose samples it lost. */
+struct td_sample_counts {
+    double kept, lost;      /* a file can claim any number of lost ones */
+    int64_t absurd_periods; /* samples that have one */
+};
+
+/* Adds a trace's to `counts`. They outlive its detail. */
+bool td_store_count_samples(PGconn *db, int64_t trace_id, struct td_sample_counts *counts,
+                            struct td_error *err);
 
 /* Visits the detail or, if there is none, the roll-up, in a transaction of its own. */
 bool td_store_visit_stacks(PGconn *db, int64_t trace_id, const struct td_stack_visitor *visitor,

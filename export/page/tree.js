@@ -1,12 +1,13 @@
-"use strict";
+// The profile as the page gets it.
 
-const CANDIDATE = 0, BASELINE = 1;
+const CANDIDATE = 0, BASELINE = 1, SIDE_NAMES = ["candidate", "baseline"];
 const FUNCTION_DEPTH = 2; // above it are the event and the processes
 
 // One event's call tree. Nodes are numbered callers first, so the subtree of a node is the range
 // from it to end[node]. `self` and `total` have an array for each side.
 class CallTree {
-  constructor(event, names) {
+  // In a comparison, weights are means per run.
+  constructor(event, names, isComparison) {
     const count = event.nodes.length / 4;
     const column = (Type, at, divisor = 1) =>
       new Type(count).map((_, node) => event.nodes[4 * node + at] / divisor);
@@ -16,8 +17,7 @@ class CallTree {
     this.depth = column(Int32Array, 0);
     this.name = column(Int32Array, 1);
     this.self = [event.runs, event.baselineRuns].map(
-      (runs, side) => column(Float64Array, 2 + side, this.compared ? runs : 1));
-    this.total = this.self.map(self => self.slice());
+      (runs, side) => column(Float64Array, 2 + side, isComparison ? runs || 1 : 1));
     this.parent = new Int32Array(count);
     this.end = new Int32Array(count).map((_, node) => node + 1);
 
@@ -26,61 +26,77 @@ class CallTree {
       this.parent[node] = path[this.depth[node] - 1];
       path[this.depth[node]] = node;
     }
-    this.largestChange = 0;
-    for (let node = count - 1; node > 0; node--) {
-      const parent = this.parent[node];
-      for (const total of this.total) total[parent] += total[node];
-      this.end[parent] = Math.max(this.end[parent], this.end[node]);
-      this.largestChange = Math.max(this.largestChange, Math.abs(this.change(node)));
-    }
+    for (let node = count - 1; node > 0; node--)
+      this.end[this.parent[node]] = Math.max(this.end[this.parent[node]], this.end[node]);
+    this.total = this.self.map(self => this.totalsOf(self));
+  }
+
+  totalsOf(self) {
+    const total = self.slice();
+    for (let node = total.length - 1; node > 0; node--) total[this.parent[node]] += total[node];
+    return total;
   }
 
   label(node) {
     return node ? this.names[this.name[node]] : "all";
   }
 
-  change(node) {
-    return this.total[CANDIDATE][node] - this.total[BASELINE][node];
+  isFunction(node) {
+    return this.depth[node] >= FUNCTION_DEPTH;
   }
 
-  // The weight of the stacks below `root` that have a matching frame there, each stack once.
-  matched(root, side, matches) {
-    let sum = 0;
-    for (let node = root || 1; node < this.end[root]; node++) {
-      if (!matches[this.name[node]]) continue;
-      sum += this.total[side][node];
+  children(node) {
+    const children = [];
+    for (let child = node + 1; child < this.end[node]; child = this.end[child]) children.push(child);
+    return children;
+  }
+
+  // The nodes from `root` down that pass `test`, without those below another such. No stack has
+  // two of them, so their totals can be added even if a function is recursive.
+  outermost(root, test) {
+    const found = [];
+    for (let node = root; node < this.end[root]; node++) {
+      if (!test(node)) continue;
+      found.push(node);
       node = this.end[node] - 1;
     }
-    return sum;
+    return found;
   }
 
-  // Sums by function below `root`. A recursive function counts once per stack.
-  functions(root, side) {
+  callsOf(name, root) {
+    const id = this.names.indexOf(name);
+    return this.outermost(root, node => this.name[node] === id && this.isFunction(node));
+  }
+
+  // The next two take the stacks of a frame: {roots, self, total}, with weights like the tree's.
+
+  // The weight of the stacks that have a matching frame, each stack once.
+  matched({ roots, total }, side, matches) {
+    const test = node => node && matches[this.name[node]];
+    return roots.reduce((sum, root) => sum + sumAt(total[side], this.outermost(root, test)), 0);
+  }
+
+  // Sums by function. A recursive function counts once per stack.
+  functions({ roots, self, total }, side) {
     const rows = new Map();
-    for (let node = root; node < this.end[root]; node++) {
-      if (this.depth[node] < FUNCTION_DEPTH) continue;
-      const id = this.name[node];
-      if (!rows.has(id)) rows.set(id, { id, self: 0, total: 0, selfChange: 0, totalChange: 0, countedTo: 0 });
-      const row = rows.get(id);
-      row.self += this.self[side][node];
-      row.selfChange += this.self[CANDIDATE][node] - this.self[BASELINE][node];
-      if (node < row.countedTo) continue;
-      row.total += this.total[side][node];
-      row.totalChange += this.change(node);
-      row.countedTo = this.end[node];
+    for (const root of roots) {
+      for (let node = root; node < this.end[root]; node++) {
+        if (!this.isFunction(node) || !(total[CANDIDATE][node] || total[BASELINE][node])) continue;
+        const id = this.name[node];
+        if (!rows.has(id)) rows.set(id, { id, self: 0, total: 0, selfChange: 0, totalChange: 0, countedTo: 0 });
+        const row = rows.get(id);
+        row.self += self[side][node];
+        row.selfChange += self[CANDIDATE][node] - self[BASELINE][node];
+        if (node < row.countedTo) continue;
+        row.total += total[side][node];
+        row.totalChange += total[CANDIDATE][node] - total[BASELINE][node];
+        row.countedTo = this.end[node];
+      }
     }
     return [...rows.values()];
   }
+}
 
-  format(value, signDisplay = "auto") {
-    if (this.event.unit !== "nanoseconds")
-      return value.toLocaleString("en", { signDisplay, maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 });
-    const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
-    const [size, unit] = units.find(([least]) => Math.abs(value) >= least) ?? [1, "ns"];
-    return `${(value / size).toLocaleString("en", { signDisplay, maximumFractionDigits: 2 })} ${unit}`;
-  }
-
-  formatChange(value) {
-    return this.format(value, "exceptZero");
-  }
+function sumAt(weights, nodes) {
+  return nodes.reduce((sum, node) => sum + weights[node], 0);
 }

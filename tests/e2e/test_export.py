@@ -175,7 +175,7 @@ def test_the_page_zooms_searches_and_switches_events(ingest, show):
     expect(page.locator(".flame-summary")).to_have_text("walk: 400 (40.0%)")
     assert table(page) == [["walk", "400", "100.0%", "400", "100.0%"]]
     page.get_by_text("Reset zoom").click()
-    for query, share in ("WALK", "40.0%"), ("/^(draw|walk)$/", "90.0%"), ("/(/", "0.0%"):
+    for query, share in ("WALK", "40.0%"), ("/^(draw|walk)$/", "90.0%"), ("/^DRAW/i", "50.0%"), ("(", "0.0%"):
         page.get_by_label("Search").fill(query)
         expect(page.locator("output")).to_have_text(f"{share} matched")
     page.get_by_label("Event").select_option("sw-cpu-clock")
