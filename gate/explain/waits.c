@@ -1,0 +1,202 @@
+#include "gate/explain/waits.h"
+
+#include "gate/explain/waits_device.h"
+#include "gate/explain/waits_wakers.h"
+
+#include <math.h>
+#include <string.h>
+
+/* How a metric relates to the split that stands for it. */
+enum relation {
+    IS_SUM,   /* over the subject's instances in a run */
+    IS_MEAN,  /* or near it */
+    IS_OTHER, /* a figure that the mean need only follow */
+};
+
+static const struct family {
+    const char *prefix;
+    enum td_wait_subject subject;
+    enum relation relation;
+} families[] = {
+    {"slice_sum/", TD_SUBJECT_SLICE, IS_SUM},      {"slice_self/", TD_SUBJECT_SLICE, IS_SUM},
+    {"slice_p50/", TD_SUBJECT_SLICE, IS_MEAN},     {"slice_p90/", TD_SUBJECT_SLICE, IS_OTHER},
+    {"slice_p99/", TD_SUBJECT_SLICE, IS_OTHER},    {"slice_max/", TD_SUBJECT_SLICE, IS_OTHER},
+    {"startup/", TD_SUBJECT_STARTUP, IS_MEAN},     {"frame_p50/", TD_SUBJECT_FRAME_P50, IS_MEAN},
+    {"frame_p90/", TD_SUBJECT_FRAME_P90, IS_MEAN}, {"frame_p99/", TD_SUBJECT_FRAME_P99, IS_MEAN},
+    {"jank_rate/", TD_SUBJECT_FRAME, IS_OTHER},
+};
+
+static const struct family *family_of(const char *metric)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        if (g_str_has_prefix(metric, families[i].prefix))
+            return &families[i];
+    return NULL;
+}
+
+static bool has_split(const struct td_run_split *run)
+{
+    return run->is_rolled_up && run->has_scheduler && run->count > 0;
+}
+
+static void note_runs(struct td_waits *waits, guint count, guint all, const char *what)
+{
+    if (count)
+        g_ptr_array_add(waits->notes, g_strdup_printf("%u of %u runs %s", count, all, what));
+}
+
+static void note_runs_left_out(struct td_waits *waits, const struct td_wait_runs *runs,
+                               bool wants_split)
+{
+    guint older = 0, unscheduled = 0, cut = 0, all = runs->splits->len;
+    for (guint i = 0; i < all; i++) {
+        const struct td_run_split *run = td_split_of(runs, i);
+        if (!run->is_rolled_up)
+            older++;
+        else if (wants_split && !run->has_scheduler)
+            unscheduled++;
+        else if (wants_split && run->count == 0)
+            cut++;
+    }
+    note_runs(waits, older, all,
+              "were loaded before waits and CPU frequency were kept; tracedock reload adds them");
+    note_runs(waits, unscheduled, all,
+              "have no scheduler events, so their waits were not recorded");
+    note_runs(waits, cut, all,
+              "have no split of this time: only the weightiest outlive the detail, which "
+              "tracedock reload restores");
+}
+
+/* Of the parts from `first` to `last`. */
+static struct td_shift shift_of_parts(const struct td_wait_runs *runs, const double *scales,
+                                      enum td_wait_part first, enum td_wait_part last)
+{
+    g_autofree double *values = td_run_values(runs);
+    for (guint i = 0; i < runs->splits->len; i++) {
+        values[i] = 0;
+        for (enum td_wait_part part = first; part <= last; part++)
+            values[i] += td_split_of(runs, i)->parts[part] * scales[i];
+    }
+    return td_shift_of(runs, values, 1);
+}
+
+/* Time that only one side recorded looks like a change in whichever state it was in. */
+static struct td_shift doubt(struct td_shift part, struct td_shift not_recorded)
+{
+    if (part.change * not_recorded.change < 0)
+        part.stands_out &= fabs(part.change) > 2 * fabs(not_recorded.change);
+    return part;
+}
+
+static void compare_parts(struct td_waits *waits, const struct td_wait_runs *runs,
+                          const double *scales)
+{
+    struct td_shift not_recorded =
+        shift_of_parts(runs, scales, TD_PART_NOT_RECORDED, TD_PART_NOT_RECORDED);
+    for (enum td_wait_part part = 0; part < TD_WAIT_PARTS; part++)
+        waits->parts[part] = doubt(shift_of_parts(runs, scales, part, part), not_recorded);
+    waits->waiting =
+        doubt(shift_of_parts(runs, scales, TD_PART_RUNNABLE, TD_PART_GPU), not_recorded);
+    waits->whole = shift_of_parts(runs, scales, TD_PART_RUNNING, TD_PART_NOT_RECORDED);
+}
+
+static const char *common_process(const struct td_wait_runs *runs)
+{
+    const char *process = NULL;
+    for (guint i = 0; i < runs->splits->len; i++) {
+        const char *own = td_split_of(runs, i)->process;
+        if (process && own && !g_str_equal(own, process))
+            return NULL;
+        process = own ? own : process;
+    }
+    return process;
+}
+
+/* A slice's own time is less than its whole, and a percentile is not a mean. */
+static bool is_the_metric(struct td_shift whole, enum relation relation, double growth)
+{
+    if (!whole.stands_out || whole.change <= 0)
+        return false;
+    return relation == IS_OTHER || (whole.change >= growth / 2 && whole.change <= 2 * growth);
+}
+
+static bool add_split(PGconn *db, struct td_waits *waits, const struct td_wait_runs *runs,
+                      const struct td_wait_selection *selection, struct td_error *err)
+{
+    g_autofree double *scales = td_run_values(runs), *counts = td_run_values(runs);
+    for (guint i = 0; i < runs->splits->len; i++) {
+        if (!has_split(td_split_of(runs, i)))
+            continue;
+        counts[i] = td_split_of(runs, i)->count;
+        scales[i] = waits->is_total ? 1 : 1 / counts[i];
+    }
+    waits->count = td_shift_of(runs, counts, 1);
+    if (isnan(waits->count.change)) /* one side has none */
+        return true;
+    waits->subject = selection->subject;
+    waits->name = g_string_chunk_insert(waits->texts, selection->name);
+    compare_parts(waits, runs, scales);
+
+    g_autoptr(GArray) rows = td_select_run_waits(db, selection, err);
+    if (rows)
+        td_find_waited_for(waits, runs, rows, scales);
+    return rows != NULL;
+}
+
+/* `saved` is the share of running time that the baseline's frequencies would have spared. */
+static double clock_share(const struct td_waits *waits, const struct td_wait_question *question,
+                          double saved)
+{
+    double running = question->candidate, growth = question->candidate - question->baseline;
+    if (waits->is_the_metric) {
+        running = waits->parts[TD_PART_RUNNING].candidate;
+        growth = waits->whole.change;
+    } else if (!g_str_equal(question->unit, "ns")) {
+        return 0;
+    }
+    return growth > 0 ? CLAMP(saved * running / growth, 0, 1) : 0;
+}
+
+static bool add_device(PGconn *db, struct td_waits *waits, const struct td_wait_runs *runs,
+                       const struct td_wait_question *question, struct td_error *err)
+{
+    g_autoptr(GArray) cpus = td_select_run_cpus(db, question->runs, err);
+    g_autoptr(GArray) loads =
+        cpus ? td_select_run_loads(db, question->runs, waits->texts, err) : NULL;
+    if (!loads)
+        return false;
+    waits->clock_share = clock_share(waits, question, td_compare_cpus(waits, runs, cpus));
+    if (!g_str_equal(question->metric, "cpu_time")) /* of which every process is a part */
+        td_compare_loads(waits, runs, loads, question->metric);
+    return true;
+}
+
+bool td_explain_waits(PGconn *db, const struct td_wait_question *question, struct td_waits **waits,
+                      struct td_error *err)
+{
+    *waits = NULL;
+    const struct family *family = family_of(question->metric);
+    if (!question->runs->len || (!family && g_strcmp0(question->unit, "ns")))
+        return true;
+
+    g_autoptr(td_waits) found = td_waits_new();
+    struct td_wait_selection selection = {.runs = question->runs, .texts = found->texts};
+    if (family) {
+        selection.subject = family->subject;
+        selection.name = question->metric + strlen(family->prefix);
+        found->is_total = family->relation == IS_SUM;
+    }
+    g_autoptr(GArray) splits = td_select_run_splits(db, &selection, err);
+    struct td_wait_runs runs = {question->runs, splits};
+    if (!splits || (family && !add_split(db, found, &runs, &selection, err)))
+        return false;
+    found->process = common_process(&runs);
+    found->is_the_metric = family && is_the_metric(found->whole, family->relation,
+                                                   question->candidate - question->baseline);
+    note_runs_left_out(found, &runs, family != NULL);
+    if (!add_device(db, found, &runs, question, err))
+        return false;
+    if (found->subject || found->cpus->len || found->loads->len || found->notes->len)
+        *waits = g_steal_pointer(&found);
+    return true;
+}
