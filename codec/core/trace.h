@@ -31,6 +31,7 @@ struct td_trace {
     struct td_metrics *metrics;
     struct td_by_task *by_task;
     struct td_by_slice *by_slice;
+    struct td_by_wait *by_wait;
 
     struct td_stacks *stacks; /* NULL until a recorder has one */
     struct td_napi *napi;     /* NULL until there is asynchronous N-API work */

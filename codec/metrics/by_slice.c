@@ -51,16 +51,46 @@ static struct sums *sums_of(struct td_by_slice *state, struct td_bytes recorded)
     return sums;
 }
 
-void td_by_slice_add(struct td_trace *trace, struct td_bytes name, int64_t dur, int64_t self_dur)
+static struct sums *find(struct td_trace *trace, struct td_bytes name)
 {
     struct td_by_slice *state = state_of(trace);
     uint64_t hash = XXH3_64bits_withSeed(name.data, name.size, state->seed);
     struct recent *recent = &state->recent[hash % RECENT_NAMES];
     if (recent->hash != hash || !recent->sums)
         *recent = (struct recent){hash, sums_of(state, name)};
-    recent->sums->total += (double)dur;
-    recent->sums->self += (double)self_dur;
-    td_durations_add(trace->heap, &recent->sums->durations, dur);
+    return recent->sums;
+}
+
+static uint16_t number_of(const struct sums *sums)
+{
+    _Static_assert(TD_MAX_SLICE_NAMES < UINT16_MAX, "[other] needs a number too");
+    return (uint16_t)(td_dict_id(sums) + 1);
+}
+
+uint16_t td_by_slice_number(struct td_trace *trace, struct td_bytes name)
+{
+    return number_of(find(trace, name));
+}
+
+size_t td_by_slice_count(const struct td_trace *trace)
+{
+    return trace->by_slice ? td_dict_count(&trace->by_slice->sums) : 0;
+}
+
+uint16_t td_by_slice_add(struct td_trace *trace, struct td_bytes name, int64_t dur,
+                         int64_t self_dur)
+{
+    struct sums *sums = find(trace, name);
+    sums->total += (double)dur;
+    sums->self += (double)self_dur;
+    td_durations_add(trace->heap, &sums->durations, dur);
+    return number_of(sums);
+}
+
+struct td_slice_total td_by_slice_total(const struct td_trace *trace, uint16_t number)
+{
+    const struct sums *sums = td_dict_at(&trace->by_slice->sums, number - 1U);
+    return (struct td_slice_total){td_dict_key(sums), sums->durations.count, sums->total};
 }
 
 static void add(struct td_trace *trace, enum td_family family, const struct sums *sums,
@@ -75,8 +105,10 @@ static void add(struct td_trace *trace, enum td_family family, const struct sums
 
 void td_by_slice_report(struct td_trace *trace)
 {
-    for (size_t i = 0; trace->by_slice && i < td_dict_count(&trace->by_slice->sums); i++) {
+    for (size_t i = 0; i < td_by_slice_count(trace); i++) {
         struct sums *sums = td_dict_at(&trace->by_slice->sums, i);
+        if (!sums->durations.count) /* it was given a number, and never ended */
+            continue;
         add(trace, TD_M_SLICE_SUM, sums, sums->total);
         add(trace, TD_M_SLICE_SELF, sums, sums->self);
         add(trace, TD_M_SLICE_COUNT, sums, (double)sums->durations.count);

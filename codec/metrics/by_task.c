@@ -120,16 +120,17 @@ static int64_t pid_of(const struct td_process *process)
     return process ? process->main->tid : 0;
 }
 
-static struct td_bytes process_name(struct td_by_task *state, const struct td_process *process)
+struct td_bytes td_by_task_process_name(const struct td_trace *trace, struct td_arena *arena,
+                                        const struct td_process *process)
 {
     if (!process)
         return td_str(TD_UNKNOWN_NAME);
     struct td_bytes name = td_process_name(process);
-    return name.size ? td_stable_name(&state->scratch, name, pid_of(process), 0)
-                     : td_stand_in(&state->stand_ins, process->main->index);
+    return name.size ? td_stable_name(arena, name, pid_of(process), 0)
+                     : td_stand_in(&trace->by_task->stand_ins, process->main->index);
 }
 
-static struct td_bytes thread_name(struct td_arena *arena, const struct td_thread *thread)
+struct td_bytes td_by_task_thread_name(struct td_arena *arena, const struct td_thread *thread)
 {
     const struct td_process *process = thread->process;
     bool goes_by_process = !thread->name.size && process && process->main == thread;
@@ -155,8 +156,8 @@ static void report_times(struct td_trace *trace, const struct td_thread *thread,
     if (!thread->tid)
         return;
     struct td_arena *scratch = &trace->by_task->scratch;
-    struct td_bytes process = process_name(trace->by_task, thread->process);
-    struct td_bytes name = thread_name(scratch, thread);
+    struct td_bytes process = td_by_task_process_name(trace, scratch, thread->process);
+    struct td_bytes name = td_by_task_thread_name(scratch, thread);
     if (td_bytes_is(process, TD_UNKNOWN_NAME))
         td_trace_count(trace, TD_Q_UNOWNED_CPU_TIME, "sched_slice",
                        (uint64_t)MIN(times->ns[TD_TIME_CPU], 0x1p62));
@@ -198,7 +199,8 @@ static void report_frames(struct td_trace *trace)
     struct td_dict by_name = td_dict_make(trace->heap, sizeof(struct frames));
     for (size_t i = 0; i < td_dict_count(&state->frames); i++) {
         const struct frames *own = td_dict_at(&state->frames, i);
-        struct frames *all = td_dict_put(&by_name, process_name(state, own->process), NULL);
+        struct td_bytes name = td_by_task_process_name(trace, &state->scratch, own->process);
+        struct frames *all = td_dict_put(&by_name, name, NULL);
         all->count += own->count;
         all->judged += own->judged;
         all->janky += own->janky;
@@ -222,7 +224,7 @@ static void report_gauge(struct td_trace *trace, const struct td_gauge *gauge)
     bool is_counter = gauge->kind == TD_GAUGE_COUNTER;
     struct td_metric metric = {
         .family = families[gauge->kind].max,
-        .of = process_name(trace->by_task, gauge->process),
+        .of = td_by_task_process_name(trace, scratch, gauge->process),
         .part = is_counter ? td_stable_name(scratch, gauge->name, pid_of(gauge->process), 0)
                            : TD_NO_BYTES,
         .value = gauge->max,
@@ -253,7 +255,7 @@ static void name_nameless_processes(struct td_trace *trace)
         if (!process || !process->is_proven || td_process_name(process).size)
             continue;
         td_stand_ins_add(&state->stand_ins, process->main->index,
-                         thread_name(&state->scratch, thread),
+                         td_by_task_thread_name(&state->scratch, thread),
                          i < state->times.count ? state->times.items[i].ns[TD_TIME_CPU] : 0);
         td_arena_reset(&state->scratch);
     }

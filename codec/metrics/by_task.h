@@ -41,4 +41,9 @@ void td_gauge_set(struct td_gauge *gauge, int64_t ts, double value);
 /* Adds the metrics. Once. */
 void td_by_task_report(struct td_trace *trace);
 
+/* After that: names as metrics have them. They may borrow from the arena. */
+struct td_bytes td_by_task_process_name(const struct td_trace *trace, struct td_arena *arena,
+                                        const struct td_process *process);
+struct td_bytes td_by_task_thread_name(struct td_arena *arena, const struct td_thread *thread);
+
 #endif

@@ -71,6 +71,8 @@ struct td_slices {
     TD_VEC(struct thread *) threads; /* by index; NULL until the thread has a slice */
     struct td_map async;             /* thread and key, cookie -> struct async_slice */
     uint64_t losses;
+    td_slice_observer observer; /* may be NULL */
+    void *observer_context;
 };
 
 static bool nests(enum td_category category)
@@ -84,6 +86,12 @@ struct td_slices *td_slices_new(struct td_trace *trace)
     slices->trace = trace;
     slices->async = td_map_make(trace->heap, sizeof(struct async_slice));
     return slices;
+}
+
+void td_slices_observe(struct td_slices *slices, td_slice_observer observer, void *context)
+{
+    slices->observer = observer;
+    slices->observer_context = context;
 }
 
 struct td_bytes td_slices_name(struct td_slices *slices, struct td_bytes prefix,
@@ -145,6 +153,14 @@ static void add_row(struct td_slices *slices, const struct td_slice *slice, int6
                .ret = category == TD_SLICE_SYSCALL ? slice->ret : TD_NULL);
 }
 
+static void roll_up(struct td_slices *slices, const struct td_slice *slice, int64_t dur,
+                    int64_t self_dur)
+{
+    uint16_t name = td_by_slice_add(slices->trace, slice->name, dur, self_dur);
+    if (slices->observer && slice->category < TD_SLICE_ASYNC)
+        slices->observer(slices->observer_context, slice, name, slice->ts + dur);
+}
+
 void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int64_t end_ts)
 {
     int64_t dur = td_duration(slice->ts, end_ts);
@@ -152,7 +168,7 @@ void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int
     if (dur == TD_NULL)
         count_unmatched(slices, slice->category, " begin without end");
     else if (slice->category != TD_SLICE_SYSCALL) /* those have metrics of their own */
-        td_by_slice_add(slices->trace, slice->name, dur, self_dur);
+        roll_up(slices, slice, dur, self_dur);
     td_napi_note_slice(slices->trace, slice->thread, slice->name, slice->ts, end_ts);
     add_row(slices, slice, dur, self_dur);
     if (slice->on_close)
@@ -237,6 +253,33 @@ const struct td_slice *td_slices_innermost(struct td_slices *slices, const struc
 {
     const struct stack *stack = &stacks_of(slices, thread)->stacks[category];
     return stack->height ? &stack->places.items[stack->height - 1].slice : NULL;
+}
+
+static const struct td_slice *open_at(const struct stack *stack, int64_t ts)
+{
+    size_t begun = 0;
+    for (size_t high = stack->height; begun < high;) {
+        size_t middle = (begun + high) / 2;
+        if (stack->places.items[middle].slice.ts <= ts)
+            begun = middle + 1;
+        else
+            high = middle;
+    }
+    return begun ? &stack->places.items[begun - 1].slice : NULL;
+}
+
+const struct td_slice *td_slices_open_at(const struct td_slices *slices,
+                                         const struct td_thread *thread, int64_t ts)
+{
+    const struct thread *stacks =
+        thread->index < slices->threads.count ? slices->threads.items[thread->index] : NULL;
+    const struct td_slice *innermost = NULL;
+    for (size_t category = TD_SLICE_MARKER; stacks && category < TD_SLICE_INSTANT; category++) {
+        const struct td_slice *slice = open_at(&stacks->stacks[category], ts);
+        if (slice && (!innermost || slice->depth > innermost->depth))
+            innermost = slice;
+    }
+    return innermost;
 }
 
 uint64_t td_slices_losses(const struct td_slices *slices)

@@ -66,6 +66,11 @@ static inline int64_t td_duration(int64_t ts, int64_t end_ts)
 
 struct td_slices *td_slices_new(struct td_trace *trace);
 
+/* Tells of each slice that ends on the thread that began it. `name` is by_slice.h's number. */
+typedef void (*td_slice_observer)(void *context, const struct td_slice *slice, uint16_t name,
+                                  int64_t end_ts);
+void td_slices_observe(struct td_slices *slices, td_slice_observer observer, void *context);
+
 /* `prefix`, which may be empty, followed by `name`. Good until the next call. */
 struct td_bytes td_slices_name(struct td_slices *slices, struct td_bytes prefix,
                                struct td_bytes name);
@@ -79,6 +84,10 @@ void td_slices_end(struct td_slices *slices, const struct td_thread *thread,
 /* The slice that such an end would close, good until the next call; NULL if there is none. */
 const struct td_slice *td_slices_innermost(struct td_slices *slices, const struct td_thread *thread,
                                            enum td_category category);
+
+/* The innermost of the thread's open slices that had begun by `ts`, likewise. */
+const struct td_slice *td_slices_open_at(const struct td_slices *slices,
+                                         const struct td_thread *thread, int64_t ts);
 
 /* How many losses have been noted so far. */
 uint64_t td_slices_losses(const struct td_slices *slices);

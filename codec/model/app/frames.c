@@ -98,6 +98,8 @@ struct thread {
 
 struct td_frames {
     struct td_trace *trace;
+    struct td_turns *turns;
+    struct td_split split; /* scratch */
     struct td_startups *startups;
     struct td_vsync_clock *clock;
     int64_t begun;
@@ -106,11 +108,12 @@ struct td_frames {
     TD_VEC(struct complete_frame) complete;
 };
 
-struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock,
+struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock, struct td_turns *turns,
                                 struct td_startups *startups)
 {
     struct td_frames *frames = TD_ARENA_NEW(&trace->arena, struct td_frames);
     frames->trace = trace;
+    frames->turns = turns;
     frames->startups = startups;
     frames->clock = td_vsync_clock_new(trace, clock);
     frames->transactions = td_transactions_make(trace);
@@ -127,9 +130,20 @@ static struct td_span span_of(const struct frame *frame)
     int64_t end_ts = frame->whole.end_ts;
     if (frame->kind == APP && frame->callbacks.seen)
         end_ts = frame->callbacks.end_ts;
+    struct td_span span = {frame->thread, frame->whole.ts, end_ts, 0};
     if (frame->kind == RENDER && frame->gpu.seen)
-        end_ts = later_end(end_ts, frame->gpu.end_ts);
-    return (struct td_span){frame->thread, frame->whole.ts, end_ts};
+        span.end_ts = later_end(end_ts, frame->gpu.end_ts);
+    if (span.end_ts != TD_NULL)
+        span.gpu_wait = span.end_ts - end_ts;
+    return span;
+}
+
+static void split_frame(const struct frame *frame, struct td_span span)
+{
+    struct td_frames *frames = frame->frames;
+    td_split_clear(&frames->split);
+    td_span_split(frames->turns, span, span.ts, &frames->split);
+    td_by_wait_add_frame(frames->trace, frame->process, &frames->split);
 }
 
 static bool has_period(struct vsync vsync)
@@ -160,6 +174,8 @@ static void complete_frame(const struct frame *frame)
         .deadline_estimated = TD_NULL};
     TD_VEC_PUSH(frame->frames->trace->heap, &frame->frames->complete) =
         (struct complete_frame){.row = row, .process = frame->process, .vsync = vsync};
+    if (span.end_ts != TD_NULL)
+        split_frame(frame, span);
     if (frame->kind == APP)
         td_startups_add_frame(frame->frames->startups, frame->process, span,
                               is_rendered ? span_of(frame->consumer) : (struct td_span){0});
@@ -247,6 +263,7 @@ static struct frame *begin_frame(struct td_frames *frames, struct td_slice *slic
     slice->on_close = on_frame_end;
     slice->watcher = hold(frame);
 
+    td_turns_keep(frames->turns, slice->thread);
     if (!state_of(frames, slice->thread)->begun)
         add_sibling(frames, slice->thread);
     struct thread *thread = state_of(frames, slice->thread);

@@ -5,7 +5,7 @@
 #include "codec/model/app/startups.h"
 
 /* `clock` is that of the markers' events. Application frames are also passed to `startups`. */
-struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock,
+struct td_frames *td_frames_new(struct td_trace *trace, enum td_clock clock, struct td_turns *turns,
                                 struct td_startups *startups);
 
 /* These take every marker that has just begun. The first returns whether it was a frame's.

@@ -32,6 +32,16 @@ enum phase {
     PHASE_COUNT,
 };
 
+static const char *const phase_names[PHASE_COUNT] = {NULL,
+                                                     "touch",
+                                                     "start_request",
+                                                     "process_creation",
+                                                     "application_launch",
+                                                     "ability_launch",
+                                                     "foreground",
+                                                     "first_frame",
+                                                     "first_render"};
+
 /* Most touches, and requests for a running application, start no process. Without a limit they
  * would become the first phases of whichever starts next. */
 #define MAX_WAIT_NS INT64_C(10000000000)
@@ -43,15 +53,27 @@ struct startup {
 
 struct td_startups {
     struct td_trace *trace;
+    struct td_turns *turns;
+    struct td_split split;                      /* scratch */
     struct startup unnamed[APPLICATION_LAUNCH]; /* by phase: the latest to have got that far */
     struct td_dict attached;           /* bundle -> struct startup that awaits its launch */
     TD_VEC(struct startup *) launched; /* by the index of the process's main thread */
 };
 
-struct td_startups *td_startups_new(struct td_trace *trace)
+void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
+                   struct td_split *split)
+{
+    int64_t gpu_wait = CLAMP(span.end_ts - from, 0, span.gpu_wait);
+    td_turns_split(turns, span.thread, from, span.end_ts - span.gpu_wait, split);
+    split->dur += gpu_wait;
+    split->parts[TD_PART_GPU] += gpu_wait;
+}
+
+struct td_startups *td_startups_new(struct td_trace *trace, struct td_turns *turns)
 {
     struct td_startups *startups = TD_ARENA_NEW(&trace->arena, struct td_startups);
     startups->trace = trace;
+    startups->turns = turns;
     startups->attached = td_dict_make(trace->heap, sizeof(struct startup));
     return startups;
 }
@@ -145,7 +167,9 @@ static void on_foreground(struct td_startups *startups, struct td_span span)
 void td_startups_begin(struct td_startups *startups, const struct td_slice *slice)
 {
     enum phase phase = phase_of(slice->name);
-    struct td_span span = {slice->thread, slice->ts, TD_NULL};
+    struct td_span span = {slice->thread, slice->ts, TD_NULL, 0};
+    if (phase != NO_PHASE)
+        td_turns_keep(startups->turns, slice->thread);
     if (phase == FOREGROUND)
         on_foreground(startups, span);
     else if (phase == ABILITY_LAUNCH)
@@ -177,61 +201,74 @@ static int64_t end_of(const struct startup *startup, enum phase phase)
     return next->thread && next->ts >= startup->phases[phase].ts ? next->ts : TD_NULL;
 }
 
-static void add_metric(struct td_trace *trace, const struct startup *startup, const char *phase,
-                       int64_t dur)
+/* Up to each phase's start, the time is that of the thread which begins the phase, since the
+ * start-up goes on only once that thread gets there. A frame's time is its own thread's. */
+static void split_time(struct td_startups *startups, const struct startup *startup,
+                       enum phase first, int64_t from, int64_t to)
 {
+    td_split_clear(&startups->split);
+    for (enum phase phase = first; phase < PHASE_COUNT && from < to; phase++) {
+        struct td_span span = startup->phases[phase];
+        if (phase < FIRST_FRAME || span.end_ts == TD_NULL || span.end_ts > to)
+            span = (struct td_span){span.thread, span.ts, MIN(span.ts, to), 0};
+        if (span.thread && span.end_ts > from) {
+            td_span_split(startups->turns, span, from, &startups->split);
+            from = span.end_ts;
+        }
+    }
+}
+
+/* Of the time from `from` to `to`, which may be TD_NULL. */
+static void add_metric(struct td_startups *startups, const struct startup *startup,
+                       enum phase phase, int64_t from, int64_t to)
+{
+    if (to == TD_NULL)
+        return;
     struct td_bytes bundle = startup->bundle.size ? startup->bundle : td_str(TD_UNKNOWN_NAME);
-    if (dur != TD_NULL)
-        td_metrics_add(trace, (struct td_metric){.family = TD_M_STARTUP,
-                                                 .of = bundle,
-                                                 .part = td_str(phase),
-                                                 .value = (double)dur,
-                                                 .weight = 1,
-                                                 .importance = (double)dur});
+    td_metrics_add(startups->trace, (struct td_metric){.family = TD_M_STARTUP,
+                                                       .of = bundle,
+                                                       .part = td_str(phase_names[phase]),
+                                                       .value = (double)(to - from),
+                                                       .weight = 1,
+                                                       .importance = (double)(to - from)});
+    split_time(startups, startup, phase, from, to);
+    td_by_wait_add_startup(startups->trace, startup->phases[ABILITY_LAUNCH].thread->process, bundle,
+                           phase_names[phase], &startups->split);
 }
 
 /* The whole ends with the first frame. Without one it is unknown, rather than short. */
-static void add_metrics(struct td_trace *trace, const struct startup *startup)
+static void add_metrics(struct td_startups *startups, const struct startup *startup)
 {
-    static const char *const names[PHASE_COUNT] = {NULL,
-                                                   "touch",
-                                                   "start_request",
-                                                   "process_creation",
-                                                   "application_launch",
-                                                   "ability_launch",
-                                                   "foreground",
-                                                   "first_frame",
-                                                   "first_render"};
     int64_t start_ts = INT64_MAX, end_ts = TD_NULL;
     for (enum phase phase = TOUCH; phase < PHASE_COUNT; phase++) {
         const struct td_span *span = &startup->phases[phase];
         if (!span->thread)
             continue;
-        add_metric(trace, startup, names[phase], td_duration(span->ts, end_of(startup, phase)));
+        add_metric(startups, startup, phase, span->ts, end_of(startup, phase));
         start_ts = MIN(start_ts, span->ts);
         if (phase >= FIRST_FRAME)
             end_ts = span->end_ts == TD_NULL ? TD_NULL : MAX(end_ts, span->end_ts);
     }
-    add_metric(trace, startup, NULL, td_duration(start_ts, end_ts));
+    add_metric(startups, startup, NO_PHASE, start_ts, end_ts);
 }
 
-static void write_startup(struct td_trace *trace, const struct startup *startup, int64_t ipid)
+static void write_startup(struct td_startups *startups, const struct startup *startup, int64_t ipid)
 {
     for (enum phase phase = TOUCH; phase < PHASE_COUNT; phase++) {
         const struct td_span *span = &startup->phases[phase];
         if (span->thread)
-            TD_ADD_ROW(trace, app_startup, .ts = span->ts,
+            TD_ADD_ROW(startups->trace, app_startup, .ts = span->ts,
                        .dur = td_duration(span->ts, end_of(startup, phase)),
                        .itid = span->thread->itid, .ipid = ipid, .bundle = startup->bundle,
                        .step = phase, .cold = startup->phases[APPLICATION_LAUNCH].thread != NULL);
     }
-    add_metrics(trace, startup);
+    add_metrics(startups, startup);
 }
 
 void td_startups_finish(struct td_startups *startups)
 {
     for (size_t i = 0; i < startups->launched.count; i++)
         if (startups->launched.items[i])
-            write_startup(startups->trace, startups->launched.items[i],
+            write_startup(startups, startups->launched.items[i],
                           td_tasks_by_index(startups->trace->tasks, i)->itid);
 }

@@ -2,14 +2,20 @@
 #ifndef TD_STARTUPS_H
 #define TD_STARTUPS_H
 
-#include "codec/model/slices.h"
+#include "codec/model/turns.h"
 
 struct td_span {
     const struct td_thread *thread; /* NULL if there is no such span */
     int64_t ts, end_ts;             /* the end may be TD_NULL */
+    int64_t gpu_wait;               /* how long before the end the thread had finished */
 };
 
-struct td_startups *td_startups_new(struct td_trace *trace);
+/* Adds the span to `split`, but from `from` on, which may be before its start. It must have an end.
+ */
+void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
+                   struct td_split *split);
+
+struct td_startups *td_startups_new(struct td_trace *trace, struct td_turns *turns);
 
 /* Takes every marker that has just begun. */
 void td_startups_begin(struct td_startups *startups, const struct td_slice *slice);

@@ -2,12 +2,14 @@
 
 struct td_trackers td_trackers_make(struct td_trace *trace, enum td_clock clock)
 {
-    struct td_startups *startups = td_startups_new(trace);
     struct td_slices *slices = td_slices_new(trace);
+    struct td_turns *turns = td_turns_new(trace, slices);
+    struct td_startups *startups = td_startups_new(trace, turns);
     return (struct td_trackers){.trace = trace,
                                 .slices = slices,
+                                .turns = turns,
                                 .counters = td_counters_new(trace),
-                                .frames = td_frames_new(trace, clock, startups),
+                                .frames = td_frames_new(trace, clock, turns, startups),
                                 .startups = startups,
                                 .libraries = td_libraries_new(trace),
                                 .animations = td_animations_new(trace, clock, slices),

@@ -16,6 +16,7 @@
 struct td_trackers {
     struct td_trace *trace;
     struct td_slices *slices;
+    struct td_turns *turns;
     struct td_counters *counters;
     struct td_frames *frames;
     struct td_startups *startups;

@@ -21,17 +21,22 @@ enum transaction {
 struct sent {
     enum transaction kind;
     struct td_binder_call call;
+    int64_t ts;
+    struct td_wait served; /* of a reply: what its caller was waiting for */
 };
 
 struct td_binder {
     struct td_slices *slices;
+    struct td_turns *turns;
     struct td_map in_flight; /* id -> struct sent */
 };
 
-struct td_binder *td_binder_new(struct td_trace *trace, struct td_slices *slices)
+struct td_binder *td_binder_new(struct td_trace *trace, struct td_slices *slices,
+                                struct td_turns *turns)
 {
     struct td_binder *binder = TD_ARENA_NEW(&trace->arena, struct td_binder);
     binder->slices = slices;
+    binder->turns = turns;
     binder->in_flight = td_map_make(trace->heap, sizeof(struct sent));
     return binder;
 }
@@ -47,6 +52,13 @@ static void begin(struct td_binder *binder, const struct td_event *event,
                                                       .call = call});
 }
 
+static struct td_wait served_by(struct td_binder *binder, const struct td_thread *server,
+                                int64_t ts)
+{
+    const struct td_slice *serving = td_slices_innermost(binder->slices, server, TD_SLICE_BINDER);
+    return td_turns_reply(binder->turns, server, serving ? serving->ts : ts, ts);
+}
+
 void td_binder_send(struct td_binder *binder, const struct td_event *event,
                     const struct td_thread *thread)
 {
@@ -58,8 +70,10 @@ void td_binder_send(struct td_binder *binder, const struct td_event *event,
                                   .dest_node = event->binder.dest_node,
                                   .dest_proc = event->binder.dest_proc,
                                   .dest_thread = event->binder.dest_thread};
-    *(struct sent *)td_map_put(&binder->in_flight, (uint32_t)event->binder.id, 0) =
-        (struct sent){kind, call};
+    struct sent sent = {.kind = kind, .call = call, .ts = event->ts};
+    if (kind == REPLY)
+        sent.served = served_by(binder, thread, event->ts);
+    *(struct sent *)td_map_put(&binder->in_flight, (uint32_t)event->binder.id, 0) = sent;
 
     if (kind != REPLY)
         begin(binder, event, thread,
@@ -78,6 +92,8 @@ void td_binder_receive(struct td_binder *binder, const struct td_event *event,
     }
     enum transaction kind = sent->kind;
     struct td_binder_call call = sent->call;
+    if (kind == REPLY)
+        td_turns_take_reply(binder->turns, thread, &sent->served, sent->ts);
     td_map_remove(&binder->in_flight, sent);
 
     if (kind != REPLY)

@@ -3,9 +3,10 @@
 #define TD_BINDER_H
 
 #include "codec/model/kernel/event.h"
-#include "codec/model/slices.h"
+#include "codec/model/turns.h"
 
-struct td_binder *td_binder_new(struct td_trace *trace, struct td_slices *slices);
+struct td_binder *td_binder_new(struct td_trace *trace, struct td_slices *slices,
+                                struct td_turns *turns);
 
 void td_binder_send(struct td_binder *binder, const struct td_event *event,
                     const struct td_thread *thread);

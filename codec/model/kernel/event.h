@@ -52,6 +52,7 @@ struct td_event {
     uint32_t cpu;
     int32_t tid, tgid;    /* of the emitting thread; tgid is 0 if unknown */
     struct td_bytes comm; /* its name; may be empty */
+    bool in_interrupt;    /* its flags say so: the thread only happened to be on the CPU */
     union {
         struct td_bytes text;    /* a marker's, until td_event_complete */
         struct td_marker marker; /* after it */
@@ -96,6 +97,12 @@ struct td_event {
         } block;
     };
 };
+
+/* Of an event's common_flags: TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI. */
+static inline bool td_flags_show_interrupt(uint64_t flags)
+{
+    return flags & (0x08 | 0x10 | 0x40);
+}
 
 /* How a text trace prints a field. In the other forms all but the first are integers. */
 enum td_field_form {

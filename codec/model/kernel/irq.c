@@ -144,6 +144,13 @@ void td_irqs_exit(struct td_irqs *irqs, enum td_category category, const struct 
         write_held(irqs, cpu);
 }
 
+const struct td_slice *td_irqs_innermost(const struct td_irqs *irqs, uint32_t cpu)
+{
+    const struct interrupt *open =
+        cpu < irqs->cpus.count ? innermost(&irqs->cpus.items[cpu]) : NULL;
+    return open ? &open->slice : NULL;
+}
+
 void td_irqs_abandon(struct td_irqs *irqs, uint32_t cpu)
 {
     write_held(irqs, &TD_VEC_AT(irqs->heap, &irqs->cpus, cpu));

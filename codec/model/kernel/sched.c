@@ -95,18 +95,24 @@ struct cpu {
 
 struct td_sched {
     struct td_trace *trace;
+    struct td_turns *turns;
+    const struct td_irqs *irqs;
     TD_VEC(struct thread) threads; /* by index */
     TD_VEC(struct cpu) cpus;
     struct td_suspends suspends;
     struct moment last_loss;
-    bool has_wakeups;
+    bool has_wakeups, has_wakeups_by_interrupts;
+    uint64_t switches;
     uint64_t sleeps_without_wakeup;
 };
 
-struct td_sched *td_sched_new(struct td_trace *trace)
+struct td_sched *td_sched_new(struct td_trace *trace, struct td_turns *turns,
+                              const struct td_irqs *irqs)
 {
     struct td_sched *sched = TD_ARENA_NEW(&trace->arena, struct td_sched);
     sched->trace = trace;
+    sched->turns = turns;
+    sched->irqs = irqs;
     return sched;
 }
 
@@ -121,6 +127,17 @@ static enum state state_of(int64_t prev_state)
 static bool is_sleep(int64_t state)
 {
     return state >= SLEEPING && state != DEAD && state != ZOMBIE;
+}
+
+static enum td_wait_part part_of(int64_t state)
+{
+    if (state == RUNNABLE || state == PREEMPTED)
+        return TD_PART_RUNNABLE;
+    if (state == BLOCKED_IO || state == KILLABLE_IO)
+        return TD_PART_IO;
+    if (state >= BLOCKED && state <= KILLABLE_NOT_IO)
+        return TD_PART_BLOCKED;
+    return is_sleep(state) && state != UNKNOWN ? TD_PART_SLEEPING : TD_PART_NOT_RECORDED;
 }
 
 static bool awaits_reason(const struct thread_state_row *row)
@@ -198,8 +215,11 @@ static void switch_in(struct td_sched *sched, const struct td_event *event,
                       const struct td_thread *owner)
 {
     struct thread *thread = state_for(sched, owner);
+    enum td_wait_part part = part_of(thread->now.state);
     if (thread->now.state != RUNNING)
         apply_wakeup(sched, owner, thread);
+    int64_t woken = thread->now.state == RUNNABLE ? thread->now.ts : event->ts;
+    td_turns_resume(sched->turns, owner, part, woken, event->ts);
     forget_wakeups(thread);
     enter_state(sched, owner, RUNNING, event->ts, event->cpu);
 }
@@ -219,6 +239,7 @@ static void switch_out(struct td_sched *sched, const struct td_event *event,
     thread->is_overtaken = is_overtaken;
     write_state(sched, &thread->slept);
     enter_state(sched, owner, state, event->ts, TD_NULL);
+    td_turns_leave(sched->turns, owner, event->ts);
     if (state == DEAD || state == ZOMBIE) {
         owner->gone = true;
         if (owner->end_ts == TD_NULL)
@@ -239,6 +260,7 @@ static void lose_track(struct td_sched *sched, struct cpu *cpu, int64_t ts)
     struct thread *thread = state_for(sched, cpu->thread);
     if (thread->now.state == RUNNING && thread->now.cpu == cpu->slice.cpu) {
         write_state(sched, &thread->now);
+        td_turns_lose(sched->turns, cpu->thread);
         forget_wakeups(thread); /* they may have come while the thread still ran */
     }
     int64_t unknown = td_suspends_awake(&sched->suspends, cpu->slice.ts, ts);
@@ -259,6 +281,7 @@ void td_sched_switch(struct td_sched *sched, const struct td_event *event, struc
 {
     struct cpu *cpu = &TD_VEC_AT(sched->trace->heap, &sched->cpus, event->cpu);
     enum state state = state_of(event->context_switch.prev_state);
+    sched->switches++;
     if (state == UNKNOWN && prev->tid) {
         td_trace_count(sched->trace, TD_Q_BAD_VALUES, "prev_state", 1);
         td_by_task_note_gap(sched->trace, TD_TIME_RUNNABLE);
@@ -280,6 +303,32 @@ void td_sched_switch(struct td_sched *sched, const struct td_event *event, struc
         switch_in(sched, event, next);
 }
 
+/* An interrupt that was open at the CPU's last switch has only lost its exit. */
+static const struct td_slice *interrupt_on(const struct td_sched *sched, uint32_t cpu)
+{
+    const struct td_slice *open = td_irqs_innermost(sched->irqs, cpu);
+    bool is_stale = open && cpu < sched->cpus.count && open->ts < sched->cpus.items[cpu].slice.ts;
+    return is_stale ? NULL : open;
+}
+
+/* HongMeng's idle threads are 0 in a switch, but emit events under ids of their own. */
+static bool is_idle(const struct td_thread *thread)
+{
+    return !thread->tid || td_bytes_starts(thread->name, "tppmgr-idle-");
+}
+
+/* The event's thread is the waker only outside an interrupt. Idle wakes nothing by itself. */
+static void note_waker(struct td_sched *sched, const struct td_event *event,
+                       const struct td_thread *waker, const struct td_thread *woken)
+{
+    const struct td_slice *interrupt = interrupt_on(sched, event->cpu);
+    sched->has_wakeups_by_interrupts |= interrupt || event->in_interrupt;
+    if (interrupt || event->in_interrupt || is_idle(waker) || waker == woken)
+        td_turns_wake_by_interrupt(sched->turns, woken, interrupt ? interrupt->name : TD_NO_BYTES);
+    else
+        td_turns_wake(sched->turns, woken, waker, event->ts);
+}
+
 void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
                      const struct td_thread *waker, const struct td_thread *woken)
 {
@@ -290,6 +339,9 @@ void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
     struct thread *thread = state_for(sched, woken);
     struct moment *first = event->kind == TD_EV_WAKING ? &thread->waking : &thread->wakeup;
     thread->last_woken = (struct moment){true, event->ts};
+    /* sched_waking is always the waker's own. sched_wakeup may come from the woken thread's CPU. */
+    if (!first->is_set && !thread->waking.is_set)
+        note_waker(sched, event, waker, woken);
     if (!first->is_set)
         *first = thread->last_woken;
     sched->has_wakeups |= event->kind != TD_EV_WAKEUP_NEW; /* which ends no sleep */
@@ -313,6 +365,8 @@ void td_sched_blocked(struct td_sched *sched, const struct td_thread *owner, boo
         row->state = io_wait ? BLOCKED_IO : BLOCKED_NOT_IO;
     else if (row->state == KILLABLE)
         row->state = io_wait ? KILLABLE_IO : KILLABLE_NOT_IO;
+    if (part_of(row->state) == TD_PART_IO && row != &state_for(sched, owner)->now)
+        td_turns_flag_io(sched->turns, owner);
     row->blocked_function = function;
     row->io_wait = io_wait;
 }
@@ -320,6 +374,7 @@ void td_sched_blocked(struct td_sched *sched, const struct td_thread *owner, boo
 void td_sched_suspend(struct td_sched *sched, const struct td_event *event)
 {
     td_suspends_apply(&sched->suspends, sched->trace, event);
+    td_turns_note_suspend(sched->turns, sched->suspends.last_end);
 }
 
 void td_sched_loss(struct td_sched *sched, const struct td_event *event)
@@ -328,6 +383,7 @@ void td_sched_loss(struct td_sched *sched, const struct td_event *event)
     if (cpu->thread)
         lose_track(sched, cpu, event->ts);
     sched->last_loss = (struct moment){true, event->ts};
+    td_turns_note_loss(sched->turns, event->ts);
     td_suspends_abandon(&sched->suspends);
 }
 
@@ -342,6 +398,7 @@ void td_sched_finish(struct td_sched *sched)
     }
     td_trace_count(trace, TD_Q_UNCOUNTED_TIME, "suspend",
                    (uint64_t)td_suspends_until(&sched->suspends, INT64_MAX));
+    td_by_wait_note_scheduler(trace, sched->switches, sched->has_wakeups_by_interrupts);
     if (!sched->has_wakeups) {
         td_by_task_note_gap(trace, TD_TIME_RUNNABLE);
         td_trace_count(trace, TD_Q_UNMATCHED_SLICES, "sleep without wake-up",

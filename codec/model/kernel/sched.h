@@ -1,11 +1,14 @@
-/* The scheduler: tables sched_slice, thread_state and wakeup. Calls come in time order. */
+/* The scheduler: tables sched_slice, thread_state and wakeup. It feeds the threads' turns. Calls
+ * come in time order. */
 #ifndef TD_SCHED_H
 #define TD_SCHED_H
 
 #include "codec/core/tasks.h"
-#include "codec/model/kernel/event.h"
+#include "codec/model/kernel/irq.h"
+#include "codec/model/turns.h"
 
-struct td_sched *td_sched_new(struct td_trace *trace);
+struct td_sched *td_sched_new(struct td_trace *trace, struct td_turns *turns,
+                              const struct td_irqs *irqs);
 
 void td_sched_switch(struct td_sched *sched, const struct td_event *event, struct td_thread *prev,
                      struct td_thread *next);

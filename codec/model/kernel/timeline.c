@@ -7,6 +7,7 @@
 #include "codec/model/kernel/irq.h"
 #include "codec/model/kernel/lifetimes.h"
 #include "codec/model/kernel/sched.h"
+#include "codec/model/kernel/speeds.h"
 #include "codec/model/kernel/syscalls.h"
 
 #include <glib.h>
@@ -23,6 +24,7 @@ struct timeline {
     struct td_tasks *tasks;
     const struct td_event_source *source;
     struct td_sched *sched;
+    struct td_speeds *speeds;
     struct td_trackers trackers;
     struct td_binder *binder;
     struct td_irqs *irqs;
@@ -31,7 +33,8 @@ struct timeline {
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
-    bool has_renames;                    /* task_rename was recorded */
+    int64_t first_ts, last_ts;
+    bool has_renames; /* task_rename was recorded */
 };
 
 static void see(struct timeline *timeline, struct td_thread *thread, uint32_t cpu)
@@ -97,6 +100,7 @@ static void on_switch(struct timeline *timeline, const struct td_event *event)
     struct td_thread *next = named_thread(timeline, event->context_switch.next_tid,
                                           event->context_switch.next_comm, event->ts);
     td_sched_switch(timeline->sched, event, prev, next);
+    td_speeds_set_busy(timeline->speeds, event->cpu, event->ts, next->tid != 0);
     if (next->tid)
         see(timeline, next, event->cpu);
 }
@@ -116,6 +120,8 @@ static void on_power(struct timeline *timeline, const struct td_event *event)
     switch (event->kind) {
     case TD_EV_CPU_FREQUENCY:
         track.name = td_str("cpu_frequency");
+        if ((uint64_t)event->power.cpu < TD_MAX_CPUS)
+            td_speeds_set_frequency(timeline->speeds, (uint32_t)event->power.cpu, event->ts, value);
         break;
     case TD_EV_CPU_FREQUENCY_LIMITS:
         track.name = td_str("cpu_frequency_limits_max");
@@ -266,6 +272,8 @@ static void apply(void *target, void *item)
         return;
     }
     trace->summary->events++;
+    timeline->first_ts = MIN(timeline->first_ts, event->ts);
+    timeline->last_ts = event->ts;
     td_writer_cover(&trace->writer, event->ts, event->ts);
     if (event->cpu < timeline->resuming.count && timeline->resuming.items[event->cpu])
         on_resume(timeline, event);
@@ -292,15 +300,18 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                      struct td_error *err)
 {
     struct td_trackers trackers = td_trackers_make(trace, source->clock);
+    struct td_irqs *irqs = td_irqs_new(trace, trackers.slices);
     struct timeline timeline = {.trace = trace,
                                 .tasks = trace->tasks,
                                 .source = source,
-                                .sched = td_sched_new(trace),
+                                .sched = td_sched_new(trace, trackers.turns, irqs),
+                                .speeds = td_speeds_new(trace),
                                 .trackers = trackers,
-                                .binder = td_binder_new(trace, trackers.slices),
+                                .binder = td_binder_new(trace, trackers.slices, trackers.turns),
                                 .syscalls = td_syscalls_new(trace, trackers.slices),
                                 .block_requests = td_block_requests_new(trace),
-                                .irqs = td_irqs_new(trace, trackers.slices)};
+                                .irqs = irqs,
+                                .first_ts = TD_MAX_TIME};
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
 
@@ -311,6 +322,7 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
     if (!timeline.has_renames) /* or else no thread was renamed unseen */
         td_tasks_apply_lookups(trace->tasks);
     td_sched_finish(timeline.sched);
+    td_speeds_finish(timeline.speeds, timeline.first_ts, timeline.last_ts);
     td_irqs_finish(timeline.irqs);
     td_syscalls_finish(timeline.syscalls);
     td_block_requests_finish(timeline.block_requests);
