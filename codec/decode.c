@@ -9,6 +9,7 @@
 #include "codec/formats/wrappers/unwrap.h"
 #include "codec/metrics/by_slice.h"
 #include "codec/metrics/by_task.h"
+#include "codec/metrics/by_wait.h"
 #include "codec/metrics/metrics.h"
 #include "codec/model/stacks/stages.h"
 
@@ -154,6 +155,7 @@ static bool finish(struct td_trace *trace, struct td_error *err)
     td_writer_flush(&trace->writer); /* flushing adds to the tally and the time range */
     td_by_task_report(trace);
     td_by_slice_report(trace);
+    td_by_wait_write(trace);
     td_metrics_write(trace);
     td_no_events_explain(trace);
     write_quality(trace);

@@ -106,7 +106,8 @@ void td_raw_event_read(const struct td_raw_events *events, struct td_reader in,
 {
     struct td_reader common = in;
     uint16_t id = td_read_u16(&common);
-    td_read_u16(&common); /* flags and preempt count */
+    event->in_interrupt = td_flags_show_interrupt(td_read_u8(&common));
+    td_read_u8(&common); /* the preempt count */
     event->tid = (int32_t)td_read_u32(&common);
 
     const struct td_raw_layout *layout = id < events->by_id.count ? events->by_id.items[id] : NULL;

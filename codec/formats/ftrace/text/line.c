@@ -137,6 +137,18 @@ static inline bool take_time(struct td_bytes *from, int64_t *out)
     return true;
 }
 
+/* h, s or z: a hard, soft or non-maskable interrupt; in capitals, one inside another. It is the
+ * third flag, or on some real-time kernels the fourth. */
+static bool shows_interrupt(struct td_bytes flags)
+{
+    for (size_t i = 2; i < MIN(flags.size, 4); i++) {
+        uint8_t lower_case = flags.data[i] | 0x20;
+        if (lower_case == 'h' || lower_case == 's' || lower_case == 'z')
+            return true;
+    }
+    return false;
+}
+
 /* What follows the bracket, up to the event's name. */
 static bool take_cpu_and_time(struct td_bytes *text, struct td_text_line *out)
 {
@@ -144,10 +156,11 @@ static bool take_cpu_and_time(struct td_bytes *text, struct td_text_line *out)
     if (!take_number(text, &cpu) || cpu >= TD_MAX_CPUS || !skip(text, ']'))
         return false;
     out->cpu = (uint32_t)cpu;
+    out->in_interrupt = false;
     if (take_time(text, &out->ts))
         return true;
     take(text, is_blank);
-    take(text, is_word); /* the flags, however many */
+    out->in_interrupt = shows_interrupt(take(text, is_word)); /* the flags, however many */
     return take_time(text, &out->ts);
 }
 

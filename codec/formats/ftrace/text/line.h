@@ -13,6 +13,7 @@ struct td_text_line {
     struct td_bytes comm; /* empty if the kernel has forgotten it */
     int32_t tid, tgid;    /* tgid is 0 if unknown */
     uint32_t cpu;
+    bool in_interrupt; /* by its flags */
     int64_t ts;
     struct td_bytes event, arguments;
 };

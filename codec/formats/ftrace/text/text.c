@@ -59,8 +59,12 @@ static bool note_first_time(void *context, size_t task, void *result, struct td_
 static void read_event(const struct td_text_line *line, struct td_event *event,
                        struct td_tally *tally)
 {
-    *event = (struct td_event){
-        .ts = line->ts, .cpu = line->cpu, .tid = line->tid, .tgid = line->tgid, .comm = line->comm};
+    *event = (struct td_event){.ts = line->ts,
+                               .cpu = line->cpu,
+                               .tid = line->tid,
+                               .tgid = line->tgid,
+                               .comm = line->comm,
+                               .in_interrupt = line->in_interrupt};
     const struct td_event_type *type = td_event_type_find(line->event);
     if (!type) {
         td_tally_add(tally, TD_Q_SKIPPED_EVENTS, line->event, 1);

@@ -69,8 +69,9 @@ static bool read_common(struct td_bytes message, struct td_event *event)
     for (struct td_field field; td_next_field(&in, &field);) {
         if (field.tag == COMMON_PID)
             event->tid = (int32_t)field.value;
-        else if (field.tag != COMMON_TYPE && field.tag != COMMON_FLAGS &&
-                 field.tag != COMMON_PREEMPT_COUNT)
+        else if (field.tag == COMMON_FLAGS)
+            event->in_interrupt = td_flags_show_interrupt(field.value);
+        else if (field.tag != COMMON_TYPE && field.tag != COMMON_PREEMPT_COUNT)
             return false;
     }
     return !in.failed;

@@ -94,6 +94,8 @@ bool td_ftrace_event_unpack(const struct td_ftrace_map *map, struct td_scratch *
                                .tid = from->common_fields ? from->common_fields->pid : 0,
                                .tgid = from->tgid,
                                .comm = td_pb(from->comm)};
+    event->in_interrupt =
+        from->common_fields && td_flags_show_interrupt(from->common_fields->flags);
     count_unknown(&scratch->tally, &from->base);
 
     const struct mapping *mapping = map->by_number[from->event_case];
