@@ -1,0 +1,282 @@
+-- The value of each kind of definition for one trace; docs/metrics.md says what they mean.
+--
+-- Times are multiranges, in which overlapping and nested matches merge by themselves. Slices and
+-- thread states are unpacked once for all the definitions that need them.
+
+DO $$
+BEGIN
+    -- A slice that a definition's key `role` (slice, during, from or to) has matched.
+    CREATE TYPE store.match AS (role text, ts bigint, dur bigint, itid bigint);
+    -- When a definition counts a thread's time, and in which of store.state_name's states.
+    CREATE TYPE store.watch AS (
+        definition_id integer, itid bigint, spans int8multirange, states smallint[]);
+EXCEPTION WHEN duplicate_object THEN
+    NULL; -- CREATE TYPE has no IF NOT EXISTS
+END $$;
+
+-- Only * and ? are wildcards.
+CREATE OR REPLACE FUNCTION store.like_pattern(glob text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN translate(regexp_replace(glob, '[\\%_]', '\\\&', 'g'), '*?', '%_');
+
+-- A pattern that was not given matches anything.
+CREATE OR REPLACE FUNCTION store.is_like(name text, glob text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN glob IS NULL OR coalesce(name, '') LIKE store.like_pattern(glob);
+
+CREATE OR REPLACE FUNCTION store.length_of(spans int8multirange) RETURNS numeric
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(sum(upper(span) - lower(span)), 0) FROM unnest(spans) AS span);
+END $$;
+
+-- A NULL value means that nothing matched.
+CREATE OR REPLACE FUNCTION store.reading_of(
+    trace bigint, definition store.metric_definition, value double precision,
+    weight double precision DEFAULT 1, unit text DEFAULT NULL) RETURNS store.metric_value
+LANGUAGE sql IMMUTABLE
+RETURN (trace, (definition).definition_id, CASE WHEN value IS NULL THEN 'unmatched' ELSE 'measured' END,
+        value, weight, coalesce((definition).spec ->> 'unit', unit), NULL)::store.metric_value;
+
+-- The threads that a selector's `process` and `thread` match, or NULL if it has neither.
+CREATE OR REPLACE FUNCTION store.chosen_threads(trace bigint, selector jsonb) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF NOT selector ?| '{process,thread}' THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(
+        SELECT itid FROM store.thread
+        WHERE trace_id = trace AND itid <> 0 AND store.is_like(name, selector ->> 'thread')
+          AND (NOT selector ? 'process' OR ipid = ANY (ARRAY(
+              SELECT ipid FROM store.process
+              WHERE trace_id = trace AND store.is_like(name, selector ->> 'process')))));
+END $$;
+
+CREATE OR REPLACE FUNCTION store.processes_of(trace bigint, threads bigint[]) RETURNS bigint[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT DISTINCT ipid FROM store.thread WHERE trace_id = trace AND itid = ANY (threads));
+
+-- The views would unpack every column, so this and store.thread_times take theirs from the blocks.
+CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_definition[])
+RETURNS TABLE (definition_id integer, matches store.match[])
+LANGUAGE sql STABLE AS $$
+    WITH selector AS MATERIALIZED (
+        SELECT definition_id, role, store.like_pattern(given ->> 'slice') AS pattern,
+               store.chosen_threads(trace, given) AS threads
+        FROM unnest(definitions), LATERAL (VALUES
+            ('slice', spec), ('during', spec -> 'during'), ('from', spec -> 'from'),
+            ('to', spec -> 'to')) AS key (role, given)
+        WHERE given ? 'slice'),
+    named AS MATERIALIZED (
+        SELECT * FROM (SELECT unnest(name) AS name, unnest(ts) AS ts, unnest(dur) AS dur,
+                              unnest(itid) AS itid
+                       FROM store.slice WHERE trace_id = trace AND EXISTS (TABLE selector)) AS slice
+        WHERE name LIKE ANY (ARRAY(SELECT DISTINCT pattern FROM selector)))
+    SELECT definition_id, ARRAY(
+        SELECT (role, ts, dur, itid)::store.match FROM selector, LATERAL (
+            SELECT * FROM named WHERE name LIKE pattern AND (threads IS NULL OR itid = ANY (threads))
+            OFFSET 0) AS slice
+        WHERE selector.definition_id = definition.definition_id)
+    FROM unnest(definitions) AS definition
+$$;
+
+-- The time that `during`, or `from` and `to`, stand for, and the threads that marked it. It is NULL
+-- if they have no match, and all time if the definition has neither.
+CREATE OR REPLACE FUNCTION store.scope_of(
+    spec jsonb, matches store.match[], OUT spans int8multirange, OUT threads bigint[])
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    first store.match;
+BEGIN
+    IF spec ? 'during' THEN
+        SELECT range_agg(int8range(ts, ts + dur)), array_agg(DISTINCT itid) INTO spans, threads
+        FROM unnest(matches) WHERE role = 'during' AND dur > 0;
+    ELSIF spec ? 'from' THEN
+        SELECT * INTO first FROM unnest(matches) WHERE role = 'from' ORDER BY ts LIMIT 1;
+        SELECT int8multirange(int8range(first.ts, ts)), ARRAY[first.itid] INTO spans, threads
+        FROM unnest(matches) WHERE role = 'to' AND ts > first.ts ORDER BY ts LIMIT 1;
+    ELSE
+        spans := '{(,)}';
+    END IF;
+END $$;
+
+-- Of the slices that start within `spans`. A count of 0 needs a sign that the trace could have had
+-- some: a matched scope, or the user's word and any slice at all.
+CREATE OR REPLACE FUNCTION store.slice_statistic(
+    trace bigint, spec jsonb, matches store.match[], spans int8multirange,
+    OUT value double precision, OUT weight double precision)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    measure text := spec ->> 'measure';
+BEGIN
+    IF measure = 'count' THEN
+        SELECT count(*), 1 INTO value, weight FROM unnest(matches) WHERE role = 'slice' AND ts <@ spans;
+        IF value = 0 AND upper_inf(spans) AND NOT (
+            spec ? 'allow_zero' AND EXISTS (SELECT FROM store.slice WHERE trace_id = trace)) THEN
+            value := NULL;
+        END IF;
+    ELSIF measure = 'duration' THEN
+        SELECT sum(store.length_of(covered)), 1 INTO value, weight
+        FROM (SELECT range_agg(int8range(ts, ts + dur)) AS covered FROM unnest(matches)
+              WHERE role = 'slice' AND ts <@ spans AND dur >= 0 GROUP BY itid) AS thread;
+    ELSE
+        SELECT CASE measure WHEN 'mean' THEN avg(dur) ELSE percentile_disc(
+                   coalesce((spec ->> 'percentile')::numeric / 100, 1)) WITHIN GROUP (ORDER BY dur) END,
+               count(*) INTO value, weight
+        FROM unnest(matches) WHERE role = 'slice' AND ts <@ spans AND dur >= 0;
+    END IF;
+END $$;
+
+-- The samples of a definition's counters or memory, each with the time for which it holds.
+CREATE OR REPLACE FUNCTION store.gauge_samples(trace bigint, spec jsonb, processes bigint[])
+RETURNS TABLE (ts bigint, held int8range, value double precision, change double precision)
+LANGUAGE sql STABLE AS $$
+    WITH sample AS (
+        SELECT concat_ws('/', kind, cpu, ipid, name) AS series, ts,
+               exact_value::double precision AS value
+        FROM tracedock.counter
+        WHERE trace_id = trace AND spec ? 'counter' AND store.is_like(name, spec ->> 'counter')
+          AND (processes IS NULL OR ipid = ANY (processes))
+        UNION ALL
+        SELECT ipid::text, ts, 1024::double precision * CASE spec ->> 'memory'
+            WHEN 'rss' THEN vm_rss_kb WHEN 'anon' THEN rss_anon_kb WHEN 'file' THEN rss_file_kb
+            WHEN 'swap' THEN vm_swap_kb WHEN 'virtual' THEN vm_size_kb END
+        FROM tracedock.process_memory
+        WHERE trace_id = trace AND spec ? 'memory' AND ipid = ANY (processes))
+    SELECT ts, int8range(ts, coalesce(lead(ts) OVER own, greatest(
+               ts + 1, (SELECT end_ts FROM store.trace AS own WHERE trace_id = trace)))),
+           value, value - lag(value) OVER own
+    FROM sample WHERE value IS NOT NULL WINDOW own AS (PARTITION BY series ORDER BY ts)
+$$;
+
+-- A counter holds its value until it is set again. Memory is polled, and may have been anything in
+-- between, so it needs a poll within `spans`.
+CREATE OR REPLACE FUNCTION store.gauge_statistic(
+    trace bigint, spec jsonb, spans int8multirange, marking_threads bigint[],
+    OUT value double precision, OUT weight double precision)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    processes bigint[];
+BEGIN
+    IF spec ? 'process' THEN
+        processes := ARRAY(SELECT ipid FROM store.process
+                           WHERE trace_id = trace AND store.is_like(name, spec ->> 'process'));
+    ELSIF spec ? 'memory' THEN
+        processes := store.processes_of(trace, marking_threads);
+    END IF;
+    SELECT CASE spec ->> 'measure'
+               WHEN 'max' THEN max(sample.value)
+               WHEN 'mean' THEN sum(sample.value * length) / nullif(sum(length), 0)
+               WHEN 'last' THEN (max(ARRAY[ts, sample.value]))[2]
+               WHEN 'growth' THEN CASE WHEN bool_or(change IS NOT NULL OR NOT ts <@ spans)
+                   THEN coalesce(sum(change) FILTER (WHERE ts <@ spans), 0) END END,
+           CASE spec ->> 'measure' WHEN 'mean' THEN sum(length) WHEN 'last' THEN max(ts) ELSE 1 END
+    INTO value, weight
+    FROM (SELECT *, CASE spec ->> 'measure'
+                    WHEN 'mean' THEN store.length_of(spans * int8multirange(held)) END AS length
+          FROM store.gauge_samples(trace, spec, processes) WHERE held && spans OR ts <@ spans) AS sample
+    HAVING spec ? 'counter' OR bool_or(ts <@ spans);
+END $$;
+
+-- The threads are those that the definition names; or else, during a slice its own, and between
+-- markers those of the first marker's process.
+CREATE OR REPLACE FUNCTION store.watches_of(
+    trace bigint, definition store.metric_definition, matches store.match[],
+    spans int8multirange, marking_threads bigint[]) RETURNS store.watch[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    threads bigint[] := store.chosen_threads(trace, definition.spec);
+    states smallint[] := CASE definition.spec ->> 'measure'
+        WHEN 'cpu_time' THEN '{1}' WHEN 'runnable_time' THEN '{2,3}'
+        WHEN 'blocked_time' THEN '{5,6,7,8,9,10}' WHEN 'sleeping_time' THEN '{4,16}' END;
+BEGIN
+    IF threads IS NULL AND definition.spec ? 'during' THEN
+        RETURN ARRAY(
+            SELECT (definition.definition_id, itid, range_agg(int8range(ts, ts + dur)), states)::store.watch
+            FROM unnest(matches) WHERE dur > 0 AND itid IS NOT NULL GROUP BY itid);
+    ELSIF threads IS NULL THEN
+        threads := ARRAY(SELECT itid FROM store.thread WHERE trace_id = trace AND itid <> 0
+                         AND ipid = ANY ((SELECT store.processes_of(trace, marking_threads))::bigint[]));
+    END IF;
+    RETURN ARRAY(SELECT (definition.definition_id, itid, spans, states)::store.watch
+                 FROM unnest(threads) AS itid);
+END $$;
+
+-- By definition, the watched time that was spent in its states. There is no row unless the trace
+-- shows some state of a watched thread at a watched time.
+CREATE OR REPLACE FUNCTION store.thread_times(trace bigint, watches store.watch[])
+RETURNS TABLE (definition_id integer, total numeric)
+LANGUAGE plpgsql STABLE SET enable_nestloop = off SET enable_mergejoin = off AS $$
+#variable_conflict use_column
+DECLARE
+    threads bigint[];
+    all_spans int8multirange;
+BEGIN
+    SELECT array_agg(DISTINCT itid) INTO threads FROM unnest(watches);
+    SELECT range_agg(span) INTO all_spans
+    FROM (SELECT DISTINCT spans FROM unnest(watches)) AS watch, unnest(spans) AS span;
+    RETURN QUERY
+    WITH state AS (
+        SELECT itid, state, int8range(ts, ts + dur) AS span
+        FROM (SELECT unnest(itid) AS itid, unnest(ts) AS ts, unnest(dur) AS dur,
+                     unnest(state) AS state
+              FROM store.thread_state WHERE trace_id = trace AND CASE
+                  WHEN int8range(min_ts, max_end) && all_spans THEN itid && threads END) AS event
+        WHERE itid = ANY (threads) AND dur > 0 AND int8range(ts, ts + dur) && all_spans),
+    thread AS MATERIALIZED (
+        SELECT itid, state, range_agg(span) AS covered FROM state GROUP BY itid, state)
+    SELECT definition_id,
+           coalesce(sum(store.length_of(covered * spans)) FILTER (WHERE state = ANY (states)), 0)
+    FROM unnest(watches) JOIN thread USING (itid)
+    GROUP BY definition_id HAVING bool_or(covered && spans);
+END $$;
+
+-- Whether a trace would show all of a measure's time, as in codec/metrics/by_task.c. Without
+-- wake-ups, the wait for a CPU looks like a part of the sleep before it.
+CREATE OR REPLACE FUNCTION store.shows_all(trace bigint, measure text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN measure = 'cpu_time'
+    OR (measure = 'blocked_time' OR EXISTS (SELECT FROM store.wakeup WHERE trace_id = trace))
+       AND NOT EXISTS (SELECT FROM store.quality WHERE trace_id = trace AND kind = 'bad_values'
+                       AND subject = 'prev_state');
+
+-- Every kind but profile and sql.
+CREATE OR REPLACE FUNCTION store.measure_timeline(trace bigint, definitions store.metric_definition[])
+RETURNS SETOF store.metric_value
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    definition store.metric_definition;
+    matches store.match[];
+    found_for record;
+    scope record;
+    result record;
+    watches store.watch[] := '{}';
+    watching store.metric_definition[] := '{}';
+BEGIN
+    FOR found_for IN SELECT * FROM store.matches(trace, definitions) LOOP
+        SELECT * INTO definition FROM unnest(definitions) WHERE definition_id = found_for.definition_id;
+        matches := found_for.matches;
+        scope := store.scope_of(definition.spec, matches);
+        CASE WHEN scope.spans IS NULL THEN
+            RETURN NEXT store.reading_of(trace, definition, NULL);
+        WHEN definition.spec ->> 'kind' = 'elapsed' THEN
+            RETURN NEXT store.reading_of(trace, definition, upper(scope.spans) - lower(scope.spans));
+        WHEN definition.spec ->> 'kind' = 'slice' THEN
+            result := store.slice_statistic(trace, definition.spec, matches, scope.spans);
+            RETURN NEXT store.reading_of(trace, definition, result.value, result.weight);
+        WHEN definition.spec ->> 'kind' IN ('counter', 'memory') THEN
+            result := store.gauge_statistic(trace, definition.spec, scope.spans, scope.threads);
+            RETURN NEXT store.reading_of(trace, definition, result.value, result.weight);
+        WHEN definition.spec ->> 'kind' = 'thread_time' THEN
+            watching := watching || definition;
+            watches := watches || store.watches_of(trace, definition, matches, scope.spans, scope.threads);
+        END CASE;
+    END LOOP;
+    IF watching <> '{}' THEN
+        RETURN QUERY
+        SELECT (store.reading_of(trace, own, CASE WHEN store.shows_all(trace, own.spec ->> 'measure')
+                                             THEN total END)).*
+        FROM unnest(watching) AS own LEFT JOIN store.thread_times(trace, watches) USING (definition_id);
+    END IF;
+END $$;
