@@ -1,6 +1,9 @@
 #include "store/corrections.h"
 
 #include "store/array.h"
+#include "store/evaluate.h"
+#include "store/projects.h"
+#include "store/rows.h"
 
 static bool ask_count(PGconn *db, const char *sql, int count, const char *const *params,
                       int64_t *answer, struct td_error *err)
@@ -21,12 +24,33 @@ static bool correct(PGconn *db, const char *sql, int count, const char *const *p
     return ok;
 }
 
+/* Before the move, which holds up all loads. The values show once the traces are in the project. */
+static bool add_defined_metrics(PGconn *db, const char *ids, const cJSON *changes,
+                                struct td_error *err)
+{
+    const cJSON *change = cJSON_GetObjectItemCaseSensitive(changes, "project");
+    if (!change)
+        return true;
+    const char *project = cJSON_IsString(change) ? change->valuestring : TD_DEFAULT_PROJECT;
+    g_autoptr(GArray) traces = td_db_select_ints(
+        db,
+        "SELECT DISTINCT trace_id FROM store.upload, store.due_definitions(trace_id, $2)"
+        " WHERE upload_id = ANY ($1) AND trace_id IS NOT NULL",
+        TD_PARAMS(ids, project), err);
+    bool ok = traces != NULL;
+    for (guint i = 0; ok && i < traces->len; i++)
+        ok = td_evaluate_and_commit(db, g_array_index(traces, int64_t, i), project, TD_REDO_NONE,
+                                    err);
+    return ok;
+}
+
 bool td_relabel_uploads(PGconn *db, const struct td_correction *correction, const cJSON *changes,
                         struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_texts(correction->upload_ids);
     g_autofree char *text = cJSON_PrintUnformatted(changes);
-    return correct(db, "SELECT store.relabel_uploads($1, $2, $3, $4)",
+    return add_defined_metrics(db, ids->str, changes, err) &&
+           correct(db, "SELECT store.relabel_uploads($1, $2, $3, $4)",
                    TD_PARAMS(ids->str, text, correction->who, correction->reason), &(int64_t){0},
                    err);
 }

@@ -2,6 +2,7 @@
 
 #include "codec/core/pipeline.h"
 #include "store/binaries.h"
+#include "store/evaluate.h"
 #include "store/loader.h"
 #include "store/symbols.h"
 #include "store/version.h"
@@ -127,10 +128,23 @@ static bool claim_and_copy(struct td_store *store, const struct load *load,
            fail_midway(load, err);
 }
 
+/* For a repeated trace too, which may be new to this upload's project. */
+static bool add_defined_metrics(struct td_store *store, const struct load *load,
+                                struct td_outcome *outcome, struct td_error *err)
+{
+    if (!outcome->trace_id ||
+        td_evaluate(td_store_db(store), outcome->trace_id, td_json_text(outcome->json, "project"),
+                    TD_REDO_NONE, err))
+        return true;
+    td_outcome_clear(outcome);
+    return fail_midway(load, err);
+}
+
 static bool run_transaction(struct td_store *store, const struct load *load,
                             struct td_outcome *outcome, struct td_error *err)
 {
-    if (!claim_and_copy(store, load, outcome, err)) {
+    if (!claim_and_copy(store, load, outcome, err) ||
+        !add_defined_metrics(store, load, outcome, err)) {
         td_db_rollback(td_store_db(store));
         return false;
     }
@@ -220,7 +234,9 @@ static cJSON *replace_rows(struct td_store *store, const struct load *load, stru
     g_autofree char *summary_text = cJSON_PrintUnformatted(summary);
     g_autofree char *result = td_store_ask_unchecked(store, "SELECT store.finish_reload($1, $2)",
                                                      TD_PARAMS(id, summary_text), err);
-    return result ? cJSON_Parse(result) : NULL;
+    bool ok = result && td_evaluate(td_store_db(store), g_ascii_strtoll(id, NULL, 10), NULL,
+                                    TD_REDO_NONE, err);
+    return ok ? cJSON_Parse(result) : NULL;
 }
 
 bool td_store_reload(struct td_store *store, struct td_bytes blob,

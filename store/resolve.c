@@ -3,6 +3,7 @@
 #include "codec/model/stacks/sites.h"
 #include "codec/model/stacks/stages.h"
 #include "store/array.h"
+#include "store/evaluate.h"
 #include "store/loader.h"
 #include "store/rows.h"
 #include "store/stack_model.h"
@@ -156,7 +157,8 @@ static bool run_job(struct job *job, struct td_error *err)
     return td_store_read_stacks(job->db, job->id, &job->trace, err) && name_again(job, err) &&
            (!job->changed ||
             (td_store_read_sums(job->db, job->id, &job->trace, err) && update_quality(job, err) &&
-             read_cut_stacks(job, err) && replace_rows(job, err) && update_row_counts(job, err)));
+             read_cut_stacks(job, err) && replace_rows(job, err) && update_row_counts(job, err) &&
+             td_evaluate(job->db, job->trace_id, NULL, TD_REDO_SYMBOLS, err)));
 }
 
 bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_options *options,

@@ -66,9 +66,12 @@ bool td_store_recall(struct td_store *store, const struct td_upload *upload,
     g_autoptr(cJSON) submission = td_submission_json(upload);
     g_autofree char *text = cJSON_PrintUnformatted(submission);
     const char *require_digest = require_header_digest ? "true" : "false";
+    /* One that needs defined metrics is left to td_store_load, whose transaction adds them. */
     return td_store_check(store, err) &&
-           td_store_ask_outcome(store, "SELECT store.recall($1, $2)",
-                                TD_PARAMS(text, require_digest), outcome, err);
+           td_store_ask_outcome(
+               store,
+               "SELECT CASE WHEN NOT store.awaits_definitions($1) THEN store.recall($1, $2) END",
+               TD_PARAMS(text, require_digest), outcome, err);
 }
 
 bool td_store_confirm(struct td_store *store, const struct td_outcome *outcome,

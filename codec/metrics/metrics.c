@@ -107,6 +107,19 @@ struct td_bytes td_metric_part(struct td_arena *arena, struct td_bytes text)
     return td_arena_copy(arena, td_bytes(valid, (size_t)(end - valid)));
 }
 
+bool td_metric_is_built_in(const char *name)
+{
+    struct td_bytes head, rest;
+    bool has_subject = td_bytes_split(td_str(name), "/", &head, &rest);
+    for (int family = 0; family < TD_M_FAMILY_COUNT; family++) {
+        bool stands_alone = family == TD_M_CPU_TIME || family == TD_M_FPS_MEAN;
+        if (has_subject ? td_bytes_is(head, families[family].name)
+                        : stands_alone && g_str_equal(name, families[family].name))
+            return true;
+    }
+    return false;
+}
+
 static struct td_bytes name_of(struct td_trace *trace, const struct td_metric *metric)
 {
     struct td_metrics *metrics = trace->metrics;

@@ -80,6 +80,9 @@ void td_metrics_add_period(struct td_trace *trace, struct td_bytes event, bool i
 /* `text` as it stands in a metric's name: valid and not too long. It may borrow from `text`. */
 struct td_bytes td_metric_part(struct td_arena *arena, struct td_bytes text);
 
+/* Whether a trace can give a metric of this name without a definition. */
+bool td_metric_is_built_in(const char *name);
+
 /* Once, when tasks have their last names and the trace's time range is known. */
 void td_metrics_write(struct td_trace *trace);
 

@@ -48,7 +48,7 @@ static GHashTable *count_runs(const struct td_measurements *measurements)
 enum expectation {
     OPTIONAL,
     STEADY, /* every run of the baseline has it, and enough of it to matter */
-    CHOSEN, /* it is in the user's file of measurements */
+    CHOSEN, /* it is in the user's file of measurements, or the project defines it */
     NAMED,  /* by the policy */
 };
 
@@ -75,7 +75,7 @@ static enum expectation expectation_of(const struct td_finding *finding,
         return rule->required ? NAMED : OPTIONAL;
     if (rule->name && g_str_equal(rule->name, finding->series->name))
         return NAMED;
-    if (judgement->measurements->chosen)
+    if (judgement->measurements->chosen || finding->series->is_defined)
         return CHOSEN;
     bool is_steady = runs == baseline_runs(finding->series, scenario) &&
                      runs >= (size_t)judgement->policy->min_runs &&
@@ -158,6 +158,15 @@ static void check_doubt(struct td_finding *finding)
     finding->more_runs = 0;
 }
 
+/* The runs that lack a value may be the slow ones, so only a regression stands without them. */
+static void check_lack(struct td_finding *finding)
+{
+    if (!finding->series->lack || finding->verdict == TD_REGRESSION)
+        return;
+    td_finding_decide(finding, TD_DATA_MISSING, "%s", finding->series->lack);
+    finding->more_runs = 0;
+}
+
 static void check_acceptance(struct td_finding *finding)
 {
     if (finding->series->accepted && !td_verdict_is_green(finding->verdict))
@@ -177,7 +186,7 @@ static void measure_all(struct td_judgement *judgement, GHashTable *scenarios, G
         if (!scenario || finding.rule.mode == TD_MODE_IGNORE)
             continue;
         td_finding_measure(&finding, policy);
-        if (!finding.runs[TD_ROLE_BASELINE] && !finding.runs[TD_ROLE_CANDIDATE]) {
+        if (!finding.runs[TD_ROLE_BASELINE] && !finding.runs[TD_ROLE_CANDIDATE] && !series->lack) {
             td_finding_clear(&finding); /* only history has it */
             continue;
         }
@@ -263,6 +272,7 @@ struct td_judgement *td_judge(const struct td_measurements *measurements,
         check_doubt(finding);
         bool has_budget = td_finding_check_budget(finding, policy);
         td_finding_check_newcomer(finding, policy);
+        check_lack(finding);
         check_acceptance(finding);
         td_finding_find_deciding_model(finding);
         td_finding_name_tolerance(finding);

@@ -2,6 +2,14 @@
 
 const char *const td_direction_names[] = {"lower", "higher", "none", NULL};
 
+enum td_direction td_direction_named(const char *name)
+{
+    for (int direction = 0; td_direction_names[direction]; direction++)
+        if (g_str_equal(td_direction_names[direction], name))
+            return (enum td_direction)direction;
+    return TD_NO_DIRECTION;
+}
+
 static void free_series(void *series)
 {
     g_array_unref(((struct td_series *)series)->points);

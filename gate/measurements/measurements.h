@@ -26,6 +26,9 @@ enum td_direction {
 /* "lower", "higher", "none", then NULL. */
 extern const char *const td_direction_names[];
 
+/* Any other name is no direction. */
+enum td_direction td_direction_named(const char *name);
+
 /* A label that was not given is "". */
 struct td_run {
     int64_t id;
@@ -77,6 +80,9 @@ struct td_series {
     const char *accepted; /* the candidate's change is intended: who said so, when and why */
     const char *doubt;    /* why no baseline is fair */
     GPtrArray *runs;      /* in place of the measurements' runs; see td_series_runs() */
+
+    bool is_defined;  /* by the project, with `metrics add` */
+    const char *lack; /* why compared runs have not been measured by its definition; may be NULL */
 };
 
 struct td_measurements {

@@ -9,10 +9,18 @@ DECLARE
     ['direction', 'text', 'Which is better: lower, higher or none.'],
     ['combine', 'text', 'How the traces of a run make one value: sum, max, last or mean.'],
     ['weight', 'double precision', 'For mean, its weight; for last, when it held, ns.']];
+    comments text[][] := ARRAY(SELECT ARRAY[name, comment] FROM store.parse_columns(columns));
 BEGIN
-    CALL store.declare_table('metric', 'rollup',
-        'One row for each of the weightiest metrics of a trace; metric_overflow has the rest. '
-        'What a trace did not record has no row: missing is not zero.', columns, key => 'name');
+    CALL store.declare_table('metric', 'rollup', NULL, columns, key => 'name');
+    CALL store.declare_view('tracedock.metric', $view$
+        SELECT * FROM store.metric
+        UNION ALL
+        SELECT DISTINCT trace_id, name, value, unit, direction, combine, weight
+        FROM store.defined_part WHERE status = 'measured'$view$);
+    CALL store.describe_view('metric',
+        'One row for each defined metric of a trace, and for each of its weightiest built-in ones; '
+        'metric_overflow has the rest. What a trace did not record has no row: missing is not zero.',
+        comments);
     CALL store.declare_table('metric_overflow', 'blocks',
         'One row per metric of a trace that found no room in metric. Expires with the detail.',
         columns);
@@ -64,6 +72,9 @@ FROM store.run, LATERAL (
     FROM (SELECT metric.* FROM store.run_trace part JOIN store.metric USING (trace_id)
           WHERE part.run_id = run.run_id
           UNION ALL
+          SELECT trace_id, name, value, unit, direction, combine, weight
+          FROM store.defined_reading WHERE run_id = run.run_id
+          UNION ALL
           -- The test saves a call: a run without a label has one trace.
           SELECT * FROM store.overflow_in_run(run.run_id) WHERE run.label IS NOT NULL) AS reading
     GROUP BY name, unit, direction) AS combined
@@ -83,6 +94,12 @@ CREATE OR REPLACE FUNCTION store.metrics_of_runs(run_ids bigint[], names text[],
 RETURNS SETOF tracedock.run_metric
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
+    RETURN QUERY
+    SELECT run_id, name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
+    FROM store.defined_reading
+    WHERE run_id = ANY (run_ids) AND (names IS NULL OR name = ANY (names) OR name LIKE ANY (patterns))
+    GROUP BY run_id, name, unit, direction;
+
     IF names IS NULL THEN
         names := ARRAY(
             SELECT DISTINCT name FROM store.run_trace part,
@@ -107,7 +124,7 @@ END $$;
 CREATE OR REPLACE FUNCTION store.rules_of(policy jsonb)
 RETURNS TABLE (pattern text, is_exact boolean, is_gated boolean)
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT translate(regexp_replace(name, '[\\%_]', '\\\&', 'g'), '*?', '%_'), name !~ '[*?]',
+    SELECT store.like_pattern(name), name !~ '[*?]',
            mode = 'gate'
     FROM jsonb_each(policy) AS member, jsonb_path_query(member.value, '$[*]') AS rule, LATERAL (
         SELECT coalesce(min(value) FILTER (WHERE lower(key) = 'name'), rule #>> '{}') AS name,

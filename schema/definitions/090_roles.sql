@@ -99,8 +99,19 @@ BEGIN
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
                    'GRANT DELETE ON store.run TO %1$I;'
                    'GRANT SELECT, DELETE ON store.symbol_use TO %1$I;'
+                   'GRANT SELECT ON store.metric_definition TO %1$I;'
+                   'GRANT SELECT (trace_id, definition_id) ON store.metric_value TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.begin_evaluation, store.evaluate TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.confirm_outcome TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.new_trace_id, store.begin_load TO %1$I', role_name);
+END $$;
+
+-- Only through these functions, which check a definition's SQL before the owner's rights run it.
+CREATE OR REPLACE PROCEDURE store.grant_defining(role_name text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('GRANT EXECUTE ON FUNCTION store.add_definition, store.retire_definition, '
+                   'store.try_definition, store.begin_evaluation, store.evaluate TO %I', role_name);
 END $$;
 
 -- Safe to repeat.
@@ -123,6 +134,7 @@ BEGIN
     IF store.ensure_role('tracedock_gate') THEN
         CALL store.revoke_rights('tracedock_gate');
         CALL store.grant_reading('tracedock_gate');
+        CALL store.grant_defining('tracedock_gate');
         GRANT INSERT ON store.verdict TO tracedock_gate;
         GRANT INSERT, DELETE ON store.change_point, store.device_rank TO tracedock_gate;
         GRANT INSERT, UPDATE, DELETE ON store.pin, store.quarantine TO tracedock_gate;
@@ -133,6 +145,7 @@ BEGIN
     IF store.ensure_role('tracedock_maintainer') THEN
         CALL store.revoke_rights('tracedock_maintainer');
         CALL store.grant_reading('tracedock_maintainer');
+        CALL store.grant_defining('tracedock_maintainer');
         CALL store.grant_loading('tracedock_maintainer');
         CALL store.grant_on_traces('UPDATE, DELETE', 'tracedock_maintainer');
         GRANT INSERT, UPDATE ON store.symbol_file TO tracedock_maintainer;
@@ -152,4 +165,4 @@ BEGIN
     CALL store.check_roles();
 END $$;
 REVOKE ALL ON ROUTINE store.ensure_role, store.grant_on_traces, store.grant_reading,
-    store.grant_loading, store.revoke_rights, store.grant_roles FROM PUBLIC;
+    store.grant_loading, store.grant_defining, store.revoke_rights, store.grant_roles FROM PUBLIC;

@@ -202,6 +202,7 @@ BOUNDED_OTHERWISE = {
     "attempt": "workers sweep it",
     "skip": "workers sweep it",
     "pin": "people add and remove pins",
+    "metric_definition": "a row for each text that people have written",
     **dict.fromkeys(["migration", "schema_version", "defined_object", "relation"], "only migrate writes it"),
 }
 

@@ -106,12 +106,14 @@ def test_the_reader_has_no_way_to_write_whatever_migrations_add(accounts):
     assert {"slice", "attempt", "new_trace_id"} <= set(accounts["worker"].column(ways))
 
 
-def test_a_worker_borrows_the_owners_rights_only_to_begin_confirm_or_end_a_load(accounts):
+def test_a_worker_borrows_the_owners_rights_only_for_the_steps_of_a_load(accounts):
     sql = "SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE') ORDER BY 1"
     assert accounts["worker"].column(sql) == [
+        "begin_evaluation",
         "begin_load",
         "confirm_outcome",
         "end_stale_loads_as_owner",
+        "evaluate",
         "new_trace_id",
     ]
 
