@@ -21,7 +21,8 @@ class FlameCanvas {
     for (let frame = zoom; frame; frame = frame.parent) this.rows[frame.row] = [{ frame, x: 0, width }];
     for (let row; (row = this.rows.at(-1).flatMap(box => this.boxesBelow(box))).length; ) this.rows.push(row);
 
-    this.largestChange = 0;
+    // Never less than the whole profile's, or a zoom into noise would paint it red.
+    this.largestChange = view.tree.largestChange;
     for (const row of this.rows.slice(zoom.row))
       for (const { frame } of row) this.largestChange = Math.max(this.largestChange, Math.abs(frame?.change ?? 0));
     this.canvas.parentNode.style.height = `${this.rows.length * this.rowHeight}px`;

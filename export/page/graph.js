@@ -28,6 +28,7 @@ class FlameGraph {
     scroller.onblur = () => this.mark(null);
     scroller.onkeydown = event => this.onKey(event);
     new ResizeObserver(() => requestAnimationFrame(redraw)).observe(scroller);
+    PHONE.addEventListener("change", () => this.show(this.wanted));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   }
 
@@ -73,6 +74,7 @@ class FlameGraph {
   }
 
   show(settings) {
+    this.wanted = settings;
     const { part, picture } = this, view = this.view = this.profile.view(settings);
     const { tree, side, zoom, matches, problems } = view, hadMark = Boolean(picture.marked);
     this.controls.show(view);
@@ -81,7 +83,7 @@ class FlameGraph {
     part("notes").replaceChildren();
     for (const note of notesOn(view)) addElement(part("notes"), "p", note).role = "note";
     setText(part("summary"), `${zoom.label}: ${describeWeight(view, zoom.total)}`);
-    setText(part("detail"), tree.isFunction(zoom.node) ? describeFrame(view, zoom).join(" · ") : "");
+    setText(part("detail"), zoom.node ? describeFrame(view, zoom).join(" · ") : "");
     setText(part("matched"), matches ? `${percent(tree.matched(view.stacks, side, matches), zoom.total[side])} matched` : "");
     setText(part("reading"), howToRead(view));
     picture.marked = null;

@@ -5,7 +5,7 @@ class Page {
     this.graphs = [...document.querySelectorAll(".flame")].map(section => new FlameGraph(section, this.navigate.bind(this)));
     this.shown = new Map(); // each graph's settings, as JSON
     this.follow();
-    addEventListener("popstate", () => this.follow());
+    addEventListener("popstate", () => this.isJumping || this.follow());
     // A browser may put back what the controls held when the page was left, after scripts have run.
     addEventListener("pageshow", () => setTimeout(() => this.graphs.forEach(graph => graph.controls.show(graph.view))));
     addEventListener("click", event => this.onClick(event));
@@ -52,16 +52,19 @@ class Page {
   // Scrolls to what a link is about: its fault, its anchor, or the graph that it names last.
   reveal(link) {
     const graph = link.anchor ? null : this.graphNamed([...link.graphs.keys()].pop());
-    const target = document.querySelector(".link-problem:not([hidden])") ?? graph?.section ?? document.getElementById(link.anchor ?? "");
+    const fault = document.querySelector(":is(.link-problem, .flame-problem):not([hidden])");
+    const target = fault ?? graph?.section ?? document.getElementById(link.anchor ?? "");
     for (let fold = target?.closest("details"); fold; fold = fold.parentNode.closest("details")) fold.open = true;
-    if (target && !(graph && target.parentNode === document.body)) target.scrollIntoView();
+    const isWholePage = graph?.section.parentNode === document.body;
+    if (fault || !isWholePage) target?.scrollIntoView();
     graph?.picture.scroller.focus({ preventScroll: true });
   }
 
-  // The views that are shown, with one graph's replaced and put last.
-  withSettings(name, settings) {
+  // The link to what is shown, without what did not fit. A graph that is given settings comes last.
+  linkWith({ anchor, name, settings }) {
     const others = this.graphs.filter(graph => graph.name !== name && this.link.graphs.has(graph.name));
-    return { graphs: new Map([...others.map(graph => [graph.name, graph.view.settings]), [name, settings]]), unread: [] };
+    const graphs = new Map(others.map(graph => [graph.name, graph.view.settings]));
+    return this.parse(formatFragment({ anchor, graphs: settings ? graphs.set(name, settings) : graphs }));
   }
 
   record(link, replaces) {
@@ -71,7 +74,7 @@ class Page {
 
   // A search is one step in the history, however many keys it took.
   navigate(graph, settings, isTyped) {
-    const link = this.parse(formatFragment(this.withSettings(graph.name, settings)));
+    const link = this.linkWith({ name: graph.name, settings });
     this.show(link);
     this.record(link, isTyped && this.typingIn === graph);
     this.typingIn = isTyped ? graph : null;
@@ -81,14 +84,15 @@ class Page {
   onClick(event) {
     const href = event.target.closest?.("a[href^='#']")?.getAttribute("href");
     if (!href || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const clicked = this.parse(href), [setting] = clicked.graphs;
-    if (!setting && !(clicked.anchor && this.link.graphs.size)) return;
+    const clicked = this.parse(href), [name, settings] = [...clicked.graphs][0] ?? [];
+    if (!settings && !clicked.anchor) return;
     event.preventDefault();
-    const link = setting ? this.withSettings(...setting) : { ...this.link, anchor: clicked.anchor, unread: [] };
+    const link = this.linkWith({ anchor: clicked.anchor, name, settings });
     // Only the browser's own jump sets :target and moves the focus.
-    const jumps = !setting && formatFragment(link) !== location.hash;
-    if (jumps) location.hash = href;
-    this.record(link, jumps);
+    this.isJumping = !settings && formatFragment(link) !== location.hash;
+    if (this.isJumping) location.hash = href;
+    this.record(link, this.isJumping);
+    this.isJumping = false;
     this.show(link);
     this.reveal(link);
   }

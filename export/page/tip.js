@@ -7,7 +7,7 @@ function showTip(tip, view, box, x, y) {
   const { frame, narrow } = box;
   tip.firstChild.textContent = frame ? frame.label : describeNarrow(narrow);
   tip.lastChild.textContent = frame
-    ? [`${frame.self ? "Total" : "On this path"} ${describeWeight(view, frame.total)}`, ...describeFrame(view, frame)].join("\n")
+    ? [`${frame.self ? "Total " : ""}${describeWeight(view, frame.total)}`, ...describeFrame(view, frame)].join("\n")
     : "Zoom in to see them, or change the direction to merge what they have in common.";
   const place = (at, size, room) => `${Math.max(0, at + 14 + size < room - 16 ? at + 14 : at - 14 - size)}px`;
   tip.style.left = place(x, tip.offsetWidth, innerWidth);

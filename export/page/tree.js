@@ -29,6 +29,8 @@ class CallTree {
     for (let node = count - 1; node > 0; node--)
       this.end[this.parent[node]] = Math.max(this.end[this.parent[node]], this.end[node]);
     this.total = this.self.map(self => this.totalsOf(self));
+    this.largestChange = this.total[CANDIDATE].reduce(
+      (most, total, node) => Math.max(most, node && Math.abs(total - this.total[BASELINE][node])), 0);
   }
 
   totalsOf(self) {
@@ -65,7 +67,7 @@ class CallTree {
 
   callsOf(name, root) {
     const id = this.names.indexOf(name);
-    return this.outermost(root, node => this.name[node] === id && this.isFunction(node));
+    return id < 0 ? [] : this.outermost(root, node => this.name[node] === id && this.isFunction(node));
   }
 
   // The next two take the stacks of a frame: {roots, self, total}, with weights like the tree's.

@@ -1,6 +1,7 @@
 // Figures and names as text. Names come from traces: they reach the page only as text or as pixels.
 
 const LONGEST_QUOTE = 120;
+const PHONE = matchMedia("(max-width: 640px)"); // as in flame.css
 const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
 
 function addElement(parent, tag, text = "", className = "") {
@@ -25,8 +26,11 @@ function percent(part, whole) {
 }
 
 function amount({ event }, value, signDisplay = "auto") {
-  if (event.unit !== "nanoseconds")
-    return value.toLocaleString("en", { signDisplay, maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 });
+  if (event.unit !== "nanoseconds") {
+    const digits = PHONE.matches && Math.abs(value) >= 1e6 ? { notation: "compact", maximumSignificantDigits: 4 }
+      : { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 };
+    return value.toLocaleString("en", { signDisplay, ...digits });
+  }
   const [size, unit] = TIME_UNITS.find(([least]) => Math.abs(value) >= least) ?? [1, "ns"];
   return `${(value / size).toLocaleString("en", { signDisplay, maximumFractionDigits: 2 })} ${unit}`;
 }
@@ -45,9 +49,16 @@ function describeWeight({ tree, side, isComparison }, weights) {
     (before || after ? ` (${signedAmount(tree, change)}, ${relative})` : "");
 }
 
+// A caller's width is not its own weight, but that of the function that the view starts from.
+function describeWalk({ settings }, { path }) {
+  const isBottomUp = settings.function === undefined, subject = isBottomUp ? path.shift() : settings.function;
+  if (subject === undefined) return [];
+  return [`${isBottomUp ? "Self" : "Total"} weight of ${quoted(subject)}${path.length ? " when called this way" : ""}`];
+}
+
 // Lines on what a frame's total leaves open.
 function describeFrame(view, frame) {
-  const lines = frame.self ? [`Self ${describeWeight(view, frame.self)}`] : [];
+  const lines = frame.self ? [`Self ${describeWeight(view, frame.self)}`] : describeWalk(view, frame);
   const [file, line, isInlined] = view.positions[frame.position ?? 0];
   if (view.tree.names[file] && line) lines.push(`Heaviest line ${view.tree.names[file]}:${line}`);
   if (isInlined) lines.push("Inlined into its caller");
