@@ -4,6 +4,7 @@ class FlameGraph {
   // `navigate` takes this graph, its new settings, and whether they were typed.
   constructor(section, navigate) {
     this.section = section;
+    this.isWholePage = section.parentNode === document.body;
     this.navigate = navigate;
     this.part = name => section.querySelector(`.flame-${name}`);
     this.profile = new Profile(JSON.parse(section.querySelector("script").textContent));

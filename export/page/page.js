@@ -55,8 +55,7 @@ class Page {
     const fault = document.querySelector(":is(.link-problem, .flame-problem):not([hidden])");
     const target = fault ?? graph?.section ?? document.getElementById(link.anchor ?? "");
     for (let fold = target?.closest("details"); fold; fold = fold.parentNode.closest("details")) fold.open = true;
-    const isWholePage = graph?.section.parentNode === document.body;
-    if (fault || !isWholePage) target?.scrollIntoView();
+    if (fault || !graph?.isWholePage) target?.scrollIntoView();
     graph?.picture.scroller.focus({ preventScroll: true });
   }
 
@@ -99,7 +98,7 @@ class Page {
 
   // In the search box, Esc clears the text.
   onEscape(target) {
-    const graph = this.graphs.find(({ section }) => this.graphs.length === 1 || section.contains(target));
+    const graph = this.graphs.find(({ section, isWholePage }) => isWholePage || section.contains(target));
     if (graph?.view.zoom.parent && !(target.type === "search" && target.value)) graph.change({ zoom: [] });
   }
 }
