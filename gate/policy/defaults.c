@@ -114,13 +114,21 @@ static bool is_left_to_sum(const struct td_rule *rule, const struct td_series *s
     return series->all_cores && (!rule->name || td_rule_matches(rule, series->all_cores));
 }
 
-struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_series *series)
+static const struct metric_default *defaults_of(const struct td_series *series)
 {
+    static const struct metric_default own = {.mode = TD_MODE_GATE};
+    if (series->is_defined)
+        return &own;
     const struct metric_default *defaults = metric_defaults;
     while (!g_pattern_match_simple(defaults->name, series->name) ||
            !g_pattern_match_simple(defaults->unit, series->unit))
         defaults++;
+    return defaults;
+}
 
+struct td_rule td_policy_rule(const struct td_policy *policy, const struct td_series *series)
+{
+    const struct metric_default *defaults = defaults_of(series);
     struct td_rule rule = first_match(policy, series);
     bool names_it = rule.name && strstr(rule.name, "[unknown]");
     if (!names_it && td_policy_doubts_owner(policy, series)) {

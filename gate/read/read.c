@@ -2,20 +2,13 @@
 
 #include "gate/read/accepted.h"
 #include "gate/read/configs.h"
+#include "gate/read/defined.h"
 #include "gate/read/hybrid.h"
 
 struct metric_reader {
     struct td_measurements *measurements;
     GHashTable *runs_by_id;
 };
-
-static enum td_direction direction_named(const char *name)
-{
-    for (int direction = 0; td_direction_names[direction]; direction++)
-        if (g_str_equal(td_direction_names[direction], name))
-            return (enum td_direction)direction;
-    return TD_NO_DIRECTION;
-}
 
 static void add_metric(void *context, const struct td_stored_metric *metric)
 {
@@ -25,7 +18,7 @@ static void add_metric(void *context, const struct td_stored_metric *metric)
         td_measurements_series(reader->measurements, run->scenario, metric->name);
     if (series->points->len == 0) {
         series->unit = td_measurements_text(reader->measurements, metric->unit);
-        series->direction = direction_named(metric->direction);
+        series->direction = td_direction_named(metric->direction);
     }
     td_series_add(series, run, metric->value);
 }
@@ -55,7 +48,8 @@ bool td_read_metrics_of(PGconn *db, struct td_measurements *measurements,
     g_autoptr(GPtrArray) patterns = patterns_of(policy);
     struct td_metric_query query = {.run_ids = run_ids, .names = names, .patterns = patterns};
     struct metric_reader reader = {measurements, runs_by_id};
-    return td_each_run_metric(db, &query, add_metric, &reader, err);
+    return td_each_run_metric(db, &query, add_metric, &reader, err) &&
+           td_read_defined_metrics(db, measurements, runs, names, err);
 }
 
 static bool add_metrics(PGconn *db, struct td_measurements *measurements,
