@@ -40,6 +40,8 @@ enum td_exit {
       "Judge a build against a baseline, and say what got slower") \
     X(commits, "add [FILE] ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL | TD_FOR_COMMITS, \
       "Store ancestry, from the lines of `git rev-list --parents`") \
+    X(metrics, "add FILE | list | remove NAME | backfill | try FILE TRACE_ID ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL, \
+      "Define metrics of your own, and compute them for loaded traces") \
     X(accept, "[BUILD [METRIC...]]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ACCEPT, \
       "Declare a build's change intended, so that gates pass it") \
     X(detect, "", TD_FOR_OUTPUT | TD_FOR_DETECT | TD_FOR_MEASUREMENTS, \

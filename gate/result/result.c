@@ -1,6 +1,7 @@
 #include "gate/result/result.h"
 
 #include "gate/policy/idle.h"
+#include "gate/policy/unmatched.h"
 #include "gate/policy/unowned.h"
 #include "gate/result/drift.h"
 #include "gate/result/reruns.h"
@@ -329,6 +330,7 @@ struct td_gate_result *td_result_new(struct td_judgement *judgement)
     if (!result->only_budgets)
         warn_of_lone_models(result, runs);
     td_warn_of_idle_rules(judgement->policy, judgement->measurements, result->warnings);
+    td_warn_of_unmatched_definitions(judgement->policy, judgement->measurements, result->warnings);
     warn_of_two_peaks(result);
     warn_of_unowned_time(result, judgement);
     td_result_warn_of_drift(result, judgement);
