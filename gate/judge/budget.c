@@ -16,6 +16,20 @@ static bool could_be_devices(const struct td_finding *finding)
     return false;
 }
 
+static void decide(struct td_finding *finding, enum td_verdict verdict)
+{
+    const char *model = finding->worst.model, *unit = finding->series->unit;
+    double gap = fabs(finding->worst.median - finding->rule.budget);
+    g_autofree char *median = td_amount_text(finding->worst.median, unit);
+    g_autofree char *limit = td_amount_text(finding->rule.budget, unit);
+    g_autofree char *excess = td_amount_text(gap, unit);
+    bool looks_equal = verdict == TD_REGRESSION && g_str_equal(median, limit);
+    td_finding_decide(finding, verdict, "its median%s%s is %s, %s the budget of %s%s%s",
+                      *model ? " on " : "", model, median,
+                      verdict == TD_REGRESSION ? "past" : "within", limit,
+                      looks_equal ? " by " : "", looks_equal ? excess : "");
+}
+
 bool td_finding_check_budget(struct td_finding *finding, const struct td_policy *policy)
 {
     double budget = finding->rule.budget;
@@ -30,14 +44,11 @@ bool td_finding_check_budget(struct td_finding *finding, const struct td_policy 
     if (runs < wanted)
         return false;
 
-    const char *model = finding->worst.model;
     bool is_past = td_finding_sign(finding) * (finding->worst.median - budget) > 0;
-    g_autofree char *median = td_amount_text(finding->worst.median, finding->series->unit);
-    g_autofree char *limit = td_amount_text(budget, finding->series->unit);
     finding->is_past_budget = is_past && !could_be_devices(finding);
-    if (is_past ? finding->is_past_budget : is_only_check)
-        td_finding_decide(finding, is_past ? TD_REGRESSION : TD_PASS,
-                          "its median%s%s is %s, %s the budget of %s", *model ? " on " : "", model,
-                          median, is_past ? "past" : "within", limit);
+    if (finding->is_past_budget)
+        decide(finding, TD_REGRESSION);
+    else if (!is_past && (is_only_check || finding->verdict == TD_PASS))
+        decide(finding, TD_PASS);
     return true;
 }

@@ -76,21 +76,24 @@ void td_finding_name_tolerance(struct td_finding *finding)
     double relative_floor = rule->floor * fabs(from);
     bool is_clear = is_clearly_worse(finding, worse);
     const char *key = NULL;
+    g_autofree char *why = NULL;
     /* Even if it may be noise, a change that looks large needs its reason. */
     if (size > relative_floor && size <= rule->absolute_floor) {
         g_autofree char *amount = td_amount_text(size, finding->series->unit);
         g_autofree char *limit = td_amount_text(rule->absolute_floor, finding->series->unit);
-        td_finding_decide(finding, TD_PASS, "worse by %s, within its absolute floor of %s", amount,
-                          limit);
         key = "absolute_floor";
+        why = g_strdup_printf("%s worse, within its absolute floor of %s", amount, limit);
     } else if (is_clear && size <= relative_floor) {
-        td_finding_decide(finding, TD_PASS, "within its floor of %g%%", 100 * rule->floor);
         key = "floor_percent";
+        why = g_strdup_printf("within its floor of %g%%", 100 * rule->floor);
     } else if (is_clear && rule->allowance > 0) {
-        td_finding_decide(finding, TD_PASS, "not clearly beyond its budget of %g%%",
-                          100 * rule->allowance);
         key = "budget_percent";
+        why = g_strdup_printf("not clearly beyond its budget of %g%%", 100 * rule->allowance);
+    } else {
+        return;
     }
+    g_autofree char *earlier = g_steal_pointer(&finding->reason);
+    td_finding_decide(finding, TD_PASS, "%s%s%s", why, earlier ? "; " : "", earlier ? earlier : "");
     finding->let_through_by = is_clear ? key : NULL;
-    finding->deciding_model = key ? model : NULL;
+    finding->deciding_model = model;
 }

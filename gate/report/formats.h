@@ -14,6 +14,7 @@ char *td_report_text(const struct td_gate_result *result);
 const char *td_html_of(GPtrArray *pool, const char *phrase);
 
 /* Appends a figure with a metric's runs on each model. */
-void td_append_plot(GString *html, GPtrArray *pool, const struct td_metric_result *metric);
+void td_append_plot(GString *html, const struct td_gate_result *result,
+                    const struct td_metric_result *metric);
 
 #endif

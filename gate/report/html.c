@@ -1,8 +1,16 @@
 /* The page of --report. */
 #include "export/page.h"
+#include "gate/report/anchors.h"
 #include "gate/report/formats.h"
 
-extern const struct td_page_file td_report_style[]; /* style.css */
+extern const struct td_page_file td_report_style[], td_report_script[]; /* style.css, plot.js */
+
+struct page {
+    const struct td_gate_result *result;
+    GString *html;
+    GPtrArray *pool;
+    GHashTable *anchors; /* those that are taken */
+};
 
 static const char *tag_of(char mark, bool is_quoted)
 {
@@ -29,66 +37,124 @@ const char *td_html_of(GPtrArray *pool, const char *phrase)
     }
 }
 
-static void append_items(GString *html, GPtrArray *pool, const char *tag, const GPtrArray *items)
+/* The attribute, or nothing: of a metric's rows, the first is the one that links lead to. */
+static const char *id_of(const struct page *page, const char *anchor)
 {
-    for (guint i = 0; i < items->len; i++)
-        g_string_append_printf(html, "<%s>%s</%s>\n", tag, td_html_of(pool, items->pdata[i]), tag);
+    bool is_free = anchor && g_hash_table_add(page->anchors, (void *)anchor);
+    return is_free ? td_say(page->pool, " id=\"%s\"", anchor) : "";
 }
 
-static void append_table(GString *html, GPtrArray *pool, const struct td_passage *table)
+static const char *first_item(const struct page *page, const struct td_passage *passage)
 {
-    g_string_append(html, "<div class=\"rows\"><table>\n");
-    for (guint row = 0; row < table->items->len / table->columns; row++) {
-        g_string_append_printf(html, "<tr data-kind=\"%s\">", td_passage_cell(table, row, 0));
-        for (guint column = 0; column < table->columns; column++)
-            g_string_append_printf(html, row ? "<td>%s</td>" : "<th>%s</th>",
-                                   td_html_of(pool, td_passage_cell(table, row, column)));
-        g_string_append(html, "</tr>\n");
-    }
-    g_string_append(html, "</table></div>\n");
+    return td_html_of(page->pool, passage->items->pdata[0]);
 }
 
-static void append_passage(GString *html, GPtrArray *pool, const struct td_passage *passage)
+static void append_heading(const struct page *page, const struct td_passage *heading)
 {
-    switch (passage->kind) {
-    case TD_PASSAGE_HEADING:
-        append_items(html, pool, "h2", passage->items);
-        break;
-    case TD_PASSAGE_LEAD:
-    case TD_PASSAGE_LIST:
-        g_string_append(html, passage->kind == TD_PASSAGE_LEAD ? "<ul class=\"lead\">" : "<ul>");
-        append_items(html, pool, "li", passage->items);
-        g_string_append(html, "</ul>\n");
-        break;
-    case TD_PASSAGE_TABLE:
-        append_table(html, pool, passage);
-        break;
-    case TD_PASSAGE_PLOTS:
-        g_string_append(html, "<h2>Each run <small><i class=\"baseline\">●</i> baseline "
-                              "<i class=\"candidate\">●</i> candidate</small></h2>\n"
-                              "<div class=\"plots\">\n");
-        for (guint i = 0; i < passage->items->len; i++)
-            td_append_plot(html, pool, passage->items->pdata[i]);
-        g_string_append(html, "</div>\n");
-        break;
-    case TD_PASSAGE_FLAME_GRAPH:
-        append_items(html, pool, "h3", passage->items);
-        g_string_append(html, passage->flame_graph);
-        break;
-    }
+    const char *anchor = td_heading_anchor(page->pool, heading->items->pdata[0]);
+    const char *text = td_html_of(page->pool, td_unlinked(page->pool, heading->items->pdata[0]));
+    g_string_append_printf(page->html, "<h2%s><a href=\"#%s\">%s</a></h2>\n", id_of(page, anchor),
+                           anchor, text);
 }
+
+static void append_list(const struct page *page, const struct td_passage *list)
+{
+    g_string_append(page->html, list->kind == TD_PASSAGE_LEAD ? "<ul class=\"lead\">" : "<ul>");
+    for (guint i = 0; i < list->items->len; i++)
+        g_string_append_printf(page->html, "<li>%s</li>\n",
+                               td_html_of(page->pool, list->items->pdata[i]));
+    g_string_append(page->html, "</ul>\n");
+}
+
+/* A cell carries its heading, to show where the screen is too narrow for columns. */
+static void append_row(const struct page *page, const struct td_passage *table, guint row)
+{
+    g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
+    const char *anchor = table->row_anchors ? table->row_anchors->pdata[row - 1] : NULL;
+    g_autofree char *kind =
+        g_markup_escape_text(td_unquoted(pool, td_passage_cell(table, row, 0)), -1);
+    g_string_append_printf(page->html, "<tr%s data-kind=\"%s\">", id_of(page, anchor), kind);
+    for (guint column = 0; column < table->columns; column++) {
+        g_autofree char *heading =
+            g_markup_escape_text(td_unquoted(pool, td_passage_cell(table, 0, column)), -1);
+        g_string_append_printf(page->html, "<td data-label=\"%s\">%s</td>", heading,
+                               td_html_of(pool, td_passage_cell(table, row, column)));
+    }
+    g_string_append(page->html, "</tr>\n");
+}
+
+static void append_table(const struct page *page, const struct td_passage *table)
+{
+    g_string_append(page->html, "<div class=\"rows\"><table><thead><tr>");
+    for (guint column = 0; column < table->columns; column++)
+        g_string_append_printf(page->html, "<th>%s</th>",
+                               td_html_of(page->pool, td_passage_cell(table, 0, column)));
+    g_string_append(page->html, "</tr></thead>\n");
+    for (guint row = 1; row < table->items->len / table->columns; row++)
+        append_row(page, table, row);
+    g_string_append(page->html, "</table></div>\n");
+}
+
+static void append_flame_graph(const struct page *page, const struct td_passage *graph)
+{
+    g_string_append_printf(page->html, "<h3>%s</h3>\n%s", first_item(page, graph),
+                           graph->flame_graph);
+}
+
+static void append_plots(const struct page *page, const struct td_passage *plots)
+{
+    g_string_append(page->html,
+                    "<p class=\"legend\"><i class=\"baseline\">●</i> baseline, above "
+                    "<i class=\"candidate\">●</i> candidate, below. Point at a run, or use the "
+                    "arrow keys, to see where it is from.</p>\n<div class=\"plots\">\n");
+    for (guint i = 0; i < plots->items->len; i++)
+        td_append_plot(page->html, page->result, plots->items->pdata[i]);
+    g_string_append(page->html, "</div>\n");
+}
+
+static void begin_fold(const struct page *page, const struct td_passage *fold)
+{
+    const char *link =
+        fold->anchor
+            ? td_say(page->pool, "<a class=\"self\" href=\"#%s\">Link to this scenario</a>",
+                     fold->anchor)
+            : "";
+    g_string_append_printf(page->html, "<details%s%s><summary>%s</summary>%s\n",
+                           id_of(page, fold->anchor), fold->is_open ? " open" : "",
+                           first_item(page, fold), link);
+}
+
+static void end_fold(const struct page *page, G_GNUC_UNUSED const struct td_passage *end)
+{
+    g_string_append(page->html, "</details>\n");
+}
+
+static void (*const appenders[])(const struct page *page, const struct td_passage *passage) = {
+    [TD_PASSAGE_LEAD] = append_list,
+    [TD_PASSAGE_HEADING] = append_heading,
+    [TD_PASSAGE_LIST] = append_list,
+    [TD_PASSAGE_TABLE] = append_table,
+    [TD_PASSAGE_FLAME_GRAPH] = append_flame_graph,
+    [TD_PASSAGE_PLOTS] = append_plots,
+    [TD_PASSAGE_FOLD] = begin_fold,
+    [TD_PASSAGE_FOLD_END] = end_fold,
+};
 
 char *td_report_html(const struct td_gate_result *result)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result);
+    g_autoptr(td_outline) outline = td_outline_new(result, TD_OUTLINE_PAGE);
     g_autoptr(GString) html = g_string_new(NULL);
+    g_autoptr(GHashTable) anchors = g_hash_table_new(g_str_hash, g_str_equal);
+    struct page page = {result, html, outline->pool, anchors};
     g_string_printf(html, "<main data-kind=\"%s\">\n", td_verdict_name(result->verdict));
-    for (guint i = 0; i < outline->passages->len; i++)
-        append_passage(html, outline->pool,
-                       &g_array_index(outline->passages, struct td_passage, i));
+    for (guint i = 0; i < outline->passages->len; i++) {
+        const struct td_passage *passage = &g_array_index(outline->passages, struct td_passage, i);
+        appenders[passage->kind](&page, passage);
+    }
     g_string_append(html, "</main>\n");
     return td_page_html(&(struct td_page){.title = td_unquoted(outline->pool, outline->title),
                                           .subtitle = outline->subtitle,
                                           .body = html->str,
-                                          .style = td_report_style->text});
+                                          .style = td_report_style->text,
+                                          .script = td_report_script->text});
 }

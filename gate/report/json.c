@@ -2,6 +2,7 @@
 #include "gate/report/json.h"
 
 #include "gate/report/causes.h"
+#include "gate/result/runs.h"
 
 #include <inttypes.h>
 
@@ -17,6 +18,13 @@ static void add_values(cJSON *json, const char *name, struct td_group group)
     cJSON *array = cJSON_AddArrayToObject(json, name);
     for (size_t i = 0; i < group.count; i++)
         cJSON_AddItemToArray(array, cJSON_CreateNumber(group.values[i]));
+}
+
+static void add_ids(cJSON *json, const char *name, const int64_t *ids, size_t count)
+{
+    cJSON *array = cJSON_AddArrayToObject(json, name);
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateNumber((double)ids[i]));
 }
 
 static void add_change(cJSON *json, const char *name, struct td_change change)
@@ -48,6 +56,22 @@ static void fill_model(cJSON *json, const struct td_model_result *model)
     add_figures(json, &model->figures);
     add_values(json, "baseline_values", model->sides[TD_ROLE_BASELINE]);
     add_values(json, "candidate_values", model->sides[TD_ROLE_CANDIDATE]);
+    add_ids(json, "baseline_run_ids", model->run_ids[TD_ROLE_BASELINE],
+            model->sides[TD_ROLE_BASELINE].count);
+    add_ids(json, "candidate_run_ids", model->run_ids[TD_ROLE_CANDIDATE],
+            model->sides[TD_ROLE_CANDIDATE].count);
+}
+
+static void add_grounds(cJSON *json, const struct td_metric_result *metric)
+{
+    td_json_add_text_if_any(json, "reason", metric->reason);
+    if (metric->deciding_model)
+        cJSON_AddStringToObject(json, "deciding_model", metric->deciding_model->model);
+    td_json_add_text_if_any(json, "let_through_by", metric->let_through_by);
+    if (!isnan(metric->budget)) {
+        cJSON_AddNumberToObject(json, "budget", metric->budget);
+        cJSON_AddBoolToObject(json, "past_budget", metric->is_past_budget);
+    }
 }
 
 static void fill_metric(cJSON *json, const struct td_metric_result *metric)
@@ -56,7 +80,7 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
     cJSON_AddStringToObject(json, "scenario", metric->scenario);
     cJSON_AddStringToObject(json, "verdict", td_verdict_name(metric->verdict));
     cJSON_AddBoolToObject(json, "gated", metric->is_gated);
-    td_json_add_text_if_any(json, "reason", metric->reason);
+    add_grounds(json, metric);
     if (metric->more_runs > 0)
         cJSON_AddNumberToObject(json, "more_runs", (double)metric->more_runs);
     cJSON_AddStringToObject(json, "unit", metric->unit);
@@ -97,7 +121,22 @@ void td_fill_run_json(cJSON *json, const struct td_run *run)
     cJSON_AddStringToObject(json, "scenario", run->scenario);
     cJSON_AddStringToObject(json, "model", run->model);
     cJSON_AddStringToObject(json, "device", run->device);
+    td_json_add_text_if_any(json, "run", run->label);
     td_json_add_text_if_any(json, "reason", run->left_out_reason);
+}
+
+static void add_runs(cJSON *json, const struct td_gate_result *result)
+{
+    cJSON *array = cJSON_AddArrayToObject(json, "runs");
+    g_autoptr(GPtrArray) runs = td_result_runs(result);
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_listed_run *listed = runs->pdata[i];
+        cJSON *item = td_json_append_object(array);
+        td_fill_run_json(item, &listed->run);
+        if (listed->trace_ids)
+            add_ids(item, "trace_ids", (const int64_t *)listed->trace_ids->data,
+                    listed->trace_ids->len);
+    }
 }
 
 static void add_reruns(cJSON *json, const struct td_gate_result *result)
@@ -124,6 +163,7 @@ cJSON *td_result_head_json(const struct td_gate_result *result)
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "verdict", td_verdict_name(result->verdict));
+    cJSON_AddBoolToObject(json, "only_budgets", result->only_budgets);
     if (result->reruns)
         add_reruns(json, result);
     fill_side(cJSON_AddObjectToObject(json, "baseline"), &result->baseline);
@@ -134,6 +174,7 @@ cJSON *td_result_head_json(const struct td_gate_result *result)
         fill_baseline(td_json_append_object(baselines), result->baselines->pdata[i]);
     cJSON_AddNumberToObject(json, "false_alarm_percent", result->false_alarm_percent);
     add_texts(json, "warnings", result->warnings);
+    add_runs(json, result);
     cJSON *left_out = cJSON_AddArrayToObject(json, "left_out");
     for (guint i = 0; i < result->left_out->len; i++)
         td_fill_run_json(td_json_append_object(left_out), result->left_out->pdata[i]);

@@ -1,10 +1,13 @@
 /* A pull-request comment. Names stand in code spans, where no markup, link or mention is read. */
 #include "gate/report/formats.h"
 
-/* GitHub takes 65,536 characters. No one list or table may crowd out the others. */
+/* GitHub takes 65,536 characters. No one list or table may crowd out the others, except a long
+ * table: only such ones follow it. */
 enum {
-    MOST_BYTES = 60000,
+    MOST_BYTES = 58000,
     PASSAGE_BYTES = 8000,
+    NOTE_BYTES = 4000, /* beyond MOST_BYTES, for saying what is left out */
+    MOST_UNFOLDED_ROWS = 20,
 };
 
 static void append_phrase(GString *markdown, const char *phrase, bool in_table)
@@ -46,39 +49,79 @@ static void append_row(GString *markdown, const struct td_passage *table, guint 
     g_string_append(markdown, "|\n");
 }
 
-static void append_passage(GString *markdown, const struct td_passage *passage)
+static guint lines_of(const struct td_passage *passage)
 {
-    bool is_table = passage->kind == TD_PASSAGE_TABLE;
-    guint lines = passage->items->len / (is_table ? passage->columns : 1), line = 0;
-    g_string_append_c(markdown, '\n');
-    for (gsize end = markdown->len + PASSAGE_BYTES; line < lines && markdown->len < end; line++) {
-        if (is_table)
+    return passage->items->len / (passage->kind == TD_PASSAGE_TABLE ? passage->columns : 1);
+}
+
+/* Returns how many fit before byte `end`. */
+static guint append_lines(GString *markdown, const struct td_passage *passage, gsize end)
+{
+    for (guint line = 0; line < lines_of(passage); line++) {
+        gsize before = markdown->len;
+        if (passage->kind == TD_PASSAGE_TABLE)
             append_row(markdown, passage, line);
         else
             append_line(markdown, passage->kind == TD_PASSAGE_HEADING ? "### " : "- ",
                         passage->items->pdata[line]);
+        if (markdown->len > end) {
+            g_string_truncate(markdown, before);
+            return line;
+        }
     }
-    if (line < lines)
-        g_string_append_printf(markdown, "\nAnd %u more, which `--report` shows.\n", lines - line);
+    return lines_of(passage);
+}
+
+static void append_passage(GString *markdown, const struct td_passage *passage)
+{
+    guint lines = lines_of(passage);
+    bool is_folded = passage->is_long && lines - 1 > MOST_UNFOLDED_ROWS;
+    if (is_folded)
+        g_string_append_printf(markdown, "\n<details><summary>%u metrics</summary>\n", lines - 1);
+    g_string_append_c(markdown, '\n');
+    gsize end = passage->is_long ? MOST_BYTES : MIN(markdown->len + PASSAGE_BYTES, MOST_BYTES);
+    guint shown = append_lines(markdown, passage, end);
+    if (is_folded)
+        g_string_append(markdown, "\n</details>\n");
+    if (passage->kind == TD_PASSAGE_TABLE)
+        shown = MAX(shown, 1); /* the headings are no row */
+    if (shown < lines)
+        g_string_append_printf(markdown, "\nAnd %u more, which `--report` shows.\n", lines - shown);
+}
+
+/* Names the sections from passage `first` on. */
+static void append_left_out(GString *markdown, const GArray *passages, guint first)
+{
+    g_string_append(markdown, "\nThe rest is too long for a comment; `--report` shows it.\n");
+    for (guint i = first; i < passages->len && markdown->len < MOST_BYTES + NOTE_BYTES; i++) {
+        const struct td_passage *passage = &g_array_index(passages, struct td_passage, i);
+        if (passage->kind != TD_PASSAGE_HEADING)
+            continue;
+        g_string_append(markdown, "\n- ");
+        append_phrase(markdown, passage->items->pdata[0], false);
+        if (i + 1 < passages->len && passage[1].kind == TD_PASSAGE_TABLE)
+            g_string_append_printf(markdown, ": %u", lines_of(&passage[1]) - 1);
+    }
+    g_string_append_c(markdown, '\n');
 }
 
 void td_write_markdown(FILE *out, const struct td_gate_result *result)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result);
+    g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result));
     g_autoptr(GString) markdown = g_string_new(NULL);
     append_line(markdown, "## ", outline->title);
     append_line(markdown, "\n", outline->subtitle);
     for (guint i = 0; i < outline->passages->len; i++) {
         const struct td_passage *passage = &g_array_index(outline->passages, struct td_passage, i);
-        gsize before = markdown->len;
-        if (passage->kind != TD_PASSAGE_PLOTS && passage->kind != TD_PASSAGE_FLAME_GRAPH)
-            append_passage(markdown, passage);
-        if (markdown->len > MOST_BYTES) {
-            g_string_truncate(markdown, before);
-            g_string_append(markdown,
-                            "\nThe rest is too long for a comment; `--report` shows it.\n");
+        bool has_room = passage->kind == TD_PASSAGE_HEADING
+                            ? markdown->len + PASSAGE_BYTES / 2 < MOST_BYTES
+                            : markdown->len < MOST_BYTES;
+        if (!has_room) {
+            append_left_out(markdown, outline->passages, i);
             break;
         }
+        if (passage->kind != TD_PASSAGE_FLAME_GRAPH)
+            append_passage(markdown, passage);
     }
     fputs(markdown->str, out);
 }

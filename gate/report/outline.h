@@ -10,8 +10,17 @@ enum td_passage_kind {
     TD_PASSAGE_HEADING,
     TD_PASSAGE_LIST,
     TD_PASSAGE_TABLE,
-    TD_PASSAGE_PLOTS,
     TD_PASSAGE_FLAME_GRAPH,
+    /* Only a page's outline has the rest. */
+    TD_PASSAGE_PLOTS,
+    TD_PASSAGE_FOLD, /* its one item stands for the passages up to its end, until it is opened */
+    TD_PASSAGE_FOLD_END,
+};
+
+enum td_outline_form {
+    TD_OUTLINE_SHORT, /* what failed, and examples of the rest */
+    TD_OUTLINE_LONG,  /* every metric */
+    TD_OUTLINE_PAGE,  /* every metric by scenario, with plots and runs */
 };
 
 enum {
@@ -24,6 +33,10 @@ struct td_passage {
      * plots, struct td_metric_result. */
     GPtrArray *items;
     guint columns;           /* of a table */
+    GPtrArray *row_anchors;  /* of a table, after the headings; may be NULL */
+    bool is_long;            /* a table that is there to name every metric */
+    const char *anchor;      /* of a fold; may be NULL */
+    bool is_open;            /* a fold, at first */
     const char *flame_graph; /* HTML, under the heading that is its one item */
 };
 
@@ -32,12 +45,19 @@ typedef struct td_outline {
     const char *title, *subtitle; /* phrases */
     GArray *passages;             /* of struct td_passage */
     GHashTable *featured; /* the metrics that it picks out, to plot or to show as examples */
+    GHashTable *plotted;  /* those that a page plots, which may be more */
     GPtrArray *pool;
 } td_outline;
 
-struct td_outline *td_outline_new(const struct td_gate_result *result);
+struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form);
 void td_outline_free(struct td_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_outline, td_outline_free)
+
+/* For text and Markdown: a failure must stand out, and a pass must say what it covers. */
+static inline enum td_outline_form td_plain_form(const struct td_gate_result *result)
+{
+    return td_verdict_is_green(result->verdict) ? TD_OUTLINE_LONG : TD_OUTLINE_SHORT;
+}
 
 static inline const char *td_passage_cell(const struct td_passage *table, guint row, guint column)
 {

@@ -14,6 +14,20 @@ void td_outline_add_heading(struct td_outline *outline, const char *phrase);
 GPtrArray *td_outline_add_table(struct td_outline *outline, const char *const *headings);
 void td_add_cells(GPtrArray *cells, const char *const *row);
 
+/* Gives the row that was just added an id from anchors.h. All rows of its table need one. */
+void td_outline_anchor_row(struct td_outline *outline, const char *anchor);
+
+/* Only for a page's outline. `metrics` are struct td_metric_result, and `anchor` may be NULL. */
+void td_outline_add_plots(struct td_outline *outline, const GPtrArray *metrics);
+void td_outline_begin_fold(struct td_outline *outline, const char *phrase, const char *anchor,
+                           bool is_open);
+void td_outline_end_fold(struct td_outline *outline);
+
+static inline struct td_passage *td_outline_last(const struct td_outline *outline)
+{
+    return &g_array_index(outline->passages, struct td_passage, outline->passages->len - 1);
+}
+
 static inline void td_add_item(GPtrArray *items, const void *item)
 {
     g_ptr_array_add(items, (void *)item);

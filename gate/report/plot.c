@@ -1,84 +1,217 @@
-/* A metric's runs as dots. Each model has its own axis, since models differ more than builds do. */
+/* A metric's runs as dots. Each model has its own axis, since models differ more than builds do.
+ * A run that is off the axis is a ring at its edge, and is named below. plot.js does the rest. */
+#include "gate/report/anchors.h"
+#include "gate/report/axis.h"
 #include "gate/report/formats.h"
+#include "gate/result/runs.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
     DOT_LANES = 3, /* so that equal values don't hide one another */
-    LANE_HEIGHT = 3,
-    LEVEL_HALF_HEIGHT = 8,
+    LANE_HEIGHT = 4,
+    LEVEL_HALF_HEIGHT = 9,
+    NAMED_OUTLIERS = 3,
+    /* In percent of the width. */
+    MARGIN = 2,
+    GUTTER = 8, /* for the runs that are off the axis */
 };
 
-static const int side_y[] = {[TD_ROLE_BASELINE] = 9, [TD_ROLE_CANDIDATE] = 25};
+static const int side_y[] = {[TD_ROLE_BASELINE] = 11, [TD_ROLE_CANDIDATE] = 32};
 
-struct axis {
-    double low, high;
-    const char *unit;
+/* Of one model. */
+struct plot {
+    GString *html;
+    GPtrArray *pool;
+    const struct td_gate_result *result;
+    const struct td_metric_result *metric;
+    const struct td_model_result *model;
+    struct td_axis axis;
+    int left, right; /* where the axis ends, in percent of the width */
 };
 
-static struct axis axis_of(const struct td_model_result *model, const char *unit)
+struct dot {
+    double value, distance; /* from the axis */
+    enum td_role side;
+    int64_t run_id;
+};
+
+static double distance_from(struct td_axis axis, double value)
 {
-    struct axis axis = {INFINITY, -INFINITY, unit};
+    return fmax(fmax(axis.low - value, value - axis.high), 0);
+}
+
+static double place_of(const struct plot *plot, double value)
+{
+    if (value < plot->axis.low)
+        return MARGIN;
+    if (value > plot->axis.high)
+        return 100 - MARGIN;
+    double share = (value - plot->axis.low) / (plot->axis.high - plot->axis.low);
+    return isfinite(share) ? plot->left + (plot->right - plot->left) * share : 50;
+}
+
+static const char *say_value(const struct plot *plot, double value)
+{
+    return td_html_of(plot->pool, td_say_amount(plot->pool, value, plot->metric->unit));
+}
+
+static void append_line(const struct plot *plot, const char *kind, double x)
+{
+    g_string_append_printf(
+        plot->html, "<line class=\"%s\" x1=\"%.1f%%\" x2=\"%.1f%%\" y2=\"100%%\"/>", kind, x, x);
+}
+
+static void append_side(const struct plot *plot, enum td_role side)
+{
+    const struct td_model_result *model = plot->model;
+    double level = side == TD_ROLE_BASELINE ? model->figures.baseline : model->figures.candidate;
+    double x = place_of(plot, level);
+    int y = side_y[side];
+    g_string_append_printf(plot->html, "<g class=\"%s\">", td_side_name(side));
+    if (distance_from(plot->axis, level) == 0)
+        g_string_append_printf(plot->html,
+                               "<line x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"%d\" y2=\"%d\"/>", x, x,
+                               y - LEVEL_HALF_HEIGHT, y + LEVEL_HALF_HEIGHT);
+    for (size_t i = 0; i < model->sides[side].count; i++) {
+        double value = model->sides[side].values[i];
+        int lane = (int)(i % DOT_LANES) - DOT_LANES / 2;
+        g_string_append_printf(plot->html,
+                               "<circle%s cx=\"%.1f%%\" cy=\"%d\" r=\"3.5\" data-run=\"%" PRId64
+                               "\" data-value=\"%s\"/>",
+                               distance_from(plot->axis, value) > 0 ? " class=\"outlier\"" : "",
+                               place_of(plot, value), y + lane * LANE_HEIGHT,
+                               model->run_ids[side][i], say_value(plot, value));
+    }
+    g_string_append(plot->html, "</g>");
+}
+
+static int farthest_first(const void *a, const void *b)
+{
+    const struct dot *first = a, *second = b;
+    return (first->distance < second->distance) - (first->distance > second->distance);
+}
+
+static GArray *outliers_of(const struct td_model_result *model, struct td_axis axis)
+{
+    GArray *dots = g_array_new(false, false, sizeof(struct dot));
     for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
         for (size_t i = 0; i < model->sides[side].count; i++) {
             double value = model->sides[side].values[i];
-            axis.low = fmin(axis.low, value);
-            axis.high = fmax(axis.high, value);
+            struct dot dot = {value, distance_from(axis, value), (enum td_role)side,
+                              model->run_ids[side][i]};
+            if (dot.distance > 0)
+                g_array_append_val(dots, dot);
         }
+    }
+    g_array_sort(dots, farthest_first);
+    return dots;
+}
+
+static void name_outliers(const struct plot *plot, const GArray *outliers)
+{
+    GPtrArray *pool = plot->pool;
+    const char *names = "";
+    for (guint i = 0; i < MIN(outliers->len, NAMED_OUTLIERS); i++) {
+        const struct dot *dot = &g_array_index(outliers, struct dot, i);
+        const struct td_listed_run *listed = td_result_find_run(plot->result, dot->run_id);
+        const char *amount = td_say_amount(pool, dot->value, plot->metric->unit);
+        names = td_say(pool, "%s%s%s (%s%s)", names, i > 0 ? ", " : "",
+                       td_say_link_to(pool, td_run_anchor(pool, dot->run_id), amount),
+                       td_side_name(dot->side), td_say_after(pool, " on ", listed->run.device));
+    }
+    if (outliers->len > NAMED_OUTLIERS)
+        names = td_say(pool, "%s and %u more", names, outliers->len - NAMED_OUTLIERS);
+    if (outliers->len > 0)
+        g_string_append_printf(plot->html, "<p class=\"outliers\">Off the scale: %s</p>\n",
+                               td_html_of(pool, names));
+}
+
+/* Takes in a line's value if that leaves the runs a third of the width. */
+static struct td_axis widened(struct td_axis axis, double value)
+{
+    if (isnan(value) || distance_from(axis, value) > 2 * (axis.high - axis.low))
+        return axis;
+    return (struct td_axis){fmin(axis.low, value), fmax(axis.high, value)};
+}
+
+static struct td_axis axis_of(const struct td_model_result *model, double budget)
+{
+    struct td_axis runs = td_axis_of(model->sides), axis = runs;
+    const double lines[] = {model->figures.baseline, model->figures.candidate, budget};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        struct td_axis wider = widened(runs, lines[i]);
+        axis = (struct td_axis){fmin(axis.low, wider.low), fmax(axis.high, wider.high)};
     }
     return axis;
 }
 
-/* In percent of the width, inside a margin. */
-static double place_of(const struct axis *axis, double value)
+static void append_model_heading(const struct plot *plot)
 {
-    double share = (value - axis->low) / (axis->high - axis->low);
-    return isfinite(share) ? 2 + 96 * share : 50;
-}
-
-static void append_side(GString *html, GPtrArray *pool, const struct td_model_result *model,
-                        enum td_role side, const struct axis *axis)
-{
-    const struct td_figures *figures = &model->figures;
-    double level_x =
-        place_of(axis, side == TD_ROLE_BASELINE ? figures->baseline : figures->candidate);
-    int y = side_y[side];
-    g_string_append_printf(
-        html, "<g class=\"%s\"><line x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"%d\" y2=\"%d\"/>",
-        td_side_name(side), level_x, level_x, y - LEVEL_HALF_HEIGHT, y + LEVEL_HALF_HEIGHT);
-    for (size_t i = 0; i < model->sides[side].count; i++) {
-        double value = model->sides[side].values[i];
-        int lane = (int)(i % DOT_LANES) - DOT_LANES / 2;
-        g_string_append_printf(
-            html, "<circle cx=\"%.1f%%\" cy=\"%d\" r=\"3.5\"><title>%s</title></circle>",
-            place_of(axis, value), y + lane * LANE_HEIGHT, td_say_amount(pool, value, axis->unit));
-    }
-    g_string_append(html, "</g>");
-}
-
-static void append_model(GString *html, GPtrArray *pool, const struct td_model_result *model,
-                         const char *unit)
-{
-    struct axis axis = axis_of(model, unit);
+    GPtrArray *pool = plot->pool;
+    const struct td_model_result *model = plot->model;
+    bool is_past_budget = plot->metric->is_past_budget &&
+                          (plot->metric->deciding_model == model || plot->metric->models->len == 1);
     const char *verdict = model->figures.is_tested ? td_verdict_name(model->verdict) : "";
-    g_string_append_printf(html,
-                           "<p data-kind=\"%s\"><span>%s</span><span><b>%s</b> %s</span></p>"
-                           "<svg role=\"img\" aria-label=\"Runs of each side\">",
-                           verdict, td_html_of(pool, td_say_quoted(pool, model->model)),
-                           td_say_change(pool, model->figures.change, unit),
-                           td_say_interval(pool, &model->figures, unit));
-    append_side(html, pool, model, TD_ROLE_BASELINE, &axis);
-    append_side(html, pool, model, TD_ROLE_CANDIDATE, &axis);
-    g_string_append_printf(html, "</svg><p class=\"axis\"><span>%s</span><span>%s</span></p>\n",
-                           td_say_amount(pool, axis.low, unit),
-                           td_say_amount(pool, axis.high, unit));
+    g_string_append_printf(
+        plot->html, "<p data-kind=\"%s\"><span>%s</span><span><b>%s</b> %s</span></p>",
+        is_past_budget ? td_verdict_name(plot->metric->verdict) : verdict,
+        td_html_of(pool, td_say_quoted(pool, model->model)),
+        td_html_of(pool, td_say_change(pool, model->figures.change, plot->metric->unit)),
+        td_html_of(pool, td_say_interval(pool, &model->figures, plot->metric->unit)));
 }
 
-void td_append_plot(GString *html, GPtrArray *pool, const struct td_metric_result *metric)
+static void append_model(struct plot *plot)
 {
-    g_string_append_printf(html, "<figure><figcaption>%s</figcaption>\n",
-                           td_html_of(pool, td_say_subject(pool, metric)));
-    for (guint i = 0; i < metric->models->len; i++)
-        append_model(html, pool, metric->models->pdata[i], metric->unit);
+    double budget = plot->metric->budget;
+    plot->axis = axis_of(plot->model, budget);
+    g_autoptr(GArray) outliers = outliers_of(plot->model, plot->axis);
+    bool is_cut_below = false, is_cut_above = false;
+    for (guint i = 0; i < outliers->len; i++) {
+        is_cut_below |= g_array_index(outliers, struct dot, i).value < plot->axis.low;
+        is_cut_above |= g_array_index(outliers, struct dot, i).value > plot->axis.high;
+    }
+    plot->left = MARGIN + (is_cut_below ? GUTTER : 0);
+    plot->right = 100 - MARGIN - (is_cut_above ? GUTTER : 0);
+
+    append_model_heading(plot);
+    g_string_append(plot->html, "<div class=\"plot\"><svg tabindex=\"0\" role=\"application\" "
+                                "aria-label=\"Runs; the arrow keys choose one\">");
+    if (is_cut_below)
+        append_line(plot, "cut", MARGIN + GUTTER / 2.0);
+    if (is_cut_above)
+        append_line(plot, "cut", 100 - MARGIN - GUTTER / 2.0);
+    if (!isnan(budget) && distance_from(plot->axis, budget) == 0)
+        append_line(plot, "budget", place_of(plot, budget));
+    append_side(plot, TD_ROLE_BASELINE);
+    append_side(plot, TD_ROLE_CANDIDATE);
+    g_string_append_printf(plot->html,
+                           "</svg></div><p class=\"axis%s%s\"><span>%s</span><span>%s</span></p>\n",
+                           is_cut_below ? " cut-below" : "", is_cut_above ? " cut-above" : "",
+                           say_value(plot, plot->axis.low), say_value(plot, plot->axis.high));
+    name_outliers(plot, outliers);
+}
+
+void td_append_plot(GString *html, const struct td_gate_result *result,
+                    const struct td_metric_result *metric)
+{
+    g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
+    struct plot plot = {.html = html, .pool = pool, .result = result, .metric = metric};
+    const char *anchor = td_plot_anchor(pool, metric);
+    g_string_append_printf(
+        html, "<figure id=\"%s\"><figcaption>%s</figcaption>\n", anchor,
+        td_html_of(pool, td_say_link_to(pool, anchor, td_say_metric(pool, metric))));
+    if (!isnan(metric->budget))
+        g_string_append_printf(html, "<p class=\"budget\">Budget: %s</p>\n",
+                               say_value(&plot, metric->budget));
+    plot.model = metric->deciding_model;
+    if (plot.model)
+        append_model(&plot);
+    for (guint i = 0; i < metric->models->len; i++) {
+        plot.model = metric->models->pdata[i];
+        if (plot.model != metric->deciding_model)
+            append_model(&plot);
+    }
     g_string_append(html, "</figure>\n");
 }

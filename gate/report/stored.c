@@ -64,7 +64,7 @@ static void abridge(struct plan *plan, const struct td_gate_result *result)
 {
     struct td_metric_result **metrics = (struct td_metric_result **)plan->metrics->pdata;
     guint count = plan->metrics->len;
-    g_autoptr(td_outline) outline = td_outline_new(result);
+    g_autoptr(td_outline) outline = td_outline_new(result, TD_OUTLINE_SHORT);
     for (guint i = 0; i < count; i++) {
         plan->forms[i] = g_hash_table_contains(outline->featured, metrics[i]) ? WHOLE : OMITTED;
         plan->room -= plan->forms[i] == WHOLE ? whole_size(metrics[i]) : 0;

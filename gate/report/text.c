@@ -4,6 +4,7 @@
 enum {
     MOST_ROWS = 50,
     WIDEST_PADDING = 40,
+    SCREEN_BYTES = 8000,
 };
 
 static guint width_of(const char *phrase)
@@ -35,7 +36,8 @@ static void append_list(GString *text, const GPtrArray *items)
 /* The subject goes last, where its length moves no other column. */
 static void append_table(GString *text, const struct td_passage *table)
 {
-    guint rows = table->items->len / table->columns, shown = MIN(rows, 1 + MOST_ROWS);
+    guint rows = table->items->len / table->columns;
+    guint shown = table->is_long ? rows : MIN(rows, 1 + MOST_ROWS);
     g_autofree guint *widths = g_new0(guint, table->columns);
     for (guint row = 0; row < shown; row++)
         for (guint column = 0; column < table->columns; column++)
@@ -56,13 +58,13 @@ static void append_table(GString *text, const struct td_passage *table)
 
 char *td_report_text(const struct td_gate_result *result)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result);
+    g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result));
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s\n%s\n", outline->title, outline->subtitle);
     const char *gap = "\n";
     for (guint i = 0; i < outline->passages->len; i++) {
         const struct td_passage *passage = &g_array_index(outline->passages, struct td_passage, i);
-        if (passage->kind == TD_PASSAGE_PLOTS || passage->kind == TD_PASSAGE_FLAME_GRAPH)
+        if (passage->kind == TD_PASSAGE_FLAME_GRAPH)
             continue;
         g_string_append(text, gap);
         gap = passage->kind == TD_PASSAGE_HEADING ? "" : "\n";
@@ -73,6 +75,8 @@ char *td_report_text(const struct td_gate_result *result)
         else
             append_list(text, passage->items);
     }
+    if (text->len > SCREEN_BYTES) /* the first line has scrolled away */
+        g_string_append_printf(text, "\n%s\n", outline->title);
     return g_strdup(td_unquoted(outline->pool, text->str));
 }
 

@@ -6,6 +6,7 @@
 
 enum {
     KEPT_AT_EACH_END = 150, /* characters of a long name */
+    NAMED_MODELS = 3,
 };
 
 static const char *keep(GPtrArray *pool, char *text)
@@ -140,22 +141,16 @@ const char *td_say_interval(GPtrArray *pool, const struct td_figures *figures, c
     return *low && *high ? td_say(pool, "%s to %s", low, high) : "";
 }
 
+const char *td_say_metric(GPtrArray *pool, const struct td_metric_result *metric)
+{
+    return td_say(pool, "%s%s", td_say_quoted(pool, metric->name),
+                  td_say_after(pool, " in ", metric->scenario));
+}
+
 const char *td_say_subject(GPtrArray *pool, const struct td_metric_result *metric)
 {
     const char *model = metric->deciding_model ? metric->deciding_model->model : NULL;
-    return td_say(pool, "%s%s%s", td_say_quoted(pool, metric->name),
-                  td_say_after(pool, " in ", metric->scenario), td_say_after(pool, " on ", model));
-}
-
-const char *td_say_note(GPtrArray *pool, const struct td_metric_result *metric)
-{
-    if (metric->deciding_model)
-        return "not on all models together";
-    const char *reason = td_say_quoted(pool, metric->reason);
-    if (metric->more_runs == 0)
-        return reason;
-    return td_say(pool, "%s%sneeds %s a side on each model", reason, *reason ? "; " : "",
-                  td_say_count(pool, metric->more_runs, "more run"));
+    return td_say(pool, "%s%s", td_say_metric(pool, metric), td_say_after(pool, " on ", model));
 }
 
 static void add_clause(GString *sentence, const char *prefix, const char *clause)
@@ -164,17 +159,73 @@ static void add_clause(GString *sentence, const char *prefix, const char *clause
         g_string_append_printf(sentence, "%s%s", sentence->len ? prefix : "", clause);
 }
 
+static int by_size_of_change(const void *a, const void *b)
+{
+    const struct td_model_result *const *first = a, *const *second = b;
+    /* A change from zero has no share, and comes first. */
+    double first_size = fmin(fabs((*first)->figures.change.percent), INFINITY);
+    double second_size = fmin(fabs((*second)->figures.change.percent), INFINITY);
+    return (first_size < second_size) - (first_size > second_size);
+}
+
+/* The changes that the metric's deciding figures leave out, or average. */
+static const char *say_models(GPtrArray *pool, const struct td_metric_result *metric)
+{
+    if (metric->models->len < 2 || (!metric->deciding_model && metric->verdict != TD_REGRESSION))
+        return "";
+    g_autoptr(GPtrArray) models = g_ptr_array_new();
+    for (guint i = 0; i < metric->models->len; i++)
+        if (metric->models->pdata[i] != metric->deciding_model)
+            g_ptr_array_add(models, metric->models->pdata[i]);
+    g_ptr_array_sort(models, by_size_of_change);
+    GString *text = g_string_new(metric->deciding_model ? "other models:" : "by model:");
+    for (guint i = 0; i < MIN(models->len, NAMED_MODELS); i++) {
+        const struct td_model_result *model = models->pdata[i];
+        g_string_append_printf(text, "%s %s %s", i > 0 ? "," : "",
+                               *model->model ? td_say_quoted(pool, model->model) : "(unnamed)",
+                               td_say_change(pool, model->figures.change, metric->unit));
+    }
+    if (models->len > NAMED_MODELS)
+        g_string_append_printf(text, ", and less on %u more", models->len - NAMED_MODELS);
+    return keep(pool, g_string_free(text, false));
+}
+
+/* Of a regression that a test found on one model, the reason only names that model. */
+static const char *say_reason(GPtrArray *pool, const struct td_metric_result *metric)
+{
+    bool is_in_subject =
+        metric->deciding_model && metric->verdict == TD_REGRESSION && !metric->is_past_budget;
+    return is_in_subject ? "" : td_say_quoted(pool, metric->reason);
+}
+
+const char *td_say_note(GPtrArray *pool, const struct td_metric_result *metric)
+{
+    GString *note = g_string_new(say_reason(pool, metric));
+    if (metric->more_runs > 0)
+        add_clause(note, "; ",
+                   td_say(pool, "needs %s a side on each model",
+                          td_say_count(pool, metric->more_runs, "more run")));
+    add_clause(note, "; ", say_models(pool, metric));
+    return keep(pool, g_string_free(note, false));
+}
+
 const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metric)
 {
     const struct td_figures *figures = td_deciding_figures(metric);
     const char *unit = metric->unit;
-    GString *sentence = g_string_new(td_say_change(pool, figures->change, unit));
+    /* Past a budget, the change is not why it failed, and may be none. */
+    GString *sentence = g_string_new(metric->is_past_budget ? say_reason(pool, metric) : "");
+    if (metric->is_past_budget && metric->models->len == 0)
+        return keep(pool, g_string_free(sentence, false));
+    add_clause(sentence, "; ", td_say_change(pool, figures->change, unit));
     const char *interval = td_say_interval(pool, figures, unit);
     if (*interval)
         g_string_append_printf(sentence, " (%s)", interval);
     add_clause(sentence, ", ", td_say_amount(pool, figures->baseline, unit));
     add_clause(sentence, " → ", td_say_amount(pool, figures->candidate, unit));
-    add_clause(sentence, "; detectable ", td_say_detectable(pool, figures, unit));
-    add_clause(sentence, "; ", td_say_note(pool, metric));
+    if (!metric->is_past_budget) {
+        add_clause(sentence, "; detectable ", td_say_detectable(pool, figures, unit));
+        add_clause(sentence, "; ", td_say_note(pool, metric));
+    }
     return keep(pool, g_string_free(sentence, false));
 }

@@ -48,10 +48,11 @@ const char *td_say_interval(GPtrArray *pool, const struct td_figures *figures, c
 /* In the unit if it is over 100%, as for a tiny metric that its absolute floor holds. */
 const char *td_say_detectable(GPtrArray *pool, const struct td_figures *figures, const char *unit);
 
-/* The metric's name, scenario and deciding model. */
+/* The metric's name and scenario; the same with its deciding model. */
+const char *td_say_metric(GPtrArray *pool, const struct td_metric_result *metric);
 const char *td_say_subject(GPtrArray *pool, const struct td_metric_result *metric);
 
-/* Its reason, and the runs that it still needs. */
+/* Its reason, the runs that it still needs, and the changes on its other models. */
 const char *td_say_note(GPtrArray *pool, const struct td_metric_result *metric);
 
 /* All its figures and its note, as a sentence. */

@@ -5,6 +5,7 @@
 #include "gate/policy/unowned.h"
 #include "gate/result/drift.h"
 #include "gate/result/reruns.h"
+#include "gate/result/runs.h"
 
 #include <math.h>
 
@@ -28,6 +29,7 @@ struct td_run td_result_run(struct td_gate_result *result, const struct td_run *
     copy.scenario = td_result_text(result, run->scenario);
     copy.model = td_result_text(result, run->model);
     copy.device = td_result_text(result, run->device);
+    copy.label = td_result_text(result, run->label);
     copy.left_out_reason = td_result_text(result, run->left_out_reason);
     return copy;
 }
@@ -80,19 +82,15 @@ static struct td_figures figures_of(const struct td_finding *finding,
     return figures;
 }
 
-/* Counts one side's values on a model, and copies them unless `values` is NULL. */
-static size_t copy_values(const GArray *points, const char *model, int side, double *values)
+static GArray *points_of(const GArray *points, const char *model, enum td_role side)
 {
-    size_t count = 0;
+    GArray *chosen = g_array_new(false, false, sizeof(struct td_point));
     for (guint i = 0; i < points->len; i++) {
         const struct td_point *point = &g_array_index(points, struct td_point, i);
-        if (point->run->model != model || (int)point->run->role != side)
-            continue;
-        if (values)
-            values[count] = point->value;
-        count++;
+        if (point->run->model == model && point->run->role == side)
+            g_array_append_vals(chosen, point, 1);
     }
-    return count;
+    return chosen;
 }
 
 /* One block with its values, since a large gate has hundreds of thousands. */
@@ -101,17 +99,20 @@ static struct td_model_result *new_model(struct td_gate_result *result,
                                          const struct td_comparison *comparison)
 {
     const GArray *points = finding->series->points;
-    size_t count = copy_values(points, comparison->model, TD_ROLE_BASELINE, NULL) +
-                   copy_values(points, comparison->model, TD_ROLE_CANDIDATE, NULL);
+    g_autoptr(GArray) baseline = points_of(points, comparison->model, TD_ROLE_BASELINE);
+    g_autoptr(GArray) candidate = points_of(points, comparison->model, TD_ROLE_CANDIDATE);
+    size_t count = baseline->len + candidate->len;
     struct td_model_result *model = g_malloc(sizeof *model + count * sizeof(double));
     *model = (struct td_model_result){.model = td_result_text(result, comparison->model),
                                       .verdict = comparison->verdict,
                                       .figures = figures_of(finding, comparison)};
     double *next = model->storage;
     for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
-        model->sides[side] =
-            (struct td_group){next, copy_values(points, comparison->model, side, next)};
-        next += model->sides[side].count;
+        const GArray *own = side == TD_ROLE_BASELINE ? baseline : candidate;
+        model->run_ids[side] = td_result_list_runs(result, own);
+        model->sides[side] = (struct td_group){next, own->len};
+        for (guint i = 0; i < own->len; i++)
+            *next++ = g_array_index(own, struct td_point, i).value;
     }
     return model;
 }
@@ -125,6 +126,7 @@ static struct td_metric_result *add_metric(struct td_gate_result *result, const 
                                         .scenario = td_result_text(result, scenario),
                                         .unit = td_result_text(result, unit),
                                         .figures = no_figures,
+                                        .budget = NAN,
                                         .models = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(result->metrics, metric);
     return metric;
@@ -169,6 +171,9 @@ static void add_finding(struct td_gate_result *result, struct td_finding *findin
     metric->is_gated = td_finding_is_gated(finding);
     metric->verdict = finding->verdict;
     metric->reason = td_result_text(result, finding->reason);
+    metric->budget = finding->rule.budget;
+    metric->is_past_budget = finding->is_past_budget;
+    metric->let_through_by = finding->let_through_by;
     metric->more_runs = finding->verdict == TD_INCONCLUSIVE ? finding->more_runs : 0;
     memcpy(metric->runs, finding->runs, sizeof metric->runs);
     if (finding->models->len > 0)
@@ -311,6 +316,7 @@ struct td_gate_result *td_result_new(struct td_judgement *judgement)
         .false_alarm_percent = rounded(100 * judgement->policy->false_alarm_rate),
         .baselines = td_baseline_choices_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .runs = td_run_list_new(),
         .left_out = g_ptr_array_new_with_free_func(g_free),
         .explanations = g_ptr_array_new_with_free_func(td_explanation_free),
         .metrics = g_ptr_array_new_with_free_func(free_metric),
@@ -345,6 +351,7 @@ void td_result_free(struct td_gate_result *result)
     g_clear_pointer(&result->reruns, g_array_unref);
     g_ptr_array_unref(result->baselines);
     g_ptr_array_unref(result->warnings);
+    td_run_list_free(result->runs);
     g_ptr_array_unref(result->left_out);
     g_ptr_array_unref(result->explanations);
     g_ptr_array_unref(result->metrics);

@@ -79,9 +79,62 @@ def test_the_first_lines_say_what_got_slower(gate):
     ]
 
 
-def test_a_regression_on_one_model_shows_that_models_figures(gate):
-    rows = sides("frame") + sides("frame", SLOWER, STEADY, model="tablet")
-    assert "regression: frame in scroll on phone: +20.0%" in gate(rows)
+def scaled(factor, values=STEADY):
+    return [factor * value for value in values]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "junit"])
+@pytest.mark.parametrize(("phone", "shown"), [(1.001, "+0.1%"), (1 / 1.31, "-23.7%")])
+def test_a_regression_on_one_model_leads_with_that_model(gate, form, phone, shown):
+    """Whether or not the models regress on average."""
+    rows = sides("frame", after=scaled(phone)) + sides("frame", after=scaled(1.31), model="tablet")
+    rows += [row for model in ("phone", "tablet") for row in sides("other", model=model)]
+    lines = [line for line in gate(rows, "--format", form).replace("`", "").splitlines() if "regression: " in line]
+    assert "regression: frame in scroll on tablet: +31.0% (" in lines[0]
+    assert lines[0].endswith(f"other models: phone {shown}")
+    assert "regression: other in scroll: +20.0% (" in lines[1]
+    assert "by model: phone +20.0%, tablet +20.0%" in lines[1]
+
+
+def test_a_budget_leads_with_the_model_that_is_past_it(gate):
+    rows = sides("frame", scaled(0.5), scaled(0.505)) + sides("frame", after=STEADY, model="tablet")
+    policy = {"metrics": [{"name": "frame", "budget": 100.09}]}
+    assert (
+        gate(rows, policy=policy)
+        .splitlines()[3]
+        .startswith(
+            "  regression: frame in scroll on tablet: its median on tablet is 100.1, past the budget of 100.1 by 0.01; "
+        )
+    )
+    [metric] = json.loads(gate(rows, "--json", policy=policy))["metrics"]
+    assert (metric["deciding_model"], metric["budget"], metric["past_budget"]) == ("tablet", 100.09, True)
+    assert json.loads(gate(rows, "--json", policy=policy, builds=("--candidate", "b")))["only_budgets"]
+    assert "within the budget of 120" in gate(rows, policy={"metrics": [{"name": "frame", "budget": 120}]})
+
+
+@pytest.mark.parametrize(
+    ("key", "limit", "reason"),
+    [
+        ("absolute_floor", 25, "16 worse, within its absolute floor of 25"),
+        ("floor_percent", 20, "within its floor of 20%"),
+        ("budget_percent", 18, "not clearly beyond its budget of 18%"),
+    ],
+)
+def test_a_pass_names_the_limit_that_let_it_through(gate, key, limit, reason):
+    rows = sides("frame", after=scaled(1.16)) + sides("still", after=STEADY)
+    policy = {"metrics": [{"name": "*", key: limit}]}
+    frame, still = json.loads(gate(rows, "--json", policy=policy))["metrics"]
+    assert (frame["verdict"], frame["let_through_by"], frame["reason"]) == ("pass", key, reason)
+    assert not still.keys() & {"let_through_by", "reason"}
+    for form in ("text", "markdown", "junit"):
+        output = gate(rows, "--format", form, policy=policy).replace("`", "")
+        assert re.search(rf"Worse, but allowed: frame in scroll: \+16.0% .*; {reason}", output)
+
+
+def test_a_floor_that_holds_on_one_model_names_it(gate):
+    rows = sides("frame", after=STEADY) + sides("frame", after=scaled(1.16), model="tablet")
+    text = gate(rows, policy={"metrics": [{"name": "frame", "floor_percent": 20}]})
+    assert "Worse, but allowed: frame in scroll on tablet: +16.0%" in text
 
 
 def test_a_change_from_zero_is_in_the_unit(gate):
@@ -99,11 +152,31 @@ def test_every_format_tells_of_needed_runs_missing_metrics_and_warnings(gate, fo
     assert "only the baseline ran scenario" in text
 
 
-def test_quiet_metrics_are_summarised(gate):
-    text = gate([row for number in range(300) for row in sides(f"m{number}", after=STEADY)])
-    assert text.startswith("Pass: ")
+def unchanged(count, name="m"):
+    return [row for number in range(count) for row in sides(f"{name}{number}", after=STEADY)]
+
+
+def test_a_failure_is_not_buried_under_quiet_metrics(gate):
+    text = gate(sides("frame") + unchanged(300))
     assert "Not listed: 290 pass" in text
-    assert len(text.splitlines()) < 30
+    assert len(text.splitlines()) < 35
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "junit"])
+def test_a_pass_names_every_metric(gate, form):
+    policy = {"metrics": ["m*"]}
+    output = gate(unchanged(120) + unchanged(30, "ungated"), "--format", form, policy=policy)
+    assert set(re.findall(r"\bm(\d+)\b", output)) == {str(number) for number in range(120)}
+    assert set(re.findall(r"\bungated(\d+)\b", output)) == {str(number) for number in range(30)}
+
+
+def test_a_passing_comment_counts_what_it_has_no_room_for(gate):
+    rows = unchanged(400, "m" * 200) + unchanged(7, "ungated")
+    markdown = gate(rows, "--format", "markdown", policy={"metrics": ["m*"]})
+    assert len(markdown.encode()) < 65536
+    comment = rendered(markdown)
+    assert f"And {400 - len(comment.findall('details/table/tbody/tr'))} more" in markdown
+    assert comment.findall("ul/li")[-1].text == "Not gated: 7"
 
 
 def test_a_comment_fits_whatever_the_gate_found(gate):

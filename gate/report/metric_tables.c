@@ -1,0 +1,134 @@
+#include "gate/report/anchors.h"
+#include "gate/report/passages.h"
+#include "gate/report/tables.h"
+
+enum {
+    MOST_UNFOLDED_METRICS = 100,
+    MOST_PAGE_ROWS = 20000, /* of metrics that are not gated, over all scenarios */
+};
+
+static void add_row(struct td_outline *outline, GPtrArray *cells,
+                    const struct td_metric_result *metric)
+{
+    GPtrArray *pool = outline->pool;
+    const struct td_figures *figures = td_deciding_figures(metric);
+    const char *unit = metric->unit, *note = td_say_note(pool, metric);
+    const char *anchor = td_metric_anchor(pool, metric);
+    bool has_plot = g_hash_table_contains(outline->plotted, metric);
+    const char *subject = td_say_link_to(pool, has_plot ? td_plot_anchor(pool, metric) : anchor,
+                                         td_say_subject(pool, metric));
+    td_add_cells(cells, TD_ROW(td_verdict_name(metric->verdict),
+                               td_say(pool, "%s%s%s", subject, *note ? ": " : "", note),
+                               td_say_amount(pool, figures->baseline, unit),
+                               td_say_amount(pool, figures->candidate, unit),
+                               td_say_change(pool, figures->change, unit),
+                               td_say_interval(pool, figures, unit),
+                               td_say_detectable(pool, figures, unit)));
+    td_outline_anchor_row(outline, anchor);
+}
+
+void td_outline_add_metrics(struct td_outline *outline, const char *heading,
+                            const GPtrArray *metrics, guint most)
+{
+    if (!metrics->len)
+        return;
+    if (heading)
+        td_outline_add_heading(outline, heading);
+    GPtrArray *cells =
+        td_outline_add_table(outline, TD_ROW("Verdict", "Metric", "Baseline", "Candidate", "Change",
+                                             "Interval", "Detectable"));
+    td_outline_last(outline)->is_long = most == TD_LONG_ROWS;
+    for (guint i = 0; i < MIN(metrics->len, most); i++)
+        add_row(outline, cells, metrics->pdata[i]);
+    for (guint i = 0; i < MIN(metrics->len, TD_EXAMPLE_ROWS); i++)
+        g_hash_table_add(outline->featured, metrics->pdata[i]);
+    if (metrics->len > most)
+        td_add_item(
+            td_outline_add_list(outline),
+            td_say(outline->pool, "Not listed: %s", td_say_tally(outline->pool, metrics, most)));
+}
+
+/* Each array is of struct td_metric_result. */
+struct scenario {
+    const char *name;
+    GPtrArray *gated, *others, *plotted;
+};
+
+static void free_scenario(void *item)
+{
+    struct scenario *scenario = item;
+    g_ptr_array_unref(scenario->gated);
+    g_ptr_array_unref(scenario->others);
+    g_ptr_array_unref(scenario->plotted);
+    g_free(scenario);
+}
+
+/* In the order of their worst metrics. Equal texts of a result have one address. */
+static GPtrArray *scenarios_of(const GPtrArray *metrics, const GPtrArray *plotted)
+{
+    GPtrArray *scenarios = g_ptr_array_new_with_free_func(free_scenario);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < metrics->len; i++) {
+        const struct td_metric_result *metric = td_metric_at(metrics, i);
+        struct scenario *scenario = g_hash_table_lookup(by_name, metric->scenario);
+        if (!scenario) {
+            scenario = g_new(struct scenario, 1);
+            *scenario = (struct scenario){metric->scenario, g_ptr_array_new(), g_ptr_array_new(),
+                                          g_ptr_array_new()};
+            g_hash_table_insert(by_name, (void *)metric->scenario, scenario);
+            g_ptr_array_add(scenarios, scenario);
+        }
+        td_add_item(metric->is_gated ? scenario->gated : scenario->others, metric);
+    }
+    for (guint i = 0; i < plotted->len; i++) {
+        struct scenario *scenario =
+            g_hash_table_lookup(by_name, td_metric_at(plotted, i)->scenario);
+        td_add_item(scenario->plotted, plotted->pdata[i]);
+    }
+    return scenarios;
+}
+
+static const char *say_scenario(GPtrArray *pool, const struct scenario *scenario)
+{
+    return td_say(pool, "%s: %s",
+                  *scenario->name ? td_say_quoted(pool, scenario->name) : "No scenario",
+                  scenario->gated->len ? td_say_tally(pool, scenario->gated, 0) : "nothing gated");
+}
+
+static void add_scenario(struct td_outline *outline, const struct scenario *scenario, bool is_open,
+                         guint most_others)
+{
+    GPtrArray *pool = outline->pool;
+    td_outline_begin_fold(outline, say_scenario(pool, scenario),
+                          td_scenario_anchor(pool, scenario->name), is_open);
+    td_outline_add_metrics(outline, NULL, scenario->gated, G_MAXUINT);
+    if (scenario->others->len > 0) {
+        const char *tally = td_say_tally(pool, scenario->others, 0);
+        td_outline_begin_fold(outline, td_say(pool, "Not gated: %s", tally), NULL, false);
+        td_outline_add_metrics(outline, NULL, scenario->others, most_others);
+        td_outline_end_fold(outline);
+    }
+    if (scenario->plotted->len > 0) {
+        const char *count = td_say_count(pool, scenario->plotted->len, "more plot");
+        td_outline_begin_fold(outline, count, NULL, false);
+        td_outline_add_plots(outline, scenario->plotted);
+        td_outline_end_fold(outline);
+    }
+    td_outline_end_fold(outline);
+}
+
+void td_outline_add_scenarios(struct td_outline *outline, const struct td_gate_result *result,
+                              const GPtrArray *plotted)
+{
+    g_autoptr(GPtrArray) scenarios = scenarios_of(result->metrics, plotted);
+    if (scenarios->len == 0)
+        return;
+    guint gated = 0;
+    for (guint i = 0; i < scenarios->len; i++)
+        gated += ((struct scenario *)scenarios->pdata[i])->gated->len;
+    bool is_open = td_verdict_is_green(result->verdict) && gated <= MOST_UNFOLDED_METRICS;
+    td_outline_add_heading(outline, "All metrics");
+    for (guint i = 0; i < scenarios->len; i++)
+        add_scenario(outline, scenarios->pdata[i], is_open,
+                     MAX(MOST_PAGE_ROWS / scenarios->len, TD_EXAMPLE_ROWS));
+}
