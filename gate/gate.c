@@ -5,6 +5,7 @@
 #include "gate/explain/gaps.h"
 #include "gate/read/read.h"
 #include "gate/report/stored.h"
+#include "gate/result/runs.h"
 #include "store/extents.h"
 #include "store/projects.h"
 #include "store/verdicts.h"
@@ -176,6 +177,8 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
                               const struct td_judgement *judgement, struct td_gate_result *result)
 {
     struct td_error err;
+    if (!td_result_read_traces(db, result, &err))
+        td_result_warn(result, "the runs are listed without their traces: %s", err.message);
     if (!warn_of_mixed_decoders(db, judgement->measurements, result, &err))
         td_result_warn(result, "the runs' decoder versions were not checked: %s", err.message);
     if (!warn_of_disputed_models(db, judgement->measurements, result, &err))
