@@ -3,8 +3,9 @@
 #include "store/array.h"
 #include "store/select.h"
 
-static const char splits_sql[] = "SELECT * FROM store.splits_of_runs($1, $2, $3) ORDER BY place";
-static const char waits_sql[] = "SELECT * FROM store.waits_of_runs($1, $2, $3)"
+static const char splits_sql[] =
+    "SELECT * FROM store.splits_of_runs($1, $2, $3, $4) ORDER BY place";
+static const char waits_sql[] = "SELECT * FROM store.waits_of_runs($1, $2, $3, $4)"
                                 " ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9";
 static const char cpus_sql[] = "SELECT * FROM store.cpus_of_runs($1) ORDER BY cpu, place";
 static const char loads_sql[] =
@@ -35,7 +36,8 @@ static GArray *select_of_subject(PGconn *db, const char *sql, const struct td_ro
 {
     g_autoptr(GString) ids = ids_of(selection->runs);
     g_autofree char *subject = g_strdup_printf("%d", selection->subject);
-    return td_db_select(db, sql, TD_PARAMS(ids->str, subject, selection->name), type,
+    const char *is_pattern = selection->is_pattern ? "true" : "false";
+    return td_db_select(db, sql, TD_PARAMS(ids->str, subject, selection->name, is_pattern), type,
                         selection->texts, err);
 }
 
@@ -45,12 +47,11 @@ static void read_split(const struct td_row *row, void *item)
     *split = (struct td_run_split){.model = td_row_text(row, 1),
                                    .is_rolled_up = td_row_bool(row, 2),
                                    .has_scheduler = td_row_bool(row, 3),
-                                   .has_expired = td_row_bool(row, 4),
-                                   .process = td_row_text(row, 5),
-                                   .count = td_row_double(row, 6),
-                                   .dur = td_row_double(row, 7)};
+                                   .process = td_row_text(row, 4),
+                                   .count = td_row_double(row, 5),
+                                   .dur = td_row_double(row, 6)};
     for (int part = 0; part < TD_WAIT_PARTS; part++)
-        split->parts[part] = td_row_double(row, 8 + part);
+        split->parts[part] = td_row_double(row, 7 + part);
 }
 
 GArray *td_select_run_splits(PGconn *db, const struct td_wait_selection *selection,

@@ -11,7 +11,8 @@
 struct td_wait_selection {
     const GArray *runs;
     enum td_wait_subject subject;
-    const char *name; /* of the subject */
+    const char *name; /* of the subject; a defined metric's own */
+    bool is_pattern;  /* with * and ? */
     GStringChunk *texts;
 };
 
@@ -19,7 +20,6 @@ struct td_run_split {
     const char *model;  /* may be NULL */
     bool is_rolled_up;  /* or else an older release loaded one of its traces */
     bool has_scheduler; /* events */
-    bool has_expired;   /* detail */
 
     double count; /* of the subject; 0 if it has no row */
     double dur, parts[TD_WAIT_PARTS];

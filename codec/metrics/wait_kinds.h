@@ -38,6 +38,7 @@ enum td_wait_subject {
     TD_SUBJECT_FRAME_P50,
     TD_SUBJECT_FRAME_P90,
     TD_SUBJECT_FRAME_P99,
+    TD_SUBJECT_DEFINED, /* the time between two markers, which SQL splits */
 };
 
 #endif

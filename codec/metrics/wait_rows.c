@@ -201,6 +201,8 @@ void td_wait_rows_write(struct td_trace *trace, const struct td_wait_summary *su
                               .scratch = td_arena_make(trace->heap),
                               .texts = td_dict_make(trace->heap, 0)};
     struct td_wait_sums whole = {.subject = TD_SUBJECT_TRACE, .count = (int64_t)summary->switches};
+    if (summary->marks_interrupts)
+        whole.name = td_str("marks interrupts");
     write_split(&writing, &whole, 0, true);
 
     if (summary->count)

@@ -208,7 +208,7 @@ static struct td_waker origin_of(const struct thread *thread, int64_t from, int6
         return (struct td_waker){.kind = TD_WAKER_CPU};
     if (!turn || !covers_half(turn->left, turn->woken, from, to))
         return (struct td_waker){0};
-    if (has_waker(turn->part))
+    if (has_waker(turn->part) && turn->waker.kind != TD_WAKER_UNSEEN)
         return turn->origin.kind ? turn->origin : turn->waker;
     return (struct td_waker){.kind = turn->part == TD_PART_IO         ? TD_WAKER_IO
                                      : turn->part == TD_PART_RUNNABLE ? TD_WAKER_CPU

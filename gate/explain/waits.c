@@ -2,6 +2,7 @@
 
 #include "gate/explain/waits_device.h"
 #include "gate/explain/waits_wakers.h"
+#include "store/subjects.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,12 +27,71 @@ static const struct family {
     {"jank_rate/", TD_SUBJECT_FRAME, IS_OTHER},
 };
 
-static const struct family *family_of(const char *metric)
+/* By a definition's measure, where its subject is a slice. Any other is a percentile or the
+ * maximum. */
+static const struct {
+    const char *measure;
+    bool is_split;
+    enum relation relation;
+} slice_measures[] = {
+    {"duration", true, IS_SUM},     {"mean", true, IS_MEAN},
+    {"p50", true, IS_MEAN},         {"runnable_time", true, IS_SUM},
+    {"blocked_time", true, IS_SUM}, {"sleeping_time", true, IS_SUM},
+    {"count", false, IS_OTHER},     {"cpu_time", false, IS_OTHER},
+};
+
+/* The split that stands for a metric. */
+struct plan {
+    struct td_wait_selection selection; /* without a subject if none does */
+    enum relation relation;
+    const char *own_processes; /* a pattern; may be NULL */
+};
+
+static void plan_built_in(struct plan *plan, const char *metric)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-        if (g_str_has_prefix(metric, families[i].prefix))
-            return &families[i];
-    return NULL;
+    for (const struct family *family = families; family < families + G_N_ELEMENTS(families);
+         family++) {
+        if (!g_str_has_prefix(metric, family->prefix))
+            continue;
+        plan->selection.subject = family->subject;
+        plan->selection.name = metric + strlen(family->prefix);
+        plan->relation = family->relation;
+    }
+}
+
+static void plan_defined_slice(struct plan *plan, const struct td_metric_subject *defined)
+{
+    plan->relation = IS_OTHER;
+    for (size_t i = 0; i < G_N_ELEMENTS(slice_measures); i++) {
+        if (g_strcmp0(defined->measure, slice_measures[i].measure))
+            continue;
+        if (!slice_measures[i].is_split)
+            return;
+        plan->relation = slice_measures[i].relation;
+    }
+    plan->selection.subject = TD_SUBJECT_SLICE;
+    plan->selection.name = defined->slice;
+    plan->selection.is_pattern = true;
+}
+
+static bool make_plan(PGconn *db, const char *metric, struct plan *plan, struct td_error *err)
+{
+    struct td_metric_subject defined;
+    int64_t run = g_array_index(plan->selection.runs, struct td_weighted_run, 0).id;
+    if (!td_select_metric_subject(db, run, metric, plan->selection.texts, &defined, err))
+        return false;
+    plan->own_processes = defined.process;
+    if (!defined.kind) {
+        plan_built_in(plan, metric);
+    } else if (g_str_equal(defined.kind, "elapsed")) {
+        plan->selection.subject = TD_SUBJECT_DEFINED;
+        plan->selection.name = metric;
+        plan->relation = IS_MEAN;
+    } else if (defined.slice &&
+               (g_str_equal(defined.kind, "slice") || g_str_equal(defined.kind, "thread_time"))) {
+        plan_defined_slice(plan, &defined);
+    }
+    return true;
 }
 
 static bool has_split(const struct td_run_split *run)
@@ -158,7 +218,8 @@ static double clock_share(const struct td_waits *waits, const struct td_wait_que
 }
 
 static bool add_device(PGconn *db, struct td_waits *waits, const struct td_wait_runs *runs,
-                       const struct td_wait_question *question, struct td_error *err)
+                       const struct td_wait_question *question, const char *own_processes,
+                       struct td_error *err)
 {
     g_autoptr(GArray) cpus = td_select_run_cpus(db, question->runs, err);
     g_autoptr(GArray) loads =
@@ -167,7 +228,7 @@ static bool add_device(PGconn *db, struct td_waits *waits, const struct td_wait_
         return false;
     waits->clock_share = clock_share(waits, question, td_compare_cpus(waits, runs, cpus));
     if (!g_str_equal(question->metric, "cpu_time")) /* of which every process is a part */
-        td_compare_loads(waits, runs, loads, question->metric);
+        td_compare_loads(waits, runs, loads, question->metric, own_processes);
     return true;
 }
 
@@ -175,26 +236,26 @@ bool td_explain_waits(PGconn *db, const struct td_wait_question *question, struc
                       struct td_error *err)
 {
     *waits = NULL;
-    const struct family *family = family_of(question->metric);
-    if (!question->runs->len || (!family && g_strcmp0(question->unit, "ns")))
+    if (!question->runs->len)
+        return true;
+    g_autoptr(td_waits) found = td_waits_new();
+    struct plan plan = {.selection = {.runs = question->runs, .texts = found->texts}};
+    if (!make_plan(db, question->metric, &plan, err))
+        return false;
+    bool wants_split = plan.selection.subject != TD_SUBJECT_NONE;
+    if (!wants_split && g_strcmp0(question->unit, "ns"))
         return true;
 
-    g_autoptr(td_waits) found = td_waits_new();
-    struct td_wait_selection selection = {.runs = question->runs, .texts = found->texts};
-    if (family) {
-        selection.subject = family->subject;
-        selection.name = question->metric + strlen(family->prefix);
-        found->is_total = family->relation == IS_SUM;
-    }
-    g_autoptr(GArray) splits = td_select_run_splits(db, &selection, err);
+    found->is_total = wants_split && plan.relation == IS_SUM;
+    g_autoptr(GArray) splits = td_select_run_splits(db, &plan.selection, err);
     struct td_wait_runs runs = {question->runs, splits};
-    if (!splits || (family && !add_split(db, found, &runs, &selection, err)))
+    if (!splits || (wants_split && !add_split(db, found, &runs, &plan.selection, err)))
         return false;
     found->process = common_process(&runs);
-    found->is_the_metric = family && is_the_metric(found->whole, family->relation,
-                                                   question->candidate - question->baseline);
-    note_runs_left_out(found, &runs, family != NULL);
-    if (!add_device(db, found, &runs, question, err))
+    found->is_the_metric =
+        is_the_metric(found->whole, plan.relation, question->candidate - question->baseline);
+    note_runs_left_out(found, &runs, wants_split);
+    if (!add_device(db, found, &runs, question, plan.own_processes, err))
         return false;
     if (found->subject || found->cpus->len || found->loads->len || found->notes->len)
         *waits = g_steal_pointer(&found);

@@ -89,7 +89,7 @@ static size_t count_busy_processes(const GArray *rows)
 }
 
 void td_compare_loads(struct td_waits *waits, const struct td_wait_runs *runs, const GArray *rows,
-                      const char *metric)
+                      const char *metric, const char *own_processes)
 {
     /* A run that measured any process's time, and has none for this one, did not run it. */
     g_autofree double *absent = td_run_values(runs);
@@ -105,7 +105,8 @@ void td_compare_loads(struct td_waits *waits, const struct td_wait_runs *runs, c
             time[row->run] = row->cpu_time;
             rate[row->run] = row->cpu_time / row->span;
         }
-        if (is_named_in(metric, shift.process) || !g_strcmp0(shift.process, waits->process))
+        if (is_named_in(metric, shift.process) || !g_strcmp0(shift.process, waits->process) ||
+            (own_processes && g_pattern_match_simple(own_processes, shift.process)))
             continue;
         shift.cpu_time = td_shift_of(runs, time, tests);
         if (load_differs(shift.cpu_time, td_shift_of(runs, rate, tests)))

@@ -8,8 +8,9 @@
  * on CPUs that it would have saved at the baseline's frequencies. */
 double td_compare_cpus(struct td_waits *waits, const struct td_wait_runs *runs, const GArray *rows);
 
-/* Fills `waits->loads` from `rows`, of struct td_run_load, without the metric's own process. */
+/* Fills `waits->loads` from `rows`, of struct td_run_load, without the metric's own processes:
+ * one that it names, the split's, and those that match `own_processes`, which may be NULL. */
 void td_compare_loads(struct td_waits *waits, const struct td_wait_runs *runs, const GArray *rows,
-                      const char *metric);
+                      const char *metric, const char *own_processes);
 
 #endif

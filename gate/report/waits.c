@@ -20,6 +20,7 @@ static const char *say_wait_subject(GPtrArray *pool, const struct td_waits *wait
         [TD_SUBJECT_FRAME_P50] = "the frames near the median of ",
         [TD_SUBJECT_FRAME_P90] = "the frames near the 90th percentile of ",
         [TD_SUBJECT_FRAME_P99] = "the frames near the 99th percentile of ",
+        [TD_SUBJECT_DEFINED] = "metric ",
     };
     return td_say(pool, "%s%s", words[waits->subject], td_say_quoted(pool, waits->name));
 }

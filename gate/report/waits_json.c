@@ -33,7 +33,8 @@ static cJSON *split_json(const struct td_waits *waits)
     static const char *const subjects[] = {
         [TD_SUBJECT_SLICE] = "slice",         [TD_SUBJECT_STARTUP] = "startup",
         [TD_SUBJECT_FRAME] = "frame",         [TD_SUBJECT_FRAME_P50] = "frame_p50",
-        [TD_SUBJECT_FRAME_P90] = "frame_p90", [TD_SUBJECT_FRAME_P99] = "frame_p99"};
+        [TD_SUBJECT_FRAME_P90] = "frame_p90", [TD_SUBJECT_FRAME_P99] = "frame_p99",
+        [TD_SUBJECT_DEFINED] = "defined"};
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "subject", subjects[waits->subject]);
     cJSON_AddStringToObject(json, "name", waits->name);

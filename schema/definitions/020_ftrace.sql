@@ -33,9 +33,12 @@ CALL store.declare_table('wakeup', 'blocks', 'One row per wake-up event.', ARRAY
     ['ts', 'bigint', 'When, ns.'],
     ['itid', 'thread', 'The thread that was woken.'],
     ['waker_itid', 'thread', 'The thread that emitted the event.'],
-    ['name', $$smallint = ('{sched_wakeup,sched_waking}'::text[])[name + 1]$$,
+    -- Stored with 2 added for in_interrupt, which spares every load a column.
+    ['name', $$smallint = ('{sched_wakeup,sched_waking}'::text[])[name % 2 + 1]$$,
      'sched_wakeup (also for sched_wakeup_new) or sched_waking.'],
-    ['target_cpu', 'smallint', 'The CPU that it was to run on; for sched_waking, its last one.']]);
+    ['target_cpu', 'smallint', 'The CPU that it was to run on; for sched_waking, its last one.'],
+    ['in_interrupt', '= CASE WHEN name >= 2 THEN true END',
+     'True if it is known to come from an interrupt, and not from the thread that emitted it.']]);
 
 CALL store.declare_table('slice', 'blocks',
     'Named spans of time: trace markers, binder calls, work items, interrupts and system calls.', ARRAY[

@@ -9,6 +9,7 @@ from tracegen import container, proto
 
 PLUGIN = "ftrace-plugin"
 RUNNABLE, SLEEPING, UNINTERRUPTIBLE, DEAD, PREEMPTED = 0, 1, 2, 0x10, 0x100  # prev_state
+HARD_INTERRUPT, SOFT_INTERRUPT = 0x08, 0x10  # common_flags
 EVENTS_PER_PAGE = 64  # about what one page of the kernel's buffer holds
 
 
@@ -30,13 +31,15 @@ class Event:
     kind: str
     emitter: Task
     arguments: dict[str, Any]
+    flags: int = 0  # the kernel's common_flags
 
     @property
     def fields(self) -> dict[str, Any]:
         """Of an FtraceEvent."""
         by = self.emitter
         names = {"tgid": by.pid, "comm": by.name} if by.tid else {}
-        return {"timestamp": self.ts, **names, "common_fields": {"pid": by.tid}, f"{self.kind}_format": self.arguments}
+        common = {"pid": by.tid, **({"flags": self.flags} if self.flags else {})}
+        return {"timestamp": self.ts, **names, "common_fields": common, f"{self.kind}_format": self.arguments}
 
 
 def event(kind: str, ts: int, by: Task = IDLE, /, *, cpu: int = 0, **fields: Any) -> Event:

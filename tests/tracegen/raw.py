@@ -74,7 +74,7 @@ class Dump:
     def body(self, event: Event) -> bytes:
         """An event has at most one text of any length, which follows its fields."""
         number = 100 + list(self.formats | {event.kind: ""}).index(event.kind)
-        data, tail, place = bytearray(struct.pack("<HBBi", number, 0, 0, event.emitter.tid)), b"", None
+        data, tail, place = bytearray(struct.pack("<HBBi", number, event.flags, 0, event.emitter.tid)), b"", None
         described = f"name: {event.kind}\nID: {number}\nformat:\n"
         described += "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
         renamed = HONGMENG_NAMES.get(event.kind, {}) if self.hongmeng else {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from tracegen.ftrace import Event
+from tracegen.ftrace import HARD_INTERRUPT, SOFT_INTERRUPT, Event
 
 HEADER = "# tracer: nop\n#\n#           TASK-PID    TGID   CPU#  ||||    TIMESTAMP  FUNCTION\n"
 STATES = {0: "R", 1: "S", 2: "D", 4: "T", 8: "t", 0x10: "X", 0x20: "Z", 0x40: "P", 0x80: "I", 0x82: "D|K", 0x100: "R+"}
@@ -87,7 +87,8 @@ def line(event: Event, layout: Layout = USUAL, symbols: Mapping[int, str] | None
     tgid = f"({task.pid or '-----':>5}) " if layout.tgid else ""
     fraction = f"{event.ts % 10**9:09}"[: layout.digits]
     kind = layout.marker if event.kind == "print" else event.kind
-    columns = f"{name!s:>16}-{task.tid:<5} {tgid}[{event.cpu:03}] {layout.flags} {event.ts // 10**9}.{fraction}"
+    flags = {HARD_INTERRUPT: "d.h3", SOFT_INTERRUPT: "..s1"}.get(event.flags, layout.flags)
+    columns = f"{name!s:>16}-{task.tid:<5} {tgid}[{event.cpu:03}] {flags} {event.ts // 10**9}.{fraction}"
     return f"{columns}: {kind}: {arguments}\n"
 
 

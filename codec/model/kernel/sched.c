@@ -317,31 +317,27 @@ static bool is_idle(const struct td_thread *thread)
     return !thread->tid || td_bytes_starts(thread->name, "tppmgr-idle-");
 }
 
-/* The event's thread is the waker only outside an interrupt. Idle wakes nothing by itself. */
-static void note_waker(struct td_sched *sched, const struct td_event *event,
-                       const struct td_thread *waker, const struct td_thread *woken)
-{
-    const struct td_slice *interrupt = interrupt_on(sched, event->cpu);
-    sched->has_wakeups_by_interrupts |= interrupt || event->in_interrupt;
-    if (interrupt || event->in_interrupt || is_idle(waker) || waker == woken)
-        td_turns_wake_by_interrupt(sched->turns, woken, interrupt ? interrupt->name : TD_NO_BYTES);
-    else
-        td_turns_wake(sched->turns, woken, waker, event->ts);
-}
-
 void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
                      const struct td_thread *waker, const struct td_thread *woken)
 {
+    /* Neither idle nor a sleeping thread wakes anything by itself. */
+    const struct td_slice *interrupt = interrupt_on(sched, event->cpu);
+    bool is_marked = interrupt || event->in_interrupt;
+    bool in_interrupt = is_marked || is_idle(waker) || waker == woken;
+    sched->has_wakeups_by_interrupts |= is_marked;
     TD_ADD_ROW(sched->trace, wakeup, .ts = event->ts, .itid = woken->itid,
-               .waker_itid = waker->itid, .name = event->kind == TD_EV_WAKING,
+               .waker_itid = waker->itid, .name = (event->kind == TD_EV_WAKING) + 2 * in_interrupt,
                .target_cpu = event->task.target_cpu);
 
     struct thread *thread = state_for(sched, woken);
     struct moment *first = event->kind == TD_EV_WAKING ? &thread->waking : &thread->wakeup;
-    thread->last_woken = (struct moment){true, event->ts};
     /* sched_waking is always the waker's own. sched_wakeup may come from the woken thread's CPU. */
-    if (!first->is_set && !thread->waking.is_set)
-        note_waker(sched, event, waker, woken);
+    bool tells_waker = !first->is_set && !thread->waking.is_set;
+    if (tells_waker && in_interrupt)
+        td_turns_wake_by_interrupt(sched->turns, woken, interrupt ? interrupt->name : TD_NO_BYTES);
+    else if (tells_waker)
+        td_turns_wake(sched->turns, woken, waker, event->ts);
+    thread->last_woken = (struct moment){true, event->ts};
     if (!first->is_set)
         *first = thread->last_woken;
     sched->has_wakeups |= event->kind != TD_EV_WAKEUP_NEW; /* which ends no sleep */

@@ -1,0 +1,110 @@
+-- What the gate reads of waits, CPU frequency and load.
+-- `place` is that of the run in `run_ids`, from 1.
+-- OFFSET 0 keeps each trace an index lookup, however much history there is.
+
+-- With `is_pattern`, the name may have * and ?. A defined time is split while its events last.
+CREATE OR REPLACE FUNCTION store.splits_of_trace(
+    trace bigint, of_project text, wanted smallint, wanted_name text, is_pattern boolean)
+RETURNS SETOF tracedock.wait_split
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    definition store.metric_definition;
+BEGIN
+    IF store.wait_subject_name(wanted) = 'defined' THEN
+        SELECT * INTO definition FROM store.metric_definition
+        WHERE (project, name) = (of_project, wanted_name) AND is_current;
+        wanted_name := store.defined_split_name(definition);
+    END IF;
+    RETURN QUERY
+    SELECT * FROM (SELECT * FROM tracedock.wait_split WHERE trace_id = trace
+                   UNION ALL
+                   SELECT * FROM tracedock.wait_split_overflow WHERE trace_id = trace OFFSET 0) AS s
+    WHERE subject = store.wait_subject_name(wanted)
+      AND (name = wanted_name OR is_pattern AND store.is_like(name, wanted_name));
+    IF NOT FOUND AND definition.definition_id IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM store.defined_split(trace, definition);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION store.causes_of_split(split tracedock.wait_split)
+RETURNS SETOF tracedock.wait_cause
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM (SELECT * FROM tracedock.wait_cause WHERE trace_id = split.trace_id
+                   UNION ALL
+                   SELECT * FROM tracedock.wait_cause_overflow WHERE trace_id = split.trace_id
+                   OFFSET 0) AS cause
+    WHERE split_id = split.split_id;
+    IF NOT FOUND AND split.subject = 'defined' THEN
+        RETURN QUERY
+        SELECT cause.* FROM store.metric_definition AS definition,
+                            store.defined_causes(split.trace_id, definition) AS cause
+        WHERE definition_id = -split.split_id;
+    END IF;
+END $$;
+
+-- A trace without the row `trace` has no slices or scheduler events, or an older release loaded it.
+CREATE OR REPLACE FUNCTION store.splits_of_runs(
+    run_ids bigint[], wanted smallint, wanted_name text, is_pattern boolean)
+RETURNS TABLE (place bigint, model text, is_rolled_up boolean, has_scheduler boolean,
+               process text, count numeric, dur numeric, running numeric,
+               runnable numeric, io numeric, blocked numeric, sleeping numeric, gpu numeric,
+               not_recorded numeric)
+LANGUAGE sql STABLE SET jit = off AS $$
+    SELECT place, min(run.model),
+           every(whole.count IS NOT NULL OR NOT trace.row_counts ?| '{slice,sched_slice}'),
+           bool_or(whole.count > 0),
+           CASE WHEN min(s.process) = max(s.process) THEN min(s.process) END,
+           sum(s.count), sum(s.dur), sum(s.running), sum(s.runnable), sum(s.io), sum(s.blocked),
+           sum(s.sleeping), sum(s.gpu), sum(s.not_recorded)
+    FROM unnest(run_ids) WITH ORDINALITY AS given (run_id, place)
+    LEFT JOIN store.run USING (run_id) LEFT JOIN store.run_trace USING (run_id)
+    LEFT JOIN store.trace USING (trace_id)
+    LEFT JOIN LATERAL (SELECT count FROM tracedock.wait_split
+                       WHERE trace_id = trace.trace_id AND subject = 'trace' OFFSET 0) AS whole ON true
+    LEFT JOIN LATERAL store.splits_of_trace(
+        trace.trace_id, run.project, wanted, wanted_name, is_pattern) AS s ON true
+    GROUP BY place
+$$;
+
+CREATE OR REPLACE FUNCTION store.waits_of_runs(
+    run_ids bigint[], wanted smallint, wanted_name text, is_pattern boolean)
+RETURNS TABLE (place bigint, waker integer, process text, thread text, slice text, origin integer,
+               origin_process text, origin_thread text, origin_slice text, dur bigint)
+LANGUAGE sql STABLE SET jit = off AS $$
+    SELECT place, store.waker_number(c.waker), c.process, c.thread, c.slice,
+           store.waker_number(c.origin), c.origin_process, c.origin_thread, c.origin_slice, c.dur
+    FROM unnest(run_ids) WITH ORDINALITY AS given (run_id, place)
+    JOIN store.run USING (run_id) JOIN store.run_trace part USING (run_id),
+    LATERAL store.splits_of_trace(part.trace_id, run.project, wanted, wanted_name, is_pattern) AS s,
+    LATERAL store.causes_of_split(s) AS c
+$$;
+
+CREATE OR REPLACE FUNCTION store.cpus_of_runs(run_ids bigint[])
+RETURNS TABLE (place bigint, cpu smallint, dur numeric, khz double precision)
+LANGUAGE sql STABLE SET jit = off AS $$
+    SELECT place, cpu, sum(dur), sum(khz * dur) / sum(dur)
+    FROM unnest(run_ids) WITH ORDINALITY AS given (run_id, place)
+    JOIN store.run_trace part USING (run_id),
+    LATERAL (SELECT * FROM store.cpu_speed WHERE trace_id = part.trace_id OFFSET 0) AS speed
+    GROUP BY place, cpu
+$$;
+
+-- All runs are measured alike: by the scheduler's events if any has them, or else by a profile.
+CREATE OR REPLACE FUNCTION store.loads_of_runs(run_ids bigint[])
+RETURNS TABLE (place bigint, process text, cpu_time double precision, span numeric)
+LANGUAGE sql STABLE SET jit = off AS $$
+    WITH load AS (
+        SELECT run_id, rank, substr(name, length(prefix) + 1) AS process, value
+        FROM store.metrics_of_runs(run_ids, '{}',
+                                   '{cpu\\_time/%, period/cpu-clock/%, period/task-clock/%}')
+        JOIN unnest('{cpu_time/, period/cpu-clock/, period/task-clock/}'::text[])
+            WITH ORDINALITY AS source (prefix, rank) ON starts_with(name, prefix)),
+    run AS MATERIALIZED (
+        SELECT run_id, place, sum(end_ts::numeric - start_ts) AS span
+        FROM unnest(run_ids) WITH ORDINALITY AS given (run_id, place)
+        JOIN store.run_trace USING (run_id) JOIN store.trace USING (trace_id) GROUP BY 1, 2)
+    SELECT place, process, value, span FROM load JOIN run USING (run_id)
+    WHERE rank = (SELECT min(rank) FROM load) AND span > 0
+$$;
