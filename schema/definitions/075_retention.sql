@@ -165,6 +165,7 @@ BEGIN
                  WHERE trace_id = ANY (ids) AND trace_id < first_kept_id AND NOT expired
                  FOR NO KEY UPDATE SKIP LOCKED);
     CALL store.keep_named_metrics(ids);
+    CALL store.keep_defined_waits(ids);
     CALL store.note_symbol_use(ids);
     UPDATE store.trace SET expired = true WHERE trace_id = ANY (ids);
     RETURN cardinality(ids);
