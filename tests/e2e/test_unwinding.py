@@ -65,11 +65,16 @@ def binaries(tmp_path_factory):
     return [program, *re.findall(r"(/\S+) \(", run("ldd", program))]
 
 
+def perf(data, *arguments):
+    """With a cache of its own. Without the vDSO that `record` puts there, `script` cannot unwind from it."""
+    return run("perf", "--buildid-dir", data.with_name("cache"), *arguments)
+
+
 def record(program, name, *flags, words=()):
     data = program.with_name(name)
-    options = ["-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 2000, "--call-graph", "dwarf", *flags]
+    options = ["--no-bpf-event", "-e", "cpu-clock", "-F", 2000, "--call-graph", "dwarf", *flags]
     try:
-        run("perf", "record", *options, "-o", data, program, *words)
+        perf(data, "record", *options, "-o", data, program, *words)
     except (OSError, subprocess.CalledProcessError) as error:
         pytest.skip(f"perf cannot record here: {error}")
     return data
@@ -86,9 +91,7 @@ def user_offsets(db, trace):
 
 def perf_offsets(data):
     """perf prints offsets in files, and for callers that of the byte before the return address."""
-    samples = re.split(
-        r"^ *\d+\.\d+: *$", run("perf", "script", "-i", data, "--no-inline", "-F", "time,ip"), flags=re.M
-    )
+    samples = re.split(r"^ *\d+\.\d+: *$", perf(data, "script", "-i", data, "--no-inline", "-F", "time,ip"), flags=re.M)
     return [[int(word, 16) for word in reversed(sample.split()) if len(word) < 16] for sample in samples[1:]]
 
 
