@@ -20,7 +20,7 @@ BEGIN
                    UNION ALL
                    SELECT * FROM tracedock.wait_split_overflow WHERE trace_id = trace OFFSET 0) AS s
     WHERE subject = store.wait_subject_name(wanted)
-      AND (name = wanted_name OR is_pattern AND store.is_like(name, wanted_name));
+      AND (name = wanted_name OR is_pattern AND name LIKE store.like_pattern(wanted_name));
     IF NOT FOUND AND definition.definition_id IS NOT NULL THEN
         RETURN QUERY SELECT * FROM store.defined_split(trace, definition);
     END IF;
