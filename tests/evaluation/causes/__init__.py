@@ -1,0 +1,1 @@
+"""Plants regressions in real programs, and asks whether a red gate names them."""
