@@ -19,10 +19,10 @@ CREATE OR REPLACE FUNCTION store.like_pattern(glob text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN translate(regexp_replace(glob, '[\\%_]', '\\\&', 'g'), '*?', '%_');
 
--- A pattern that was not given matches anything.
-CREATE OR REPLACE FUNCTION store.is_like(name text, glob text) RETURNS boolean
+-- A key that was not given matches anything. In a filter, call it in a subquery, which runs once.
+CREATE OR REPLACE FUNCTION store.pattern_of(selector jsonb, key text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN glob IS NULL OR coalesce(name, '') LIKE store.like_pattern(glob);
+RETURN store.like_pattern(coalesce(selector ->> key, '*'));
 
 CREATE OR REPLACE FUNCTION store.length_of(spans int8multirange) RETURNS numeric
 LANGUAGE plpgsql IMMUTABLE AS $$
@@ -38,31 +38,43 @@ LANGUAGE sql IMMUTABLE
 RETURN (trace, (definition).definition_id, CASE WHEN value IS NULL THEN 'unmatched' ELSE 'measured' END,
         value, weight, coalesce((definition).spec ->> 'unit', unit), NULL)::store.metric_value;
 
+CREATE OR REPLACE FUNCTION store.chosen_processes(trace bigint, selector jsonb) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pattern text := store.pattern_of(selector, 'process');
+BEGIN
+    RETURN ARRAY(SELECT ipid FROM store.process WHERE trace_id = trace AND coalesce(name, '') LIKE pattern);
+END $$;
+
 -- The threads that a selector's `process` and `thread` match, or NULL if it has neither.
 CREATE OR REPLACE FUNCTION store.chosen_threads(trace bigint, selector jsonb) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pattern text;
+    processes bigint[];
 BEGIN
     IF NOT selector ?| '{process,thread}' THEN
         RETURN NULL;
+    ELSIF selector ? 'process' THEN
+        processes := store.chosen_processes(trace, selector);
     END IF;
-    RETURN ARRAY(
-        SELECT itid FROM store.thread
-        WHERE trace_id = trace AND itid <> 0 AND store.is_like(name, selector ->> 'thread')
-          AND (NOT selector ? 'process' OR ipid = ANY (ARRAY(
-              SELECT ipid FROM store.process
-              WHERE trace_id = trace AND store.is_like(name, selector ->> 'process')))));
+    pattern := store.pattern_of(selector, 'thread');
+    RETURN ARRAY(SELECT itid FROM store.thread WHERE trace_id = trace AND itid <> 0
+                 AND (processes IS NULL OR ipid = ANY (processes)) AND coalesce(name, '') LIKE pattern);
 END $$;
 
 CREATE OR REPLACE FUNCTION store.processes_of(trace bigint, threads bigint[]) RETURNS bigint[]
-LANGUAGE sql STABLE
-RETURN ARRAY(SELECT DISTINCT ipid FROM store.thread WHERE trace_id = trace AND itid = ANY (threads));
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT ipid FROM store.thread WHERE trace_id = trace AND itid = ANY (threads));
+END $$;
 
 -- The views would unpack every column, so this and store.thread_times take theirs from the blocks.
 CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_definition[])
-RETURNS TABLE (definition_id integer, matches store.match[])
+RETURNS TABLE (definition store.metric_definition, matches store.match[])
 LANGUAGE sql STABLE AS $$
     WITH selector AS MATERIALIZED (
-        SELECT definition_id, role, store.like_pattern(given ->> 'slice') AS pattern,
+        SELECT definition_id, role, store.pattern_of(given, 'slice') AS pattern,
                store.chosen_threads(trace, given) AS threads
         FROM unnest(definitions), LATERAL (VALUES
             ('slice', spec), ('during', spec -> 'during'), ('from', spec -> 'from'),
@@ -71,14 +83,14 @@ LANGUAGE sql STABLE AS $$
     named AS MATERIALIZED (
         SELECT * FROM (SELECT unnest(name) AS name, unnest(ts) AS ts, unnest(dur) AS dur,
                               unnest(itid) AS itid
-                       FROM store.slice WHERE trace_id = trace AND EXISTS (TABLE selector)) AS slice
+                       FROM store.slice WHERE trace_id = trace) AS slice
         WHERE name LIKE ANY (ARRAY(SELECT DISTINCT pattern FROM selector)))
-    SELECT definition_id, ARRAY(
+    SELECT own, ARRAY(
         SELECT (role, ts, dur, itid)::store.match FROM selector, LATERAL (
             SELECT * FROM named WHERE name LIKE pattern AND (threads IS NULL OR itid = ANY (threads))
             OFFSET 0) AS slice
-        WHERE selector.definition_id = definition.definition_id)
-    FROM unnest(definitions) AS definition
+        WHERE selector.definition_id = own.definition_id)
+    FROM unnest(definitions) AS own
 $$;
 
 -- The time that `during`, or `from` and `to`, stand for, and the threads that marked it. It is NULL
@@ -128,26 +140,29 @@ BEGIN
     END IF;
 END $$;
 
--- The samples of a definition's counters or memory, each with the time for which it holds.
-CREATE OR REPLACE FUNCTION store.gauge_samples(trace bigint, spec jsonb, processes bigint[])
+-- The samples of a definition's counters or memory, at least those that bear on `spans`, each with
+-- the time for which it holds.
+CREATE OR REPLACE FUNCTION store.gauge_samples(
+    trace bigint, spec jsonb, processes bigint[], spans int8multirange)
 RETURNS TABLE (ts bigint, held int8range, value double precision, change double precision)
 LANGUAGE sql STABLE AS $$
     WITH sample AS (
-        SELECT concat_ws('/', kind, cpu, ipid, name) AS series, ts,
-               exact_value::double precision AS value
-        FROM tracedock.counter
-        WHERE trace_id = trace AND spec ? 'counter' AND store.is_like(name, spec ->> 'counter')
+        SELECT name, kind, cpu, ipid, ts, exact_value::double precision AS value
+        FROM store.counter_overlapping(trace, coalesce(lower(spans) - 1, -9223372036854775807),
+                                       coalesce(upper(spans), 9223372036854775807))
+        WHERE spec ? 'counter' AND name LIKE (SELECT store.pattern_of(spec, 'counter'))
           AND (processes IS NULL OR ipid = ANY (processes))
         UNION ALL
-        SELECT ipid::text, ts, 1024::double precision * CASE spec ->> 'memory'
+        SELECT NULL, NULL, NULL, ipid, ts, 1024::double precision * CASE spec ->> 'memory'
             WHEN 'rss' THEN vm_rss_kb WHEN 'anon' THEN rss_anon_kb WHEN 'file' THEN rss_file_kb
             WHEN 'swap' THEN vm_swap_kb WHEN 'virtual' THEN vm_size_kb END
         FROM tracedock.process_memory
         WHERE trace_id = trace AND spec ? 'memory' AND ipid = ANY (processes))
-    SELECT ts, int8range(ts, coalesce(lead(ts) OVER own, greatest(
+    SELECT ts, int8range(ts, coalesce(lead(ts) OVER series, greatest(
                ts + 1, (SELECT end_ts FROM store.trace AS own WHERE trace_id = trace)))),
-           value, value - lag(value) OVER own
-    FROM sample WHERE value IS NOT NULL WINDOW own AS (PARTITION BY series ORDER BY ts)
+           value, value - lag(value) OVER series
+    FROM sample WHERE value IS NOT NULL
+    WINDOW series AS (PARTITION BY cpu, ipid, kind COLLATE "C", name COLLATE "C" ORDER BY ts)
 $$;
 
 -- A counter holds its value until it is set again. Memory is polled, and may have been anything in
@@ -160,8 +175,7 @@ DECLARE
     processes bigint[];
 BEGIN
     IF spec ? 'process' THEN
-        processes := ARRAY(SELECT ipid FROM store.process
-                           WHERE trace_id = trace AND store.is_like(name, spec ->> 'process'));
+        processes := store.chosen_processes(trace, spec);
     ELSIF spec ? 'memory' THEN
         processes := store.processes_of(trace, marking_threads);
     END IF;
@@ -173,9 +187,11 @@ BEGIN
                    THEN coalesce(sum(change) FILTER (WHERE ts <@ spans), 0) END END,
            CASE spec ->> 'measure' WHEN 'mean' THEN sum(length) WHEN 'last' THEN max(ts) ELSE 1 END
     INTO value, weight
-    FROM (SELECT *, CASE spec ->> 'measure'
-                    WHEN 'mean' THEN store.length_of(spans * int8multirange(held)) END AS length
-          FROM store.gauge_samples(trace, spec, processes) WHERE held && spans OR ts <@ spans) AS sample
+    FROM (SELECT *, CASE WHEN spec ->> 'measure' <> 'mean' THEN NULL
+                         WHEN held <@ spans THEN upper(held) - lower(held)
+                         ELSE store.length_of(spans * int8multirange(held)) END AS length
+          FROM store.gauge_samples(trace, spec, processes, spans)
+          WHERE held && spans OR ts <@ spans OFFSET 0) AS sample
     HAVING spec ? 'counter' OR bool_or(ts <@ spans);
 END $$;
 
@@ -205,41 +221,49 @@ END $$;
 
 -- By definition, the watched time that was spent in its states. There is no row unless the trace
 -- shows some state of a watched thread at a watched time.
+--
+-- Few of a block's rows are wanted, so they are picked from its arrays by position. Joining an array
+-- to an empty one decompresses it once, and not for each row. width_bucket counts the `edges` of
+-- spans up to a time, which is odd inside one.
 CREATE OR REPLACE FUNCTION store.thread_times(trace bigint, watches store.watch[])
 RETURNS TABLE (definition_id integer, total numeric)
-LANGUAGE plpgsql STABLE SET enable_nestloop = off SET enable_mergejoin = off AS $$
-#variable_conflict use_column
-DECLARE
-    threads bigint[];
-    all_spans int8multirange;
-BEGIN
-    SELECT array_agg(DISTINCT itid) INTO threads FROM unnest(watches);
-    SELECT range_agg(span) INTO all_spans
-    FROM (SELECT DISTINCT spans FROM unnest(watches)) AS watch, unnest(spans) AS span;
-    RETURN QUERY
-    WITH state AS (
-        SELECT itid, state, int8range(ts, ts + dur) AS span
-        FROM (SELECT unnest(itid) AS itid, unnest(ts) AS ts, unnest(dur) AS dur,
-                     unnest(state) AS state
-              FROM store.thread_state WHERE trace_id = trace AND CASE
-                  WHEN int8range(min_ts, max_end) && all_spans THEN itid && threads END) AS event
-        WHERE itid = ANY (threads) AND dur > 0 AND int8range(ts, ts + dur) && all_spans),
-    thread AS MATERIALIZED (
-        SELECT itid, state, range_agg(span) AS covered FROM state GROUP BY itid, state)
+LANGUAGE sql STABLE AS $$
+    WITH watched AS MATERIALIZED (
+        SELECT itid AS thread, spans, ARRAY(
+            SELECT unnest(ARRAY[coalesce(lower(span), -9223372036854775807),
+                                coalesce(upper(span), 9223372036854775807)])
+            FROM unnest(spans) AS span) AS edges
+        FROM (SELECT itid, range_agg(span) AS spans FROM unnest(watches), unnest(spans) AS span
+              GROUP BY itid) AS merged),
+    block AS (
+        SELECT min_ts, max_end, itid || '{}' AS itid, ts || '{}' AS ts, dur || '{}' AS dur,
+               state || '{}' AS state
+        FROM store.thread_state WHERE trace_id = trace
+          AND EXISTS (SELECT FROM watched WHERE int8range(min_ts, max_end) && spans OFFSET 0) OFFSET 0),
+    seen AS MATERIALIZED (
+        SELECT thread, picked.state, range_agg(span) AS covered FROM block, LATERAL (
+            SELECT thread, block.state[at] AS state, int8range(ts[at], ts[at] + dur[at]) AS span
+            FROM (SELECT thread, edges, unnest(array_positions(itid, thread)) AS at FROM watched
+                  WHERE int8range(min_ts, max_end) && spans) AS place
+            WHERE width_bucket(ts[at] + dur[at] - 1, edges) > (width_bucket(ts[at], edges) & -2)
+              AND dur[at] > 0 OFFSET 0) AS picked
+        GROUP BY thread, picked.state)
     SELECT definition_id,
            coalesce(sum(store.length_of(covered * spans)) FILTER (WHERE state = ANY (states)), 0)
-    FROM unnest(watches) JOIN thread USING (itid)
-    GROUP BY definition_id HAVING bool_or(covered && spans);
-END $$;
+    FROM unnest(watches) JOIN seen ON thread = itid
+    GROUP BY definition_id HAVING bool_or(covered && spans)
+$$;
 
 -- Whether a trace would show all of a measure's time, as in codec/metrics/by_task.c. Without
 -- wake-ups, the wait for a CPU looks like a part of the sleep before it.
 CREATE OR REPLACE FUNCTION store.shows_all(trace bigint, measure text) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN measure = 'cpu_time'
-    OR (measure = 'blocked_time' OR EXISTS (SELECT FROM store.wakeup WHERE trace_id = trace))
-       AND NOT EXISTS (SELECT FROM store.quality WHERE trace_id = trace AND kind = 'bad_values'
-                       AND subject = 'prev_state');
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN measure = 'cpu_time'
+        OR (measure = 'blocked_time' OR EXISTS (SELECT FROM store.wakeup WHERE trace_id = trace))
+           AND NOT EXISTS (SELECT FROM store.quality WHERE trace_id = trace AND kind = 'bad_values'
+                           AND subject = 'prev_state');
+END $$;
 
 -- Every kind but profile and sql.
 CREATE OR REPLACE FUNCTION store.measure_timeline(trace bigint, definitions store.metric_definition[])
@@ -251,11 +275,12 @@ DECLARE
     found_for record;
     scope record;
     result record;
+    timed record;
     watches store.watch[] := '{}';
     watching store.metric_definition[] := '{}';
 BEGIN
     FOR found_for IN SELECT * FROM store.matches(trace, definitions) LOOP
-        SELECT * INTO definition FROM unnest(definitions) WHERE definition_id = found_for.definition_id;
+        definition := found_for.definition;
         matches := found_for.matches;
         scope := store.scope_of(definition.spec, matches);
         CASE WHEN scope.spans IS NULL THEN
@@ -274,9 +299,11 @@ BEGIN
         END CASE;
     END LOOP;
     IF watching <> '{}' THEN
-        RETURN QUERY
-        SELECT (store.reading_of(trace, own, CASE WHEN store.shows_all(trace, own.spec ->> 'measure')
-                                             THEN total END)).*
-        FROM unnest(watching) AS own LEFT JOIN store.thread_times(trace, watches) USING (definition_id);
+        FOR timed IN SELECT own, total FROM unnest(watching) AS own
+                      LEFT JOIN store.thread_times(trace, watches) USING (definition_id) LOOP
+            definition := timed.own;
+            RETURN NEXT store.reading_of(trace, definition, CASE
+                WHEN store.shows_all(trace, definition.spec ->> 'measure') THEN timed.total END);
+        END LOOP;
     END IF;
 END $$;

@@ -1,6 +1,6 @@
 -- The value of a definition that names functions or libraries.
 
--- The roll-ups' name of the event that a user means, and its unit. Any recorder's spelling will do,
+-- The roll-ups' name of the event that a user means, and its unit. The canonical name will do,
 -- and modifiers such as :u may be left out. Both are NULL if the trace lacks it.
 CREATE OR REPLACE FUNCTION store.chosen_event(trace bigint, wanted text, OUT event text, OUT unit text)
 LANGUAGE plpgsql STABLE AS $$
@@ -34,8 +34,10 @@ LANGUAGE sql STABLE AS $$
         UNION ALL
         SELECT trace_id, event, process, library, NULL, self_period, total_period
         FROM store.profile_library WHERE NOT spec ? 'function') AS cost
-    WHERE trace_id = trace AND event = of_event AND store.is_like(function, spec ->> 'function')
-      AND store.is_like(library, spec ->> 'library') AND store.is_like(process, spec ->> 'process')
+    WHERE trace_id = trace AND event = of_event AND library <> '[missing callers]'
+      AND coalesce(function, '') LIKE (SELECT store.pattern_of(spec, 'function'))
+      AND library LIKE (SELECT store.pattern_of(spec, 'library'))
+      AND process LIKE (SELECT store.pattern_of(spec, 'process'))
 $$;
 
 -- The roll-ups' name for a frame's: the longest that it starts with, since they lack suffixes such
@@ -67,8 +69,9 @@ LANGUAGE sql STABLE AS $$
     FROM store.any_frame AS frame
     JOIN file ON file.path = coalesce(frame.path, '[unknown]')
     JOIN symbol ON recorded = coalesce(frame.function, '[unknown]')
-    WHERE trace_id = trace AND store.is_like(symbol.function, spec ->> 'function')
-      AND store.is_like(library, spec ->> 'library')
+    WHERE trace_id = trace
+      AND coalesce(symbol.function, '') LIKE (SELECT store.pattern_of(spec, 'function'))
+      AND library LIKE (SELECT store.pattern_of(spec, 'library'))
 $$;
 
 -- The period of the samples with any match on their stack. Counted once for each match, it must be
@@ -87,7 +90,8 @@ BEGIN
         JOIN store.chosen_frames(trace, spec) USING (layout, frame_id) GROUP BY 1, 2)
     SELECT sum(period), sum(period::numeric * matches) INTO once, for_each
     FROM store.any_weight JOIN stack USING (source, callchain_id)
-    WHERE trace_id = trace AND event = of_event AND store.is_like(process, spec ->> 'process');
+    WHERE trace_id = trace AND event = of_event
+      AND process LIKE (SELECT store.pattern_of(spec, 'process'));
     IF for_each IS DISTINCT FROM summed_totals THEN
         RAISE 'it matches several functions or libraries whose frames go by other names, as JIT '
               'code does; name one, or measure self_period';

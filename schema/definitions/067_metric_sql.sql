@@ -61,6 +61,30 @@ EXCEPTION WHEN SQLSTATE 'TD000' THEN
     RETURN;
 END $$;
 
+CREATE OR REPLACE FUNCTION store.relations_in(tree text) RETURNS SETOF oid
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT id[1]::oid FROM regexp_matches(tree, ':relid ([1-9][0-9]*)', 'g') AS id
+$$;
+
+CREATE OR REPLACE FUNCTION store.routines_in(tree text) RETURNS SETOF oid
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT id[1]::oid
+    FROM regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid|tsmhandler) ([1-9][0-9]*)', 'g') AS id
+$$;
+
+-- The text of a parse tree is not promised. Should a release change it, finding nothing in a query
+-- must not pass for its being harmless.
+CREATE OR REPLACE FUNCTION store.can_read_trees() RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    tree text := (store.parse_query(
+        'SELECT sum(pg_backend_pid() + 1) + rank() OVER () FROM pg_am TABLESAMPLE system (1)')).tree;
+BEGIN
+    RETURN 'pg_am'::regclass IN (SELECT store.relations_in(tree))
+       AND ARRAY(SELECT proname::text FROM pg_proc WHERE oid IN (SELECT store.routines_in(tree)))
+           @> '{sum, pg_backend_pid, int4pl, rank, system}';
+END $$;
+
 -- Why a query cannot be a definition, or NULL.
 CREATE OR REPLACE FUNCTION store.query_fault(query text) RETURNS text
 LANGUAGE plpgsql AS $$
@@ -70,16 +94,17 @@ DECLARE
 BEGIN
     IF query !~* '^(\s|\(|--[^\n]*\n|/\*.*\*/)*(select|with|values|table)\M' THEN
         RETURN 'it must be a SELECT';
+    ELSIF NOT store.can_read_trees() THEN
+        RETURN 'it cannot be checked on this version of PostgreSQL';
     END IF;
     parsed := store.parse_query(query);
-    SELECT min(id[1]::oid::regclass::text) INTO refused
-    FROM regexp_matches(parsed.tree, ':relid ([1-9][0-9]*)', 'g') AS id WHERE NOT store.may_read(id[1]::oid);
+    SELECT min(id::regclass::text) INTO refused
+    FROM store.relations_in(parsed.tree) AS id WHERE NOT store.may_read(id);
     IF refused IS NOT NULL THEN
         RETURN format('it may not read %s, only the views of a trace''s contents', refused);
     END IF;
-    SELECT min(id[1]::oid::regprocedure::text) INTO refused
-    FROM regexp_matches(parsed.tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid|tsmhandler) ([1-9][0-9]*)', 'g') AS id
-    WHERE NOT store.may_call(id[1]::oid);
+    SELECT min(id::regprocedure::text) INTO refused
+    FROM store.routines_in(parsed.tree) AS id WHERE NOT store.may_call(id);
     RETURN CASE
         WHEN refused IS NOT NULL THEN format(
             'it may not call %s, only built-in functions that depend on their arguments alone', refused)

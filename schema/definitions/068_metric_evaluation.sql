@@ -1,12 +1,14 @@
 -- Adding definitions, and the one way in which they are evaluated: at a load, a reload, late
 -- symbols, a relabelling, `backfill` and `try`. What roles may call runs with the owner's rights.
 
+-- Planning would take longer than a small trace's reading, so the plans are kept from load to load.
+--
 -- `definitions` are one of the kind profile or sql, or any number of the other kinds. One that
 -- needs events which have expired gets no row.
 CREATE OR REPLACE FUNCTION store.measure(
     trace bigint, definitions store.metric_definition[], is_expired boolean)
 RETURNS store.metric_value[]
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     kind text := definitions[1].spec ->> 'kind';
     results store.metric_value[];

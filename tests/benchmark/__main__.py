@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import beside, chunks, fleet, ftrace, kafka, profile, year
+from benchmark import beside, chunks, definitions, fleet, ftrace, kafka, profile, year
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -21,6 +21,7 @@ PARTS = {
         ftrace.growth,
         kafka.backlog,
         kafka.small,
+        definitions.definitions,
         chunks.interleaved,
         beside.beside,
         fleet.fleet,
