@@ -240,6 +240,7 @@ def test_bad_values_are_refused_by_name(values, named):
     assert done.returncode != 0 and named in done.stderr, done.stderr
 
 
+@pytest.mark.long
 def test_the_rendered_settings_run(own_stack, pipeline, tmp_path):
     site, port = Site(own_stack), free_port()
     values = {

@@ -166,6 +166,7 @@ def test_an_additive_version_arrives_beside_a_worker_and_a_waiting_gate(db, late
     assert_as_fresh(db, later, stack)
 
 
+@pytest.mark.plain_only
 def test_readers_neither_deadlock_nor_fail(db, ingest, later):
     """They take the changing views in both orders, and call a window function whose result gains a column."""
     trace_id = ingest(small_trace("draw"))
@@ -206,6 +207,7 @@ def test_it_gives_way_to_a_long_reader_and_loads_go_on(db, ingest, later):
     assert db.rows("SELECT name, colour FROM slice") == [("meanwhile", None)]
 
 
+@pytest.mark.plain_only
 def test_every_open_day_gets_new_tables_and_columns_as_a_new_day_would(db, ingest, later):
     calendar = Calendar(db)
     calendar.turn_to(-5)
@@ -264,6 +266,7 @@ CALL store.declare_table('keyed', 'rows', NULL, ARRAY[['a', 'integer'], ['b', 'i
 """
 
 
+@pytest.mark.plain_only
 def test_what_is_changed_or_removed_ends_as_in_a_fresh_database(db, postgres, later):
     later.define(FIRST)
     later.migrate(db)
@@ -282,6 +285,7 @@ def test_what_is_changed_or_removed_ends_as_in_a_fresh_database(db, postgres, la
     assert_as_fresh(db, later, postgres)
 
 
+@pytest.mark.plain_only
 def test_a_function_under_a_users_view_is_not_removed(db, later):
     db.execute("CREATE VIEW public.mine AS SELECT store.note_replay('a', 'b') IS NULL")
     later.edit(r"CREATE OR REPLACE FUNCTION store\.note_replay.*?\$\$;", "")
@@ -305,6 +309,7 @@ def declare(db, columns, storage="blocks"):
     db.execute("CALL store.declare_table('late', %s, 'Late.', %s::text[][])", storage, listed)
 
 
+@pytest.mark.plain_only
 def test_a_declaration_can_only_gain_columns_at_its_end(db):
     for _ in range(2):
         declare(db, ["ts bigint", "n integer"])

@@ -144,7 +144,7 @@ def test_uploads_that_no_worker_has_taken_are_counted_and_dated(stack, empty_db,
         assert family(metrics, "tracedock_retries_total").keys() == {"schema_mismatch"}
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_an_idle_worker_notices_a_stopped_or_frozen_database(stack, own_stack, tmp_path):
     """test_worker.py has the broker's outage."""
     own_stack.up(kafka=False)

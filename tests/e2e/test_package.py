@@ -49,6 +49,7 @@ def test_the_installed_man_page_has_every_command_and_flag(offline, tmp_path):
     assert "Largest trace (default: 8GiB)." in page.stdout
 
 
+@pytest.mark.long
 def test_the_debian_package_runs_the_main_job(pipeline, empty_db, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("tracedock_*.deb")

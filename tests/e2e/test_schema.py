@@ -95,6 +95,7 @@ def test_a_window_reads_one_partition_and_few_blocks(db, ingest):
 
 
 @pytest.mark.parametrize("view", ["slice", "sched_slice"])
+@pytest.mark.plain_only
 def test_a_fresh_trace_joins_to_threads_by_hash(db, ingest, big_trace, tmp_path, view):
     def check(trace):
         nodes = plan_nodes(

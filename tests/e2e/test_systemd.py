@@ -34,6 +34,7 @@ def test_systemd_accepts_the_units_and_rates_them_confined(tmp_path):
     run(tool("systemd-analyze"), "security", "--offline=yes", "--threshold=20", *tmp_path.glob("*.service"))
 
 
+@pytest.mark.long
 def test_the_units_command_lines_work(own_stack, pipeline, tmp_path):
     site, port = Site(own_stack), free_port()
     environment_file = {name: value for name, value in pipeline.run.settings.items() if "DATABASE" not in name}

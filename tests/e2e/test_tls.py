@@ -115,6 +115,7 @@ def check_scram(site):
     assert ("needs librdkafka 2.6.1" in done.stderr, done.returncode) == (is_refused, 3 * is_refused), done.stderr
 
 
+@pytest.mark.long
 def test_a_secured_site(own_stack: Stack, tmp_path):
     """One test, so that parallel test processes do not each start a broker."""
     secure = SecureStack(own_stack)

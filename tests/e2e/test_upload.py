@@ -92,7 +92,7 @@ def test_the_same_offset_of_a_recreated_topic_is_a_new_upload(pipeline, db):
     assert db.rows("SELECT status, source FROM upload ORDER BY 1") == [("duplicate", source), ("loaded", source)]
 
 
-@pytest.mark.parametrize("megabytes", [2, 200])
+@pytest.mark.parametrize("megabytes", [2, pytest.param(200, marks=pytest.mark.plain_only)])
 def test_big_traces_load_on_a_default_broker_with_a_small_event(pipeline, db, tmp_path, megabytes):
     path = tmp_path / "big.htrace"
     written = bulk.write(path, size=megabytes * 10**6)

@@ -70,6 +70,7 @@ def test_a_killed_workers_upload_is_taken_over(pipeline, db):
     assert db.column("SELECT name FROM slice") == ["draw"]
 
 
+@pytest.mark.long
 def test_outages_are_waited_out(own_stack, tmp_path):
     own_stack.up()
     with (
