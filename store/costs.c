@@ -22,6 +22,18 @@ static const char changes_sql[] =
     "  json_array_elements(parts) WITH ORDINALITY AS listed (part, place)"
     " WHERE kind = ANY ($5) ORDER BY cause.ordinality, place";
 
+/* Arrays compare equal though some of their names are NULL, and still allow a hash join. */
+static const char part_costs_sql[] =
+    "SELECT part.place - 1, run.place - 1, sum(value)"
+    " FROM unnest($1::bigint[]) WITH ORDINALITY AS run (run_id, place)"
+    " JOIN store.run_trace piece USING (run_id)"
+    " CROSS JOIN LATERAL (SELECT ARRAY[kind, measure, name, library, process] AS key, value"
+    "  FROM store.cost WHERE trace_id = piece.trace_id OFFSET 0) AS cost"
+    " JOIN (SELECT ARRAY[kind, measure, name, library, process] AS key, place"
+    "  FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[])"
+    "  WITH ORDINALITY AS part (kind, measure, name, library, process, place)) AS part USING (key)"
+    " GROUP BY 1, 2";
+
 static const char traces_sql[] =
     "SELECT run_id, trace_id FROM store.run_trace WHERE run_id = ANY ($1) ORDER BY 1, 2";
 
@@ -43,14 +55,22 @@ static void read_change(const struct td_row *row, void *item)
                                 .change = td_row_double(row, 7)};
 }
 
+GString *td_array_of_runs(const GArray *runs)
+{
+    GString *ids = td_array_new();
+    for (guint i = 0; i < runs->len; i++)
+        td_array_add_int(ids, g_array_index(runs, struct td_weighted_run, i).id);
+    return ids;
+}
+
 GArray *td_select_largest_changes(PGconn *db, const GArray *runs, int at_most, GStringChunk *texts,
                                   struct td_error *err)
 {
     static const struct td_row_type change_row = {sizeof(struct td_cost_change), read_change};
-    g_autoptr(GString) ids = td_array_new(), roles = td_array_new(), weights = td_array_new();
+    g_autoptr(GString) ids = td_array_of_runs(runs), roles = td_array_new(),
+                       weights = td_array_new();
     for (guint i = 0; i < runs->len; i++) {
         const struct td_weighted_run *run = &g_array_index(runs, struct td_weighted_run, i);
-        td_array_add_int(ids, run->id);
         td_array_add_int(roles, run->role);
         td_array_add_double(weights, run->weight);
     }
@@ -61,6 +81,38 @@ GArray *td_select_largest_changes(PGconn *db, const GArray *runs, int at_most, G
     return td_db_select(db, changes_sql,
                         TD_PARAMS(ids->str, roles->str, weights->str, limit, kinds->str),
                         &change_row, texts, err);
+}
+
+static void read_part_cost(const struct td_row *row, void *item)
+{
+    *(struct td_part_cost *)item = (struct td_part_cost){
+        (guint)td_row_int(row, 0), (guint)td_row_int(row, 1), td_row_double(row, 2)};
+}
+
+static void add_text_or_null(GString *array, const char *text)
+{
+    td_array_add_text(array, text ? td_str(text) : TD_NO_BYTES);
+}
+
+GArray *td_select_part_costs(PGconn *db, const GArray *runs, const GArray *parts,
+                             struct td_error *err)
+{
+    static const struct td_row_type cost_row = {sizeof(struct td_part_cost), read_part_cost};
+    g_autoptr(GString) ids = td_array_of_runs(runs), kinds = td_array_new();
+    g_autoptr(GString) measures = td_array_new(), names = td_array_new();
+    g_autoptr(GString) libraries = td_array_new(), processes = td_array_new();
+    for (guint i = 0; i < parts->len; i++) {
+        const struct td_cost_change *part = &g_array_index(parts, struct td_cost_change, i);
+        add_text_or_null(kinds, kind_names[part->kind]);
+        add_text_or_null(measures, part->measure);
+        add_text_or_null(names, part->name);
+        add_text_or_null(libraries, part->library);
+        add_text_or_null(processes, part->process);
+    }
+    return td_db_select(
+        db, part_costs_sql,
+        TD_PARAMS(ids->str, kinds->str, measures->str, names->str, libraries->str, processes->str),
+        &cost_row, NULL, err);
 }
 
 static void read_trace(const struct td_row *row, void *item)

@@ -8,6 +8,7 @@ struct td_weighted_run {
     int64_t id;
     enum td_stored_role role; /* the baseline or the candidate */
     double weight;            /* in the mean of its side */
+    guint peers;              /* numbers the runs that it is compared with, from 0 */
 };
 
 enum td_cost_kind {
@@ -27,6 +28,10 @@ struct td_cost_change {
     const char *measure;                  /* a sampled event, "cpu_time", "live_bytes" and so on */
     const char *name, *library, *process; /* each may be NULL */
     double baseline, candidate, change;   /* per run */
+
+    /* For the caller to fill in. */
+    bool stands_out;      /* from its noise */
+    const char *old_name; /* of a function that was renamed */
 };
 
 /* Up to `at_most` parts of each kind and measure, which stand together, the largest change first.
@@ -34,6 +39,19 @@ struct td_cost_change {
  * unrefs, with their text in `texts`. */
 GArray *td_select_largest_changes(PGconn *db, const GArray *runs, int at_most, GStringChunk *texts,
                                   struct td_error *err);
+
+/* One run's cost of a part. Both are indexes in what was asked for. */
+struct td_part_cost {
+    guint part, run;
+    double value;
+};
+
+/* Of these struct td_cost_change: an array that the caller unrefs. */
+GArray *td_select_part_costs(PGconn *db, const GArray *runs, const GArray *parts,
+                             struct td_error *err);
+
+/* The ids of struct td_weighted_run, as a parameter of a query. The caller frees it. */
+GString *td_array_of_runs(const GArray *runs);
 
 /* The traces of runs, whose ids are int64_t, in order of run: an array of struct td_run_trace that
  * the caller unrefs. */

@@ -12,17 +12,10 @@
 #include <inttypes.h>
 
 /* What td_stacks_write and td_sites_write replace. The first two are of format 1. */
-static const char *const stack_tables[] = {"stack",
-                                           "stack_frame",
-                                           "perf_chain",
-                                           "perf_frame",
-                                           "profile_function",
-                                           "profile_library",
-                                           "profile_node",
-                                           "profile_process",
-                                           "profile_thread",
-                                           "profile_gap",
-                                           NULL};
+static const char *const stack_tables[] = {"stack",          "stack_frame",      "perf_chain",
+                                           "perf_frame",     "profile_function", "profile_library",
+                                           "profile_line",   "profile_node",     "profile_process",
+                                           "profile_thread", "profile_gap",      NULL};
 static const char *const site_tables[] = {"native_hook_site", "allocation_site", NULL};
 
 struct job {

@@ -1,6 +1,7 @@
 #include "gate/detect/detect.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "gate/report/causes.h"
 #include "gate/report/json.h"
 #include "gate/report/words.h"
 #include "store/projects.h"
@@ -83,21 +84,32 @@ static int by_group_and_worst_first(const void *a, const void *b)
            (magnitude_of(first) > magnitude_of(second));
 }
 
-static void print_changes(GArray *unsorted)
+static void print_lead(GPtrArray *pool, const struct td_explanation *explanation)
 {
-    g_autoptr(GArray) changes = g_array_copy(unsorted);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    if (explanation)
+        td_say_lead(pool, explanation, lines);
+    for (guint i = 0; i < lines->len; i++)
+        td_print_line("    %s", td_unquoted(pool, lines->pdata[i]));
+}
+
+static void print_changes(const struct td_detection *detection)
+{
+    g_autoptr(GArray) changes = g_array_copy(detection->change_points);
     g_array_sort(changes, by_group_and_worst_first);
     for (guint i = 0; i < changes->len; i++) {
         g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
         const struct td_change_point *change = &g_array_index(changes, struct td_change_point, i);
-        if (i == 0 || change->group != change[-1].group)
+        if (i == 0 || change->group != change[-1].group) {
             print_first_of_group(pool, change);
-        else
+            print_lead(pool, td_explanation_of_change(detection, change));
+        } else {
             td_print_line("    also %s of %s, %s: %s",
                           change->verdict == TD_CHANGE_NEUTRAL
                               ? "change"
                               : td_change_verdict_name(change->verdict),
                           change->metric, say_size(pool, change), say_levels(pool, change));
+        }
     }
 }
 
@@ -112,7 +124,7 @@ static void print_text(const struct td_detection *detection)
 {
     const GArray *devices = detection->devices;
     td_print_line("Changes in %zu series: %u.", detection->series, detection->change_points->len);
-    print_changes(detection->change_points);
+    print_changes(detection);
     for (guint i = 0; i < detection->warnings->len; i++)
         td_print_line("Warning: %s.", (const char *)detection->warnings->pdata[i]);
     if (detection->runs_left_out > 0)
@@ -154,6 +166,7 @@ enum td_exit td_command_detect(const struct td_settings *given)
         return td_report_error(&settings, NULL, &err);
     if (settings.json) {
         g_autoptr(cJSON) json = td_detection_json(detection);
+        td_add_change_causes_json(json, detection);
         td_print_json(json);
     } else {
         print_text(detection);

@@ -1,6 +1,7 @@
 #include "codec/metrics/profile.h"
 
 #include "codec/metrics/names.h"
+#include "codec/metrics/profile_lines.h"
 
 #define LIBRARY_COLUMNS(X) \
     X(TEXT, event)         \
@@ -69,6 +70,7 @@ struct td_profile {
     struct td_dict names;
     struct td_dict events, functions, processes, threads, function_costs, library_costs; /* pairs */
     struct td_call_tree tree;
+    struct td_profile_lines lines;
 };
 
 struct td_profile *td_profile_new(struct td_trace *trace)
@@ -86,7 +88,8 @@ struct td_profile *td_profile_new(struct td_trace *trace)
                             .threads = td_dict_make(heap, sizeof(struct thread)),
                             .function_costs = td_dict_make(heap, sizeof(struct cost)),
                             .library_costs = td_dict_make(heap, sizeof(struct cost)),
-                            .tree = {.trace = trace}};
+                            .tree = {.trace = trace},
+                            .lines = td_profile_lines_make(trace)};
     return profile;
 }
 
@@ -170,8 +173,8 @@ static void add_once(struct cost *cost, uint64_t stack, struct td_weight weight)
 }
 
 static void add_frames(struct td_profile *profile, const struct process *process,
-                       struct td_profile_function *const *functions, size_t depth,
-                       struct td_weight weight)
+                       struct td_profile_function *const *functions,
+                       const struct td_line *const *lines, size_t depth, struct td_weight weight)
 {
     uint32_t *ids = td_call_tree_add(&profile->tree, process->root, depth, weight);
     for (size_t i = 0; i < depth; i++) {
@@ -179,6 +182,11 @@ static void add_frames(struct td_profile *profile, const struct process *process
         ids[i] = cost->id_in_tree;
         add_once(cost, profile->tree.stack_count, weight);
         add_once(cost->library, profile->tree.stack_count, weight);
+        if (lines && lines[i])
+            td_profile_lines_add(&profile->lines,
+                                 &(struct td_line_visit){&process->label, &cost->label, lines[i],
+                                                         profile->tree.stack_count, weight.period,
+                                                         i + 1 == depth});
     }
     struct cost *leaf = cost_of(profile, process, functions[depth - 1]);
     td_weight_add(&leaf->self, weight);
@@ -206,11 +214,12 @@ void td_profile_add(struct td_profile *profile, const struct td_profile_stack *s
     td_arena_reset(&profile->scratch);
 
     if (stack->depth) {
-        add_frames(profile, process, stack->functions, depth_without_stub(stack), stack->weight);
+        add_frames(profile, process, stack->functions, stack->lines, depth_without_stub(stack),
+                   stack->weight);
     } else {
         struct td_profile_function *unknown =
             td_profile_function(profile, TD_NO_BYTES, TD_NO_BYTES);
-        add_frames(profile, process, &unknown, 1, stack->weight);
+        add_frames(profile, process, &unknown, NULL, 1, stack->weight);
     }
 }
 
@@ -242,5 +251,6 @@ void td_profile_write(struct td_profile *profile)
         const struct cost *cost = td_dict_at(&profile->function_costs, i);
         TD_ADD_ROW(trace, profile_function, COST_CELLS(cost), .function = cost->label.function);
     }
+    td_profile_lines_write(&profile->lines);
     td_call_tree_write(&profile->tree);
 }

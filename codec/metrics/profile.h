@@ -5,6 +5,7 @@
 #ifndef TD_PROFILE_H
 #define TD_PROFILE_H
 
+#include "codec/core/symbol_source.h"
 #include "codec/metrics/call_tree.h"
 
 /* The outermost function and library of a stack that was cut short. */
@@ -19,6 +20,7 @@ struct td_profile_stack {
     struct td_profile_function *const *functions; /* outermost first */
     size_t depth;                                 /* 0 counts as one unknown frame */
     struct td_weight weight;
+    const struct td_line *const *lines; /* beside the functions, each NULL if unknown */
 };
 
 struct td_profile *td_profile_new(struct td_trace *trace);

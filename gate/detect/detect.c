@@ -1,5 +1,6 @@
 #include "gate/detect/detect.h"
 
+#include "gate/detect/causes.h"
 #include "gate/detect/devices.h"
 #include "gate/detect/track.h"
 #include "store/projects.h"
@@ -164,6 +165,7 @@ static bool detect_in_track(PGconn *db, struct search *search, const struct td_t
     if (!td_track_store_changes(db, track, all, found, search->result->texts, err))
         return false;
     add_changes(search->result, found);
+    td_explain_changes(db, all, found, search->result);
     return warn_of_mixed_decoders(db, track, all, search->result, err);
 }
 
@@ -215,6 +217,7 @@ struct td_detection *td_detect_run(const struct td_detect *detect, struct td_err
     g_autoptr(td_detection) result = g_new0(struct td_detection, 1);
     result->change_points = g_array_new(false, false, sizeof(struct td_change_point));
     result->devices = g_array_new(false, false, sizeof(struct td_device_rank));
+    result->explanations = g_ptr_array_new_with_free_func(td_explanation_free);
     result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->texts = g_string_chunk_new(4096);
 
@@ -228,7 +231,16 @@ void td_detection_free(struct td_detection *detection)
 {
     g_array_unref(detection->change_points);
     g_array_unref(detection->devices);
+    g_ptr_array_unref(detection->explanations);
     g_ptr_array_unref(detection->warnings);
     g_string_chunk_free(detection->texts);
     g_free(detection);
+}
+
+const struct td_explanation *td_explanation_of_change(const struct td_detection *detection,
+                                                      const struct td_change_point *change)
+{
+    bool has_one =
+        change->verdict == TD_CHANGE_REGRESSION && change->group < detection->explanations->len;
+    return has_one ? detection->explanations->pdata[change->group] : NULL;
 }

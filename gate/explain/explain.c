@@ -2,27 +2,29 @@
 
 #include "export/page.h"
 #include "export/stacks.h"
+#include "gate/explain/answer.h"
+#include "gate/search/growth.h"
 
 #include <math.h>
 
 #define MOST_DEVICE_SHARE 0.25 /* of a regression, that devices may add to the parts' changes */
 
-enum {
-    PARTS_PER_CAUSE = 10,
-};
-
 /* A regression to explain, on the model that shows it best. */
 struct regression {
+    struct td_question question;
     const struct td_finding *finding;
     const struct td_comparison *model;
+    bool is_on_one_model;               /* or else on all, which regressed together */
     GArray *traces[TD_COMPARED_GROUPS]; /* of struct td_run_trace, once they are read */
 };
 
-static void clear_regression(void *item)
+static void free_regression(void *item)
 {
     struct regression *regression = item;
+    g_array_unref(regression->question.runs);
     for (int side = 0; side < TD_COMPARED_GROUPS; side++)
         g_clear_pointer(&regression->traces[side], g_array_unref);
+    g_free(regression);
 }
 
 static bool is_clearer(const struct td_finding *finding, const struct td_comparison *model,
@@ -42,25 +44,6 @@ static const struct td_comparison *clearest_model(const struct td_finding *findi
         if (is_clearer(finding, td_finding_model(finding, i), clearest))
             clearest = td_finding_model(finding, i);
     return clearest;
-}
-
-/* The worst one of each scenario, as an array of struct regression. */
-static GArray *choose_regressions(const struct td_judgement *judgement)
-{
-    GArray *regressions = g_array_new(false, false, sizeof(struct regression));
-    g_array_set_clear_func(regressions, clear_regression);
-    g_autoptr(GHashTable) seen_scenarios = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < judgement->findings->len; i++) {
-        const struct td_finding *finding = td_judgement_finding(judgement, i);
-        bool can_be_explained = td_finding_is_gated(finding) && finding->verdict == TD_REGRESSION &&
-                                finding->models->len > 0;
-        if (can_be_explained &&
-            g_hash_table_add(seen_scenarios, (void *)finding->series->scenario)) {
-            struct regression regression = {.finding = finding, .model = clearest_model(finding)};
-            g_array_append_val(regressions, regression);
-        }
-    }
-    return regressions;
 }
 
 static bool is_compared_on(const struct td_run *run, const struct td_finding *finding,
@@ -99,80 +82,126 @@ static bool has_skewed_costs(const struct td_finding *finding, const struct td_c
            fabs(model->devices.gap) > MOST_DEVICE_SHARE * fabs(td_worsening(finding, model));
 }
 
-/* As much as the other side's share of the runs that it is compared with: its device's if the mix
- * of devices differs, or else its model's. Both sides then weigh the same there, as in the test. */
-static double weight_of(const struct td_run *run, const struct td_finding *finding,
-                        const struct td_comparison *model)
+/* A run's peers are its device's runs if the mix of devices differs, or else its model's. */
+static void add_runs(GArray *weighted, const struct td_finding *finding,
+                     const struct td_comparison *model, guint *groups)
 {
     const GPtrArray *runs = td_series_runs(finding->measurements, finding->series);
-    double peers = 0, opposite = 0;
-    for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *peer = runs->pdata[i];
-        if (is_compared_on(peer, finding, model) &&
-            (!model->devices.best_shared || peer->device == run->device)) {
-            peers++;
-            opposite += peer->role != run->role;
-        }
-    }
-    return opposite / peers;
-}
-
-static void add_weighted_runs(GArray *weighted, const struct td_finding *finding,
-                              const struct td_comparison *model)
-{
-    const GPtrArray *runs = td_series_runs(finding->measurements, finding->series);
+    g_autoptr(GPtrArray) devices = g_ptr_array_new();
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
         if (!is_compared_on(run, finding, model))
             continue;
+        const char *device = model->devices.best_shared ? run->device : NULL;
+        guint group = devices->len;
+        if (!g_ptr_array_find(devices, device, &group))
+            g_ptr_array_add(devices, (void *)device);
         struct td_weighted_run item = {.id = run->id,
                                        .role = run->role == TD_ROLE_BASELINE ? TD_STORED_BASELINE
                                                                              : TD_STORED_CANDIDATE,
-                                       .weight = weight_of(run, finding, model)};
-        if (item.weight > 0)
-            g_array_append_val(weighted, item);
+                                       .peers = *groups + group};
+        g_array_append_val(weighted, item);
     }
+    *groups += devices->len;
 }
 
-/* Over all models if they regressed together, and otherwise on the clearest one. */
-static GArray *read_changes(PGconn *db, const struct regression *regression, GStringChunk *texts,
-                            struct td_error *err)
+static GArray *weigh_runs(const struct regression *regression)
 {
     const struct td_finding *finding = regression->finding;
-    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct td_weighted_run));
+    GArray *runs = g_array_new(false, false, sizeof(struct td_weighted_run));
+    guint groups = 0;
     for (guint i = 0; i < finding->models->len; i++) {
         const struct td_comparison *model = td_finding_model(finding, i);
-        if ((finding->all.verdict == TD_REGRESSION || model == regression->model) &&
+        if ((!regression->is_on_one_model || model == regression->model) &&
             !has_skewed_costs(finding, model))
-            add_weighted_runs(runs, finding, model);
+            add_runs(runs, finding, model, &groups);
     }
-    if (runs->len == 0)
-        return g_array_new(false, false, sizeof(struct td_cost_change));
-    return td_select_largest_changes(db, runs, PARTS_PER_CAUSE, texts, err);
+    td_weigh_runs(runs);
+    return runs;
 }
 
-static const char *unit_of(const struct td_cost_change *part)
+/* The metric's own means, weighted as the costs are, so that shares of its change add up. */
+static struct td_amount means_of(const struct td_finding *finding, const GArray *runs)
 {
-    if (part->kind == TD_COST_ALLOCATION_SITE)
-        return "bytes";
-    bool is_time = part->kind == TD_COST_SLICE || g_str_equal(part->measure, "cpu_time") ||
-                   g_str_equal(td_calls_unit(part->measure), "nanoseconds");
-    return is_time ? "ns" : "count";
+    g_autoptr(GHashTable) points = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < finding->series->points->len; i++) {
+        struct td_point *point = &g_array_index(finding->series->points, struct td_point, i);
+        g_hash_table_insert(points, (void *)&point->run->id, point);
+    }
+    double sums[2] = {0}, weights[2] = {0};
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_weighted_run *run = td_run_at(runs, i);
+        const struct td_point *point = g_hash_table_lookup(points, &run->id);
+        sums[run->role] += point ? run->weight * point->value : 0;
+        weights[run->role] += point ? run->weight : 0;
+    }
+    return (struct td_amount){sums[TD_STORED_BASELINE] / weights[TD_STORED_BASELINE],
+                              sums[TD_STORED_CANDIDATE] / weights[TD_STORED_CANDIDATE]};
 }
 
-static void group_into_causes(struct td_explanation *explanation, const GArray *changes)
+/* A budget can be passed by what has always been there, or by what noise adds to it. */
+static bool has_clearly_worsened(const struct td_finding *finding,
+                                 const struct td_comparison *model)
 {
-    struct td_cause *cause = NULL;
-    for (guint i = 0; i < changes->len; i++) {
-        const struct td_cost_change *part = &g_array_index(changes, struct td_cost_change, i);
-        if (!cause || cause->kind != part->kind || !g_str_equal(cause->measure, part->measure)) {
-            cause = td_explanation_add_cause(explanation);
-            cause->kind = part->kind;
-            cause->measure = part->measure;
-            cause->unit = unit_of(part);
+    double worsening = td_worsening(finding, model);
+    return model->is_tested && worsening > model->half_width &&
+           worsening > td_tolerated_worsening(finding, model);
+}
+
+static void add_regression(GPtrArray *regressions, const struct td_finding *finding,
+                           const struct td_comparison *model, bool is_on_one_model)
+{
+    const struct td_series *series = finding->series;
+    struct regression *regression = g_new(struct regression, 1);
+    *regression =
+        (struct regression){.finding = finding, .model = model, .is_on_one_model = is_on_one_model};
+    GArray *runs = weigh_runs(regression);
+    struct td_amount means = means_of(finding, runs);
+    regression->question = (struct td_question){.scenario = series->scenario,
+                                                .metric = series->name,
+                                                .unit = series->unit,
+                                                .model = model->model,
+                                                .baseline = means.baseline,
+                                                .candidate = means.candidate,
+                                                .has_changed = !finding->is_past_budget ||
+                                                               model->verdict == TD_REGRESSION ||
+                                                               has_clearly_worsened(finding, model),
+                                                .runs = runs};
+    g_ptr_array_add(regressions, regression);
+}
+
+static void add_finding(GPtrArray *regressions, const struct td_finding *finding)
+{
+    if (!finding->is_past_budget) {
+        const struct td_comparison *deciding = finding->deciding_model;
+        add_regression(regressions, finding, deciding ? deciding : clearest_model(finding),
+                       deciding || finding->all.verdict != TD_REGRESSION);
+        return;
+    }
+    for (guint i = 0; i < finding->models->len; i++)
+        if (td_finding_model(finding, i)->model == finding->worst.model)
+            add_regression(regressions, finding, td_finding_model(finding, i), true);
+}
+
+/* An array of struct regression for each scenario. Both are in order, the worst first. */
+static GPtrArray *find_regressions(const struct td_judgement *judgement)
+{
+    GPtrArray *scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < judgement->findings->len; i++) {
+        const struct td_finding *finding = td_judgement_finding(judgement, i);
+        if (!td_finding_is_gated(finding) || finding->verdict != TD_REGRESSION ||
+            finding->models->len == 0)
+            continue;
+        GPtrArray *regressions = g_hash_table_lookup(by_name, finding->series->scenario);
+        if (!regressions) {
+            regressions = g_ptr_array_new_with_free_func(free_regression);
+            g_hash_table_insert(by_name, (void *)finding->series->scenario, regressions);
+            g_ptr_array_add(scenarios, regressions);
         }
-        g_array_append_vals(cause->parts, part, 1);
+        add_finding(regressions, finding);
     }
+    return scenarios;
 }
 
 static struct td_point nearest_to_level(const struct regression *regression, enum td_role side)
@@ -210,30 +239,31 @@ static void find_typical_run(struct td_gate_result *result, const struct regress
     }
 }
 
-static bool add_explanation(PGconn *db, struct regression *regression,
-                            struct td_gate_result *result, struct td_error *err)
+/* Returns the regression that it chose to explain, or NULL after a failure. */
+static struct regression *add_explanation(PGconn *db, const GPtrArray *regressions,
+                                          struct td_gate_result *result, struct td_error *err)
 {
-    if (!read_traces(db, regression, TD_ROLE_BASELINE, err) ||
+    g_autoptr(GPtrArray) questions = g_ptr_array_new();
+    for (guint i = 0; i < regressions->len; i++)
+        g_ptr_array_add(questions, &((struct regression *)regressions->pdata[i])->question);
+    guint chosen = 0;
+    g_autoptr(td_explanation) explanation =
+        td_answer(&(struct td_inquiry){db, result->texts, err}, questions, &chosen);
+    struct regression *regression = regressions->pdata[chosen];
+    if (!explanation || !read_traces(db, regression, TD_ROLE_BASELINE, err) ||
         !read_traces(db, regression, TD_ROLE_CANDIDATE, err))
-        return false;
-    g_autoptr(GArray) changes = read_changes(db, regression, result->texts, err);
-    if (!changes)
-        return false;
-
-    struct td_explanation *explanation = td_explanation_new();
-    g_ptr_array_add(result->explanations, explanation);
-    explanation->scenario = td_result_text(result, regression->finding->series->scenario);
-    explanation->metric = td_result_text(result, regression->finding->series->name);
-    explanation->model = td_result_text(result, regression->model->model);
+        return NULL;
+    explanation->is_on_one_model =
+        regression->is_on_one_model && regression->finding->models->len > 1;
     for (int side = 0; side < TD_COMPARED_GROUPS; side++)
         find_typical_run(result, regression, (enum td_role)side, &explanation->typical[side]);
-    group_into_causes(explanation, changes);
-    if (changes->len == 0 && has_skewed_costs(regression->finding, regression->model))
+    if (regression->question.runs->len == 0)
         td_result_warn(
             result,
             "no cause is named in scenario \"%s\": the sides ran on devices of different speeds",
             explanation->scenario);
-    return true;
+    g_ptr_array_add(result->explanations, g_steal_pointer(&explanation));
+    return regression;
 }
 
 static bool add_flame_graph(PGconn *db, const struct regression *regression,
@@ -247,22 +277,29 @@ static bool add_flame_graph(PGconn *db, const struct regression *regression,
         !td_read_stacks(db, regression->traces[TD_ROLE_BASELINE], &everything, TD_BASELINE, profile,
                         &sources, err))
         return err->code == TD_E_NOT_FOUND; /* runs need not have a CPU profile */
-    explanation->flame_graph = td_flame_graph_html(profile);
+    explanation->flame_graph = td_named_flame_graph_html(profile, explanation->scenario);
     return true;
 }
 
 bool td_explain(PGconn *db, const struct td_judgement *judgement, bool with_flame_graphs,
                 struct td_gate_result *result, struct td_error *err)
 {
-    g_autoptr(GArray) chosen = choose_regressions(judgement);
-    struct regression *regressions = (struct regression *)chosen->data;
-    for (guint i = 0; i < chosen->len; i++)
-        if (!add_explanation(db, &regressions[i], result, err))
+    g_autoptr(GPtrArray) scenarios = find_regressions(judgement), chosen = g_ptr_array_new();
+    for (guint i = 0; i < scenarios->len; i++) {
+        const GPtrArray *regressions = scenarios->pdata[i];
+        if (regressions->len == 0)
+            continue;
+        struct regression *regression = add_explanation(db, regressions, result, err);
+        if (!regression)
             return false;
+        g_ptr_array_add(chosen, regression);
+    }
     /* Last, so that a failure here costs no scenario its causes. */
-    for (guint i = 0; with_flame_graphs && i < chosen->len; i++)
-        if (!has_skewed_costs(regressions[i].finding, regressions[i].model) &&
-            !add_flame_graph(db, &regressions[i], result->explanations->pdata[i], err))
+    for (guint i = 0; with_flame_graphs && i < chosen->len; i++) {
+        const struct regression *regression = chosen->pdata[i];
+        if (!has_skewed_costs(regression->finding, regression->model) &&
+            !add_flame_graph(db, regression, result->explanations->pdata[i], err))
             return td_fail_within(err, "the flame graph");
+    }
     return true;
 }

@@ -1,26 +1,76 @@
 #include "gate/report/causes.h"
 
+#include "export/page.h"
+#include "gate/report/causes_names.h"
 #include "gate/report/passages.h"
+#include "gate/report/waits.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+#define LEAST_ROW 0.1 /* of the largest change of its kind */
 
 enum {
-    LEAD_CAUSES = 3,
-    FIRST_CAUSE_ROWS = 5,
-    OTHER_CAUSE_ROWS = 3,
+    LEAD_SCENARIOS = 3,
+    LEAD_LINES = 3, /* of one explanation */
+    ROWS_PER_CAUSE = 3,
+    RENAME_ROWS = 5,
+    PATH_NAMES = 8,
 };
+
+static const struct {
+    const char *name, *words;
+} no_functions[] = {
+    [TD_NO_GROWTH] = {"no_growth", "it is past its budget, but did not clearly grow"},
+    [TD_NO_SHARED_DEVICE] = {"devices_differ", "the sides ran on devices of different speeds"},
+    [TD_NO_CPU_METRIC] = {"not_a_cost", "no profile measures it"},
+    [TD_NO_PROFILE] = {"no_profile", "the runs have no CPU profile to compare it with"},
+    [TD_NO_PROCESS] = {"no_process", "it is not known to belong to a profiled process"},
+    [TD_NO_ALLOCATIONS] = {"no_allocations", "the runs did not record its process's allocations"},
+    [TD_NOT_ON_CPU] = {"waited", "it waited longer, or ran on a slower clock"},
+    [TD_NOT_IN_PROFILE] = {"not_in_profile", "what was recorded of its process grew too little"},
+    [TD_NOT_NAMED] = {"no_symbols", "the code that grew has no symbols"},
+    [TD_ALL_OVER] = {"all_over", "its process grew all over, as on a slower device or more input"},
+    [TD_IN_COLLECTOR] = {"collector", "garbage collection grew, but no function's allocations"},
+    [TD_NOTHING_STANDS_OUT] = {"noise", "none stands out from noise with a fifth of the change"},
+};
+
+const char *td_no_function_name(enum td_no_function reason)
+{
+    return no_functions[reason].name;
+}
 
 static const char *say_kind(enum td_cost_kind kind)
 {
     return kind == TD_COST_ALLOCATION_SITE ? "allocation site" : td_cost_kind_name(kind);
 }
 
-static const char *say_part(GPtrArray *pool, const struct td_cost_change *part)
+static const char *say_function(GPtrArray *pool, const char *name)
 {
+    g_autofree char *shortened = td_shorten_function(name);
+    return td_say_quoted(pool, shortened);
+}
+
+static const char *say_name(GPtrArray *pool, enum td_cost_kind kind, const char *name)
+{
+    if (!name || !*name)
+        return "(unnamed)";
+    bool is_code = kind == TD_COST_FUNCTION || kind == TD_COST_ALLOCATION_SITE;
+    return is_code ? say_function(pool, name) : td_say_quoted(pool, name);
+}
+
+static const char *say_part(GPtrArray *pool, const struct td_explanation *explanation,
+                            const struct td_cost_change *part)
+{
+    g_autofree char *link = NULL;
+    if (explanation->flame_graph && part->kind == TD_COST_FUNCTION)
+        link = td_flame_link(&(struct td_flame_target){explanation->scenario, part->measure,
+                                                       part->process, part->name, part->library});
     const char *slash = part->library ? strrchr(part->library, '/') : NULL;
-    const char *file = slash ? slash + 1 : part->library;
-    const char *name = td_say_quoted(pool, part->name);
-    return td_say(pool, "%s%s%s", *name ? name : "(unnamed)", td_say_after(pool, " in ", file),
+    return td_say(pool, "%s%s%s%s", td_say_link(pool, link, say_name(pool, part->kind, part->name)),
+                  part->old_name ? td_say(pool, " (was %s)", say_function(pool, part->old_name))
+                                 : "",
+                  td_say_after(pool, " in ", slash ? slash + 1 : part->library),
                   td_say_after(pool, " of ", part->process));
 }
 
@@ -32,57 +82,82 @@ static const char *say_part_change(GPtrArray *pool, const struct td_cost_change 
     return td_say(pool, "%s (%s)", td_say_rise(pool, part->change, unit), share);
 }
 
-static bool is_memory_unit(const char *unit)
+static const char *say_place(GPtrArray *pool, const struct td_explanation *explanation)
 {
-    return g_str_equal(unit, "bytes");
+    return td_say(pool, "%s%s", td_say_after(pool, " in ", explanation->scenario),
+                  explanation->is_on_one_model ? td_say_after(pool, " on ", explanation->model)
+                                               : "");
 }
 
-static bool is_about_memory(const struct td_explanation *explanation, const GPtrArray *failed)
+static const char *say_source(GPtrArray *pool, const struct td_lead *lead)
 {
-    for (guint i = 0; i < failed->len; i++) {
-        const struct td_metric_result *metric = failed->pdata[i];
-        if (g_str_equal(metric->name, explanation->metric))
-            return is_memory_unit(metric->unit);
-    }
-    return false;
+    if (!lead->line || !lead->source_file)
+        return "";
+    const char *slash = strrchr(lead->source_file, '/');
+    return td_say_after(
+        pool, ", at ",
+        td_say(pool, "%s:%" PRId64, slash ? slash + 1 : lead->source_file, lead->line));
 }
 
-/* NULL if none grew. */
-static const struct td_cost_change *part_that_grew_most(const struct td_cause *cause)
+/* "function F in L of P, +2 ms (+50.0%) cpu-clock per run, at f.c:7: 98% of the change in M" */
+static const char *say_lead_part(GPtrArray *pool, const struct td_explanation *explanation,
+                                 const struct td_lead *lead)
 {
-    for (guint i = 0; i < cause->parts->len; i++) {
-        const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
-        if (part->change > 0)
-            return part;
-    }
-    return NULL;
+    const char *callee =
+        lead->callee ? td_say(pool, ", in its calls of %s", say_function(pool, lead->callee)) : "";
+    const char *collector = lead->collector_change > 0
+                                ? td_say(pool, ", and %s of garbage collection",
+                                         td_say_rise(pool, lead->collector_change, lead->unit))
+                                : "";
+    return td_say(pool, "%s %s, %s %s per run%s%s%s: %.0f%% of the change in %s",
+                  say_kind(lead->part.kind), say_part(pool, explanation, &lead->part),
+                  say_part_change(pool, &lead->part, lead->unit),
+                  td_say_quoted(pool, lead->part.measure), callee, say_source(pool, lead),
+                  collector, lead->share_percent, td_say_quoted(pool, lead->metric));
 }
 
-/* The part that grew most, of the first cause that has one. Time does not explain memory. */
-static const char *say_suspect(GPtrArray *pool, const struct td_explanation *explanation,
-                               bool is_memory)
+static const char *say_first_line(GPtrArray *pool, const struct td_explanation *explanation)
 {
-    for (guint i = 0; i < explanation->causes->len; i++) {
-        const struct td_cause *cause = explanation->causes->pdata[i];
-        const struct td_cost_change *part = part_that_grew_most(cause);
-        if (part && is_memory_unit(cause->unit) == is_memory)
-            return td_say(pool, "Grew most%s: %s %s, %s %s per run",
-                          td_say_after(pool, " in ", explanation->scenario), say_kind(cause->kind),
-                          say_part(pool, part), say_part_change(pool, part, cause->unit),
-                          td_say_quoted(pool, cause->measure));
-    }
-    return NULL;
+    const struct td_lead *lead = td_explanation_lead(explanation);
+    const char *place = say_place(pool, explanation);
+    const char *most =
+        lead ? say_lead_part(pool, explanation, lead) : td_say_wait_lead(pool, explanation->waits);
+    if (td_lead_names_code(lead))
+        return td_say(pool, "Grew most%s: %s%s", place, most,
+                      lead->is_alone ? "; little else ran, so a slower device would look the same"
+                                     : "");
+    const char *start =
+        td_say(pool, "No function explains %s%s", td_say_quoted(pool, explanation->metric), place);
+    const char *reason = no_functions[explanation->no_function].words;
+    if (lead)
+        return td_say(pool, "%s: %s. Grew most: %s", start, reason, most);
+    return most ? td_say(pool, "%s. Grew most: %s", start, most)
+                : td_say(pool, "%s: %s", start, reason);
+}
+
+void td_say_lead(GPtrArray *pool, const struct td_explanation *explanation, GPtrArray *lines)
+{
+    td_add_item(lines, say_first_line(pool, explanation));
+    for (guint i = 1; i < MIN(explanation->leads->len, LEAD_LINES); i++)
+        td_add_item(lines, td_say(pool, "Also grew: %s",
+                                  say_lead_part(pool, explanation, explanation->leads->pdata[i])));
+    const char *wait = td_say_wait_lead(pool, explanation->waits);
+    if (wait && explanation->leads->len > 0)
+        td_add_item(lines, td_say(pool, "Also grew, in %s: %s",
+                                  td_say_quoted(pool, explanation->waits_metric), wait));
 }
 
 void td_say_leads(GPtrArray *pool, const GPtrArray *explanations, const GPtrArray *failed,
                   GPtrArray *lines)
 {
-    for (guint i = 0; i < explanations->len && lines->len < LEAD_CAUSES; i++) {
-        const struct td_explanation *explanation = explanations->pdata[i];
-        const char *suspect = say_suspect(pool, explanation, is_about_memory(explanation, failed));
-        if (suspect)
-            td_add_item(lines, suspect);
-    }
+    for (guint i = 0; i < MIN(explanations->len, LEAD_SCENARIOS); i++)
+        td_say_lead(pool, explanations->pdata[i], lines);
+    const struct td_metric_result *worst = failed->len > 0 ? failed->pdata[0] : NULL;
+    if (explanations->len == 0 && worst && worst->verdict == TD_REGRESSION &&
+        worst->models->len == 0)
+        td_add_item(lines,
+                    td_say(pool, "No function explains %s: no baseline has it to compare with",
+                           td_say_subject(pool, worst)));
 }
 
 static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,
@@ -98,43 +173,107 @@ static const char *say_typical(GPtrArray *pool, const struct td_explanation *exp
                   td_say_after(pool, ", device ", typical->run.device));
 }
 
-static void add_parts(GPtrArray *pool, GPtrArray *cells, const struct td_cause *cause, guint most)
+/* Its innermost callers. */
+static const char *say_path(GPtrArray *pool, const GPtrArray *path)
 {
-    for (guint i = 0; i < MIN(cause->parts->len, most); i++) {
+    guint first = path->len > PATH_NAMES ? path->len - PATH_NAMES : 0;
+    const char *names = first > 0 ? "…" : "";
+    for (guint i = first; i < path->len; i++)
+        names =
+            td_say(pool, "%s%s%s", names, *names ? " → " : "", say_function(pool, path->pdata[i]));
+    return td_say(pool, "Called as: %s", names);
+}
+
+struct table {
+    struct td_outline *outline;
+    const struct td_explanation *explanation;
+    GPtrArray *cells; /* NULL until it has a row */
+};
+
+static void add_row(struct table *table, const char *kind, const struct td_cost_change *part,
+                    const char *unit, bool with_callees)
+{
+    GPtrArray *pool = table->outline->pool;
+    if (!table->cells)
+        table->cells =
+            td_outline_add_table(table->outline, TD_ROW("Kind", "Name", "Measure", "Baseline",
+                                                        "Candidate", "Change per run"));
+    td_add_cells(table->cells, TD_ROW(kind, say_part(pool, table->explanation, part),
+                                      td_say(pool, "%s%s", td_say_quoted(pool, part->measure),
+                                             with_callees ? " with callees" : ""),
+                                      td_say_amount(pool, part->baseline, unit),
+                                      td_say_amount(pool, part->candidate, unit),
+                                      say_part_change(pool, part, unit)));
+}
+
+static bool is_a_lead(const struct td_explanation *explanation, const struct td_cost_change *part)
+{
+    for (guint i = 0; i < explanation->leads->len; i++) {
+        const struct td_cost_change *lead = &((struct td_lead *)explanation->leads->pdata[i])->part;
+        if (lead->kind == part->kind && lead->name == part->name &&
+            lead->process == part->process && g_str_equal(lead->measure, part->measure))
+            return true;
+    }
+    return false;
+}
+
+/* A function that is no lead may grow for another's sake, and in a table it would look guilty. */
+static void add_cause(struct table *table, const struct td_cause *cause)
+{
+    double least = LEAST_ROW * fabs(g_array_index(cause->parts, struct td_cost_change, 0).change);
+    for (guint i = 0; cause->kind != TD_COST_FUNCTION && i < MIN(cause->parts->len, ROWS_PER_CAUSE);
+         i++) {
         const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
-        td_add_cells(cells, TD_ROW(say_kind(cause->kind), say_part(pool, part),
-                                   td_say_quoted(pool, cause->measure),
-                                   td_say_amount(pool, part->baseline, cause->unit),
-                                   td_say_amount(pool, part->candidate, cause->unit),
-                                   say_part_change(pool, part, cause->unit)));
+        if (part->stands_out && fabs(part->change) >= least && !is_a_lead(table->explanation, part))
+            add_row(table, say_kind(cause->kind), part, cause->unit, false);
     }
 }
 
-static void add_causes(struct td_outline *outline, const GPtrArray *causes)
+static void add_table(struct td_outline *outline, const struct td_explanation *explanation)
 {
-    if (causes->len == 0)
-        return;
-    GPtrArray *cells = td_outline_add_table(
-        outline, TD_ROW("Kind", "Name", "Measure", "Baseline", "Candidate", "Change per run"));
-    for (guint i = 0; i < causes->len; i++)
-        add_parts(outline->pool, cells, causes->pdata[i],
-                  i == 0 ? FIRST_CAUSE_ROWS : OTHER_CAUSE_ROWS);
+    struct table table = {outline, explanation, NULL};
+    for (guint i = 0; i < explanation->leads->len; i++) {
+        const struct td_lead *lead = explanation->leads->pdata[i];
+        add_row(&table, say_kind(lead->part.kind), &lead->part, lead->unit, lead->with_callees);
+    }
+    for (guint i = 0; i < explanation->causes->len; i++)
+        add_cause(&table, explanation->causes->pdata[i]);
+}
+
+static void add_renames(GPtrArray *pool, const struct td_explanation *explanation, GPtrArray *lines)
+{
+    const GArray *renames = explanation->renames;
+    for (guint i = 0; i < MIN(renames->len, RENAME_ROWS); i++) {
+        const struct td_cost_change *part = &g_array_index(renames, struct td_cost_change, i);
+        td_add_item(lines,
+                    td_say(pool, "Renamed or replaced: %s is now %s",
+                           say_function(pool, part->old_name), say_function(pool, part->name)));
+    }
+    if (renames->len > RENAME_ROWS)
+        td_add_item(lines, td_say(pool, "And %s",
+                                  td_say_count(pool, renames->len - RENAME_ROWS, "more rename")));
 }
 
 void td_outline_add_explanation(struct td_outline *outline,
                                 const struct td_explanation *explanation)
 {
     GPtrArray *pool = outline->pool;
-    td_outline_add_heading(
-        outline, td_say(pool, "What changed%s", td_say_after(pool, " in ", explanation->scenario)));
-    td_add_cells(td_outline_add_list(outline),
-                 TD_ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
-                        say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
+    td_outline_add_heading(outline, td_say(pool, "What changed%s", say_place(pool, explanation)));
+    GPtrArray *lines = td_outline_add_list(outline);
+    for (guint i = 0; i < explanation->leads->len; i++) {
+        const struct td_lead *lead = explanation->leads->pdata[i];
+        if (lead->path->len > 1)
+            td_add_item(lines, say_path(pool, lead->path));
+    }
+    add_renames(pool, explanation, lines);
+    td_add_cells(lines, TD_ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
+                               say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
+    add_table(outline, explanation);
+    td_outline_add_waits(outline, explanation->waits);
     if (explanation->flame_graph)
         td_add_item(
             td_outline_add_passage(outline,
                                    (struct td_passage){.kind = TD_PASSAGE_FLAME_GRAPH,
                                                        .flame_graph = explanation->flame_graph}),
             td_say(pool, "Stacks of all runs%s", td_say_after(pool, " on ", explanation->model)));
-    add_causes(outline, explanation->causes);
 }

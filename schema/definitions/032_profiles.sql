@@ -12,6 +12,18 @@ CALL store.declare_table('profile_function', 'rollup',
     ['samples', 'bigint', 'How many samples make up self_period.'],
     ['total_samples', 'bigint', 'How many make up total_period.']]);
 
+CALL store.declare_table('profile_line', 'rollup',
+    'One row per event, process, function and source line, for the 1,000 heaviest of an event.',
+    ARRAY[
+    ['event', 'text', 'The sampled event.'],
+    ['process', 'text', 'The process, as in profile_function.'],
+    ['library', 'text', 'The library, as in profile_function.'],
+    ['function', 'text', 'The function, as in profile_function.'],
+    ['source_file', 'text', 'Its file, as in perf_callchain; NULL if unknown.'],
+    ['line', 'integer', 'The line in that file.'],
+    ['self_period', 'bigint', 'Summed period of the samples taken on the line itself.'],
+    ['total_period', 'bigint', 'The same with what it calls. Recursion counts once per sample.']]);
+
 CALL store.declare_table('profile_library', 'rollup',
     'One row per event, process and library of a CPU profile.', ARRAY[
     ['event', 'text', 'The sampled event.'],

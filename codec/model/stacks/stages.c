@@ -165,6 +165,23 @@ static functions find_functions(const struct td_stacks *stacks, struct td_profil
     return found;
 }
 
+typedef TD_VEC(const struct td_line *) lines;
+
+/* By frame id; NULL where none is known. */
+static lines find_lines(const struct td_stacks *stacks)
+{
+    lines found = {0};
+    TD_VEC_RESERVE(stacks->trace->heap, &found, 1);
+    for (size_t i = 0; i < td_dict_count(&stacks->locations); i++) {
+        const struct td_location *location = td_stacks_location(stacks, i);
+        for (size_t frame = 0; frame < td_location_frames(location); frame++)
+            TD_VEC_PUSH(stacks->trace->heap, &found) =
+                location->line_count && location->lines[frame].line ? &location->lines[frame]
+                                                                    : NULL;
+    }
+    return found;
+}
+
 static bool roll_up(struct frames *frames, struct td_error *err)
 {
     const struct td_stacks *stacks = frames->stacks;
@@ -173,18 +190,24 @@ static bool roll_up(struct frames *frames, struct td_error *err)
     struct td_profile_function *missing =
         td_profile_function(profile, td_str(TD_MISSING_CALLERS), td_str(TD_MISSING_CALLERS));
     functions of_frame = find_functions(stacks, profile), of_stack = {0};
+    lines line_of_frame = find_lines(stacks), lines_of_stack = {0};
     for (size_t i = 0; i < stacks->sampled.count; i++) {
         const struct td_sampled_stack *sampled = &stacks->sampled.items[i];
         struct td_stack stack = td_stacks_at(stacks, sampled->recorder, sampled->callchain_id);
         size_t depth = 0;
         const int32_t *ids = frames_of(frames, &stack, &depth);
         TD_VEC_RESERVE(trace->heap, &of_stack, depth + 1);
+        TD_VEC_RESERVE(trace->heap, &lines_of_stack, depth + 1);
         of_stack.items[0] = missing;
-        for (size_t frame = 0; frame < depth; frame++)
+        lines_of_stack.items[0] = NULL;
+        for (size_t frame = 0; frame < depth; frame++) {
             of_stack.items[stack.cut_short + frame] = of_frame.items[ids[frame]];
-        td_profile_add(profile, &(struct td_profile_stack){
-                                    sampled->event, sampled->process, sampled->thread,
-                                    of_stack.items, stack.cut_short + depth, sampled->weight});
+            lines_of_stack.items[stack.cut_short + frame] = line_of_frame.items[ids[frame]];
+        }
+        td_profile_add(profile,
+                       &(struct td_profile_stack){sampled->event, sampled->process, sampled->thread,
+                                                  of_stack.items, stack.cut_short + depth,
+                                                  sampled->weight, lines_of_stack.items});
         if (!check_now_and_then(trace, i, err))
             return false;
     }

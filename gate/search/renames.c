@@ -1,0 +1,133 @@
+#include "gate/search/renames.h"
+
+#include <math.h>
+
+#define LEAST_SIZE 0.005 /* of the profile: smaller functions come and go by chance */
+#define LEAST_LIKENESS 0.5
+
+enum {
+    MOST_PAIRED = 400, /* of each side; only a call tree that is very deep has more */
+};
+
+struct pair {
+    guint old, new;
+    double likeness;
+};
+
+/* Those that only this side has. */
+static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role side)
+{
+    GArray *lone = g_array_new(false, false, sizeof(guint));
+    double least = LEAST_SIZE * td_node_at(profiles, TD_TOP)->total.baseline;
+    for (guint id = TD_FIRST_FUNCTION; id < profiles->functions->len && lone->len < MOST_PAIRED;
+         id++) {
+        const struct td_function *function = td_function_at(profiles, id);
+        struct td_amount total = function->total;
+        double own = side == TD_STORED_BASELINE ? total.baseline : total.candidate;
+        if (function->is_named && own > least && fmin(total.baseline, total.candidate) == 0)
+            g_array_append_val(lone, id);
+    }
+    return lone;
+}
+
+/* The share of the longer name that they have in common at their two ends. */
+static double likeness_of_names(const char *a, const char *b)
+{
+    size_t a_size = strlen(a), b_size = strlen(b), shorter = MIN(a_size, b_size), head = 0,
+           tail = 0;
+    while (head < shorter && a[head] == b[head])
+        head++;
+    while (head + tail < shorter && a[a_size - tail - 1] == b[b_size - tail - 1])
+        tail++;
+    return (double)(head + tail) / (double)MAX(MAX(a_size, b_size), 1);
+}
+
+/* By function: the one that it calls most, or TD_TOP. */
+static guint *find_main_callees(const struct td_profiles *profiles)
+{
+    guint *callees = g_new0(guint, profiles->functions->len);
+    g_autofree double *sizes = g_new0(double, profiles->functions->len);
+    for (guint id = TD_TOP + 1; id < profiles->nodes->len; id++) {
+        const struct td_node *node = td_node_at(profiles, id);
+        guint caller = td_node_at(profiles, node->parent)->function;
+        double size = node->total.baseline + node->total.candidate;
+        if (node->function >= TD_FIRST_FUNCTION && size > sizes[caller]) {
+            sizes[caller] = size;
+            callees[caller] = node->function;
+        }
+    }
+    return callees;
+}
+
+/* A function keeps its caller, and then one of its size, its name or its callee, or a little of
+ * each. A function that is replaced by the standard library's is not renamed. */
+static double likeness_of(const struct td_profiles *profiles, const guint *callees, guint old_id,
+                          guint new_id)
+{
+    const struct td_function *old = td_function_at(profiles, old_id);
+    const struct td_function *new = td_function_at(profiles, new_id);
+    if (old->is_system != new->is_system ||
+        (old->library != new->library && old->name != new->name) ||
+        td_main_caller(profiles, old_id) != td_main_caller(profiles, new_id))
+        return 0;
+    double before = old->total.baseline, after = new->total.candidate;
+    return fmin(before, after) / fmax(before, after) + likeness_of_names(old->name, new->name) +
+           (callees[old_id] != TD_TOP && callees[old_id] == callees[new_id]);
+}
+
+static int likeliest_first(const void *a, const void *b)
+{
+    const struct pair *first = a, *second = b;
+    return (first->likeness < second->likeness) - (first->likeness > second->likeness);
+}
+
+/* Where one function went and one came under a caller, they are a pair unless far apart. */
+static bool is_only_choice(const GArray *pairs, const struct pair *pair)
+{
+    for (guint i = 0; i < pairs->len; i++) {
+        const struct pair *other = &g_array_index(pairs, struct pair, i);
+        if (other != pair && (other->old == pair->old || other->new == pair->new))
+            return false;
+    }
+    return pair->likeness >= LEAST_LIKENESS / 2;
+}
+
+static GArray *find_pairs(const struct td_profiles *profiles)
+{
+    g_autoptr(GArray) gone = find_lone(profiles, TD_STORED_BASELINE);
+    g_autoptr(GArray) come = find_lone(profiles, TD_STORED_CANDIDATE);
+    g_autofree guint *callees = find_main_callees(profiles);
+    GArray *pairs = g_array_new(false, false, sizeof(struct pair));
+    for (guint i = 0; i < gone->len; i++)
+        for (guint j = 0; j < come->len; j++) {
+            struct pair pair = {g_array_index(gone, guint, i), g_array_index(come, guint, j), 0};
+            pair.likeness = likeness_of(profiles, callees, pair.old, pair.new);
+            if (pair.likeness > 0)
+                g_array_append_val(pairs, pair);
+        }
+    g_array_sort(pairs, likeliest_first);
+    return pairs;
+}
+
+static bool merge_once(struct td_profiles *profiles)
+{
+    g_autoptr(GArray) pairs = find_pairs(profiles);
+    g_autofree bool *is_taken = g_new0(bool, profiles->functions->len);
+    bool has_merged = false;
+    for (guint i = 0; i < pairs->len; i++) {
+        const struct pair *pair = &g_array_index(pairs, struct pair, i);
+        if (is_taken[pair->old] || is_taken[pair->new] ||
+            (pair->likeness < LEAST_LIKENESS && !is_only_choice(pairs, pair)))
+            continue;
+        td_profiles_rename(profiles, pair->old, pair->new);
+        has_merged = is_taken[pair->old] = is_taken[pair->new] = true;
+    }
+    return has_merged;
+}
+
+/* The callees of a renamed function have the same caller only once it is merged. */
+void td_merge_renames(struct td_profiles *profiles)
+{
+    while (merge_once(profiles))
+        td_profiles_finish(profiles);
+}
