@@ -17,9 +17,8 @@ static const char sampled_sql[] =
     "  ORDER BY event_type_id LIMIT 1) AS recorded (canonical_name, frequency) ON true"
     " GROUP BY 1, 2, 3, 4 ORDER BY 2, 4, 1";
 
-#define SITES                                                     \
-    RUNS ", LATERAL (SELECT * FROM tracedock.run_allocation_site" \
-         " WHERE run_id = run.run_id AND kind IN ('malloc', 'mmap') OFFSET 0) AS site"
+#define SITES RUNS ", LATERAL (SELECT * FROM tracedock.run_allocation_site(run.run_id)" \
+ " WHERE kind IN ('malloc', 'mmap')) AS site"
 
 static const char allocating_sql[] =
     "SELECT place - 1, kind, kind, process, sum(live_bytes), 0 FROM " SITES

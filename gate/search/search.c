@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define MOST 0.5
+#define NEARLY_ALL 0.85
 #define CONTAINED 0.7 /* of a function's growth, for it to be part of another's */
 
 struct hunt {
@@ -66,7 +67,7 @@ static bool is_origin_with_callees(const struct hunt *hunt, guint id)
 {
     const struct td_function *function = td_function_at(hunt->profiles, id);
     if (!function->is_named || td_is_entry_point(function->name) ||
-        function->total.candidate <= function->self.candidate)
+        td_gain(function->self) >= NEARLY_ALL * td_gain(function->total))
         return false;
     g_autofree double *values = td_function_values(hunt->profiles, id, true);
     struct td_standing standing = td_standing_of(&hunt->field, values);
@@ -183,7 +184,7 @@ static struct td_suspect judge(const struct hunt *hunt, const GArray *blames,
     struct td_standing part = td_standing_of(&field, blame->values);
     struct td_standing total = td_standing_of(&field, totals);
     bool is_caller = blame->function != blame->cost.function;
-    bool shows_total = !has_rival_below && !total.is_alone && total.excess > 0 &&
+    bool shows_total = (is_caller || blame->cost.with_callees || part.excess == 0) && !has_rival_below && !total.is_alone && total.excess > 0 &&
                        td_function_at(profiles, blame->function)->is_named &&
                        td_gain(total.amount) >= CONTAINED * td_gain(part.amount) &&
                        td_gain(part.amount) >= MOST * MOST * td_gain(total.amount);
