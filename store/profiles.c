@@ -3,8 +3,9 @@
 #include "store/array.h"
 
 /* A fresh trace has no statistics, so each query looks a trace's rows up by index. */
-#define RUNS "unnest($1::bigint[]) WITH ORDINALITY AS run (run_id, place)"
-#define TRACES RUNS " JOIN store.run_trace part USING (run_id)"
+#define TRACES                                                    \
+    "unnest($1::bigint[]) WITH ORDINALITY AS run (run_id, place)" \
+    " JOIN store.run_trace part USING (run_id)"
 #define OF_PROCESS "trace_id = part.trace_id AND event = $2 AND process = $3"
 
 static const char sampled_sql[] =
@@ -17,8 +18,9 @@ static const char sampled_sql[] =
     "  ORDER BY event_type_id LIMIT 1) AS recorded (canonical_name, frequency) ON true"
     " GROUP BY 1, 2, 3, 4 ORDER BY 2, 4, 1";
 
-#define SITES RUNS ", LATERAL (SELECT * FROM tracedock.run_allocation_site(run.run_id)" \
- " WHERE kind IN ('malloc', 'mmap')) AS site"
+#define SITES                                                   \
+    TRACES ", LATERAL (SELECT * FROM tracedock.allocation_site" \
+           " WHERE trace_id = part.trace_id AND kind IN ('malloc', 'mmap') OFFSET 0) AS site"
 
 static const char allocating_sql[] =
     "SELECT place - 1, kind, kind, process, sum(live_bytes), 0 FROM " SITES

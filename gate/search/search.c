@@ -184,7 +184,8 @@ static struct td_suspect judge(const struct hunt *hunt, const GArray *blames,
     struct td_standing part = td_standing_of(&field, blame->values);
     struct td_standing total = td_standing_of(&field, totals);
     bool is_caller = blame->function != blame->cost.function;
-    bool shows_total = (is_caller || blame->cost.with_callees || part.excess == 0) && !has_rival_below && !total.is_alone && total.excess > 0 &&
+    bool shows_total = (is_caller || blame->cost.with_callees || part.excess == 0) &&
+                       !has_rival_below && !total.is_alone && total.excess > 0 &&
                        td_function_at(profiles, blame->function)->is_named &&
                        td_gain(total.amount) >= CONTAINED * td_gain(part.amount) &&
                        td_gain(part.amount) >= MOST * MOST * td_gain(total.amount);
