@@ -55,12 +55,15 @@ static void say_findings(GPtrArray *pool, const GPtrArray *metrics, const char *
     }
 }
 
-static void say_let_through(GPtrArray *pool, const GPtrArray *passed, GPtrArray *lines)
+static void say_let_through(struct td_outline *outline, const GPtrArray *passed, GPtrArray *lines)
 {
+    GPtrArray *pool = outline->pool;
     g_autoptr(GPtrArray) worse = g_ptr_array_new();
     for (guint i = 0; i < passed->len; i++)
         if (td_metric_at(passed, i)->let_through_by)
             td_add_item(worse, passed->pdata[i]);
+    for (guint i = 0; i < MIN(worse->len, LEAD_METRICS); i++)
+        g_hash_table_add(outline->featured, worse->pdata[i]);
     say_findings(pool, worse, "Worse, but allowed", lines);
     if (worse->len > LEAD_METRICS)
         td_add_item(lines, td_say(pool, "Also worse, but allowed: %s",
@@ -81,7 +84,7 @@ static void add_findings(struct td_outline *outline, const struct td_gate_result
                                   td_say_count(pool, groups->accepted->len, "metric")));
     bool is_green = td_verdict_is_green(result->verdict);
     if (is_green)
-        say_let_through(pool, groups->passed, lines);
+        say_let_through(outline, groups->passed, lines);
     td_say_sensitivity(pool, groups->passed, is_green, lines);
     if (lines->len > 0)
         g_ptr_array_extend(

@@ -63,7 +63,30 @@ static void append_line(const struct plot *plot, const char *kind, double x)
         plot->html, "<line class=\"%s\" x1=\"%.1f%%\" x2=\"%.1f%%\" y2=\"100%%\"/>", kind, x, x);
 }
 
-static void append_side(const struct plot *plot, enum td_role side)
+static int lowest_first(const void *a, const void *b)
+{
+    const struct dot *first = a, *second = b;
+    return (first->value > second->value) - (first->value < second->value);
+}
+
+/* Of struct dot, in the order in which the arrow keys visit them. */
+static GArray *dots_of(const struct plot *plot)
+{
+    const struct td_model_result *model = plot->model;
+    GArray *dots = g_array_new(false, false, sizeof(struct dot));
+    for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
+        for (size_t i = 0; i < model->sides[side].count; i++) {
+            double value = model->sides[side].values[i];
+            struct dot dot = {value, distance_from(plot->axis, value), (enum td_role)side,
+                              model->run_ids[side][i]};
+            g_array_append_val(dots, dot);
+        }
+    }
+    g_array_sort(dots, lowest_first);
+    return dots;
+}
+
+static void append_side(const struct plot *plot, const GArray *dots, enum td_role side)
 {
     const struct td_model_result *model = plot->model;
     double level = side == TD_ROLE_BASELINE ? model->figures.baseline : model->figures.candidate;
@@ -74,15 +97,18 @@ static void append_side(const struct plot *plot, enum td_role side)
         g_string_append_printf(plot->html,
                                "<line x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"%d\" y2=\"%d\"/>", x, x,
                                y - LEVEL_HALF_HEIGHT, y + LEVEL_HALF_HEIGHT);
-    for (size_t i = 0; i < model->sides[side].count; i++) {
-        double value = model->sides[side].values[i];
-        int lane = (int)(i % DOT_LANES) - DOT_LANES / 2;
+    int drawn = 0;
+    for (guint i = 0; i < dots->len; i++) {
+        const struct dot *dot = &g_array_index(dots, struct dot, i);
+        if (dot->side != side)
+            continue;
+        int lane = drawn++ % DOT_LANES - DOT_LANES / 2;
         g_string_append_printf(plot->html,
                                "<circle%s cx=\"%.1f%%\" cy=\"%d\" r=\"3.5\" data-run=\"%" PRId64
                                "\" data-value=\"%s\"/>",
-                               distance_from(plot->axis, value) > 0 ? " class=\"outlier\"" : "",
-                               place_of(plot, value), y + lane * LANE_HEIGHT,
-                               model->run_ids[side][i], say_value(plot, value));
+                               dot->distance > 0 ? " class=\"outlier\"" : "",
+                               place_of(plot, dot->value), y + lane * LANE_HEIGHT, dot->run_id,
+                               say_value(plot, dot->value));
     }
     g_string_append(plot->html, "</g>");
 }
@@ -93,24 +119,19 @@ static int farthest_first(const void *a, const void *b)
     return (first->distance < second->distance) - (first->distance > second->distance);
 }
 
-static GArray *outliers_of(const struct td_model_result *model, struct td_axis axis)
+static GArray *outliers_of(const GArray *dots)
 {
-    GArray *dots = g_array_new(false, false, sizeof(struct dot));
-    for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
-        for (size_t i = 0; i < model->sides[side].count; i++) {
-            double value = model->sides[side].values[i];
-            struct dot dot = {value, distance_from(axis, value), (enum td_role)side,
-                              model->run_ids[side][i]};
-            if (dot.distance > 0)
-                g_array_append_val(dots, dot);
-        }
-    }
-    g_array_sort(dots, farthest_first);
-    return dots;
+    GArray *outliers = g_array_new(false, false, sizeof(struct dot));
+    for (guint i = 0; i < dots->len; i++)
+        if (g_array_index(dots, struct dot, i).distance > 0)
+            g_array_append_val(outliers, g_array_index(dots, struct dot, i));
+    g_array_sort(outliers, farthest_first);
+    return outliers;
 }
 
-static void name_outliers(const struct plot *plot, const GArray *outliers)
+static void name_outliers(const struct plot *plot, const GArray *dots)
 {
+    g_autoptr(GArray) outliers = outliers_of(dots);
     GPtrArray *pool = plot->pool;
     const char *names = "";
     for (guint i = 0; i < MIN(outliers->len, NAMED_OUTLIERS); i++) {
@@ -166,12 +187,9 @@ static void append_model(struct plot *plot)
 {
     double budget = plot->metric->budget;
     plot->axis = axis_of(plot->model, budget);
-    g_autoptr(GArray) outliers = outliers_of(plot->model, plot->axis);
-    bool is_cut_below = false, is_cut_above = false;
-    for (guint i = 0; i < outliers->len; i++) {
-        is_cut_below |= g_array_index(outliers, struct dot, i).value < plot->axis.low;
-        is_cut_above |= g_array_index(outliers, struct dot, i).value > plot->axis.high;
-    }
+    g_autoptr(GArray) dots = dots_of(plot);
+    bool is_cut_below = g_array_index(dots, struct dot, 0).value < plot->axis.low;
+    bool is_cut_above = g_array_index(dots, struct dot, dots->len - 1).value > plot->axis.high;
     plot->left = MARGIN + (is_cut_below ? GUTTER : 0);
     plot->right = 100 - MARGIN - (is_cut_above ? GUTTER : 0);
 
@@ -184,13 +202,13 @@ static void append_model(struct plot *plot)
         append_line(plot, "cut", 100 - MARGIN - GUTTER / 2.0);
     if (!isnan(budget) && distance_from(plot->axis, budget) == 0)
         append_line(plot, "budget", place_of(plot, budget));
-    append_side(plot, TD_ROLE_BASELINE);
-    append_side(plot, TD_ROLE_CANDIDATE);
+    append_side(plot, dots, TD_ROLE_BASELINE);
+    append_side(plot, dots, TD_ROLE_CANDIDATE);
     g_string_append_printf(plot->html,
                            "</svg></div><p class=\"axis%s%s\"><span>%s</span><span>%s</span></p>\n",
                            is_cut_below ? " cut-below" : "", is_cut_above ? " cut-above" : "",
                            say_value(plot, plot->axis.low), say_value(plot, plot->axis.high));
-    name_outliers(plot, outliers);
+    name_outliers(plot, dots);
 }
 
 void td_append_plot(GString *html, const struct td_gate_result *result,

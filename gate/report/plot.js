@@ -24,34 +24,34 @@
     card.replaceChildren(title, facts);
   }
 
-  // The run is marked in every plot, which shows whether it was odd throughout.
-  function mark(dot, isChosen) {
-    for (const same of document.querySelectorAll(`circle[data-run="${dot.dataset.run}"]`))
-      same.classList.toggle('chosen', isChosen);
+  let marked = [];
+
+  // A pinned run is marked in every plot, which shows whether it was odd throughout.
+  function mark(dot, pins) {
+    for (const each of marked) each.classList.remove('chosen');
+    marked = !dot ? [] : pins ? document.querySelectorAll(`circle[data-run="${dot.dataset.run}"]`) : [dot];
+    for (const each of marked) each.classList.add('chosen');
   }
 
   function show(dot, pins) {
-    isPinned = pins;
-    card.classList.toggle('pinned', pins);
-    if (dot === shown) return;
-    if (shown) mark(shown, false);
-    shown = dot;
+    if (dot === shown && pins === isPinned) return;
+    [shown, isPinned] = [dot, pins];
+    mark(dot, pins);
     if (!dot) return card.remove();
-    mark(dot, true);
-    // A live region speaks only of what changes after it is in place.
+    card.classList.toggle('pinned', pins);
     if (card.parentNode !== dot.closest('.plot')) dot.closest('.plot').append(card);
     describe(dot);
   }
 
-  const xOf = dot => dot.cx.baseVal.value;
+  const xOf = dot => parseFloat(dot.getAttribute('cx')) / 100; // a share of the width
   const least = (dots, cost) => dots.reduce((best, dot) => (cost(dot) < cost(best) ? dot : best));
-  const dotsIn = parent => [...parent.querySelectorAll('circle')].sort((a, b) => xOf(a) - xOf(b));
+  const dotsIn = parent => [...parent.querySelectorAll('circle')]; // each side's lowest first
 
   // A finger is far wider than a dot.
   function nearest(svg, event) {
     const box = svg.getBoundingClientRect();
-    return least(dotsIn(svg), dot =>
-      Math.hypot(box.x + xOf(dot) - event.clientX, box.y + dot.cy.baseVal.value - event.clientY));
+    const [x, y] = [event.clientX - box.x, event.clientY - box.y];
+    return least(dotsIn(svg), dot => Math.hypot(xOf(dot) * box.width - x, dot.getAttribute('cy') - y));
   }
 
   function dotAfterKey(svg, key) {

@@ -151,7 +151,7 @@ def test_the_one_model_that_regressed_comes_first(report):
         assert "+31.0%" in page.locator("tr[data-kind=regression]").first.inner_text()
         assert page.locator("figure p").first.inner_text().split()[:2] == ["tablet", "+31.0%"]
         page.locator("figure .candidate circle").first.click()
-        assert card(page).items() >= {"title": "131.1, candidate", "Build": "b", "Device": "tablet-0"}.items()
+        assert card(page).items() >= {"title": "130, candidate", "Build": "b", "Device": "tablet-1"}.items()
         assert "Trace" not in card(page)
 
 
