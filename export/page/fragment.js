@@ -40,7 +40,7 @@ function parseFragment(fragment, firstGraph) {
 }
 
 function formatFragment({ anchor, graphs }) {
-  const parts = anchor ? [encodeURIComponent(anchor)] : [];
+  const parts = anchor ? [encodeURIComponent(anchor).replace(/%3A|%2F/g, decodeURIComponent)] : [];
   for (const [graph, settings] of graphs) {
     const pairs = SETTINGS.flatMap(key => [settings[key] ?? []].flat().map(value => [key, value]));
     if (pairs.length) parts.push(new URLSearchParams(graph ? [["graph", graph], ...pairs] : pairs));
