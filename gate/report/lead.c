@@ -32,13 +32,15 @@ static void add_titles(struct td_outline *outline, const struct td_gate_result *
                say_builds(pool, result->candidate.builds, TD_ROLE_CANDIDATE),
                result->only_budgets ? "its budgets"
                                     : say_builds(pool, result->baseline.builds, TD_ROLE_BASELINE));
+    guint gated = groups->failed->len + groups->accepted->len + groups->passed->len;
+    const char *against = result->only_budgets
+                              ? ""
+                              : td_say(pool, " against %zu, with %zu of history",
+                                       result->baseline.runs, result->history.runs);
     outline->subtitle =
-        td_say(pool, "%u of %s failed. %s against %zu, with %zu of history; %u left out.",
-               groups->failed->len,
-               td_say_count(pool, groups->failed->len + groups->accepted->len + groups->passed->len,
-                            "gated metric"),
-               td_say_count(pool, result->candidate.runs, "run"), result->baseline.runs,
-               result->history.runs, result->left_out->len);
+        td_say(pool, "%u of %s failed. %s%s; %u left out.", groups->failed->len,
+               td_say_count(pool, gated, "gated metric"),
+               td_say_count(pool, result->candidate.runs, "run"), against, result->left_out->len);
 }
 
 /* A line for each of the first few, which begins with `prefix` or else the verdict. */

@@ -13,12 +13,13 @@ static void add_row(struct td_outline *outline, GPtrArray *cells,
     GPtrArray *pool = outline->pool;
     const struct td_figures *figures = td_deciding_figures(metric);
     const char *unit = metric->unit, *note = td_say_note(pool, metric);
+    const char *mark = g_str_has_prefix(note, TD_QUOTE) ? ": " : "; "; /* before a reason, or not */
     const char *anchor = td_metric_anchor(pool, metric);
     bool has_plot = g_hash_table_contains(outline->plotted, metric);
     const char *subject = td_say_link_to(pool, has_plot ? td_plot_anchor(pool, metric) : anchor,
                                          td_say_subject(pool, metric));
     td_add_cells(cells, TD_ROW(td_verdict_name(metric->verdict),
-                               td_say(pool, "%s%s%s", subject, *note ? ": " : "", note),
+                               td_say(pool, "%s%s%s", subject, *note ? mark : "", note),
                                td_say_amount(pool, figures->baseline, unit),
                                td_say_amount(pool, figures->candidate, unit),
                                td_say_change(pool, figures->change, unit),

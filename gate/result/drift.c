@@ -36,12 +36,13 @@ static bool is_excused(const struct td_finding *finding)
 
 void td_result_warn_of_drift(struct td_gate_result *result, const struct td_judgement *judgement)
 {
-    size_t without_history = 0;
+    size_t tested = 0, without_history = 0;
     for (guint i = 0; i < judgement->findings->len; i++) {
         const struct td_finding *finding = td_judgement_finding(judgement, i);
         if (!td_finding_is_gated(finding) || !finding->all.is_tested)
             continue;
         const struct td_series *series = finding->series;
+        tested++;
         without_history += lacks_history(finding);
         if (is_excused(finding))
             td_result_warn(result,
@@ -53,5 +54,5 @@ void td_result_warn_of_drift(struct td_gate_result *result, const struct td_judg
         td_result_warn(result,
                        "too little history (under %d earlier builds) for %zu of %zu tested "
                        "metrics: drift between builds is unknown, and can look like a change",
-                       TD_LEAST_HISTORY_BUILDS, without_history, judgement->tested);
+                       TD_LEAST_HISTORY_BUILDS, without_history, tested);
 }

@@ -109,7 +109,9 @@ def test_a_budget_leads_with_the_model_that_is_past_it(gate):
     [metric] = json.loads(gate(rows, "--json", policy=policy))["metrics"]
     assert (metric["deciding_model"], metric["budget"], metric["past_budget"]) == ("tablet", 100.09, True)
     assert json.loads(gate(rows, "--json", policy=policy, builds=("--candidate", "b")))["only_budgets"]
-    assert "within the budget of 120" in gate(rows, policy={"metrics": [{"name": "frame", "budget": 120}]})
+    within = gate(rows, policy={"metrics": [{"name": "frame", "budget": 120}]})
+    assert "within the budget of 120" in within
+    assert "for 1 of 1 tested metrics" in within
 
 
 @pytest.mark.parametrize(
@@ -302,3 +304,10 @@ def test_the_page_shows_runs_causes_and_the_flame_graph(farm, tracedock, tmp_pat
         assert (len(before), len(after)) == (3, 3)
         assert max(before) + 100 < min(after)
         assert "per run (+" in page.locator(".flame-summary").inner_text()
+
+        for cause in (".lead a", "tr[data-kind=function] a"):
+            page.locator(cause).first.click()
+            assert page.locator(".flame-summary").inner_text().startswith(scenario.PLANTED_FUNCTION)
+            assert 0 <= page.locator(".flame-summary").bounding_box()["y"] < page.viewport_size["height"]
+            page.go_back()
+            page.locator(".flame-summary", has_text="all:").wait_for()
