@@ -90,7 +90,7 @@ static void append_table(const struct page *page, const struct td_passage *table
         g_string_append_printf(page->html, "<th>%s</th>",
                                td_html_of(page->pool, td_passage_cell(table, 0, column)));
     g_string_append(page->html, "</tr></thead>\n");
-    for (guint row = 1; row < table->items->len / table->columns; row++)
+    for (guint row = 1; row * table->columns < table->items->len; row++)
         append_row(page, table, row);
     g_string_append(page->html, "</table></div>\n");
 }

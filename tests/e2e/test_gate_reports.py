@@ -248,7 +248,9 @@ def test_hostile_functions_and_builds_stay_text(ingest, tracedock, tmp_path):
             profile.comm(100, 100, "<i>@app")
             address = profile.library([100], "/lib/<u>|.so", 0x10000, list(HOSTILE))
             for rank, name in enumerate(HOSTILE):
-                profile.sample(1000 + rank, 100, 100, [address[name]], period=factor ** (rank == 0) * (20 - rank) * 10**7 + run)
+                profile.sample(
+                    1000 + rank, 100, 100, [address[name]], period=factor ** (rank == 0) * (20 - rank) * 10**7 + run
+                )
             ingest(profile.encode(), "--build", build)
     flags = ("gate", "--baseline", builds[0], "--candidate", builds[1], "--report", tmp_path / "report.html")
     text, markdown, junit = (
