@@ -31,7 +31,7 @@ static const struct {
     [TD_NOT_IN_PROFILE] = {"not_in_profile", "what was recorded of its process grew too little"},
     [TD_NOT_NAMED] = {"no_symbols", "the code that grew has no symbols"},
     [TD_ALL_OVER] = {"all_over", "its process grew all over, as on a slower device or more input"},
-    [TD_IN_COLLECTOR] = {"collector", "garbage collection grew, but no function's allocations"},
+    [TD_IN_COLLECTOR] = {"collector", "Go's collector or scheduler grew, but nobody's allocations"},
     [TD_NOTHING_STANDS_OUT] = {"noise", "none stands out from noise with a fifth of the change"},
 };
 
@@ -154,10 +154,12 @@ void td_say_leads(GPtrArray *pool, const GPtrArray *explanations, const GPtrArra
         td_say_lead(pool, explanations->pdata[i], lines);
     const struct td_metric_result *worst = failed->len > 0 ? failed->pdata[0] : NULL;
     if (explanations->len == 0 && worst && worst->verdict == TD_REGRESSION &&
-        worst->models->len == 0)
-        td_add_item(lines,
-                    td_say(pool, "No function explains %s: no baseline has it to compare with",
-                           td_say_subject(pool, worst)));
+        (worst->models->len == 0 || worst->is_past_budget))
+        td_add_item(
+            lines,
+            td_say(pool,
+                   "No function explains %s: there is no profile of a baseline to compare with",
+                   td_say_subject(pool, worst)));
 }
 
 static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,

@@ -4,8 +4,8 @@
 
 /* Shares of the function's growth. */
 #define MOST 0.5
-#define MOST_FOR_TWO 0.75
-#define NEARLY_ALL 0.85
+#define BY_FAR_MOST 0.75
+#define NEARLY_ALL 0.9
 
 #define SAME_PACE 0.5    /* of a callee's rate of growth, for the rest to have grown with it */
 #define LEAST_STEADY 0.2 /* of the function, to show that two callees grew by themselves */
@@ -62,13 +62,15 @@ static bool rest_clearly_grew(const struct below *below, guint callee)
     return td_growth_of(profiles->runs, values).chance < CHANCE;
 }
 
+/* If the rest grew at the callee's pace, the function does more of everything. */
 static bool is_one_callees(const struct below *below, struct td_amount whole)
 {
     guint callee = grew_most(below, below->total, TD_TOP);
     struct td_amount part = below->total[callee];
     double share = td_gain(part) / td_gain(whole);
-    return share >= MOST && (td_lags(td_minus(whole, part), part, SAME_PACE) ||
-                             (share >= NEARLY_ALL && !rest_clearly_grew(below, callee)));
+    return share >= NEARLY_ALL ||
+           (share >= MOST && td_lags(td_minus(whole, part), part, SAME_PACE)) ||
+           (share >= BY_FAR_MOST && !rest_clearly_grew(below, callee));
 }
 
 static bool is_two_callees(const struct below *below, struct td_amount whole)
@@ -77,7 +79,7 @@ static bool is_two_callees(const struct below *below, struct td_amount whole)
     struct td_amount both =
         td_plus(below->self[first], below->self[grew_most(below, below->self, first)]);
     struct td_amount rest = td_minus(whole, both);
-    return td_gain(both) >= MOST_FOR_TWO * td_gain(whole) &&
+    return td_gain(both) >= BY_FAR_MOST * td_gain(whole) &&
            rest.baseline >= LEAST_STEADY * whole.baseline && td_lags(rest, both, SAME_PACE);
 }
 

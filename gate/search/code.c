@@ -91,7 +91,7 @@ bool td_is_entry_point(const char *function)
 bool td_is_collector(const char *function)
 {
     static const char *const roots[] = {"runtime.gcBgMarkWorker*", "runtime.bgsweep",
-                                        "runtime.bgscavenge", NULL};
+                                        "runtime.bgscavenge", "runtime.mcall", NULL};
     return g_str_has_prefix(function, "runtime.") && matches_any(roots, function);
 }
 

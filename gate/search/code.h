@@ -11,7 +11,8 @@ bool td_is_system_code(const char *library, const char *function);
 /* `main` and its like: all of a program is under them. */
 bool td_is_entry_point(const char *function);
 
-/* The outermost functions of the threads on which Go collects garbage. */
+/* The outermost functions of the stacks on which Go collects garbage, and on which its scheduler
+ * switches to and from that work. */
 bool td_is_collector(const char *function);
 
 /* Where Go's allocations go through, which make that work. */

@@ -82,13 +82,25 @@ static int largest_cost_first(const void *a, const void *b, void *profiles)
     return (first < second) - (first > second);
 }
 
+/* Beyond the tree's cut a function's callers are unknown, so they are taken to be where the cut
+ * part grew enough. */
+static bool may_be_within(const struct td_profiles *profiles, struct td_cost cost,
+                          const bool *nodes)
+{
+    double gain = td_gain(amount_of(profiles, cost));
+    double cut = gain_at(profiles, (struct td_cost){TD_CUT_CALLEES, false}, nodes);
+    return gain_at(profiles, cost, nodes) +
+               CLAMP(cut, 0, fmax(gain - gain_at(profiles, cost, NULL), 0)) >=
+           CONTAINED * gain;
+}
+
 static void drop_contained(const struct td_profiles *profiles, GArray *origins)
 {
     for (guint i = 0; i < origins->len; i++) {
         struct td_cost outer = g_array_index(origins, struct td_cost, i);
         g_autofree bool *nodes = td_nodes_under(profiles, outer.function);
         for (guint j = origins->len - 1; outer.with_callees && j > i; j--)
-            if (is_within(profiles, g_array_index(origins, struct td_cost, j), nodes))
+            if (may_be_within(profiles, g_array_index(origins, struct td_cost, j), nodes))
                 g_array_remove_index(origins, j);
     }
 }
@@ -243,13 +255,13 @@ static double *values_outside(const struct td_profiles *profiles, const bool *no
     return td_node_values(profiles, others);
 }
 
-/* Any that is large enough could have been the one that noise raised. */
-static guint count_searched(const struct td_profiles *profiles, double least_gain)
+/* Noise could have raised any that is large enough, in its amount or in its share. */
+static guint count_tests(const struct td_profiles *profiles, double least_gain)
 {
     guint count = 0;
     for (guint id = TD_FIRST_FUNCTION; id < profiles->functions->len; id++)
         count += td_function_at(profiles, id)->total.candidate >= least_gain;
-    return MAX(count, 1);
+    return 2 * MAX(count, 1);
 }
 
 /* Whether nearly all of the cost is in functions that grew at about the pace of the whole. */
@@ -282,7 +294,7 @@ GArray *td_find_suspects(const struct td_profiles *profiles, struct td_search se
     double collector_gain = fmax(td_gain(td_growth_of(profiles->runs, collected).amount), 0);
     double least_gain = TD_LEAST_SUSPECT_SHARE *
                         fmax(search.change - collector_gain, TD_LEAST_LEAD_SHARE * search.change);
-    double chance = TD_FALSE_LEAD_RATE / count_searched(profiles, least_gain);
+    double chance = TD_FALSE_LEAD_RATE / count_tests(profiles, least_gain);
     struct hunt hunt = {.profiles = profiles,
                         .field = {profiles->runs, whole, no_rivals, chance, search.is_time},
                         .least_gain = least_gain,

@@ -5,6 +5,7 @@
 #define LEAST_REST 0.1   /* of the process, for each rival that is left out of it, or for none */
 #define LEAST_EXCESS 0.5 /* of a cost's own growth */
 #define REST_GREW 0.25   /* its share of the growth from which on the device may be slower */
+#define DEVICE_PACE 0.1  /* the least that a slower device slows the rest, against any one cost */
 #define WEAK_CHANCE 0.05
 
 enum {
@@ -35,7 +36,8 @@ static double excess_among(const struct td_field *field, const double *values,
     struct td_growth rest = td_growth_of(field->runs, rest_values);
     double excess = excess_over(growth.amount, rest.amount);
     double both = td_gain(growth.amount) + td_gain(rest.amount);
-    bool has_rest_grown = rest.chance < WEAK_CHANCE && td_gain(rest.amount) > REST_GREW * both;
+    bool has_rest_grown = rest.chance < WEAK_CHANCE && td_gain(rest.amount) > REST_GREW * both &&
+                          !td_lags(rest.amount, growth.amount, DEVICE_PACE);
     return has_rest_grown && excess < LEAST_EXCESS * both ? 0 : excess;
 }
 
