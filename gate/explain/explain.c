@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#define LEAST_GROWTH 0.02      /* of a metric that is past its budget, to look for a cause */
 #define MOST_DEVICE_SHARE 0.25 /* of a regression, that devices may add to the parts' changes */
 
 /* A regression to explain, on the model that shows it best. */
@@ -139,13 +140,13 @@ static struct td_amount means_of(const struct td_finding *finding, const GArray 
                               sums[TD_STORED_CANDIDATE] / weights[TD_STORED_CANDIDATE]};
 }
 
-/* A budget can be passed by what has always been there, or by what noise adds to it. */
+/* A budget can be passed by what has always been there, or by what noise adds to it. The rule's
+ * floors do not hold against a budget, but a drift between builds is no function's fault. */
 static bool has_clearly_worsened(const struct td_finding *finding,
                                  const struct td_comparison *model)
 {
-    double worsening = td_worsening(finding, model);
-    return model->is_tested && worsening > model->half_width &&
-           worsening > td_tolerated_worsening(finding, model);
+    return model->is_tested && td_worsening(finding, model) > model->half_width &&
+           td_relative_worsening(finding, model) > LEAST_GROWTH;
 }
 
 static void add_regression(GPtrArray *regressions, const struct td_finding *finding,

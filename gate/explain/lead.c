@@ -9,7 +9,7 @@
 
 /* Of a metric that holds only some of a process's cost. What grew by more lies mostly outside it.
  */
-#define MOST_SHARE 3.0
+#define MOST_SHARE 1.5
 #define MOST 0.5
 
 enum {
@@ -161,13 +161,36 @@ static bool may_lead(const struct search *search, const struct td_suspect *suspe
     const struct td_function *function = td_function_at(search->profiles, suspect->function);
     if (search->source == TD_SLICE_TIMES)
         return share >= MOST && g_str_equal(function->name, search->subject->slice);
-    bool is_first = search->explanation->leads->len == 0;
+
     bool is_placed = function->is_named ? !g_str_equal(function->name, "[other]")
                                         : search->source == TD_FUNCTION_COSTS &&
                                               !g_str_equal(function->library, function->name);
-    return is_placed && share >= (is_first ? TD_LEAST_LEAD_SHARE : TD_LEAST_SUSPECT_SHARE) &&
-           (search->subject->is_direct || share <= MOST_SHARE) &&
+    return is_placed && share >= TD_LEAST_LEAD_SHARE &&
            !(suspect->is_alone && search->scope->others_kept_pace);
+}
+
+static double share_of(const struct search *search, const struct td_suspect *suspect)
+{
+    return gain_within_subject(search, suspect) / search->scope->change;
+}
+
+/* A profile does not say which of its growth lies within a slice or a thread. So the suspects must
+ * fit into the metric's change, unless there is only one and the time is known to be running. */
+static void keep_what_fits(const struct search *search, GArray *suspects)
+{
+    if (search->subject->is_direct || search->source == TD_SLICE_TIMES ||
+        (suspects->len == 1 && search->subject->is_running))
+        return;
+    double shares = 0;
+    for (guint i = suspects->len; i-- > 0;) {
+        double share = share_of(search, &g_array_index(suspects, struct td_suspect, i));
+        if (share > MOST_SHARE)
+            g_array_remove_index(suspects, i);
+        else
+            shares += share;
+    }
+    if (shares > MOST_SHARE)
+        g_array_set_size(suspects, 0);
 }
 
 static bool run_search(struct search search, struct td_profile_cache *cache,
@@ -186,13 +209,19 @@ static bool run_search(struct search search, struct td_profile_cache *cache,
     enum td_search_miss miss = TD_MISS_NOISE;
     struct td_search wanted = {search.scope->change, search.subject->kind != TD_ABOUT_MEMORY};
     g_autoptr(GArray) suspects = td_find_suspects(search.profiles, wanted, &miss);
+    *why_none = suspects->len > 0 ? TD_NOT_WITHIN : reasons[miss];
+    keep_what_fits(&search, suspects);
     for (guint i = 0; i < MIN(suspects->len, MOST_LEADS); i++) {
         const struct td_suspect *suspect = &g_array_index(suspects, struct td_suspect, i);
-        double share = gain_within_subject(&search, suspect) / wanted.change;
+        double share = share_of(&search, suspect);
+        if (i == 0 && !td_function_at(search.profiles, suspect->function)->is_named)
+            *why_none = TD_NOT_NAMED;
+        else if (suspect->is_alone && search.scope->others_kept_pace)
+            *why_none = TD_ALL_OVER;
         if (may_lead(&search, suspect, share) && !add_lead(&search, suspect, share))
             return false;
     }
-    *why_none = search.explanation->leads->len > 0 ? TD_NOT_NAMED : reasons[miss];
+
     return true;
 }
 

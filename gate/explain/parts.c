@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define CHANCE 0.005 /* 5% over the parts of a cause */
+
 enum {
     PARTS_PER_CAUSE = 10,
 };
@@ -68,7 +70,7 @@ static bool stands_out(const GArray *runs, double *values, double change)
 {
     for (guint i = 0; change < 0 && i < runs->len; i++)
         values[i] = -values[i];
-    return td_growth_of(runs, values).chance < TD_FALSE_LEAD_RATE / PARTS_PER_CAUSE;
+    return td_growth_of(runs, values).chance < CHANCE;
 }
 
 static int largest_first(const void *a, const void *b)

@@ -161,6 +161,7 @@ static bool convert_change(const struct td_inquiry *inquiry, const struct td_que
 {
     double rate = 1, count = 1;
     bool is_in_cycles = subject->kind == TD_ABOUT_TIME &&
+                        !g_str_equal(td_unit_of_event(stretch.rows->measure), "ns") &&
                         !g_str_equal(td_unit_of_event(stretch.rows->canonical_name), "ns");
     if ((is_in_cycles && !find_rate(inquiry, question, stretch, &rate)) ||
         (subject->count_metric &&

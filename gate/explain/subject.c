@@ -21,7 +21,7 @@ static const struct family {
     struct td_subject subject; /* with only a prefix for its count */
 } families[] = {
     {"cpu_time/", PROCESS, {TD_ABOUT_TIME, .is_direct = true}},
-    {"thread_cpu_time/", PROCESS_AND_MORE, {.kind = TD_ABOUT_TIME}},
+    {"thread_cpu_time/", PROCESS_AND_MORE, {TD_ABOUT_TIME, .is_running = true}},
     {"period/", EVENT_AND_PROCESS, {TD_ABOUT_EVENT, .is_direct = true}},
     {"startup/", PROCESS_AND_MORE, {.kind = TD_ABOUT_TIME}},
     {"slice_sum/", SLICE, {.kind = TD_ABOUT_TIME}},
@@ -96,7 +96,8 @@ static struct td_subject defined_subject(const struct td_question *question,
     struct td_subject subject = {.process = defined->process,
                                  .process_match = TD_PROCESS_MATCHES,
                                  .function = defined->function,
-                                 .library = defined->library};
+                                 .library = defined->library,
+                                 .is_running = g_strcmp0(defined->measure, "cpu_time") == 0};
     if (g_strcmp0(defined->kind, "profile") == 0 && g_strcmp0(defined->measure, "samples") != 0) {
         subject.kind = TD_ABOUT_EVENT;
         subject.measure = defined->event;
@@ -122,6 +123,7 @@ bool td_find_subject(const struct td_inquiry *inquiry, const struct td_question 
     *subject = family ? built_in_subject(inquiry, family, question->metric)
                       : defined_subject(question, &defined);
     if (waits && waits->subject != TD_SUBJECT_NONE && waits->process) {
+        subject->is_running |= waits->is_the_metric && waits->parts[TD_PART_RUNNING].stands_out;
         subject->process = waits->process;
         subject->process_match = TD_PROCESS_IS;
     }

@@ -15,7 +15,8 @@ enum td_subject_kind {
 /* What is not known is NULL. */
 struct td_subject {
     enum td_subject_kind kind;
-    bool is_direct; /* all of the process's cost is in the metric, and nothing else */
+    bool is_direct;  /* all of the process's cost is in the metric, and nothing else */
+    bool is_running; /* what it grew by is known to be in the profile */
     /* An event's canonical name or a kind of allocation, perhaps followed by "/" and more. */
     const char *measure;
     const char *process;

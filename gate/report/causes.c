@@ -29,6 +29,7 @@ static const struct {
     [TD_NO_ALLOCATIONS] = {"no_allocations", "the runs did not record its process's allocations"},
     [TD_NOT_ON_CPU] = {"waited", "it waited longer, or ran on a slower clock"},
     [TD_NOT_IN_PROFILE] = {"not_in_profile", "what was recorded of its process grew too little"},
+    [TD_NOT_WITHIN] = {"not_within", "what grew in its process is not known to lie within it"},
     [TD_NOT_NAMED] = {"no_symbols", "the code that grew has no symbols"},
     [TD_ALL_OVER] = {"all_over", "its process grew all over, as on a slower device or more input"},
     [TD_IN_COLLECTOR] = {"collector", "Go's collector or scheduler grew, but nobody's allocations"},

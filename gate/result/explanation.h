@@ -48,6 +48,7 @@ enum td_no_function {
     TD_NO_ALLOCATIONS,
     TD_NOT_ON_CPU,
     TD_NOT_IN_PROFILE,
+    TD_NOT_WITHIN,
     TD_NOT_NAMED,
     TD_ALL_OVER,
     TD_IN_COLLECTOR,

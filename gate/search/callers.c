@@ -14,6 +14,7 @@
 /* Of the rate of growth under the one caller, for the others to count as steady. */
 #define STEADY_PACE (1.0 / 3)
 #define STEADY_PACE_OF_SYSTEM 0.5
+#define MOST_RATE 3 /* taken for a call that is new, or all but */
 #define CHANCE 0.05
 
 /* One of the cost's nodes, and how far up its stack the search has come. */
@@ -25,8 +26,9 @@ struct call {
 struct climb {
     const struct td_profiles *profiles;
     struct td_cost cost;
-    GArray *calls;   /* of struct call: those under the chain of callers so far */
-    bool *is_passed; /* by function: it is on that chain */
+    GArray *calls;          /* of struct call: those under the chain of callers so far */
+    bool *is_passed;        /* by function: it is on that chain */
+    bool has_left_function; /* the chain has a caller */
 };
 
 static struct call *call_at(const struct climb *climb, guint index)
@@ -103,19 +105,50 @@ static double *values_of(const struct climb *climb, guint caller, bool are_its)
 }
 
 /* Callers with few samples may seem steady by chance. So they must clearly fall short of what they
- * would cost if the function itself were slower. */
-static bool others_are_steady(const struct climb *climb, guint caller, struct td_amount its,
-                              struct td_amount all)
+ * would cost if the function itself were slower. It spoils `others`, which are by run. */
+static bool are_steady(const GArray *runs, double *others, struct td_amount its)
 {
-    struct td_amount others = td_minus(all, its);
-    if (others.baseline <= LEAST_OTHERS * all.baseline || !td_lags(others, its, STEADY_PACE))
+    struct td_amount amount = td_growth_of(runs, others).amount;
+    if (amount.baseline <= LEAST_OTHERS * (amount.baseline + its.baseline) ||
+        !td_lags(amount, its, STEADY_PACE))
         return false;
-    double factor = 1 + (1 - STEADY_PACE) * fmin(td_gain(its) / its.baseline, 3);
-    const GArray *runs = climb->profiles->runs;
-    g_autofree double *shortfall = values_of(climb, caller, false);
+    double factor = 1 + (1 - STEADY_PACE) * fmin(td_gain(its) / its.baseline, MOST_RATE);
     for (guint i = 0; i < runs->len; i++)
-        shortfall[i] *= td_run_at(runs, i)->role == TD_STORED_BASELINE ? -factor : -1;
-    return td_growth_of(runs, shortfall).chance < CHANCE;
+        others[i] *= td_run_at(runs, i)->role == TD_STORED_BASELINE ? -factor : -1;
+    return td_growth_of(runs, others).chance < CHANCE;
+}
+
+/* How much of a function's baseline the trees do not show. */
+static double cut_from(const struct td_profiles *profiles, guint id)
+{
+    g_autofree bool *nodes = td_nodes_under(profiles, id);
+    double cut = td_function_at(profiles, id)->total.baseline -
+                 td_function_at(profiles, id)->in_tree.baseline;
+    for (guint node = 0; node < profiles->nodes->len; node++)
+        if (nodes[node] && td_node_at(profiles, node)->function == TD_CUT_CALLEES)
+            cut += td_node_at(profiles, node)->self.baseline;
+    return cut;
+}
+
+/* The other callers may all be beyond the cut. What the function costs there is theirs, if that is
+ * too much to be this caller's. */
+static bool others_are_steady(const struct climb *climb, guint caller, struct td_amount its)
+{
+    const struct td_profiles *profiles = climb->profiles;
+    const struct td_function *function = td_function_at(profiles, climb->cost.function);
+    g_autofree double *seen = values_of(climb, caller, false);
+    if (are_steady(profiles->runs, seen, its))
+        return true;
+    double cut = function->total.baseline - function->in_tree.baseline;
+    if (climb->has_left_function || cut <= LEAST_OTHERS * function->total.baseline ||
+        cut <= 2 * cut_from(profiles, caller))
+        return false;
+    g_autofree double *rest =
+        td_function_values(profiles, climb->cost.function, climb->cost.with_callees);
+    g_autofree double *own = values_of(climb, caller, true);
+    for (guint i = 0; i < profiles->runs->len; i++)
+        rest[i] -= own[i];
+    return are_steady(profiles->runs, rest, its);
 }
 
 static guint node_that_grew_most(const struct climb *climb)
@@ -133,7 +166,7 @@ static guint node_that_grew_most(const struct climb *climb)
 static void follow(struct climb *climb, guint caller, bool is_blamed, struct td_blame *blame)
 {
     keep_calls(climb, caller, true);
-    climb->is_passed[caller] = true;
+    climb->is_passed[caller] = climb->has_left_function = true;
     if (!is_blamed)
         return;
     g_free(blame->values);
@@ -151,7 +184,7 @@ static void climb_on(struct climb *climb, double least_gain, struct td_blame *bl
         double gain = td_gain(amounts[caller]);
         if (caller == TD_TOP || gain < ONE_CALLER * td_gain(all) || gain < least_gain)
             return;
-        follow(climb, caller, others_are_steady(climb, caller, amounts[caller], all), blame);
+        follow(climb, caller, others_are_steady(climb, caller, amounts[caller]), blame);
     }
 }
 
@@ -159,7 +192,7 @@ static void blame_user(const struct climb *from, guint user, double gain, GArray
 {
     g_autoptr(GArray) calls = g_array_copy(from->calls);
     g_autofree bool *is_passed = g_new0(bool, from->profiles->functions->len);
-    struct climb climb = {from->profiles, from->cost, calls, is_passed};
+    struct climb climb = {from->profiles, from->cost, calls, is_passed, false};
     struct td_blame blame = {0};
     follow(&climb, user, true, &blame);
     climb_on(&climb, LEAST_SEEN * gain, &blame);
@@ -196,7 +229,7 @@ void td_find_blame(const struct td_profiles *profiles, struct td_cost cost, GArr
     double least_gain = LEAST_SEEN * td_gain(cost.with_callees ? function->total : function->self);
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
     g_autofree bool *is_passed = g_new0(bool, profiles->functions->len);
-    struct climb climb = {profiles, cost, calls, is_passed};
+    struct climb climb = {profiles, cost, calls, is_passed, false};
     is_passed[cost.function] = true;
     find_calls(&climb);
     struct td_blame blame = {cost.function, node_that_grew_most(&climb), cost, NULL};

@@ -7,7 +7,7 @@
 #include "store/costs.h"
 
 /* How often noise may give a lead, over all that were searched. */
-#define TD_FALSE_LEAD_RATE 0.05
+#define TD_FALSE_LEAD_RATE 0.02
 
 /* Means per run. */
 struct td_amount {

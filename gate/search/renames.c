@@ -4,6 +4,7 @@
 
 #define LEAST_SIZE 0.005 /* of the profile: smaller functions come and go by chance */
 #define LEAST_LIKENESS 0.5
+#define LEAST_LIKENESS_ALONE 0.1
 
 enum {
     MOST_PAIRED = 400, /* of each side; only a call tree that is very deep has more */
@@ -14,7 +15,7 @@ struct pair {
     double likeness;
 };
 
-/* Those that only this side has. */
+/* Those that only this side has. System code that comes or goes was not renamed. */
 static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role side)
 {
     GArray *lone = g_array_new(false, false, sizeof(guint));
@@ -24,7 +25,8 @@ static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role
         const struct td_function *function = td_function_at(profiles, id);
         struct td_amount total = function->total;
         double own = side == TD_STORED_BASELINE ? total.baseline : total.candidate;
-        if (function->is_named && own > least && fmin(total.baseline, total.candidate) == 0)
+        if (function->is_named && !function->is_system && own > least &&
+            fmin(total.baseline, total.candidate) == 0)
             g_array_append_val(lone, id);
     }
     return lone;
@@ -60,14 +62,13 @@ static guint *find_main_callees(const struct td_profiles *profiles)
 }
 
 /* A function keeps its caller, and then one of its size, its name or its callee, or a little of
- * each. A function that is replaced by the standard library's is not renamed. */
+ * each. */
 static double likeness_of(const struct td_profiles *profiles, const guint *callees, guint old_id,
                           guint new_id)
 {
     const struct td_function *old = td_function_at(profiles, old_id);
     const struct td_function *new = td_function_at(profiles, new_id);
-    if (old->is_system != new->is_system ||
-        (old->library != new->library && old->name != new->name) ||
+    if ((old->library != new->library && old->name != new->name) ||
         td_main_caller(profiles, old_id) != td_main_caller(profiles, new_id))
         return 0;
     double before = old->total.baseline, after = new->total.candidate;
@@ -89,7 +90,7 @@ static bool is_only_choice(const GArray *pairs, const struct pair *pair)
         if (other != pair && (other->old == pair->old || other->new == pair->new))
             return false;
     }
-    return pair->likeness >= LEAST_LIKENESS / 2;
+    return pair->likeness >= LEAST_LIKENESS_ALONE;
 }
 
 static GArray *find_pairs(const struct td_profiles *profiles)

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#define LEAST_ORIGIN 0.1 /* of the change: several may point at one caller */
 #define MOST 0.5
 #define NEARLY_ALL 0.85
 #define CONTAINED 0.7 /* of a function's growth, for it to be part of another's */
@@ -225,16 +226,15 @@ static GArray *judge_all(const struct hunt *hunt, double change)
 {
     GArray *suspects = g_array_new(false, false, sizeof(struct td_suspect));
     g_autoptr(GArray) blames = find_blames(hunt);
-    double largest = 0;
+
     for (guint i = 0; i < blames->len; i++) {
         double excess;
         struct td_suspect suspect = judge(hunt, blames, blame_at(blames, i), &excess);
-        if (excess >= TD_LEAST_SUSPECT_SHARE * change)
+        if (excess >= TD_LEAST_LEAD_SHARE * change)
             g_array_append_val(suspects, suspect);
-        largest = fmax(largest, excess);
     }
     g_array_sort(suspects, largest_suspect_first);
-    return largest >= TD_LEAST_LEAD_SHARE * change ? suspects : g_array_set_size(suspects, 0);
+    return suspects;
 }
 
 static bool *find_collector(const struct td_profiles *profiles)
@@ -277,8 +277,7 @@ static bool grew_all_over(const struct td_profiles *profiles)
 
 static enum td_search_miss explain_miss(const struct hunt *hunt, double change)
 {
-    if (td_gain(td_node_at(hunt->profiles, TD_TOP)->total) < TD_LEAST_LEAD_SHARE * change)
-        return TD_MISS_NO_GROWTH;
+
     if (grew_all_over(hunt->profiles))
         return TD_MISS_ALL_OVER;
     return hunt->collector_gain > MOST * change ? TD_MISS_COLLECTOR : TD_MISS_NOISE;
@@ -287,13 +286,16 @@ static enum td_search_miss explain_miss(const struct hunt *hunt, double change)
 GArray *td_find_suspects(const struct td_profiles *profiles, struct td_search search,
                          enum td_search_miss *miss)
 {
+    *miss = TD_MISS_NO_GROWTH;
+    if (td_gain(td_node_at(profiles, TD_TOP)->total) < TD_LEAST_LEAD_SHARE * search.change)
+        return g_array_new(false, false, sizeof(struct td_suspect));
     g_autofree bool *collector = find_collector(profiles);
     g_autofree double *collected = td_node_values(profiles, collector);
     g_autofree double *whole = values_outside(profiles, collector);
     g_autoptr(GPtrArray) no_rivals = g_ptr_array_new();
     double collector_gain = fmax(td_gain(td_growth_of(profiles->runs, collected).amount), 0);
-    double least_gain = TD_LEAST_SUSPECT_SHARE *
-                        fmax(search.change - collector_gain, TD_LEAST_LEAD_SHARE * search.change);
+    double least_gain =
+        LEAST_ORIGIN * fmax(search.change - collector_gain, TD_LEAST_LEAD_SHARE * search.change);
     double chance = TD_FALSE_LEAD_RATE / count_tests(profiles, least_gain);
     struct hunt hunt = {.profiles = profiles,
                         .field = {profiles->runs, whole, no_rivals, chance, search.is_time},

@@ -4,9 +4,8 @@
 
 #include "gate/search/profiles.h"
 
-/* Shares of the change. */
+/* Of the change. What grew by less has often only felt another's change, as through the caches. */
 #define TD_LEAST_LEAD_SHARE 0.2
-#define TD_LEAST_SUSPECT_SHARE 0.1
 
 struct td_search {
     double change; /* of the metric, in the profiles' unit; above 0 */
@@ -31,8 +30,8 @@ enum td_search_miss {
     TD_MISS_NOISE,
 };
 
-/* An array of struct td_suspect to unref, the largest first. The first has at least
- * TD_LEAST_LEAD_SHARE. If it is empty, `miss` is set. The profiles must be finished. */
+/* An array of struct td_suspect to unref, the largest first. If it is empty,
+ * `miss` is set. The profiles must be finished. */
 GArray *td_find_suspects(const struct td_profiles *profiles, struct td_search search,
                          enum td_search_miss *miss);
 

@@ -174,6 +174,8 @@ def test_the_gate_blames_the_inlined_function_and_not_the_inlining(tracedock, in
     result = gate("slow")
     assert result["verdict"] == "regression"
     assert [part["name"] for part in result["explanations"][0]["causes"][0]["parts"]] == [LOCAL]
+    lead = result["explanations"][0]["lead"]
+    assert (lead["path"], lead["source_file"], lead["line"]) == (["gallery::run()", LOCAL], str(SOURCE), LOCAL_LINE)
 
 
 def test_exports_have_lines_and_inlined_frames(tracedock, ingest, inlined, tmp_path):

@@ -237,6 +237,8 @@ static void profiles_with_gaps_name_what_they_can(G_GNUC_UNUSED void **state)
     assert_finds("h", {"[missing callers];h", 20, 60}, {"main;b;h", 2, 2}, {"main;c", 80, 80});
     assert_finds("a>h", {"[missing callers];a;h", 20, 60}, {"main;b;h", 20, 20},
                  {"main;c", 60, 60});
+    assert_finds("a>h", {"main;a;h", 20, 60}, {"main;p;|b;h", 20, 20}, {"main;c", 60, 60});
+    assert_finds("h", {"main;a;h", 20, 60}, {"main;a;|a;h", 5, 5}, {"main;c", 60, 60});
     assert_finds("[unknown]", {"main;a;x.so![unknown]", 20, 60}, {"main;c", 80, 80});
     assert_finds("h", {"main;p;|a;h", 10, 30}, {"main;p;|b;h", 10, 30}, {"main;p;|c;h", 10, 30},
                  {"main;d", 70, 70});
