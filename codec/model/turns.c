@@ -8,8 +8,9 @@
  * thread, and a little in case the thread turns out to be in a start-up. */
 enum {
     FIRST_TURNS = 16,
-    SPARE_TURNS = 64,
+    SPARE_TURNS = 32,
     SPARE_TURNS_OF_MAIN_THREAD = 4096,
+    SPARE_NS_OF_MAIN_THREAD = 2000 * 1000 * 1000,
     SPARE_TURNS_IN_ALL = 1 << 17,
     MOST_TURNS = 1 << 17,
     MOST_TURNS_IN_ALL = 1 << 20,
@@ -73,13 +74,14 @@ static struct turn *last_turn(const struct thread *thread)
 static bool may_grow(struct td_turns *turns, const struct td_thread *owner,
                      const struct thread *thread)
 {
-    bool is_main = owner->led != NULL;
-    if (thread->room < (is_main ? SPARE_TURNS_OF_MAIN_THREAD : SPARE_TURNS) &&
+    int64_t first_to_stay = thread->turns.items[thread->room / 2].ran_from;
+    bool may_be_starting =
+        owner->led && last_turn(thread)->left - first_to_stay < SPARE_NS_OF_MAIN_THREAD;
+    if (thread->room < (may_be_starting ? SPARE_TURNS_OF_MAIN_THREAD : SPARE_TURNS) &&
         turns->room < SPARE_TURNS_IN_ALL)
         return true;
     if (thread->room == MOST_TURNS || turns->room >= MOST_TURNS_IN_ALL)
         return false;
-    int64_t first_to_stay = thread->turns.items[thread->room / 2].ran_from;
     return thread->is_kept || td_slices_open_at(turns->slices, owner, first_to_stay);
 }
 
@@ -181,9 +183,12 @@ static bool covers_half(int64_t begin, int64_t end, int64_t from, int64_t to)
 /* How many of the thread's turns began before `ts`. */
 static size_t turns_before(const struct thread *thread, int64_t ts)
 {
-    size_t low = 0, high = thread->turns.count;
-    if (!high || last_turn(thread)->ran_from < ts)
-        return high;
+    /* Back from the end in growing steps, since most times are recent and old turns are not cached.
+     */
+    size_t high = thread->turns.count, step = 1;
+    for (; step <= high && thread->turns.items[high - step].ran_from >= ts; step *= 2)
+        high -= step;
+    size_t low = step <= high ? high - step + 1 : 0;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (thread->turns.items[middle].ran_from < ts)

@@ -1,5 +1,6 @@
 #include "gate/explain/waits.h"
 
+#include "codec/metrics/names.h"
 #include "gate/explain/waits_device.h"
 #include "gate/explain/waits_wakers.h"
 #include "store/subjects.h"
@@ -59,6 +60,18 @@ static void plan_built_in(struct plan *plan, const char *metric)
     }
 }
 
+/* A definition matches recorded names, and splits go by names without their numbers. */
+static const char *stable_pattern(const char *pattern, GStringChunk *texts)
+{
+    struct td_heap *heap = td_heap_new(UINT64_MAX);
+    struct td_arena arena = td_arena_make(heap);
+    struct td_bytes stable = td_stable_slice(&arena, td_str(pattern));
+    const char *kept =
+        g_string_chunk_insert_len(texts, (const char *)stable.data, (gssize)stable.size);
+    td_heap_free(heap);
+    return kept;
+}
+
 static void plan_defined_slice(struct plan *plan, const struct td_metric_subject *defined)
 {
     plan->relation = IS_OTHER;
@@ -70,7 +83,7 @@ static void plan_defined_slice(struct plan *plan, const struct td_metric_subject
         plan->relation = slice_measures[i].relation;
     }
     plan->selection.subject = TD_SUBJECT_SLICE;
-    plan->selection.name = defined->slice;
+    plan->selection.name = stable_pattern(defined->slice, plan->selection.texts);
     plan->selection.is_pattern = true;
 }
 
@@ -217,6 +230,13 @@ static double clock_share(const struct td_waits *waits, const struct td_wait_que
     return growth > 0 ? CLAMP(saved * running / growth, 0, 1) : 0;
 }
 
+/* cpu_time, or period/EVENT. To these no process is another. */
+static bool is_of_all_processes(const char *metric)
+{
+    return g_str_equal(metric, "cpu_time") ||
+           (g_str_has_prefix(metric, "period/") && !strchr(metric + strlen("period/"), '/'));
+}
+
 static bool add_device(PGconn *db, struct td_waits *waits, const struct td_wait_runs *runs,
                        const struct td_wait_question *question, const char *own_processes,
                        struct td_error *err)
@@ -227,7 +247,7 @@ static bool add_device(PGconn *db, struct td_waits *waits, const struct td_wait_
     if (!loads)
         return false;
     waits->clock_share = clock_share(waits, question, td_compare_cpus(waits, runs, cpus));
-    if (!g_str_equal(question->metric, "cpu_time")) /* of which every process is a part */
+    if (!is_of_all_processes(question->metric))
         td_compare_loads(waits, runs, loads, question->metric, own_processes);
     return true;
 }

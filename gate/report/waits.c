@@ -50,7 +50,7 @@ static const char *say_waker(GPtrArray *pool, const struct td_waker_names *waker
     case TD_WAKER_CPU:
         return "a CPU";
     default:
-        return "a wake-up that was not recorded, and then a CPU";
+        return "something unknown (no wake-up was recorded, so this includes waiting for a CPU)";
     }
 }
 
@@ -173,7 +173,7 @@ static void add_remarks(GPtrArray *pool, GPtrArray *lines, const struct td_waits
     add_cpus(pool, lines, waits->cpus);
     for (guint i = 0; i < waits->loads->len; i++)
         td_add_item(lines,
-                    td_say(pool, "Other load: %s",
+                    td_say(pool, "Load differed: %s",
                            say_load(pool, &g_array_index(waits->loads, struct td_load_shift, i))));
     for (guint i = 0; i < waits->notes->len; i++)
         td_add_item(lines, td_say(pool, "Waits: %s", (const char *)waits->notes->pdata[i]));

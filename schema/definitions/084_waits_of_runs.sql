@@ -53,7 +53,7 @@ RETURNS TABLE (place bigint, model text, is_rolled_up boolean, has_scheduler boo
                not_recorded numeric)
 LANGUAGE sql STABLE SET jit = off AS $$
     SELECT place, min(run.model),
-           every(whole.count IS NOT NULL OR NOT trace.row_counts ?| '{slice,sched_slice}'),
+           every(whole.count IS NOT NULL OR (trace.row_counts ?| '{slice,sched_slice}') IS NOT TRUE),
            bool_or(whole.count > 0),
            CASE WHEN min(s.process) = max(s.process) THEN min(s.process) END,
            sum(s.count), sum(s.dur), sum(s.running), sum(s.runnable), sum(s.io), sum(s.blocked),

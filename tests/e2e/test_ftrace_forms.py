@@ -119,7 +119,7 @@ def test_every_form_gives_the_same_rows(ingest, db):
 def test_every_layout_gives_the_same_rows(ingest, db):
     """Row 1 of the field reports. Without the tgid column, markers and forks still tell a thread's process."""
     events = [*SHORT, *(begin(START + SECOND, task, "x") for task in (B, SERVER, WORKER))]
-    layouts = [Layout(flags, tgid) for flags in ("", "d..3", "d.h1.", "dNh2.1..") for tgid in (True, False)]
+    layouts = [Layout(flags, tgid) for flags in ("", "d..3", "dN.1.", "dN.2.1..") for tgid in (True, False)]
     layouts += [Layout(digits=9), Layout(marker="print"), Layout(vendor_arguments=" next_info=ff,2,0 delay=3")]
     rows = stored_rows(db, ingest(protobuf(events)))
     for layout in layouts:
