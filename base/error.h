@@ -21,6 +21,7 @@ enum td_error_class {
     X(TD_E_UNKNOWN_FORMAT, "unknown_format", TD_REJECT)           \
     X(TD_E_TOO_LARGE, "too_large", TD_REJECT)                     \
     X(TD_E_BAD_LABEL, "bad_label", TD_REJECT)                     \
+    X(TD_E_BAD_METRIC, "bad_metric", TD_REJECT)                   \
     X(TD_E_BAD_RECIPE, "bad_recipe", TD_REJECT)                   \
     X(TD_E_DB_UNAVAILABLE, "db_unavailable", TD_RETRY)            \
     X(TD_E_DB_MISCONFIGURED, "db_misconfigured", TD_RETRY)        \

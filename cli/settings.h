@@ -29,6 +29,7 @@ enum td_setting_group {
     TD_FOR_MEASUREMENTS = 1 << 15,
     TD_FOR_DETECT = 1 << 16,
     TD_FOR_QUARANTINE = 1 << 17,
+    TD_FOR_VALUES = 1 << 20,
     TD_FOR_SKIP = 1 << 21,
     TD_FOR_COMMITS = 1 << 22,
     TD_FOR_ACCEPT = 1 << 23,
@@ -68,6 +69,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_LABELS, TEXT, parts, "N", NULL, "How many traces that run has; it counts once all are loaded") \
     X(TD_FOR_LABELS, TEXT, recorded_at, "TIME", NULL, "When it was recorded: ISO 8601 or seconds since 1970") \
     X(TD_FOR_LABELS, LIST, label, "NAME=VALUE", NULL, "Any other label; may be repeated") \
+    X(TD_FOR_VALUES, LIST, metric, "NAME=VALUE", NULL, "What the harness measured in this run, such as launch=412ms; may be repeated") \
     X(TD_FOR_FILES, TEXT, sha256, "HEX", NULL, "Reject the file unless this is its SHA-256") \
     X(TD_FOR_SPOOL, TEXT, spool_dir, "DIR", NULL, "Where piped, copied, fetched and unpacked input is kept meanwhile (default: TMPDIR or /var/tmp)") \
     X(TD_FOR_DECODING, COUNT, threads, "N", "0", "Decoding threads; 0 is one per core, up to 8") \
