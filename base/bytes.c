@@ -110,3 +110,11 @@ bool td_parse_hex(struct td_bytes text, uint64_t *out)
         *out = value;
     return digits.size;
 }
+
+bool td_is_plain_text(struct td_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (g_ascii_iscntrl(text.data[i]))
+            return false;
+    return !text.size || g_utf8_validate_len((const char *)text.data, text.size, NULL);
+}

@@ -73,6 +73,9 @@ struct td_bytes td_bytes_take_line(struct td_bytes *text);
 bool td_bytes_contains(struct td_bytes bytes, const char *text);
 bool td_bytes_all_zero(struct td_bytes bytes);
 
+/* Valid UTF-8 without a control character. */
+bool td_is_plain_text(struct td_bytes text);
+
 /* Byte order, a prefix first. */
 int td_bytes_compare(struct td_bytes a, struct td_bytes b);
 

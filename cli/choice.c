@@ -25,6 +25,7 @@ void td_print_upload(const cJSON *upload)
     const cJSON *error = cJSON_GetObjectItem(upload, "error");
     const char *source = td_json_text(upload, "source");
     g_autofree char *labels = td_format_labels(cJSON_GetObjectItem(upload, "labels"));
+    g_autofree char *values = td_describe_values(upload);
 
     td_print_line("%.19sZ  %-9s  %s  %s", td_json_text(upload, "finished_at"),
                   td_json_text(upload, "status"), td_json_text(upload, "upload_id"),
@@ -33,9 +34,10 @@ void td_print_upload(const cJSON *upload)
         td_print_line("    %s: %s%s", td_json_text(error, "code"), td_json_text(error, "message"),
                       labels);
     else
-        td_print_line(
-            "    trace %.0f%s%s", cJSON_GetNumberValue(cJSON_GetObjectItem(upload, "trace_id")),
-            cJSON_IsTrue(cJSON_GetObjectItem(upload, "expired")) ? " (expired)" : "", labels);
+        td_print_line("    trace %.0f%s%s%s",
+                      cJSON_GetNumberValue(cJSON_GetObjectItem(upload, "trace_id")),
+                      cJSON_IsTrue(cJSON_GetObjectItem(upload, "expired")) ? " (expired)" : "",
+                      values, labels);
 }
 
 static bool check_choice(const struct td_settings *settings, struct td_error *err)

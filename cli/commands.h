@@ -22,14 +22,14 @@ enum td_exit {
       "Verify and summarise traces; needs no service") \
     X(migrate, "", TD_FOR_OUTPUT | TD_FOR_DATABASE, \
       "Create or upgrade the database schema") \
-    X(ingest, "FILE...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING, \
-      "Load traces straight into PostgreSQL") \
+    X(ingest, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING, \
+      "Load traces and results straight into PostgreSQL") \
     X(symbols, "add PATH... | list", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_SPOOL | TD_FOR_SYMBOLS, \
       "Store the symbols of ELF files, folders and kallsyms, or list them") \
     X(topics, "", TD_FOR_OUTPUT | TD_FOR_KAFKA, \
       "Create the Kafka topics that are missing") \
-    X(upload, "FILE...", TD_FOR_OUTPUT | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_UPLOAD, \
-      "Send traces through Kafka to the workers") \
+    X(upload, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_UPLOAD, \
+      "Send traces and results through Kafka to the workers") \
     X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG, \
       "Load uploads from Kafka into PostgreSQL until stopped") \
     X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT, \

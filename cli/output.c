@@ -94,6 +94,18 @@ static double number(const cJSON *object, const char *name)
     return cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(object, name));
 }
 
+char *td_describe_values(const cJSON *outcome)
+{
+    double runs = number(outcome, "runs");
+    double in_file = number(cJSON_GetObjectItemCaseSensitive(outcome, "rows"), "result");
+    double values = (in_file > 0 ? in_file : 0) +
+                    cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(outcome, "metrics"));
+    if (!(runs > 0))
+        return g_strdup("");
+    return g_strdup_printf(", %.0f value%s in %.0f run%s", values, values == 1 ? "" : "s", runs,
+                           runs == 1 ? "" : "s");
+}
+
 static void print_trace(const char *file, const struct td_outcome *outcome)
 {
     const cJSON *json = outcome->json;
@@ -106,15 +118,20 @@ static void print_trace(const char *file, const struct td_outcome *outcome)
         g_string_append_printf(warnings, ", %.0f with an absurd period", absurd);
     if (cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "unfinished")))
         g_string_append(warnings, ", unfinished");
-    td_print_line("%s: %s trace %" PRId64 " (%s, %.0f events%s, header digest %s)", file,
-                  outcome->status == TD_LOADED ? "loaded as" : "duplicate of", outcome->trace_id,
-                  td_json_text(json, "format"), number(json, "events"), warnings->str,
-                  td_json_text(json, "header_digest"));
+    g_autofree char *values = td_describe_values(json);
+    if (cJSON_HasObjectItem(cJSON_GetObjectItemCaseSensitive(json, "rows"), "result"))
+        td_print_line("%s: loaded as trace %" PRId64 " (%s)%s", file, outcome->trace_id,
+                      td_json_text(json, "format"), values);
+    else
+        td_print_line("%s: %s trace %" PRId64 " (%s, %.0f events%s, header digest %s)%s", file,
+                      outcome->status == TD_LOADED ? "loaded as" : "duplicate of",
+                      outcome->trace_id, td_json_text(json, "format"), number(json, "events"),
+                      warnings->str, td_json_text(json, "header_digest"), values);
     if (cJSON_HasObjectItem(json, "no_events"))
         td_print_line("%s: no events: %s", file, td_json_text(json, "no_events"));
 }
 
-void td_warn_of_ignored_labels(const char *subject, const cJSON *outcome)
+void td_warn_of_outcome(const char *subject, const cJSON *outcome)
 {
     const cJSON *given = cJSON_GetObjectItemCaseSensitive(outcome, "labels");
     const cJSON *kept = NULL;
@@ -127,6 +144,9 @@ void td_warn_of_ignored_labels(const char *subject, const cJSON *outcome)
         g_autofree char *printable = td_printable(line);
         fprintf(stderr, "%s\n", printable);
     }
+    const cJSON *warning = NULL;
+    cJSON_ArrayForEach(warning, cJSON_GetObjectItemCaseSensitive(outcome, "warnings"))
+        td_print_warning(subject, "%s", cJSON_IsString(warning) ? warning->valuestring : "");
 }
 
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,
@@ -142,6 +162,6 @@ enum td_exit td_report_outcome(const struct td_settings *settings, const char *f
     }
     if (!settings->json)
         print_trace(file, outcome);
-    td_warn_of_ignored_labels(file, outcome->json);
+    td_warn_of_outcome(file, outcome->json);
     return TD_EXIT_DONE;
 }

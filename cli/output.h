@@ -28,8 +28,12 @@ void td_print_warning(const char *file, const char *format, ...)
 enum td_exit td_report_outcome(const struct td_settings *settings, const char *file,
                                const struct td_outcome *outcome);
 
-/* Says on standard error which labels of an upload its run does not have. */
-void td_warn_of_ignored_labels(const char *subject, const cJSON *outcome);
+/* Says on standard error which labels of an upload its run does not have, and what is wrong with
+ * its values. */
+void td_warn_of_outcome(const char *subject, const cJSON *outcome);
+
+/* ", 6 values in 2 runs", or "" for an outcome without results. The caller frees it. */
+char *td_describe_values(const cJSON *outcome);
 
 /* An object of labels as "  name=value" for each. The caller frees it. */
 char *td_format_labels(const cJSON *labels);

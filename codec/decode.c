@@ -6,6 +6,7 @@
 #include "codec/formats/ftrace/text/text.h"
 #include "codec/formats/htrace/htrace.h"
 #include "codec/formats/perf/perf.h"
+#include "codec/formats/results/file.h"
 #include "codec/formats/wrappers/unwrap.h"
 #include "codec/metrics/by_slice.h"
 #include "codec/metrics/by_task.h"
@@ -29,7 +30,8 @@ static const struct format {
     {"htrace", td_htrace_recognise, td_htrace_decode},
     {"perf", td_perf_recognise, td_perf_decode},
     {"raw", td_raw_recognise, td_raw_decode},
-    {"text", td_text_recognise, td_text_decode}, /* last: it has no magic number */
+    {"text", td_text_recognise, td_text_decode}, /* the last two have no magic number */
+    {"results", td_result_file_recognise, td_result_file_decode},
 };
 
 bool td_identify(struct td_bytes blob, const struct td_limits *limits, const char *expected,
@@ -114,8 +116,9 @@ static bool decode_by_content(struct td_trace *trace, struct td_bytes file, stru
         if (formats[i].recognise(file))
             return decode_as((struct decoding *)trace, &formats[i], file, err);
     return td_fail(err, TD_E_UNKNOWN_FORMAT, "%s",
-                   file.size ? "the content is no trace format that tracedock reads"
-                             : "the file is empty");
+                   file.size
+                       ? "the content is no trace format that tracedock reads, nor a result file"
+                       : "the file is empty");
 }
 
 static void write_quality(struct td_trace *trace)

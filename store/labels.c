@@ -17,14 +17,6 @@ bool td_label_is_standard(const char *name)
     return g_strv_contains(names, canonical_name(name));
 }
 
-static bool is_plain_text(struct td_bytes text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (g_ascii_iscntrl(text.data[i]))
-            return false;
-    return g_utf8_validate_len((const char *)text.data, text.size, NULL);
-}
-
 /* Seconds or milliseconds since 1970, which for this century cannot be confused. */
 static GDateTime *parse_unix_time(const char *text)
 {
@@ -62,13 +54,13 @@ static char *normalise_time(const char *text)
 static bool check_label(const struct td_labels *labels, const char *name, struct td_bytes value,
                         struct td_error *err)
 {
-    if (!*name || strlen(name) > TD_MAX_LABEL_NAME || !is_plain_text(td_str(name)))
+    if (!*name || strlen(name) > TD_MAX_LABEL_NAME || !td_is_plain_text(td_str(name)))
         return td_fail(err, TD_E_BAD_LABEL, "a label's name must be 1 to %d bytes of plain text",
                        TD_MAX_LABEL_NAME);
     if (value.size > TD_MAX_LABEL_VALUE)
         return td_fail(err, TD_E_BAD_LABEL, "label %s has %zu bytes; the limit is %d", name,
                        value.size, TD_MAX_LABEL_VALUE);
-    if (!is_plain_text(value))
+    if (!td_is_plain_text(value))
         return td_fail(err, TD_E_BAD_LABEL, "label %s holds invalid UTF-8 or a control character",
                        name);
     if (td_labels_get(labels, name))

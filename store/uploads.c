@@ -24,6 +24,21 @@ static void add_text(cJSON *object, const char *name, const char *text)
     cJSON_AddStringToObject(object, name, valid);
 }
 
+static void add_values(cJSON *submission, const GArray *values)
+{
+    cJSON *list = cJSON_AddArrayToObject(submission, "metrics");
+    for (guint i = 0; i < values->len; i++) {
+        const struct td_result *value = &g_array_index(values, struct td_result, i);
+        char number[G_ASCII_DTOSTR_BUF_SIZE]; /* cJSON would drop the last digits of some */
+        cJSON *item = cJSON_CreateObject();
+        cJSON_AddStringToObject(item, "name", value->name);
+        cJSON_AddRawToObject(item, "value", g_ascii_dtostr(number, sizeof number, value->value));
+        cJSON_AddStringToObject(item, "unit", value->unit);
+        cJSON_AddStringToObject(item, "direction", value->direction);
+        cJSON_AddItemToArray(list, item);
+    }
+}
+
 cJSON *td_submission_json(const struct td_upload *upload)
 {
     /* A message's timestamp is its producer's word, and may be beyond what PostgreSQL holds. */
@@ -44,6 +59,8 @@ cJSON *td_submission_json(const struct td_upload *upload)
     add_text(json, "size", upload->size ? size : NULL);
     add_text(json, "uploaded_at_us", time);
     cJSON_AddItemToObject(json, "labels", td_labels_json(upload->labels));
+    if (upload->values && upload->values->values->len)
+        add_values(json, upload->values->values);
     return json;
 }
 

@@ -5,19 +5,21 @@
 #ifndef TD_STORE_UPLOADS_H
 #define TD_STORE_UPLOADS_H
 
+#include "codec/formats/results/results.h"
 #include "store/labels.h"
 #include "store/outcome.h"
 #include "store/store.h"
 
 /* One submission of a trace. Everything is borrowed. */
 struct td_upload {
-    const char *id;                 /* the same on every redelivery; NULL makes a new one */
-    const char *source;             /* a file name or a message's coordinates; may be NULL */
-    const char *sha256;             /* as the uploader gave it; may be NULL */
-    const char *manifest;           /* the JSON that says where the blob lies; may be NULL */
-    uint64_t size;                  /* 0 if unknown */
-    int64_t uploaded_at_us;         /* since 1970; 0 means now */
-    const struct td_labels *labels; /* may be NULL */
+    const char *id;                  /* the same on every redelivery; NULL makes a new one */
+    const char *source;              /* a file name or a message's coordinates; may be NULL */
+    const char *sha256;              /* as the uploader gave it; may be NULL */
+    const char *manifest;            /* the JSON that says where the blob lies; may be NULL */
+    uint64_t size;                   /* 0 if unknown */
+    int64_t uploaded_at_us;          /* since 1970; 0 means now */
+    const struct td_labels *labels;  /* may be NULL */
+    const struct td_results *values; /* that the harness measured beside it; may be NULL */
     const char *lease_id; /* of a worker's attempt, or NULL; names the load's transaction */
 };
 

@@ -1,6 +1,6 @@
-#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/submissions.h"
 #include "store/gaps.h"
 #include "store/load.h"
 
@@ -18,21 +18,20 @@ static void warn_of_gaps(struct td_store *store, const char *path, int64_t trace
         td_print_warning(path, "%s", *sentence);
 }
 
-static enum td_exit ingest_file(const struct td_settings *settings, const char *path, void *store)
+static enum td_exit ingest(const struct td_settings *settings,
+                           const struct td_submission *submission, void *store)
 {
+    const char *path = submission->name;
     struct td_error err;
-    g_autoptr(td_snapshot) input = td_input_trace(settings, path, &err);
-    if (!input)
-        return td_report_error(settings, path, &err);
-
     struct td_progress progress = td_progress_start(path);
     struct td_decode_options options =
         td_progress_watch(&progress, td_settings_decode_options(settings));
-    struct td_upload upload = {
-        .source = path, .sha256 = settings->sha256, .labels = &settings->labels};
+    struct td_upload upload = {.source = path,
+                               .sha256 = settings->sha256,
+                               .labels = &settings->labels,
+                               .values = submission->values};
     struct td_outcome outcome;
-    bool decided =
-        td_store_load(store, &upload, td_snapshot_bytes(input), &options, &outcome, &err);
+    bool decided = td_store_load(store, &upload, submission->blob, &options, &outcome, &err);
     td_progress_end(&progress);
 
     enum td_exit status = decided ? td_report_outcome(settings, path, &outcome)
@@ -46,7 +45,7 @@ static enum td_exit ingest_file(const struct td_settings *settings, const char *
 enum td_exit td_command_ingest(const struct td_settings *settings)
 {
     struct td_store *store = td_store_new(settings->database_url);
-    enum td_exit status = td_each_file(settings, ingest_file, store);
+    enum td_exit status = td_each_submission(settings, ingest, store);
     td_store_free(store);
     return status;
 }

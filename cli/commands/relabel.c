@@ -28,7 +28,7 @@ static bool warn_of_ignored_labels(const struct td_choice *choice, struct td_err
         g_autoptr(cJSON) found = td_store_search(choice->store, id, NULL, 1, err);
         if (!found)
             return false;
-        td_warn_of_ignored_labels(id, found->child);
+        td_warn_of_outcome(id, found->child);
     }
     return true;
 }

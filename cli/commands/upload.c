@@ -1,13 +1,14 @@
-#include "cli/input.h"
 #include "cli/kafka.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/submissions.h"
 #include "transport/kafka/uploader.h"
 
 #include <inttypes.h>
 
 struct sent_file {
     const char *path;
+    bool has_values; /* beside it */
     struct td_receipt receipt;
 };
 
@@ -30,35 +31,47 @@ static void print_receipt(const struct td_settings *settings, const struct sent_
 }
 
 static bool send_file(const struct td_settings *settings, struct uploads *uploads,
-                      struct sent_file *sent, struct td_error *err)
+                      const struct td_submission *submission, struct sent_file *sent,
+                      struct td_error *err)
 {
-    g_autoptr(td_snapshot) input = td_input_trace(settings, sent->path, err);
-    if (!input)
-        return false;
-
     struct td_progress bar = td_progress_start(sent->path);
-    struct td_upload_request request = {.blob = td_snapshot_bytes(input),
+    struct td_upload_request request = {.blob = submission->blob,
                                         .max_size = settings->max_blob_size,
                                         .expected_sha256 = settings->sha256,
                                         .labels = &settings->labels,
+                                        .values = submission->values,
                                         .progress = {td_progress_update, &bar}};
     bool ok = td_uploader_send(uploads->uploader, &request, &sent->receipt, err);
     td_progress_end(&bar);
     return ok;
 }
 
-static enum td_exit upload_file(const struct td_settings *settings, const char *path, void *context)
+static enum td_exit upload(const struct td_settings *settings,
+                           const struct td_submission *submission, void *context)
 {
     struct uploads *uploads = context;
-    struct sent_file sent = {.path = path};
+    struct sent_file sent = {.path = submission->name,
+                             .has_values = submission->values && submission->values->values->len};
     struct td_error err;
-    if (!send_file(settings, uploads, &sent, &err))
-        return td_report_error(settings, path, &err);
+    if (!send_file(settings, uploads, submission, &sent, &err))
+        return td_report_error(settings, sent.path, &err);
     if (settings->wait)
         g_array_append_val(uploads->awaited, sent);
     else
         print_receipt(settings, &sent);
     return TD_EXIT_DONE;
+}
+
+/* A worker of format 1 ignores the header that carries them. */
+static bool check_values(const struct sent_file *sent, const struct td_outcome *outcome,
+                         struct td_error *err)
+{
+    if (!sent->has_values || outcome->status == TD_REJECTED ||
+        cJSON_HasObjectItem(outcome->json, "metrics"))
+        return true;
+    return td_fail(err, TD_E_SCHEMA_MISMATCH,
+                   "an older worker loaded the file without its --metric values; upgrade the "
+                   "workers, and upload it again");
 }
 
 /* After all files are sent, so that several workers can load them at once. */
@@ -72,7 +85,8 @@ static enum td_exit report_outcomes(const struct td_settings *settings, struct u
         struct td_outcome outcome = {0};
         struct td_error err;
         enum td_exit status =
-            td_uploader_wait(uploads->uploader, &sent->receipt.id, deadline, &outcome, &err)
+            td_uploader_wait(uploads->uploader, &sent->receipt.id, deadline, &outcome, &err) &&
+                    check_values(sent, &outcome, &err)
                 ? td_report_outcome(settings, sent->path, &outcome)
                 : td_report_error(settings, sent->path, &err);
         td_outcome_clear(&outcome);
@@ -88,7 +102,7 @@ enum td_exit td_command_upload(const struct td_settings *settings)
     struct uploads uploads = {td_uploader_new(&kafka, settings->wait), awaited};
     struct td_error err;
     enum td_exit sending = td_settings_kafka(settings, &kafka, &err)
-                               ? td_each_file(settings, upload_file, &uploads)
+                               ? td_each_submission(settings, upload, &uploads)
                                : td_report_error(settings, NULL, &err);
     enum td_exit outcomes = report_outcomes(settings, &uploads);
 

@@ -5,23 +5,25 @@
 
 #include "base/dict.h"
 
-#define TD_QUALITIES(X)                                                                      \
-    X(TD_Q_LOST_EVENTS, "lost_events")               /* dropped on the device */             \
-    X(TD_Q_UNMATCHED_SLICES, "unmatched_slices")     /* a begin or an end alone */           \
-    X(TD_Q_UNCOUNTED_TIME, "uncounted_time")         /* ns that no thread is given */        \
-    X(TD_Q_UNMATCHED_RELEASES, "unmatched_releases") /* a free of an unseen allocation */    \
-    X(TD_Q_UNRESOLVED_FRAMES, "unresolved_frames")   /* stack frames without a symbol */     \
-    X(TD_Q_CUT_STACKS, "cut_stacks")                 /* samples that lack outer callers */   \
-    X(TD_Q_DOUBTFUL_FRAMES, "doubtful_frames")       /* of unsure deadline or sender */      \
-    X(TD_Q_ABSURD_PERIODS, "absurd_periods")         /* samples that outweigh all others */  \
-    X(TD_Q_NO_EVENTS, "no_events")                   /* 1, under the reason why */           \
-    X(TD_Q_SKIPPED_RECORDS, "skipped_records")       /* of a plugin or type we don't read */ \
-    X(TD_Q_SKIPPED_EVENTS, "skipped_events")         /* of a kind we don't read */           \
-    X(TD_Q_SKIPPED_FIELDS, "skipped_fields")         /* from a newer recorder */             \
-    X(TD_Q_SKIPPED_BYTES, "skipped_bytes")           /* after the last whole record */       \
-    X(TD_Q_CLEANED_TEXT, "cleaned_text")             /* invalid UTF-8, a NUL, or too long */ \
-    X(TD_Q_BAD_VALUES, "bad_values")                 /* out of range, stored as NULL */      \
-    X(TD_Q_UNOWNED_CPU_TIME, "unowned_cpu_time")     /* ns, of threads with no process */    \
+#define TD_QUALITIES(X)                                                                         \
+    X(TD_Q_LOST_EVENTS, "lost_events")               /* dropped on the device */                \
+    X(TD_Q_UNMATCHED_SLICES, "unmatched_slices")     /* a begin or an end alone */              \
+    X(TD_Q_UNCOUNTED_TIME, "uncounted_time")         /* ns that no thread is given */           \
+    X(TD_Q_UNMATCHED_RELEASES, "unmatched_releases") /* a free of an unseen allocation */       \
+    X(TD_Q_UNRESOLVED_FRAMES, "unresolved_frames")   /* stack frames without a symbol */        \
+    X(TD_Q_CUT_STACKS, "cut_stacks")                 /* samples that lack outer callers */      \
+    X(TD_Q_DOUBTFUL_FRAMES, "doubtful_frames")       /* of unsure deadline or sender */         \
+    X(TD_Q_ABSURD_PERIODS, "absurd_periods")         /* samples that outweigh all others */     \
+    X(TD_Q_NO_EVENTS, "no_events")                   /* 1, under the reason why */              \
+    X(TD_Q_SKIPPED_RECORDS, "skipped_records")       /* of a plugin or type we don't read */    \
+    X(TD_Q_SKIPPED_EVENTS, "skipped_events")         /* of a kind we don't read */              \
+    X(TD_Q_SKIPPED_FIELDS, "skipped_fields")         /* from a newer recorder */                \
+    X(TD_Q_SKIPPED_BYTES, "skipped_bytes")           /* after the last whole record */          \
+    X(TD_Q_CLEANED_TEXT, "cleaned_text")             /* invalid UTF-8, a NUL, or too long */    \
+    X(TD_Q_BAD_VALUES, "bad_values")                 /* out of range, stored as NULL */         \
+    X(TD_Q_MISSING_VALUES, "missing_values")         /* named by a result file, not measured */ \
+    X(TD_Q_ESTIMATED_VALUES, "estimated_values")     /* counted for a part of the time */       \
+    X(TD_Q_UNOWNED_CPU_TIME, "unowned_cpu_time")     /* ns, of threads with no process */       \
     X(TD_Q_OWNER_CONFLICTS, "owner_conflicts")       /* threads whose evidence disagrees */
 
 enum td_quality {

@@ -1,238 +1,45 @@
 #include "gate/measurements/csv.h"
 
 #include "base/files/user_file.h"
-#include "gate/measurements/numbers.h"
+#include "codec/formats/results/table.h"
 
-#include <csv.h>
-
-#define SEPARATORS ",;\t|"
+#include <math.h>
 
 enum {
     LARGEST_FILE = 1 << 30,
 };
 
-enum column {
-    BUILD,
-    METRIC,
-    VALUE,
-    SCENARIO,
-    MODEL,
-    DEVICE,
-    COLUMN_COUNT,
-};
-
-static const char *const column_names[] = {"build",    "metric", "value",
-                                           "scenario", "model",  "device"};
-static const char *const no_values[] = {"", "na", "n/a", "nan", "null", "none", NULL};
-
-/* The runs that share their labels. */
-struct stratum {
-    GPtrArray *runs;
-    GHashTable *rows; /* series to how many it has had */
-};
-
-/* A value waits for the end of the column, which tells how to read "1,234". */
-struct value {
-    struct td_series *series;
-    const struct td_run *run;
-    struct td_number number;
-};
-
-struct reader {
-    struct td_measurements *measurements;
-    GHashTable *strata;         /* by their labels */
-    GPtrArray *cells;           /* of the current row */
-    guint places[COLUMN_COUNT]; /* from 1; 0 if absent */
-    guint width;                /* of the header; 0 until it is found */
-    size_t line;
-    size_t last_row_line; /* where the last whole row ended */
-    char separator;
-    GArray *values;
-    struct td_number_column numbers;
-    struct td_error *err;
-    bool failed;
-};
-
-static void free_stratum(void *item)
+static struct td_measurements *measurements_of(const struct td_results *results)
 {
-    struct stratum *stratum = item;
-    g_ptr_array_unref(stratum->runs);
-    g_hash_table_unref(stratum->rows);
-    g_free(stratum);
-}
-
-static const char *cell(const struct reader *reader, enum column column)
-{
-    guint place = reader->places[column];
-    return place && place <= reader->cells->len ? reader->cells->pdata[place - 1] : "";
-}
-
-static const struct td_run *next_run(struct reader *reader, const struct td_series *series)
-{
-    struct td_run labels = {.build = cell(reader, BUILD),
-                            .scenario = cell(reader, SCENARIO),
-                            .model = cell(reader, MODEL),
-                            .device = cell(reader, DEVICE),
-                            .role = TD_ROLE_HISTORY,
-                            .id = reader->measurements->runs->len + 1};
-    /* Joined by a byte that UTF-8 never has. */
-    g_autofree char *key =
-        g_strjoin("\xff", labels.build, labels.scenario, labels.model, labels.device, NULL);
-    struct stratum *stratum = g_hash_table_lookup(reader->strata, key);
-    if (!stratum) {
-        stratum = g_new(struct stratum, 1);
-        *stratum = (struct stratum){g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
-        g_hash_table_insert(reader->strata, g_steal_pointer(&key), stratum);
+    struct td_measurements *all = td_measurements_new();
+    all->chosen = true;
+    for (guint i = 0; i < results->runs->len; i++) {
+        const struct td_result_run *run = &g_array_index(results->runs, struct td_result_run, i);
+        td_measurements_add_run(all, &(struct td_run){.build = run->build,
+                                                      .scenario = run->scenario,
+                                                      .model = run->model,
+                                                      .device = run->device,
+                                                      .role = TD_ROLE_HISTORY,
+                                                      .id = i + 1});
     }
-    guint row = GPOINTER_TO_UINT(g_hash_table_lookup(stratum->rows, series));
-    g_hash_table_insert(stratum->rows, (void *)series, GUINT_TO_POINTER(row + 1));
-    if (row == stratum->runs->len)
-        g_ptr_array_add(stratum->runs, td_measurements_add_run(reader->measurements, &labels));
-    return stratum->runs->pdata[row];
-}
-
-/* A blank row, a comment, or the header of another file that was appended. */
-static bool is_filler(const struct reader *reader)
-{
-    const GPtrArray *cells = reader->cells;
-    if (cells->len == 0)
-        return true;
-    bool is_comment = g_str_has_prefix(cells->pdata[0], "#") && cells->len < reader->places[VALUE];
-    bool is_header = g_ascii_strcasecmp(cell(reader, VALUE), column_names[VALUE]) == 0;
-    return is_comment || is_header;
-}
-
-static bool read_row(struct reader *reader)
-{
-    if (is_filler(reader))
-        return true;
-    if (reader->cells->len > reader->width)
-        return td_fail(
-            reader->err, TD_E_USAGE,
-            "it has %u cells, but the header has %u; quote a value that holds the separator",
-            reader->cells->len, reader->width);
-    if (!*cell(reader, BUILD) || !*cell(reader, METRIC))
-        return td_fail(reader->err, TD_E_USAGE, "it names no %s",
-                       *cell(reader, BUILD) ? "metric" : "build");
-
-    g_autofree char *text = g_ascii_strdown(cell(reader, VALUE), -1);
-    bool has_value = !g_strv_contains(no_values, text);
-    struct td_number number = {0};
-    if (has_value && !td_number_read(&reader->numbers, text, reader->line, &number))
-        return td_fail(reader->err, TD_E_USAGE, "\"%s\" is no plain number such as 1234.5",
-                       cell(reader, VALUE));
-    struct td_series *series =
-        td_measurements_series(reader->measurements, cell(reader, SCENARIO), cell(reader, METRIC));
-    const struct td_run *run = next_run(reader, series);
-    if (has_value)
-        g_array_append_vals(reader->values, &(struct value){series, run, number}, 1);
-    return true;
-}
-
-static void read_header(struct reader *reader)
-{
-    memset(reader->places, 0, sizeof reader->places);
-    for (guint place = 1; place <= reader->cells->len; place++)
-        for (int column = 0; column < COLUMN_COUNT; column++)
-            if (!reader->places[column] &&
-                g_ascii_strcasecmp(reader->cells->pdata[place - 1], column_names[column]) == 0)
-                reader->places[column] = place;
-    if (reader->places[BUILD] && reader->places[METRIC] && reader->places[VALUE])
-        reader->width = reader->cells->len;
-}
-
-static void on_cell(void *text, size_t size, void *context)
-{
-    /* Some editors store an accent apart from its letter. */
-    char *composed = g_utf8_normalize(size ? text : "", (gssize)size, G_NORMALIZE_NFC);
-    g_ptr_array_add(((struct reader *)context)->cells, g_strstrip(composed));
-}
-
-static void on_row(G_GNUC_UNUSED int terminator, void *context)
-{
-    struct reader *reader = context;
-    GPtrArray *cells = reader->cells;
-    while (cells->len && !*(char *)cells->pdata[cells->len - 1])
-        g_ptr_array_set_size(cells, (int)cells->len - 1);
-    if (!reader->width) {
-        read_header(reader);
-    } else if (!reader->failed && !read_row(reader)) {
-        td_fail_within(reader->err, "line %zu", reader->line);
-        reader->failed = true;
+    for (guint i = 0; i < results->values->len; i++) {
+        const struct td_result *value = &g_array_index(results->values, struct td_result, i);
+        const struct td_run *run = all->runs->pdata[value->run];
+        struct td_series *series = td_measurements_series(all, run->scenario, value->name);
+        if (!isnan(value->value))
+            td_series_add(series, run, value->value);
     }
-    g_ptr_array_set_size(cells, 0);
-    reader->last_row_line = reader->line;
-}
-
-/* Line by line, to count them. */
-static void parse(struct reader *reader, struct td_bytes text, char separator)
-{
-    struct csv_parser parser;
-    csv_init(&parser, 0);
-    csv_set_delim(&parser, (unsigned char)separator);
-    for (struct td_bytes rest = text; rest.size && !reader->failed; text = rest) {
-        td_bytes_take_line(&rest);
-        if (reader->width) /* read_table() counts the lines up to the header */
-            reader->line++;
-        csv_parse(&parser, text.data, text.size - rest.size, on_cell, on_row, reader);
-    }
-    /* An open quote would swallow the rest of the table. Text above the header may have one. */
-    if (reader->width && !reader->failed)
-        csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    if (csv_fini(&parser, on_cell, on_row, reader) != 0) {
-        td_fail(reader->err, TD_E_USAGE, "the row after line %zu never closes its quote",
-                reader->last_row_line);
-        reader->failed = true;
-    }
-    csv_free(&parser);
-}
-
-/* The header is the first line that names the columns under some separator. */
-static bool read_table(struct reader *reader, struct td_bytes text)
-{
-    while (text.size) {
-        struct td_bytes line = td_bytes_take_line(&text);
-        reader->line++;
-        for (const char *separator = SEPARATORS; *separator; separator++) {
-            parse(reader, line, *separator);
-            if (reader->width) {
-                reader->separator = *separator;
-                parse(reader, text, *separator);
-                return !reader->failed;
-            }
-        }
-    }
-    return td_fail(reader->err, TD_E_USAGE,
-                   "no line is a header with the columns build, metric and value");
-}
-
-static bool add_values(struct reader *reader)
-{
-    enum td_decimal_mark mark = TD_DECIMAL_POINT;
-    if (!td_number_column_mark(&reader->numbers, reader->separator, &mark, reader->err))
-        return false;
-    for (guint i = 0; i < reader->values->len; i++) {
-        const struct value *value = &g_array_index(reader->values, struct value, i);
-        td_series_add(value->series, value->run, value->number.by_mark[mark]);
-    }
-    return true;
+    return all;
 }
 
 struct td_measurements *td_csv_read(struct td_bytes file, struct td_error *err)
 {
     g_autofree char *text = td_user_file_text(file, LARGEST_FILE, err);
-    g_autoptr(td_measurements) measurements = td_measurements_new();
-    g_autoptr(GHashTable) strata =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_stratum);
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(struct value));
-    struct reader reader = {.measurements = measurements,
-                            .strata = strata,
-                            .cells = cells,
-                            .values = values,
-                            .err = err};
-    measurements->chosen = true;
-    if (!text || !read_table(&reader, td_str(text)) || !add_values(&reader))
+    g_autoptr(td_results) results = td_results_new();
+    if (!text)
         return NULL;
-    return g_steal_pointer(&measurements);
+    if (td_table_read(text, results, err))
+        return measurements_of(results);
+    err->code = TD_E_USAGE; /* the class of rejections is for uploads */
+    return NULL;
 }

@@ -75,6 +75,8 @@ struct td_series {
     enum td_direction direction;
     GArray *points; /* of struct td_point, in the order added; a run that lacks it has none */
     const struct td_series *all_cores; /* if this is one type of core's part of that one */
+    bool is_from_harness;              /* its values were uploaded, not worked out from traces */
+    bool is_estimate;                  /* a compared one was extrapolated from a part of the time */
 
     /* What acceptances say of it. Each may be NULL. */
     const char *accepted; /* the candidate's change is intended: who said so, when and why */
@@ -84,6 +86,12 @@ struct td_series {
     bool is_defined;  /* by the project, with `metrics add` */
     const char *lack; /* why compared runs have not been measured by its definition; may be NULL */
 };
+
+/* The team itself asked for it, so it is judged and expected without a policy. */
+static inline bool td_series_is_own(const struct td_series *series)
+{
+    return series->is_defined || series->is_from_harness;
+}
 
 struct td_measurements {
     GPtrArray *runs;      /* of struct td_run, in the order added */

@@ -50,6 +50,7 @@ CREATE TABLE IF NOT EXISTS store.upload (
     dismissed_at timestamptz, -- by `dlq dismiss`
     dismissed_by text,
     dismissal_reason text,
+    metrics jsonb, -- the values sent beside the file: [{name, value, unit, direction}]
     CHECK ((status = 'rejected') = (trace_id IS NULL)),
     CHECK ((status = 'rejected') = (error_code IS NOT NULL))
 );
@@ -115,3 +116,12 @@ CREATE TABLE IF NOT EXISTS store.run_trace (
 );
 CREATE INDEX IF NOT EXISTS run_trace_sha256_idx ON store.run_trace (sha256);
 CREATE INDEX IF NOT EXISTS run_trace_trace_id_idx ON store.run_trace (trace_id);
+
+-- The values that an upload gave a run. See 069_results.sql.
+CREATE TABLE IF NOT EXISTS store.run_result (
+    run_id bigint NOT NULL REFERENCES store.run ON DELETE CASCADE,
+    upload_id text COLLATE "C" NOT NULL REFERENCES store.upload ON DELETE CASCADE,
+    file_run integer NOT NULL, -- as in store.result; 0 for upload.metrics
+    PRIMARY KEY (upload_id, file_run)
+);
+CREATE INDEX IF NOT EXISTS run_result_run_id_idx ON store.run_result (run_id);

@@ -1,9 +1,30 @@
 -- How an upload gets its outcome. A `submission` is {upload_id, sha256, size, source,
--- manifest, uploaded_at_us, labels}. The functions that return json return the upload's outcome.
+-- manifest, uploaded_at_us, labels, metrics}. The functions that return json return its outcome.
 
 CREATE OR REPLACE FUNCTION store.iso_time(moment timestamptz) RETURNS text
 LANGUAGE sql STABLE
 RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
+
+-- Whether a loaded file is a result file, which joins runs through store.run_result.
+CREATE OR REPLACE FUNCTION store.holds_results(this_id bigint) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM store.trace WHERE trace_id = this_id
+               AND format IN ('values', 'perf_stat', 'google_benchmark', 'csv'));
+
+-- The files that a run rests on, for retention.
+CALL store.declare_view('store.run_file', $$
+SELECT run_id, trace_id FROM store.run_trace
+UNION ALL
+SELECT run_id, trace_id FROM store.run_result JOIN store.upload USING (upload_id)
+$$);
+
+-- What counts towards a run's `parts`: its traces, and the result files that were sent as parts.
+CALL store.declare_view('store.run_part', $$
+SELECT run_id, sha256 FROM store.run_trace
+UNION ALL
+SELECT DISTINCT run_id, sha256 FROM store.run_result JOIN store.upload USING (upload_id)
+WHERE file_run > 0 AND parts IS NOT NULL
+$$);
 
 -- The labels in which an upload's run differs from it, with the run's values. NULL if none.
 CREATE OR REPLACE FUNCTION store.overruling_labels(sent store.upload) RETURNS jsonb
@@ -43,8 +64,12 @@ BEGIN
             'expired', t.expired, 'clock', t.clock,
             'start_ts', t.start_ts::text, 'end_ts', t.end_ts::text, 'events', t.events,
             'no_events', t.no_events,
+            'metrics', u.metrics, 'runs', nullif(given.runs, 0),
+            'warnings', CASE WHEN given.runs > 0 THEN store.value_warnings(id) END,
             'rows', t.row_counts, 'quality', t.quality, 'timings', t.timings))
-        FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id)
+        FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id),
+        LATERAL (SELECT count(DISTINCT run_id) AS runs FROM store.run_result
+                 WHERE upload_id = id) AS given
         WHERE u.upload_id = id), store.deleted_outcome(id));
 END $$;
 
@@ -67,7 +92,7 @@ $$;
 CREATE OR REPLACE FUNCTION store.run_is_complete(run store.run) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN (run).parts IS NULL
-    OR (run).parts <= (SELECT count(*) FROM store.run_trace WHERE run_id = (run).run_id);
+    OR (run).parts <= (SELECT count(*) FROM store.run_part WHERE run_id = (run).run_id);
 
 -- A free label of that name may hold anything, and then promises nothing.
 CREATE OR REPLACE FUNCTION store.parts_in(labels jsonb) RETURNS integer
@@ -85,26 +110,27 @@ LANGUAGE sql STABLE AS $$
       AND (model <> labels ->> 'model' OR device <> labels ->> 'device') IS NOT TRUE
 $$;
 
--- Puts an upload's trace into its run. Under one project, build and scenario a trace is in one run
--- only, however often it is sent: the first with a run label, or else one of its own.
--- The caller holds the trace's row lock, or keeps out all loads.
-CREATE OR REPLACE PROCEDURE store.join_run(sent store.upload)
+-- The run that an upload's trace is in under its project, build and scenario, if any.
+CREATE OR REPLACE FUNCTION store.run_of_trace(sent store.upload) RETURNS store.run
 LANGUAGE plpgsql AS $$
 DECLARE
-    labels jsonb := sent.labels;
     known store.run;
-    joined bigint;
 BEGIN
     SELECT run.* INTO known FROM store.run_trace JOIN store.run USING (run_id)
     WHERE sha256 = sent.sha256 AND project = sent.project
-      AND build IS NOT DISTINCT FROM labels ->> 'build'
-      AND scenario IS NOT DISTINCT FROM labels ->> 'scenario'
+      AND build IS NOT DISTINCT FROM sent.labels ->> 'build'
+      AND scenario IS NOT DISTINCT FROM sent.labels ->> 'scenario'
     FOR KEY SHARE OF run; -- against retention
+    RETURN known;
+END $$;
 
-    IF known.run_id IS NOT NULL AND (known.label IS NOT NULL OR NOT labels ? 'run') THEN
-        joined := known.run_id;
-    ELSE
-        DELETE FROM store.run WHERE run_id = known.run_id;
+-- Gives the run `joined`, or with NULL the one that is open to these labels, or else a new one.
+-- It gets the labels that it lacks from `known`, a run that it replaces, and from the upload.
+CREATE OR REPLACE FUNCTION store.enter_run(sent store.upload, labels jsonb, known store.run, joined bigint)
+RETURNS bigint
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF joined IS NULL THEN
         labels := labels || jsonb_strip_nulls(
             jsonb_build_object('model', known.model, 'device', known.device));
         SELECT run_id INTO joined FROM store.run
@@ -131,12 +157,34 @@ BEGIN
                             (labels ->> 'recorded_at')::timestamptz),
         uploaded_at = least(uploaded_at, known.uploaded_at, sent.uploaded_at)
     WHERE run_id = joined;
+    RETURN joined;
+END $$;
+
+-- Puts an upload's trace into its run. Under one project, build and scenario a trace is in one run
+-- only, however often it is sent: the first with a run label, or else one of its own.
+-- The caller holds the trace's row lock, or keeps out all loads.
+CREATE OR REPLACE PROCEDURE store.join_run(sent store.upload)
+LANGUAGE plpgsql AS $$
+DECLARE
+    known store.run;
+    joined bigint;
+BEGIN
+    IF store.holds_results(sent.trace_id) THEN
+        RETURN;
+    END IF;
+    known := store.run_of_trace(sent);
+    joined := store.enter_run(sent, sent.labels, known, CASE
+        WHEN known.label IS NOT NULL OR NOT sent.labels ? 'run' THEN known.run_id END);
+    IF joined <> known.run_id THEN
+        UPDATE store.run_result SET run_id = joined WHERE run_id = known.run_id;
+        DELETE FROM store.run WHERE run_id = known.run_id;
+    END IF;
     INSERT INTO store.run_trace VALUES (joined, sent.sha256, sent.trace_id)
     ON CONFLICT (run_id, sha256) DO UPDATE SET trace_id = excluded.trace_id;
 END $$;
 
 -- If the upload id is already recorded, that outcome stands. A replay takes its dead letter's time,
--- which keeps the builds in order, and its project and corrected labels.
+-- which keeps the builds in order, and its project, values and corrected labels.
 CREATE OR REPLACE FUNCTION store.record_upload(
     submission jsonb, new_status text, this_id bigint, error jsonb)
 RETURNS json
@@ -160,11 +208,12 @@ BEGIN
     END IF;
 
     INSERT INTO store.upload (upload_id, status, trace_id, sha256, size, source, manifest, labels,
-                              error_code, error_message, project, parts, uploaded_at)
+                              error_code, error_message, project, parts, metrics, uploaded_at)
     SELECT  submission ->> 'upload_id', new_status, this_id, submission ->> 'sha256',
             coalesce(trace_size, (submission ->> 'size')::bigint), submission ->> 'source',
             submission ->> 'manifest', given, error ->> 'code', error ->> 'message',
             coalesce(letter.project, given ->> 'project', 'default'), store.parts_in(given),
+            coalesce(submission -> 'metrics', letter.metrics),
             coalesce(letter.uploaded_at,
                      to_timestamp((submission ->> 'uploaded_at_us')::numeric / 1e6))
     WHERE store.deleted_outcome(submission ->> 'upload_id') IS NULL
@@ -173,6 +222,7 @@ BEGIN
 
     IF sent.trace_id IS NOT NULL THEN
         CALL store.join_run(sent);
+        CALL store.join_results(sent);
     ELSIF NOT FOUND AND new_status = 'loaded' THEN
         RAISE serialization_failure USING MESSAGE = 'the upload was decided elsewhere meanwhile';
     END IF;
@@ -215,7 +265,10 @@ BEGIN
             'message', format('the header digest is %s (--require-header-digest)',
                               known.header_digest)));
     END IF;
-    RETURN store.record_upload(submission, 'duplicate', known.trace_id, NULL);
+    -- Equal results are no repeat: they make runs of their own.
+    RETURN store.record_upload(
+        submission, CASE WHEN store.holds_results(known.trace_id) THEN 'loaded' ELSE 'duplicate' END,
+        known.trace_id, NULL);
 END $$;
 
 -- A load's first step. NULL means that the hash is ours until the transaction ends.

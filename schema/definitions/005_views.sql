@@ -11,7 +11,8 @@ CALL store.describe_view('trace', 'One row per loaded file, however often it was
     ['trace_id', 'The day it was loaded (YYYYMMDD, UTC) and seven digits.'],
     ['sha256', 'Of the file as given, in hex. Unique among traces that have not expired.'],
     ['size', 'Of the file as given, in bytes.'],
-    ['format', 'What its content was recognised as: htrace, perf, text or raw.'],
+    ['format', 'What its content was recognised as: htrace, perf, text or raw; for results, '
+               'values, perf_stat, google_benchmark or csv.'],
     ['header_digest', 'The check of the file''s own digest: verified, absent or unverifiable.'],
     ['decoder_version', 'Rises when a decoder fix changes the rows that a file gives.'],
     ['unfinished', 'The recorder was killed, or the file ends inside a record.'],
@@ -68,7 +69,8 @@ $$);
 
 CALL store.describe_view('run',
     'One execution of a test: one trace under one project, build and scenario, however often it '
-    'was sent, or all the traces there that share a run label and a device.', ARRAY[
+    'was sent, or all the traces there that share a run label and a device. Each upload of '
+    'results makes its own runs, unless it has a run label.', ARRAY[
     ['run_id', 'Joins to run_trace.run_id.'],
     ['build', 'The build that was tested.'],
     ['scenario', 'The test that was recorded.'],

@@ -21,11 +21,12 @@ CREATE OR REPLACE FUNCTION store.run_flaw(run store.run) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     traces bigint;
+    of_values text := store.value_flaw(run.run_id);
 BEGIN
-    IF run.label IS NULL AND run.parts IS NULL THEN
-        RETURN NULL;
+    IF of_values IS NOT NULL OR (run.label IS NULL AND run.parts IS NULL) THEN
+        RETURN of_values;
     END IF;
-    SELECT count(*) INTO traces FROM store.run_trace WHERE run_id = run.run_id;
+    SELECT count(*) INTO traces FROM store.run_part WHERE run_id = run.run_id;
     IF traces < run.parts THEN
         RETURN format('it is incomplete: %s of its %s parts are loaded', traces, run.parts);
     ELSIF traces > run.parts THEN

@@ -104,7 +104,10 @@ LANGUAGE sql STABLE AS $$
             WHEN store.outcome(dead.replayed_as) IS NOT NULL THEN 'replayed'
             WHEN EXISTS (SELECT FROM store.upload WHERE sha256 = dead.sha256 AND status <> 'rejected'
                          AND finished_at > dead.finished_at AND labels @> dead.labels
-                         AND project = dead.project) THEN 'resent'
+                         AND project = dead.project
+                         AND coalesce(metrics, '[]') @> coalesce(dead.metrics, '[]')
+                         -- Without a run label, equal results are another run.
+                         AND (labels ? 'run' OR NOT store.holds_results(trace_id))) THEN 'resent'
             WHEN dismissed_at IS NOT NULL THEN 'dismissed'
             WHEN replayed_as IS NOT NULL THEN 'queued'
             ELSE 'open' END))

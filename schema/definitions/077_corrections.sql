@@ -32,7 +32,9 @@ RETURN ARRAY(
     holding AS (
         SELECT run.* FROM sent JOIN store.run_trace USING (sha256) JOIN store.run USING (run_id)
         WHERE run.project = sent.project AND build IS NOT DISTINCT FROM labels ->> 'build'
-          AND scenario IS NOT DISTINCT FROM labels ->> 'scenario'),
+          AND scenario IS NOT DISTINCT FROM labels ->> 'scenario'
+        UNION
+        SELECT run.* FROM sent JOIN store.run_result USING (upload_id) JOIN store.run USING (run_id)),
     named AS (
         SELECT project, build, scenario, label FROM holding
         UNION SELECT project, labels ->> 'build', labels ->> 'scenario', labels ->> 'run' FROM sent)
@@ -47,7 +49,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     runs bigint[] := store.runs_around(ids);
     members text[] := ARRAY(
-        SELECT upload_id FROM store.run, store.uploads_of(run) WHERE run_id = ANY (runs));
+        SELECT upload_id FROM store.run, store.uploads_of(run) WHERE run_id = ANY (runs)
+        UNION SELECT upload_id FROM store.run_result WHERE run_id = ANY (runs));
 BEGIN
     DELETE FROM store.run WHERE run_id = ANY (runs);
     RETURN members;
@@ -77,6 +80,11 @@ BEGIN
         ORDER BY first_at
     LOOP
         CALL store.join_run(sent);
+    END LOOP;
+    FOR sent IN SELECT * FROM store.upload WHERE upload_id = ANY (ids) AND status <> 'rejected'
+                ORDER BY finished_at
+    LOOP
+        CALL store.join_results(sent);
     END LOOP;
 END $$;
 

@@ -51,10 +51,11 @@ COMMENT ON FUNCTION tracedock.fleet_metrics(text, text, text, timestamptz, times
 
 -- Whether a run has the traces that it promised or, if it promised none, as many as its peers.
 -- As in the gate, `usual` is the most that two of them have, so that one stray trace spoils one run.
+-- A run of results alone needs none.
 CREATE OR REPLACE FUNCTION store.has_its_traces(
     of_project text, parts integer, traces bigint, usual bigint) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN traces = coalesce(parts, CASE WHEN of_project IS NOT NULL THEN usual END, traces);
+RETURN traces = coalesce(parts, CASE WHEN of_project IS NOT NULL AND traces > 0 THEN usual END, traces);
 
 -- A metric of each complete run among fleet_runs. A run's peers are those of its build and model.
 CREATE OR REPLACE FUNCTION store.fleet_values(
@@ -66,7 +67,7 @@ LANGUAGE sql STABLE AS $$
     WITH counted AS (
         SELECT *, count(*) OVER (PARTITION BY build, model, traces) AS alike
         FROM tracedock.fleet_runs(of_project, of_branch, of_scenario, from_at, to_at) AS run,
-        LATERAL (SELECT count(*) AS traces FROM store.run_trace WHERE run_id = run.run_id) AS loaded
+        LATERAL (SELECT count(*) AS traces FROM store.run_part WHERE run_id = run.run_id) AS loaded
         WHERE build IS NOT NULL AND (of_model IS NULL OR coalesce(model, '') = of_model))
     SELECT run_at, build, commit, coalesce(model, ''), device, unit, value
     FROM (SELECT *, coalesce(max(traces) FILTER (WHERE alike > 1) OVER peers,
@@ -139,7 +140,7 @@ LANGUAGE sql STABLE ROWS 10 SET jit = off AS $$
         SELECT run, is_candidate, traces, count(*) OVER (PARTITION BY traces) AS alike
         FROM (VALUES (baseline, false), (candidate, true)) AS side (build, is_candidate)
         JOIN store.run USING (build),
-        LATERAL (SELECT count(*) AS traces FROM store.run_trace WHERE run_id = run.run_id) AS loaded
+        LATERAL (SELECT count(*) AS traces FROM store.run_part WHERE run_id = run.run_id) AS loaded
         WHERE project = coalesce(of_project, 'default')
           AND coalesce(scenario, '') = of_scenario AND coalesce(model, '') = of_model),
     peers AS (

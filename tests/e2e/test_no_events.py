@@ -4,21 +4,16 @@ import pytest
 
 from tracegen import container, hiperf
 
-STAT_CONFIG = 75
 
-
-def profile(*records, lost=0):
+def profile(lost=0):
     recording = hiperf.Recording()
     recording.comm(7, 7, "app")
-    for kind in records:
-        recording.add(kind, bytes(8))
     if lost:
         recording.lost(lost)
     return recording.encode()
 
 
 EMPTY = {
-    "perf stat record": profile(STAT_CONFIG),
     "took no sample": profile(),
     "lost every event": profile(lost=5),
     "only headers": b"# tracer: nop\n#\n# entries-in-buffer/entries-written: 0/0   #P:4\n#\n",
@@ -38,8 +33,8 @@ def test_the_reason_is_shown_and_stored(reason, tracedock, db, tmp_path):
 
 def test_upload_shows_it(pipeline):
     pipeline.worker()
-    printed = pipeline.run("upload", pipeline.file(profile(STAT_CONFIG)), "--wait").stdout
-    assert "no events: it holds the counts of `perf stat record`" in printed
+    printed = pipeline.run("upload", pipeline.file(profile()), "--wait").stdout
+    assert "no events: the profiler took no sample" in printed
 
 
 def test_a_trace_with_events_has_none(ingest):

@@ -114,7 +114,9 @@ def test_a_worker_borrows_the_owners_rights_only_for_the_steps_of_a_load(account
         "confirm_outcome",
         "end_stale_loads_as_owner",
         "evaluate",
+        "file_runs",
         "new_trace_id",
+        "value_warnings",
     ]
 
 

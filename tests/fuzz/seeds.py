@@ -22,6 +22,7 @@ MANIFEST = {
     "size": "5",
     "chunks": {"key": "k", "partition": 0, "first_offset": "1", "last_offset": "1", "count": 1},
 }
+RESULT_MARKS = (b"100.00", b"100,00", b'"benchmarks"', b"metric,value")
 JIT_NAMES = [b"JS:*f /a/node_modules/b.js:1:2", b"py::f:/a/b.py", b"void A$$Lambda$1/0x1f.run()", b"A::f()[PreJIT]"]
 JIT_LOADS = [jit.load(1, 16 * index, 16, name.decode(), index) for index, name in enumerate(JIT_NAMES)]
 WRITTEN = [
@@ -33,6 +34,7 @@ WRITTEN = [
         json.dumps({"version": 1, "sha256": "ab" * 32, "size": 5, "s3": {"bucket": "abc", "key": "a/b"}}).encode(),
     ),
     ("message", b"build=42\nrecorded_at=2026-03-01 20:00:00 +0800\nlab=x\n"),
+    ("results", b"# tracedock values\nlaunch=412ms\nrate=1.5e3 MB/s\n"),
     ("message", b"recorded-at=1700000000.5\n"),
 ]
 
@@ -50,6 +52,8 @@ def sections(data: bytes) -> Iterator[tuple[str, bytes]]:
 def seeds_of(path: Path) -> Iterator[tuple[str, bytes]]:
     data = path.read_bytes()
     yield from sections(data)
+    if any(mark in data for mark in RESULT_MARKS):
+        yield "results", data
     if data.startswith((b"OHOSPROF", *WRAPPERS)):
         yield "container", data
     elif data.startswith((b"PERFILE2", b"2ELIFREP")):

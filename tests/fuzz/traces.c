@@ -110,6 +110,12 @@ void fuzz_text(struct td_bytes input)
     decode(td_str("# tracer: nop\n"), input);
 }
 
+/* What precedes it is no format's magic number, so only the readers of text see it. */
+void fuzz_results(struct td_bytes input)
+{
+    decode(td_str("\n"), input);
+}
+
 void fuzz_raw(struct td_bytes input)
 {
     decode(td_str("\x49\xdf"), input);

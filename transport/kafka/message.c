@@ -1,5 +1,7 @@
 #include "transport/kafka/message.h"
 
+#include "codec/formats/results/values.h"
+
 #include <inttypes.h>
 
 /* Our headers, besides the labels. */
@@ -17,6 +19,7 @@ static const char *const field_names[FIELD_COUNT] = {
 };
 
 static const char free_label_header[] = "label"; /* NAME=VALUE, as in the flag; may be repeated */
+static const char metric_header[] = "metric";    /* likewise */
 
 struct td_upload_id td_upload_id_of(struct td_bytes submission, struct td_bytes value)
 {
@@ -53,6 +56,13 @@ rd_kafka_headers_t *td_message_headers(const char *submission, const struct td_s
     return headers;
 }
 
+void td_message_add_values(rd_kafka_headers_t *headers, const struct td_results *values)
+{
+    g_auto(GStrv) pairs = td_values_pairs(values);
+    for (char **pair = pairs; *pair; pair++)
+        rd_kafka_header_add(headers, metric_header, -1, *pair, -1);
+}
+
 rd_kafka_headers_t *td_message_headers_again(const rd_kafka_message_t *record,
                                              const char *submission)
 {
@@ -85,6 +95,8 @@ static bool read_header(struct td_message *message, struct td_bytes fields[FIELD
                         const char *name_as_sent, struct td_bytes value, struct td_error *err)
 {
     g_autofree char *name = g_ascii_strdown(name_as_sent, -1);
+    if (g_str_equal(name, metric_header))
+        return td_values_add(message->values, value, err);
     enum field field = 0;
     while (field < FIELD_COUNT && !g_str_equal(name, field_names[field]))
         field++;
@@ -149,8 +161,9 @@ static bool read_manifest(struct td_message *message, struct td_error *err)
 bool td_message_read(struct td_message *message, const rd_kafka_message_t *record,
                      struct td_error *err)
 {
-    *message =
-        (struct td_message){.record = record, .value = td_bytes(record->payload, record->len)};
+    *message = (struct td_message){.record = record,
+                                   .values = td_results_new(),
+                                   .value = td_bytes(record->payload, record->len)};
     struct td_bytes fields[FIELD_COUNT] = {0};
     bool ok = read_headers(message, fields, err);
     message->id = fields[SUBMISSION].size ? td_upload_id_of(fields[SUBMISSION], message->value)
@@ -167,4 +180,5 @@ bool td_message_read(struct td_message *message, const rd_kafka_message_t *recor
 void td_message_clear(struct td_message *message)
 {
     td_labels_clear(&message->labels);
+    g_clear_pointer(&message->values, td_results_free);
 }

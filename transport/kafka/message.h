@@ -3,6 +3,7 @@
 #ifndef TD_KAFKA_MESSAGE_H
 #define TD_KAFKA_MESSAGE_H
 
+#include "codec/formats/results/results.h"
 #include "store/labels.h"
 #include "transport/kafka/client.h"
 #include "transport/kafka/manifest.h"
@@ -11,11 +12,12 @@ struct td_upload_id {
     char text[37]; /* a UUID */
 };
 
-/* Borrows from the record, and owns its labels. */
+/* Borrows from the record, and owns its labels and values. */
 struct td_message {
     const rd_kafka_message_t *record;
     struct td_upload_id id;
     struct td_labels labels;
+    struct td_results *values;
     struct td_sha256 sha256; /* as the uploader states it; empty if not */
     struct td_bytes value;
     bool is_manifest;
@@ -29,6 +31,9 @@ struct td_upload_id td_upload_id_of(struct td_bytes submission, struct td_bytes 
 /* The headers of a message to be sent, which the caller destroys. */
 rd_kafka_headers_t *td_message_headers(const char *submission, const struct td_sha256 *sha256,
                                        const struct td_labels *labels, bool is_manifest);
+
+/* Adds a header for each value. `values` may be NULL. */
+void td_message_add_values(rd_kafka_headers_t *headers, const struct td_results *values);
 
 /* A record's own headers under another submission, likewise. NULL if they cannot be read. */
 rd_kafka_headers_t *td_message_headers_again(const rd_kafka_message_t *record,

@@ -97,12 +97,13 @@ void td_uploader_close(struct td_uploader *uploader)
 
 /* The message that makes the upload exist for the workers. */
 static bool send_message(struct td_uploader *uploader, const char *submission,
-                         struct td_bytes value, const struct td_labels *labels,
+                         struct td_bytes value, const struct td_upload_request *request,
                          struct td_receipt *receipt, struct td_error *err)
 {
     receipt->id = td_upload_id_of(td_str(submission), value);
     g_autoptr(rd_kafka_headers_t) headers = td_message_headers(
-        submission, &receipt->sha256, labels, receipt->chunks > 0 || *receipt->object.key);
+        submission, &receipt->sha256, request->labels, receipt->chunks > 0 || *receipt->object.key);
+    td_message_add_values(headers, request->values);
     struct td_outgoing message = {TD_TOPIC_UPLOADS, RD_KAFKA_PARTITION_UA, receipt->id.text, value,
                                   headers};
     struct td_delivery delivery;
@@ -137,17 +138,18 @@ static bool put_object(const struct td_kafka_config *config, struct td_bytes blo
            td_s3_put(&config->s3, &manifest->object, blob, &manifest->sha256, watch, err);
 }
 
-static bool send_blob(struct td_uploader *uploader, struct td_bytes blob,
-                      const struct td_sha256 *sha256, const struct td_labels *labels,
-                      struct td_send_progress progress, struct td_receipt *receipt,
+static bool send_blob(struct td_uploader *uploader, const struct td_upload_request *request,
+                      const struct td_sha256 *sha256, struct td_receipt *receipt,
                       struct td_error *err)
 {
+    struct td_bytes blob = request->blob;
+    struct td_send_progress progress = request->progress;
     *receipt = (struct td_receipt){.sha256 = *sha256, .size = blob.size};
     g_autofree char *submission = g_uuid_string_random();
     const struct td_kafka_config *config = uploader->config;
     bool in_s3 = config->s3.endpoint && blob.size;
     if (!in_s3 && blob.size <= TD_CHUNK_SIZE)
-        return send_message(uploader, submission, blob, labels, receipt, err);
+        return send_message(uploader, submission, blob, request, receipt, err);
 
     struct td_manifest manifest = {.sha256 = *sha256, .size = (int64_t)blob.size, .in_s3 = in_s3};
     if (in_s3 ? !put_object(config, blob, progress, &manifest, err)
@@ -157,7 +159,7 @@ static bool send_blob(struct td_uploader *uploader, struct td_bytes blob,
     receipt->chunks = manifest.chunks.count;
 
     char *text = td_manifest_print(&manifest);
-    bool ok = send_message(uploader, submission, td_str(text), labels, receipt, err);
+    bool ok = send_message(uploader, submission, td_str(text), request, receipt, err);
     cJSON_free(text);
     return ok;
 }
@@ -169,9 +171,7 @@ bool td_uploader_send(struct td_uploader *uploader, const struct td_upload_reque
     struct td_limits limits = {.max_blob_size = request->max_size};
     struct td_sha256 sha256;
     return td_identify(request->blob, &limits, request->expected_sha256, &sha256, err) &&
-           ensure_connected(uploader, err) &&
-           send_blob(uploader, request->blob, &sha256, request->labels, request->progress, receipt,
-                     err);
+           ensure_connected(uploader, err) && send_blob(uploader, request, &sha256, receipt, err);
 }
 
 /* Events are keyed by upload id, so those of other uploaders need no parsing. */

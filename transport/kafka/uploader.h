@@ -35,6 +35,7 @@ struct td_upload_request {
     uint64_t max_size;
     const char *expected_sha256; /* or NULL */
     const struct td_labels *labels;
+    const struct td_results *values; /* or NULL */
     struct td_send_progress progress;
 };
 

@@ -1,6 +1,7 @@
 #include "worker/job/child.h"
 
 #include "base/spool.h"
+#include "codec/formats/results/values.h"
 #include "store/load.h"
 #include "worker/job/channel.h"
 
@@ -39,6 +40,10 @@ static cJSON *request_json(const struct td_upload *upload)
     g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, upload->uploaded_at_us);
     cJSON_AddStringToObject(request, "uploaded_at_us", time);
     cJSON_AddItemToObject(request, "labels", td_labels_json(upload->labels));
+    g_auto(GStrv) pairs = td_values_pairs(upload->values);
+    cJSON_AddItemToObject(
+        request, "values",
+        cJSON_CreateStringArray((const char *const *)pairs, (int)g_strv_length(pairs)));
     return request;
 }
 
@@ -65,6 +70,15 @@ static bool read_reply(cJSON *reply, struct td_outcome *outcome, struct td_error
 
 /* The child. */
 
+static bool read_values(const cJSON *request, struct td_results *values, struct td_error *err)
+{
+    const cJSON *pair = NULL;
+    cJSON_ArrayForEach(pair, cJSON_GetObjectItemCaseSensitive(request, "values"))
+        if (!td_values_add(values, td_str(pair->valuestring), err))
+            return false;
+    return true;
+}
+
 static bool load_requested(struct td_store *store, const struct td_decode_options *options,
                            const cJSON *request, int fd, struct td_outcome *outcome,
                            struct td_error *err)
@@ -75,6 +89,7 @@ static bool load_requested(struct td_store *store, const struct td_decode_option
     struct td_bytes blob = td_mapped_bytes(file);
 
     struct td_labels labels = {0};
+    g_autoptr(td_results) values = td_results_new();
     struct td_upload upload = {
         .id = td_json_text(request, "id"),
         .source = td_json_text(request, "source"),
@@ -83,10 +98,12 @@ static bool load_requested(struct td_store *store, const struct td_decode_option
         .size = blob.size,
         .uploaded_at_us = g_ascii_strtoll(td_json_text(request, "uploaded_at_us"), NULL, 10),
         .labels = &labels,
+        .values = values,
         .lease_id = td_json_text(request, "lease_id"),
     };
     bool ok =
         td_labels_from_json(&labels, cJSON_GetObjectItemCaseSensitive(request, "labels"), err) &&
+        read_values(request, values, err) &&
         td_store_load(store, &upload, blob, options, outcome, err);
     td_labels_clear(&labels);
     return ok;

@@ -311,6 +311,7 @@ bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, st
         .size = message->is_manifest ? (uint64_t)message->manifest.size : message->value.size,
         .uploaded_at_us = upload_time_us(record),
         .labels = &message->labels,
+        .values = message->values,
     };
 
     td_log(&job.log, TD_LOG_DEBUG, "took %s", source);

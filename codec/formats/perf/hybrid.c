@@ -1,11 +1,9 @@
 #include "codec/formats/perf/hybrid.h"
 
 #include "codec/formats/perf/events.h"
+#include "codec/formats/results/counts.h"
 
 #include <glib.h>
-
-/* How the names of cores' PMUs start. */
-static const char *const core_pmus[] = {"cpu_", "armv7_", "armv8_", "armv9_", "apple_"};
 
 /* The codes that Intel's and Arm's architectures fix for every core. */
 static const struct {
@@ -61,14 +59,6 @@ static bool split_name(struct td_bytes name, struct td_bytes *pmu, struct td_byt
     return true;
 }
 
-static bool is_core_pmu(struct td_bytes pmu)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(core_pmus); i++)
-        if (td_bytes_starts(pmu, core_pmus[i]))
-            return true;
-    return false;
-}
-
 /* What an event counts, on whichever core; empty unless it is bound to one type of core. */
 static struct td_bytes subject_of(const struct combiner *combiner,
                                   const struct td_perf_event *event)
@@ -87,7 +77,7 @@ static struct td_bytes subject_of(const struct combiner *combiner,
     for (size_t i = 0; i < G_N_ELEMENTS(common_codes); i++)
         if (event->config == common_codes[i].config && td_bytes_starts(pmu, common_codes[i].pmu))
             return td_str(common_codes[i].name);
-    return is_core_pmu(pmu) ? inner : TD_NO_BYTES;
+    return td_is_core_pmu(pmu) ? inner : TD_NO_BYTES;
 }
 
 static struct td_bytes name_group(struct combiner *combiner, const struct group *group,

@@ -12,6 +12,7 @@
 #include "codec/formats/perf/offcpu.h"
 #include "codec/formats/perf/order.h"
 #include "codec/formats/perf/owners.h"
+#include "codec/formats/perf/stat.h"
 #include "codec/formats/perf/threads.h"
 #include "codec/formats/perf/tracepoints.h"
 #include "codec/formats/perf/unwinder.h"
@@ -52,6 +53,7 @@ struct recording {
     struct td_perf_counters counters;
     struct td_perf_off_cpu off_cpu;
     struct td_perf_tracepoints tracepoints;
+    struct td_perf_stat stat;
     td_perf_napi_samples napi;
     int64_t sample_count;
     uint64_t lost_records, lost_samples;
@@ -155,13 +157,11 @@ static void count_skipped(struct td_trace *trace, uint32_t type)
 {
     /* Nothing is lost with these: they are bookkeeping, or were read as part of the header. */
     static const uint32_t needless[] = {
-        TD_PERF_UNTHROTTLE,          TD_PERF_ATTR_RECORD,
-        TD_PERF_TRACING_DATA_RECORD, TD_PERF_BUILD_ID_RECORD,
-        TD_PERF_FINISHED_ROUND,      TD_PERF_ID_INDEX,
-        TD_PERF_THREAD_MAP,          TD_PERF_CPU_MAP,
-        TD_PERF_EVENT_UPDATE,        TD_PERF_TIME_CONV,
-        TD_PERF_FEATURE_RECORD,      TD_PERF_FINISHED_INIT,
-        TD_SIMPLEPERF_EVENT_ID,      TD_SIMPLEPERF_TRACING_DATA,
+        TD_PERF_UNTHROTTLE,         TD_PERF_ATTR_RECORD,    TD_PERF_TRACING_DATA_RECORD,
+        TD_PERF_BUILD_ID_RECORD,    TD_PERF_FINISHED_ROUND, TD_PERF_ID_INDEX,
+        TD_PERF_THREAD_MAP,         TD_PERF_CPU_MAP,        TD_PERF_TIME_CONV,
+        TD_PERF_FEATURE_RECORD,     TD_PERF_FINISHED_INIT,  TD_SIMPLEPERF_EVENT_ID,
+        TD_SIMPLEPERF_TRACING_DATA,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(needless); i++)
         if (type == needless[i])
@@ -173,9 +173,6 @@ static void count_skipped(struct td_trace *trace, uint32_t type)
         [TD_PERF_SWITCH_CPU_WIDE] = "perf SWITCH_CPU_WIDE",
         [TD_PERF_AUXTRACE] = "perf AUXTRACE",
     };
-    if (type == TD_PERF_STAT_CONFIG)
-        td_no_events_suggest(
-            trace, "it holds the counts of `perf stat record`, and no samples; use `perf record`");
     if (type == TD_PERF_AUXTRACE)
         td_no_events_suggest(
             trace, "it holds a hardware trace, and no samples; `perf inject --itrace` makes some");
@@ -220,6 +217,12 @@ static bool apply_record(struct recording *recording, struct td_perf_record *rec
     case TD_PERF_SWITCH_CPU_WIDE:
         if (!td_perf_off_cpu_switch(&recording->off_cpu, record))
             count_skipped(recording->trace, record->type);
+        break;
+    case TD_PERF_STAT_CONFIG:
+    case TD_PERF_STAT:
+    case TD_PERF_STAT_ROUND:
+    case TD_PERF_EVENT_UPDATE:
+        td_perf_stat_apply(&recording->stat, record);
         break;
     default:
         count_skipped(recording->trace, record->type);
@@ -286,9 +289,10 @@ bool td_perf_decode(struct td_trace *trace, struct td_bytes file, struct td_erro
     recording.weights = td_perf_weights_make(header, &recording.chains, &recording.threads);
     recording.counters = td_perf_counters_make(trace, header, &recording.weights);
     recording.off_cpu = td_perf_off_cpu_make(trace, &recording.weights);
+    recording.stat = td_perf_stat_make(trace, header);
     if (!read_records(&recording, err) || !td_perf_off_cpu_write(&recording.off_cpu, err) ||
         !td_perf_weights_write(&recording.weights, err))
         return false;
     finish(&recording);
-    return td_trace_check(trace, 0, err);
+    return td_perf_stat_write(&recording.stat, err) && td_trace_check(trace, 0, err);
 }

@@ -31,6 +31,8 @@ enum td_perf_record_type {
     TD_PERF_THREAD_MAP = 73,
     TD_PERF_CPU_MAP = 74,
     TD_PERF_STAT_CONFIG = 75,
+    TD_PERF_STAT = 76,
+    TD_PERF_STAT_ROUND = 77,
     TD_PERF_EVENT_UPDATE = 78,
     TD_PERF_TIME_CONV = 79,
     TD_PERF_FEATURE_RECORD = 80,

@@ -29,8 +29,11 @@ static int id_position(const struct td_perf_event *event)
 
 bool td_perf_check_sample_ids(const struct td_perf_header *header, struct td_error *err)
 {
+    bool is_sampled = false; /* `perf stat record` only counts */
+    TD_VEC_EACH(event, &header->events)
+        is_sampled |= event->period != 0;
     int position = id_position(header->events.items);
-    for (size_t i = 1; i < header->events.count; i++)
+    for (size_t i = 1; is_sampled && i < header->events.count; i++)
         if (position < 0 || id_position(&header->events.items[i]) != position)
             return td_fail(err, TD_E_MALFORMED,
                            "the perf.data has %zu events, but no id that tells their samples apart",

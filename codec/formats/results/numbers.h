@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#define TD_LARGEST_NUMBER 1e100 /* its square is still a number */
+
 enum td_decimal_mark {
     TD_DECIMAL_POINT,
     TD_DECIMAL_COMMA,

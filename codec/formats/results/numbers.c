@@ -1,11 +1,10 @@
-#include "gate/measurements/numbers.h"
+#include "codec/formats/results/numbers.h"
 
 #include <glib.h>
 #include <math.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define LARGEST_VALUE 1e100 /* its square is still a number */
 
 static const struct notation {
     const char *name;
@@ -62,7 +61,7 @@ static bool parse(const char *text, const struct notation *notation, double *out
     if (mark)
         *mark = '.';
     *out = g_ascii_strtod(plain->str, &end);
-    return !*end && fabs(*out) <= LARGEST_VALUE;
+    return !*end && fabs(*out) <= TD_LARGEST_NUMBER;
 }
 
 bool td_number_read(struct td_number_column *column, const char *text, size_t line,
@@ -100,7 +99,7 @@ static bool fail_doubtful(const struct td_number_column *column, enum td_decimal
     const struct td_doubtful_number *number = &column->doubtful[mark];
     int whole = (int)strcspn(number->text, ".,");
     const char *rest = number->text + whole + 1;
-    return td_fail(err, TD_E_USAGE,
+    return td_fail(err, TD_E_MALFORMED,
                    "line %zu: the %s in \"%s\" could mark decimals or thousands; write %.*s.%s0 or "
                    "%.*s%s",
                    number->line, notations[mark].name, number->text, whole, number->text, rest,
