@@ -135,6 +135,22 @@ static bool warn_of_disputed_models(PGconn *db, const struct td_measurements *me
     return true;
 }
 
+static void warn_of_estimates(const struct td_measurements *measurements,
+                              struct td_gate_result *result)
+{
+    guint count = 0;
+    const char *example = NULL;
+    for (guint i = 0; i < measurements->series->len; i++) {
+        const struct td_series *series = measurements->series->pdata[i];
+        if (series->is_estimate && count++ == 0)
+            example = series->name;
+    }
+    if (count > 0)
+        td_result_warn(result,
+                       "perf counted %s%s for only a part of the time, so the values are estimates",
+                       example, count > 1 ? " and other events" : "");
+}
+
 static bool is_candidate(const struct td_run *run)
 {
     return run->role == TD_ROLE_CANDIDATE;
@@ -179,6 +195,7 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
     struct td_error err;
     if (!td_result_read_traces(db, result, &err))
         td_result_warn(result, "the runs are listed without their traces: %s", err.message);
+    warn_of_estimates(judgement->measurements, result);
     if (!warn_of_mixed_decoders(db, judgement->measurements, result, &err))
         td_result_warn(result, "the runs' decoder versions were not checked: %s", err.message);
     if (!warn_of_disputed_models(db, judgement->measurements, result, &err))

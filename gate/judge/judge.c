@@ -75,7 +75,7 @@ static enum expectation expectation_of(const struct td_finding *finding,
         return rule->required ? NAMED : OPTIONAL;
     if (rule->name && g_str_equal(rule->name, finding->series->name))
         return NAMED;
-    if (judgement->measurements->chosen || finding->series->is_defined)
+    if (judgement->measurements->chosen || td_series_is_own(finding->series))
         return CHOSEN;
     bool is_steady = runs == baseline_runs(finding->series, scenario) &&
                      runs >= (size_t)judgement->policy->min_runs &&

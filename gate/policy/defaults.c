@@ -117,7 +117,7 @@ static bool is_left_to_sum(const struct td_rule *rule, const struct td_series *s
 static const struct metric_default *defaults_of(const struct td_series *series)
 {
     static const struct metric_default own = {.mode = TD_MODE_GATE};
-    if (series->is_defined)
+    if (td_series_is_own(series))
         return &own;
     const struct metric_default *defaults = metric_defaults;
     while (!g_pattern_match_simple(defaults->name, series->name) ||

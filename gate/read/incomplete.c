@@ -36,7 +36,8 @@ struct td_run_extent td_whole_extent(const GPtrArray *builds, guint sides)
 
 char *td_extent_fault(const struct td_run_extent *own, const struct td_run_extent *whole)
 {
-    if (own->declares_parts || !whole->traces)
+    bool has_only_results = own->traces == 0;
+    if (own->declares_parts || has_only_results || !whole->traces)
         return NULL;
     bool is_only_split_differently = own->recordings == whole->recordings &&
                                      own->duration >= least_duration_share * whole->duration;

@@ -88,6 +88,7 @@ LANGUAGE sql STABLE AS $$
         ARRAY(SELECT project FROM store.run_trace JOIN store.run USING (run_id) WHERE trace_id = trace) END)
       AND definition_id <> ALL (
         ARRAY(SELECT definition_id FROM store.metric_value WHERE trace_id = trace))
+      AND NOT store.holds_results(trace)
 $$;
 
 -- Whether a new upload repeats a trace that lacks values of the upload's project.

@@ -77,14 +77,16 @@ FROM store.run, LATERAL (
           UNION ALL
           -- The test saves a call: a run without a label has one trace.
           SELECT * FROM store.overflow_in_run(run.run_id) WHERE run.label IS NOT NULL) AS reading
-    GROUP BY name, unit, direction) AS combined
+    GROUP BY name, unit, direction
+    UNION ALL
+    SELECT name, value, unit, direction FROM tracedock.run_result WHERE run_id = run.run_id) AS combined
 $$);
 
-CALL store.describe_view('run_metric', 'One row per metric of a run, over all its traces.', ARRAY[
+CALL store.describe_view('run_metric', 'One row per metric of a run, over all its traces and results.', ARRAY[
     ['run_id', 'Joins to run.run_id.'],
     ['name', 'As in metric.'],
     ['value', 'In the unit.'],
-    ['unit', 'ns, bytes, count or ratio.'],
+    ['unit', 'ns, bytes, count or ratio; a harness''s value can have another, or none.'],
     ['direction', 'Which is better: lower, higher or none.']]);
 
 -- What the gate and detect read: the metrics in `names` and those that match a policy's `patterns`
@@ -99,6 +101,10 @@ BEGIN
     FROM store.defined_reading
     WHERE run_id = ANY (run_ids) AND (names IS NULL OR name = ANY (names) OR name LIKE ANY (patterns))
     GROUP BY run_id, name, unit, direction;
+
+    RETURN QUERY
+    SELECT run_id, name, value, unit, direction FROM store.results_of_runs(run_ids)
+    WHERE names IS NULL OR name = ANY (names) OR name LIKE ANY (patterns);
 
     IF names IS NULL THEN
         names := ARRAY(

@@ -27,7 +27,7 @@ CREATE INDEX IF NOT EXISTS trace_unexpired_idx ON store.trace (trace_id) WHERE N
 CREATE OR REPLACE FUNCTION store.run_is_due(run store.run, first_kept_id bigint) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN NOT EXISTS (SELECT FROM store.pin WHERE project = (run).project AND build = (run).build)
-   AND NOT EXISTS (SELECT FROM store.run_trace
+   AND NOT EXISTS (SELECT FROM store.run_file
                    WHERE run_id = (run).run_id AND trace_id >= first_kept_id);
 
 -- For each project, the lowest place of a commit that a build names. A pin keeps only its own
@@ -132,11 +132,11 @@ BEGIN
         SELECT name FROM store.partition WHERE day < first_day ORDER BY parent, day;
     WHEN 'runs_deleted' THEN RETURN QUERY
         SELECT run_id::text FROM store.run
-        WHERE run_id IN (SELECT run_id FROM store.run_trace WHERE trace_id < first_id)
+        WHERE run_id IN (SELECT run_id FROM store.run_file WHERE trace_id < first_id)
           AND store.run_is_due(run, first_id);
     WHEN 'traces_deleted' THEN RETURN QUERY
         SELECT trace_id::text FROM store.trace WHERE trace_id < first_id AND NOT EXISTS (
-            SELECT FROM store.run_trace AS part JOIN store.run USING (run_id)
+            SELECT FROM store.run_file AS part JOIN store.run USING (run_id)
             WHERE part.trace_id = trace.trace_id AND NOT store.run_is_due(run, first_id));
     WHEN 'tables_analyzed' THEN RETURN QUERY
         SELECT name FROM store.relation WHERE storage = 'blocks' ORDER BY name;
@@ -270,7 +270,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     ids := ARRAY(SELECT trace_id FROM store.trace
                  WHERE trace_id = ANY (ids) AND trace_id < first_kept_id AND expired
-                   AND NOT EXISTS (SELECT FROM store.run_trace WHERE trace_id = trace.trace_id)
+                   AND NOT EXISTS (SELECT FROM store.run_file WHERE trace_id = trace.trace_id)
                  FOR UPDATE SKIP LOCKED);
     CALL store.delete_rows(ids, '{rollup}');
     DELETE FROM store.trace WHERE trace_id = ANY (ids);

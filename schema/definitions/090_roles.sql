@@ -79,6 +79,7 @@ BEGIN
                    'GRANT SELECT ON store.migration, store.schema_version, store.defined_object'
                    '    TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.profile_paths, store.overflow_in_run TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.traces_give, store.value_warnings TO %1$I;'
                    'ALTER DEFAULT PRIVILEGES IN SCHEMA tracedock, store'
                    '    GRANT SELECT ON TABLES TO %1$I',
                    role_name, concat_ws(', ', store.defined_names('table', 'view'), partitions));
@@ -97,6 +98,8 @@ BEGIN
                    'GRANT SELECT, INSERT ON store.upload TO %1$I;'
                    'GRANT SELECT (upload_id, outcome) ON store.correction TO %1$I;'
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
+                   'GRANT SELECT, INSERT, UPDATE ON store.run_result TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.file_runs, store.value_warnings TO %1$I;'
                    'GRANT DELETE ON store.run TO %1$I;'
                    'GRANT SELECT, DELETE ON store.symbol_use TO %1$I;'
                    'GRANT SELECT ON store.metric_definition TO %1$I;'
