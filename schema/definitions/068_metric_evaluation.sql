@@ -1,14 +1,13 @@
 -- Adding definitions, and the one way in which they are evaluated: at a load, a reload, late
 -- symbols, a relabelling, `backfill` and `try`. What roles may call runs with the owner's rights.
+-- Planning would take longer than reading a small trace, so plans are kept from load to load.
 
--- Planning would take longer than a small trace's reading, so the plans are kept from load to load.
---
 -- `definitions` are one of the kind profile or sql, or any number of the other kinds. One that
 -- needs events which have expired gets no row.
 CREATE OR REPLACE FUNCTION store.measure(
     trace bigint, definitions store.metric_definition[], is_expired boolean)
 RETURNS store.metric_value[]
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     kind text := definitions[1].spec ->> 'kind';
     results store.metric_value[];
@@ -82,7 +81,8 @@ RETURN set_config('statement_timeout', coalesce(timeout_ms * 11 / 10, 0)::text, 
 -- nothing is due. `redo` discards the results that have `failed`, or that depend on `symbols`.
 CREATE OR REPLACE FUNCTION store.begin_evaluation(trace bigint, of_project text, redo text)
 RETURNS integer
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     limit_ms integer;
 BEGIN
@@ -109,7 +109,8 @@ END $$;
 -- repeated singly to find the one to blame.
 CREATE OR REPLACE FUNCTION store.evaluate(
     trace bigint, of_project text, INOUT limit_ms integer, INOUT singly boolean)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     is_expired boolean := (SELECT expired FROM store.trace AS own WHERE trace_id = trace);
     due store.metric_definition[] := ARRAY(
@@ -148,7 +149,8 @@ END $$;
 -- Call store.limit_next_statement first. No row if there is no such trace.
 CREATE OR REPLACE FUNCTION store.try_definition(trace bigint, spec jsonb, timeout_ms integer)
 RETURNS SETOF store.metric_value
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     definition store.metric_definition := (0, '', '', 0, spec, timeout_ms, now(), false);
 BEGIN
