@@ -19,6 +19,7 @@ static struct td_measurements *measurements_of(const struct td_results *results)
                                                       .scenario = run->scenario,
                                                       .model = run->model,
                                                       .device = run->device,
+                                                      .label = run->label,
                                                       .role = TD_ROLE_HISTORY,
                                                       .id = i + 1});
     }

@@ -138,7 +138,7 @@ static void write_value(struct td_trace *trace, const struct td_result *value,
 bool td_results_write(struct td_trace *trace, const struct td_results *results,
                       struct td_error *err)
 {
-    static const struct td_result_run unlabelled = {"", "", "", ""};
+    static const struct td_result_run unlabelled = {"", "", "", "", NULL};
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < results->values->len; i++) {
         const struct td_result *value = &g_array_index(results->values, struct td_result, i);

@@ -11,6 +11,7 @@
 /* The labels that the file itself gives a run; "" where it gives none. */
 struct td_result_run {
     const char *build, *scenario, *model, *device;
+    const char *label; /* only for reports; NULL if it has none */
 };
 
 struct td_result {

@@ -14,11 +14,12 @@ enum column {
     SCENARIO,
     MODEL,
     DEVICE,
+    RUN,
     COLUMN_COUNT,
 };
 
-static const char *const column_names[] = {"build",    "metric", "value",
-                                           "scenario", "model",  "device"};
+static const char *const column_names[] = {"build", "metric", "value", "scenario",
+                                           "model", "device", "run"};
 static const char *const no_values[] = {"", "na", "n/a", "nan", "null", "none", NULL};
 
 /* The runs that share their labels. */
@@ -66,7 +67,8 @@ static guint next_run(struct reader *reader, const char *metric)
     struct td_result_run labels = {.build = kept_cell(reader, BUILD),
                                    .scenario = kept_cell(reader, SCENARIO),
                                    .model = kept_cell(reader, MODEL),
-                                   .device = kept_cell(reader, DEVICE)};
+                                   .device = kept_cell(reader, DEVICE),
+                                   .label = kept_cell(reader, RUN)};
     /* Joined by a byte that UTF-8 never has. */
     g_autofree char *key =
         g_strjoin("\xff", labels.build, labels.scenario, labels.model, labels.device, NULL);
@@ -83,7 +85,12 @@ static guint next_run(struct reader *reader, const char *metric)
         g_array_append_val(stratum->runs, reader->out->runs->len);
         g_array_append_val(reader->out->runs, labels);
     }
-    return g_array_index(stratum->runs, guint, row);
+    guint index = g_array_index(stratum->runs, guint, row);
+    /* Rows make a run by their order. If they disagree on its name, either would mislead. */
+    struct td_result_run *run = &g_array_index(reader->out->runs, struct td_result_run, index);
+    if (run->label != labels.label || !*labels.label)
+        run->label = NULL;
+    return index;
 }
 
 /* A blank row, a comment, or the header of another file that was appended. */
