@@ -164,7 +164,7 @@ char *td_flame_graph_html(const struct td_calls *profile)
 
 static void append_setting(GString *link, const char *key, const char *value)
 {
-    if (!value || !*value)
+    if (!value)
         return;
     g_string_append_printf(link, "%s=", key);
     g_string_append_uri_escaped(link, value, NULL, false);
@@ -175,7 +175,7 @@ char *td_flame_link(const struct td_flame_target *target)
 {
     g_autofree char *function = td_frame_label(target->function, target->library);
     GString *link = g_string_new("#");
-    append_setting(link, "graph", target->graph);
+    append_setting(link, "graph", target->graph ? target->graph : "");
     append_setting(link, "event", target->event);
     append_setting(link, "process", target->process);
     append_setting(link, "function", function);

@@ -39,11 +39,12 @@ function parseFragment(fragment, firstGraph) {
   return link;
 }
 
-function formatFragment({ anchor, graphs }) {
+// A report's graph can have the empty name too: that of runs without a scenario.
+function formatFragment({ anchor, graphs }, hasSeveral) {
   const parts = anchor ? [encodeURIComponent(anchor).replace(/%3A|%2F/g, decodeURIComponent)] : [];
   for (const [graph, settings] of graphs) {
     const pairs = SETTINGS.flatMap(key => [settings[key] ?? []].flat().map(value => [key, value]));
-    if (pairs.length) parts.push(new URLSearchParams(graph ? [["graph", graph], ...pairs] : pairs));
+    if (pairs.length) parts.push(new URLSearchParams(graph || hasSeveral ? [["graph", graph], ...pairs] : pairs));
   }
   return `#${parts.join("&")}`;
 }

@@ -17,6 +17,10 @@ class Page {
     return parseFragment(fragment, this.graphs[0]?.name ?? "");
   }
 
+  format(link) {
+    return formatFragment(link, this.graphs.length > 1);
+  }
+
   graphNamed(name) {
     return this.graphs.find(graph => graph.name === name);
   }
@@ -63,11 +67,11 @@ class Page {
   linkWith({ anchor, name, settings }) {
     const others = this.graphs.filter(graph => graph.name !== name && this.link.graphs.has(graph.name));
     const graphs = new Map(others.map(graph => [graph.name, graph.view.settings]));
-    return this.parse(formatFragment({ anchor, graphs: settings ? graphs.set(name, settings) : graphs }));
+    return this.parse(this.format({ anchor, graphs: settings ? graphs.set(name, settings) : graphs }));
   }
 
   record(link, replaces) {
-    const fragment = formatFragment(link);
+    const fragment = this.format(link);
     if (fragment !== (location.hash || "#")) history[replaces ? "replaceState" : "pushState"]({ isSeen: true }, "", fragment);
   }
 
@@ -88,7 +92,7 @@ class Page {
     event.preventDefault();
     const link = this.linkWith({ anchor: clicked.anchor, name, settings });
     // Only the browser's own jump sets :target and moves the focus.
-    this.isJumping = !settings && formatFragment(link) !== location.hash;
+    this.isJumping = !settings && this.format(link) !== location.hash;
     if (this.isJumping) location.hash = href;
     this.record(link, this.isJumping);
     this.isJumping = false;

@@ -29,7 +29,7 @@ function amount({ event }, value, signDisplay = "auto") {
   if (event.unit !== "nanoseconds") {
     const digits = PHONE.matches && Math.abs(value) >= 1e6 ? { notation: "compact", maximumSignificantDigits: 4 }
       : { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 };
-    return value.toLocaleString("en", { signDisplay, ...digits });
+    return value.toLocaleString("en", { signDisplay, ...digits }).replace(/B$/, "G"); // billions, not bytes
   }
   const [size, unit] = TIME_UNITS.find(([least]) => Math.abs(value) >= least) ?? [1, "ns"];
   return `${(value / size).toLocaleString("en", { signDisplay, maximumFractionDigits: 2 })} ${unit}`;

@@ -33,7 +33,7 @@ SPY = """
 const pen = CanvasRenderingContext2D.prototype, { scale, fillRect, fillText } = pen;
 pen.scale = function (...all) { this.canvas.drawn = []; scale.apply(this, all); };
 pen.fillRect = function (...all) { this.box = all; fillRect.apply(this, all); };
-pen.fillText = function (text, ...all) { this.canvas.drawn.push([text, ...this.box]); fillText.call(this, text, ...all); };
+pen.fillText = function (...all) { this.canvas.drawn.push([all[0], ...this.box]); fillText.apply(this, all); };
 """
 
 
@@ -59,6 +59,13 @@ def pages(postgres, template, tmp_path_factory):
         def export(name, *args):
             tracedock("export", *args, "--output", folder / f"{name}.html")
 
+        # First, or the gate would take the other traces for history.
+        for index, (build, factor) in enumerate([("a", 1), ("b", 2)] * 3):
+            for scenario, slowed in (["--scenario", "scroll & tap"], LONG), ([], HOSTILE):
+                stacks = {("main", "rest"): 10**8 + index, ("main", "draw", slowed): factor * 10**8 + index}
+                ingest(recording(stacks, CLOCK), "--build", build, *scenario)
+        tracedock("gate", "--baseline", "a", "--candidate", "b", "--report", folder / "report.html", check=False)
+
         ingest(recording(STACKS), "--build", "new")
         ingest(recording({("main", "sleep"): 2_500_000}, CLOCK), "--build", "new")
         ingest(recording({**STACKS, ("main", "gone"): 200}, lost=3), "--build", "old")
@@ -69,12 +76,6 @@ def pages(postgres, template, tmp_path_factory):
         export("compared", "--build", "new", "--baseline", "old")
         export("wide", wide)
         export("large", ingest(recording({stack: period * 10**9 for stack, period in STACKS.items()})))
-
-        for index, (build, factor) in enumerate([("a", 1), ("b", 2)] * 3):
-            for scenario, slowed in ("scroll & tap", LONG), ("start", HOSTILE):
-                stacks = {("main", "rest"): 10**8 + index, ("main", "draw", slowed): factor * 10**8 + index}
-                ingest(recording(stacks, CLOCK), "--build", build, "--scenario", scenario)
-        tracedock("gate", "--baseline", "a", "--candidate", "b", "--report", folder / "report.html", check=False)
 
         db.execute("TRUNCATE store.perf_weight, store.perf_chain, store.perf_frame, store.perf_report")
         export("expired", wide)
@@ -108,7 +109,8 @@ def click_frame(graph, label):
 
 
 def seen(page):
-    """All that a view shows."""
+    """All that a view shows, wherever the focus was."""
+    page.evaluate("document.activeElement.blur()")
     controls = "[...document.querySelectorAll('select, input, button')].map(c => [c.value, c.disabled, c.hidden])"
     return drawn(page), page.evaluate(controls), page.locator(".flame").aria_snapshot()
 
@@ -243,7 +245,8 @@ def test_a_function_under_thousands_of_callers_has_its_true_width(page, pages):
     expect(summary(page)).to_have_text("hash: 56,000 (56.0%)")
     for key in "ArrowDown", "ArrowRight":
         page.keyboard.press(key)
-    expect(page.locator(".flame-spoken")).to_contain_text("caller1: 14 (<0.1%). Row 2, 2 of 4000")
+    spoken = "caller1: 14 (<0.1%). Total weight of “hash” when called this way. Row 2, 2 of 4000"
+    expect(page.locator(".flame-spoken")).to_contain_text(spoken)
 
 
 def test_recursion_counts_once(page, pages):
@@ -326,12 +329,15 @@ def test_a_broken_pattern_gets_a_message(page, pages):
 
 def test_the_reports_graphs_causes_and_anchors_share_the_fragment(page, pages):
     page.goto(pages("report"))
-    scroll, start = page.locator(".flame").all()
+    scroll, unnamed = (
+        page.locator(".flame").filter(has=page.get_by_role("application", name=name, exact=True))
+        for name in ("Flame graph of scroll & tap", "Flame graph")
+    )
     click_frame(scroll, "rest")
-    page.locator("a[href^='#graph=start']", has_text="<img").first.click()
-    expect(summary(start)).to_contain_text(f"{HOSTILE}: 100 ms → 200 ms")
-    expect(start.locator("canvas")).to_be_in_viewport()
-    expect(start.get_by_label("Direction")).to_have_value("callers")
+    page.locator("a[href^='#graph=']", has_text="<img").first.click()
+    expect(summary(unnamed)).to_contain_text(f"{HOSTILE}: 100 ms → 200 ms")
+    expect(unnamed.locator("canvas")).to_be_in_viewport()
+    expect(unnamed.get_by_label("Direction")).to_have_value("callers")
 
     anchor = page.locator("a[href^='#']:not([href*='='])").first
     target = page.locator(f"[id='{anchor.get_attribute('href')[1:]}']")
@@ -341,7 +347,7 @@ def test_the_reports_graphs_causes_and_anchors_share_the_fragment(page, pages):
     for _ in "clicked", "opened afresh":
         expect(target).to_be_in_viewport()
         expect(summary(scroll)).to_contain_text("rest:")
-        expect(summary(start)).to_contain_text(HOSTILE)
+        expect(summary(unnamed)).to_contain_text(HOSTILE)
         expect(page.get_by_role("alert")).to_have_count(0)
         page.goto("about:blank")
         page.goto(url)
