@@ -313,3 +313,10 @@ def test_the_page_shows_runs_causes_and_the_flame_graph(farm, tracedock, tmp_pat
             assert 0 <= page.locator(".flame-summary").bounding_box()["y"] < page.viewport_size["height"]
             page.go_back()
             page.locator(".flame-summary", has_text="all:").wait_for()
+
+
+def test_a_run_whose_rows_disagree_on_its_name_has_none(offline, tmp_path):
+    rows = ["a,x,m,1", "a,y,m,2", "a,x,n,1", "a,z,n,2", "b,,m,1"]
+    (tmp_path / "runs.csv").write_text("\n".join(["build,run,metric,value", *rows]))
+    result = offline.json("gate", "--csv", tmp_path / "runs.csv", "--baseline", "a", "--candidate", "b", check=False)
+    assert [(run["build"], run.get("run")) for run in result["runs"]] == [("a", "x"), ("a", None), ("b", None)]

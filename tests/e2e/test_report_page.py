@@ -24,7 +24,7 @@ def slices(durations):
 
 def sides(metric, before=100, after=100, model="phone", scenario="scroll"):
     return [
-        (build, scenario, model, f"{model}-{run}", metric, level * noise)
+        (build, scenario, model, f"{model}-{run}", f"take {run}", metric, level * noise)
         for build, level in (("a", before), ("b", after))
         for run, noise in enumerate(NOISE)
     ]
@@ -36,7 +36,7 @@ def report(offline, tmp_path):
 
     def write(rows):
         with (tmp_path / "runs.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([("build", "scenario", "model", "device", "metric", "value"), *rows])
+            csv.writer(file).writerows([("build", "scenario", "model", "device", "run", "metric", "value"), *rows])
         flags = ("--baseline", "a", "--candidate", "b", "--report", tmp_path / "report.html")
         offline("gate", "--csv", tmp_path / "runs.csv", *flags, check=False)
         return (tmp_path / "report.html").as_uri()
@@ -152,6 +152,7 @@ def test_the_one_model_that_regressed_comes_first(report):
         assert page.locator("figure p").first.inner_text().split()[:2] == ["tablet", "+31.0%"]
         page.locator("figure .candidate circle").first.click()
         assert card(page).items() >= {"title": "130, candidate", "Build": "b", "Device": "tablet-1"}.items()
+        assert card(page)["Run"] == "take 1"
         assert "Trace" not in card(page)
 
 
