@@ -92,11 +92,11 @@ def unexplained(base: Build, plan: dict[str, Any]) -> Iterator[Case]:
     def case(kind: str, name: str, source: str, **environment: str) -> Case:
         return Case(kind, plan["part"], base, Build(f"{base.program}-{name}", base.file, source, environment))
 
-    yield replace(case("wait", "sleep", base.source, SLEEP_MS="400"), gate="wall")
-    yield replace(case("wait", "pipe-renamed", renamed, PIPE_MS="300"), gate="wall")
-    yield replace(case("wait", "lock-slightly-slower", slightly_slower, LOCK_MS="600"), gate="wall")
-    yield case("slow device", "slow-device", base.source, INTERRUPT_NS="40000")
-    yield case("slow device", "slow-device-renamed", renamed, INTERRUPT_NS="25000")
+    yield replace(case("wait", "sleep", base.source, SLEEP_MS="80"), gate="wall")
+    yield replace(case("wait", "pipe-renamed", renamed, PIPE_MS="200"), gate="wall")
+    yield replace(case("wait", "lock-slightly-slower", slightly_slower, LOCK_MS="400"), gate="wall")
+    yield case("slow device", "slow-device", base.source, INTERRUPT_NS="90000")
+    yield case("slow device", "slow-device-renamed", renamed, INTERRUPT_NS="40000")
     yield replace(case("budget", "budget-renamed", renamed), budget=TIGHT_BUDGET)
     busier = beside_syncd(replace(base, name=f"{base.program}-budget-busier-syncd"), 200)
     yield Case("budget", plan["part"], two_model_baseline(base), busier, budget=TIGHT_BUDGET)
