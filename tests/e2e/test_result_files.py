@@ -57,6 +57,7 @@ PERF_STAT = {
     "decimal commas": (PLAIN.replace(".", ","), [COUNTS]),
     "saved on Windows": (gzip.compress(("\ufeff" + PLAIN.replace("\n", "\r\n")).encode()), [COUNTS]),
     "among other output": (b"loading \xff 1,2,3\n" + PLAIN.encode() + b"done\n", [COUNTS]),
+    "after a progress bar": ("50%\r" + PLAIN, [COUNTS]),
     "-r": (HEADER + "2,,cs,368.56%,99438314,100.00,19.456,/sec\n", [{"cs": 2}]),
     "--append": (2 * (HEADER + PLAIN), [COUNTS, COUNTS]),
     "2>>": (3 * PLAIN, [COUNTS] * 3),
@@ -193,6 +194,7 @@ def test_a_table_keeps_its_own_labels_and_order(ingest, db):
 
 REFUSED = [
     (PLAIN + "12,,cs,99", "truncated", "line 6"),
+    (PLAIN + "12,,cs,n/a,100.00,,\n", "malformed", "line 6"),
     (PLAIN + "working...12,,cs,99438314,100.00,,\n", "malformed", "line 6"),
     ("a-1,3,,cs,8945,100.00\nb-2,3,,cs,8945,100.00\na-1,3,,cs,8945,100.00\n", "malformed", "where a run ends"),
     (counter(1) + counter(2, "faults")[:60], "malformed", "a count lacks"),
@@ -200,8 +202,9 @@ REFUSED = [
     (report(entry("a", 0, 1))[:-8], "truncated", "ends early"),
     (report(entry("a", 0, 1), entry("a", 0, 2)), "malformed", "two benchmarks have the name a"),
     (report(entry("a", 0, 1, time_unit="MB")), "malformed", "time_unit"),
+    (report(entry("a", 0, 1, real_time="1")), "malformed", "is no number"),
     (report(entry("a" * 2000, 0, 1)), "too_large", "1800 bytes"),
-    ("build,metric,value\n1,t,fast\n", "malformed", "line 2"),
+    ("build,metric,value\r1,t,fast\r", "malformed", "line 2"),
     ("build,metric,value\n" + "1,t,1\n" * 20_001, "too_large", "20000 runs"),
 ]
 

@@ -79,6 +79,22 @@ def test_a_contradiction_is_told_and_can_be_deleted(ingest, tracedock, db):
     assert db.column("SELECT value FROM run_metric WHERE name = 'slice_sum/draw'") == [2_000]
 
 
+def test_a_defined_metric_is_not_mixed_with_a_value_of_its_name(ingest, tracedock, db):
+    tracedock("metrics", "add", "-", input='{"metrics": [{"name": "launch", "slice": "draw"}]}')
+    outcome = ingest.result(trace(), "--build", "a", "--metric", "launch=5ns")
+    assert "launch is also a defined metric" in outcome["warnings"][0]
+    assert "its trace gives that metric too" in faults(db)[0]
+    assert db.rows(VALUES) == [("a", None, 2_000)]
+
+    for build in "bc":
+        ingest(trace(), "--build", build)
+    tracedock("ingest", "--build", "b", "--metric", "launch=5ns")
+    tracedock("ingest", "--build", "c", "--metric", "other=1")
+    verdict = tracedock.json("gate", "--baseline", "b", "--candidate", "c", check=False)
+    [launch] = [metric for metric in verdict["metrics"] if metric["name"] == "launch"]
+    assert "uploaded, and others come from traces" in launch["reason"]
+
+
 def test_results_count_as_a_part_if_they_are_sent_as_one(ingest, tracedock, db):
     ingest(trace(), "--run", "r", "--parts", 2)
     tracedock("ingest", "--run", "r", "--metric", "size=1")

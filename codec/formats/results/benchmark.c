@@ -119,6 +119,12 @@ static bool check_unique(struct reader *reader, const cJSON *entry, const char *
            td_fail(err, TD_E_MALFORMED, "two benchmarks have the name %s; rename one", name);
 }
 
+/* Finite or not. */
+static bool is_number(const cJSON *member)
+{
+    return cJSON_IsNumber(member) || cJSON_IsNull(member);
+}
+
 static bool read_repetition(struct reader *reader, const cJSON *entry, const char *name,
                             struct td_error *err)
 {
@@ -129,12 +135,13 @@ static bool read_repetition(struct reader *reader, const cJSON *entry, const cha
         td_results_leave_out(reader->out, name, failure);
         return true;
     }
+    if (!is_number(cJSON_GetObjectItemCaseSensitive(entry, "real_time")))
+        return td_fail(err, TD_E_MALFORMED, "the real_time of %s is no number", name);
     if (!check_unique(reader, entry, name, err))
         return false;
     const cJSON *member = NULL;
     cJSON_ArrayForEach(member, entry) {
-        bool is_measure = (cJSON_IsNumber(member) || cJSON_IsNull(member)) &&
-                          !g_strv_contains(settings, member->string);
+        bool is_measure = is_number(member) && !g_strv_contains(settings, member->string);
         if (is_measure && !add_measure(reader, entry, member, run, err))
             return false;
     }

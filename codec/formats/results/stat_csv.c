@@ -18,8 +18,9 @@ static const char line_shape[] =
 static const char event_and_cgroup_shape[] = "([\\w.-]+/[^/]*/(?:(?!~).)*|(?:(?!~).)+)(?:~(.*?))??";
 /* Where the separator stands in events' names, no cgroup can be told from them. */
 static const char event_shape[] = "(.+?)()";
-/* The end of a count: the ns and the percentage for which it ran. */
-static const char end_shape[] = "~\\d{4,}~\\d{1,3}[.,]\\d\\d(?:~|$)";
+/* What is left of a damaged count: its end, or its value, unit and event. */
+static const char remnant_shape[] = "~\\d{4,}~\\d{1,3}[.,]\\d\\d(?:~|$)|"
+                                    "\\d(?! )~(?:msec|ns|)~[A-Za-z][\\w:/-]*~.*~";
 static const char separator_shape[] = "(\\D{1,8}?)\\d++\\1\\d{1,3}[.,]\\d\\d(?:\\1|$)";
 
 static GRegex *compile(const char *shape, const char *separator)
@@ -77,7 +78,7 @@ bool td_stat_csv_recognise(const char *head)
 struct reader {
     struct td_counts *counts;
     const char *separator;
-    const GRegex *count, *end;
+    const GRegex *count, *remnant;
 };
 
 /* Other lines are derived metrics, or the workload's. But a damaged count must not pass for one of
@@ -97,7 +98,7 @@ static bool read_line(const struct reader *reader, const char *line, bool is_cut
     if (is_cut && strstr(line, reader->separator) && strchr(" 0123456789<CSN", *line) &&
         !g_str_has_prefix(line, reader->separator))
         return td_fail(err, TD_E_TRUNCATED, "it is cut off");
-    return !g_regex_match(reader->end, line, 0, NULL) ||
+    return !g_regex_match(reader->remnant, line, 0, NULL) ||
            td_fail(
                err, TD_E_MALFORMED,
                "the count cannot be read; `perf stat -o FILE` keeps the workload's output apart");
@@ -109,9 +110,9 @@ bool td_stat_csv_read(const char *text, struct td_results *out, struct td_error 
     if (!separator)
         return td_fail(err, TD_E_MALFORMED, "no line is a count");
     g_autoptr(GRegex) count = compile_line(separator);
-    g_autoptr(GRegex) end = compile(end_shape, separator);
+    g_autoptr(GRegex) remnant = compile(remnant_shape, separator);
     g_auto(td_counts) counts = td_counts_make(out);
-    const struct reader reader = {&counts, separator, count, end};
+    const struct reader reader = {&counts, separator, count, remnant};
     struct td_bytes rest = td_str(text);
     for (size_t number = 1; rest.size; number++) {
         g_autofree char *line = take_line(&rest);

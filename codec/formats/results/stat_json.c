@@ -79,5 +79,7 @@ bool td_stat_json_read(const char *text, struct td_results *out, struct td_error
     const char *last_object = strrchr(text, '{');
     if (last_object && !strpbrk(last_object, "}\n"))
         return td_fail(err, TD_E_TRUNCATED, "the last line is cut off");
-    return td_counts_flush(&counts, err);
+    return td_counts_flush(&counts, err) &&
+           (counts.runs ||
+            td_fail(err, TD_E_MALFORMED, "no count can be read; send the file as perf wrote it"));
 }

@@ -29,7 +29,7 @@ struct stratum {
 };
 
 struct reader {
-    struct td_results *out;
+    struct td_results *out;     /* NULL if only the header is wanted */
     GHashTable *strata;         /* by their labels */
     GPtrArray *cells;           /* of the current row */
     guint places[COLUMN_COUNT]; /* from 1; 0 if absent */
@@ -159,7 +159,7 @@ static void on_row(G_GNUC_UNUSED int terminator, void *context)
         g_ptr_array_set_size(cells, (int)cells->len - 1);
     if (!reader->width) {
         read_header(reader);
-    } else if (!reader->failed && !read_row(reader)) {
+    } else if (reader->out && !reader->failed && !read_row(reader)) {
         td_fail_within(reader->err, "line %zu", reader->line);
         reader->failed = true;
     }
