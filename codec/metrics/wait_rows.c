@@ -124,7 +124,7 @@ static void name_causes(struct writing *writing, const struct td_split *split, i
             *place = writing->causes.count;
             TD_VEC_PUSH(writing->trace->heap, &writing->causes) = (struct cause){row, 0, *place};
         }
-        writing->causes.items[*place].row.dur += wait->dur;
+        TD_VEC_AT(writing->trace->heap, &writing->causes, *place).row.dur += wait->dur;
     }
     td_dict_clear(&places);
 }

@@ -48,11 +48,11 @@ enum td_event_kind {
 /* Text is borrowed. The union holds only int64_t and td_bytes, so that a table can fill it. */
 struct td_event {
     int64_t ts;
-    enum td_event_kind kind;
+    enum td_event_kind kind : 16; /* narrow, since every event is copied several times */
+    bool in_interrupt;            /* its flags say so: the thread only happened to be on the CPU */
     uint32_t cpu;
     int32_t tid, tgid;    /* of the emitting thread; tgid is 0 if unknown */
     struct td_bytes comm; /* its name; may be empty */
-    bool in_interrupt;    /* its flags say so: the thread only happened to be on the CPU */
     union {
         struct td_bytes text;    /* a marker's, until td_event_complete */
         struct td_marker marker; /* after it */
