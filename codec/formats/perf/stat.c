@@ -147,8 +147,10 @@ static void add_events(const struct td_perf_stat *stat, struct td_counts *counts
 bool td_perf_stat_write(const struct td_perf_stat *stat, struct td_error *err)
 {
     struct td_trace *trace = stat->trace;
+    if (!stat->is_present || trace->is_survey || trace->summary->events)
+        return true;
     bool is_section = !g_str_equal(trace->summary->format, "perf");
-    if (!stat->is_present || is_section || trace->summary->events)
+    if (is_section)
         return true;
     /* With -I, a workload can end before any round does. A pipe has no other sign of its end. */
     if ((stat->header->is_pipe && !stat->rounds) || trace->summary->unfinished)
