@@ -269,8 +269,11 @@ void td_outline_add_explanation(struct td_outline *outline,
             td_add_item(lines, say_path(pool, lead->path));
     }
     add_renames(pool, explanation, lines);
-    td_add_cells(lines, TD_ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
-                               say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
+    bool has_traces = explanation->typical[TD_ROLE_BASELINE].trace_ids->len &&
+                      explanation->typical[TD_ROLE_CANDIDATE].trace_ids->len;
+    if (has_traces) /* a run can be a harness's results alone */
+        td_add_cells(lines, TD_ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
+                                   say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
     add_table(outline, explanation);
     td_outline_add_waits(outline, explanation->waits);
     if (explanation->flame_graph)
