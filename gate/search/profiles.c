@@ -211,3 +211,13 @@ bool *td_nodes_under(const struct td_profiles *profiles, guint function)
     td_add_callees(profiles, nodes);
     return nodes;
 }
+
+guint td_user_of(const struct td_profiles *profiles, guint node)
+{
+    guint own = td_node_at(profiles, node)->function, user = own;
+    while (node != TD_TOP && (user == own || td_function_at(profiles, user)->is_system)) {
+        node = td_node_at(profiles, node)->parent;
+        user = td_node_at(profiles, node)->function;
+    }
+    return user;
+}

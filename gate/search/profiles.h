@@ -92,14 +92,7 @@ static inline struct td_node *td_node_at(const struct td_profiles *profiles, gui
     return &g_array_index(profiles->nodes, struct td_node, index);
 }
 
-/* The function outside system code that calls it most; TD_TOP if none is known. */
-static inline guint td_main_caller(const struct td_profiles *profiles, guint function)
-{
-    guint node = td_function_at(profiles, function)->heaviest_node;
-    while (td_node_at(profiles, node)->function == function ||
-           td_function_at(profiles, td_node_at(profiles, node)->function)->is_system)
-        node = td_node_at(profiles, node)->parent;
-    return td_node_at(profiles, node)->function;
-}
+/* The nearest other function above a node that is not system code; TD_TOP if there is none. */
+guint td_user_of(const struct td_profiles *profiles, guint node);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define LEAST_SIZE 0.005 /* of the profile: smaller functions come and go by chance */
+#define LEAST_SHARED 0.4 /* of its cost, under callers that it kept */
 #define LEAST_LIKENESS 0.5
 #define LEAST_LIKENESS_ALONE 0.1
 
@@ -15,21 +16,73 @@ struct pair {
     double likeness;
 };
 
-/* Those that only this side has. System code that comes or goes was not renamed. */
+struct caller {
+    guint function;
+    double share;
+};
+
+/* A function that only one side has. */
+struct lone {
+    guint function;
+    GArray *callers; /* of struct caller */
+};
+
+static void clear_lone(void *lone)
+{
+    g_array_unref(((struct lone *)lone)->callers);
+}
+
+static double size_of(struct td_amount amount)
+{
+    return amount.baseline + amount.candidate;
+}
+
+static GArray *find_callers(const struct td_profiles *profiles, guint function)
+{
+    GArray *callers = g_array_new(false, false, sizeof(struct caller));
+    double whole = size_of(td_function_at(profiles, function)->in_tree);
+    for (guint id = TD_TOP + 1; id < profiles->nodes->len; id++) {
+        const struct td_node *node = td_node_at(profiles, id);
+        if (node->function != function || node->outer_call != TD_TOP || whole == 0)
+            continue;
+        guint user = td_user_of(profiles, id), i = 0;
+        while (i < callers->len && g_array_index(callers, struct caller, i).function != user)
+            i++;
+        if (i == callers->len)
+            g_array_append_vals(callers, &(struct caller){user, 0}, 1);
+        g_array_index(callers, struct caller, i).share += size_of(node->total) / whole;
+    }
+    return callers;
+}
+
+/* System code that comes or goes was not renamed. */
 static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role side)
 {
-    GArray *lone = g_array_new(false, false, sizeof(guint));
+    GArray *found = g_array_new(false, false, sizeof(struct lone));
+    g_array_set_clear_func(found, clear_lone);
     double least = LEAST_SIZE * td_node_at(profiles, TD_TOP)->total.baseline;
-    for (guint id = TD_FIRST_FUNCTION; id < profiles->functions->len && lone->len < MOST_PAIRED;
+    for (guint id = TD_FIRST_FUNCTION; id < profiles->functions->len && found->len < MOST_PAIRED;
          id++) {
         const struct td_function *function = td_function_at(profiles, id);
         struct td_amount total = function->total;
         double own = side == TD_STORED_BASELINE ? total.baseline : total.candidate;
-        if (function->is_named && !function->is_system && own > least &&
-            fmin(total.baseline, total.candidate) == 0)
-            g_array_append_val(lone, id);
+        if (function->is_named && !function->is_system && own > least && own == size_of(total))
+            g_array_append_vals(found, &(struct lone){id, find_callers(profiles, id)}, 1);
     }
-    return lone;
+    return found;
+}
+
+/* Where the trees have neither, that is all that they can have in common. */
+static bool have_same_callers(const GArray *a, const GArray *b)
+{
+    double shared = 0;
+    for (guint i = 0; i < a->len; i++)
+        for (guint j = 0; j < b->len; j++) {
+            struct caller first = g_array_index(a, struct caller, i);
+            struct caller second = g_array_index(b, struct caller, j);
+            shared += first.function == second.function ? fmin(first.share, second.share) : 0;
+        }
+    return shared >= LEAST_SHARED || a->len + b->len == 0;
 }
 
 /* The share of the longer name that they have in common at their two ends. */
@@ -52,7 +105,7 @@ static guint *find_main_callees(const struct td_profiles *profiles)
     for (guint id = TD_TOP + 1; id < profiles->nodes->len; id++) {
         const struct td_node *node = td_node_at(profiles, id);
         guint caller = td_node_at(profiles, node->parent)->function;
-        double size = node->total.baseline + node->total.candidate;
+        double size = size_of(node->total);
         if (node->function >= TD_FIRST_FUNCTION && size > sizes[caller]) {
             sizes[caller] = size;
             callees[caller] = node->function;
@@ -61,15 +114,16 @@ static guint *find_main_callees(const struct td_profiles *profiles)
     return callees;
 }
 
-/* A function keeps its caller, and then one of its size, its name or its callee, or a little of
+/* A function keeps its callers, and then one of its size, its name or its callee, or a little of
  * each. */
-static double likeness_of(const struct td_profiles *profiles, const guint *callees, guint old_id,
-                          guint new_id)
+static double likeness_of(const struct td_profiles *profiles, const guint *callees,
+                          const struct lone *gone, const struct lone *come)
 {
+    guint old_id = gone->function, new_id = come->function;
     const struct td_function *old = td_function_at(profiles, old_id);
     const struct td_function *new = td_function_at(profiles, new_id);
     if ((old->library != new->library && old->name != new->name) ||
-        td_main_caller(profiles, old_id) != td_main_caller(profiles, new_id))
+        !have_same_callers(gone->callers, come->callers))
         return 0;
     double before = old->total.baseline, after = new->total.candidate;
     return fmin(before, after) / fmax(before, after) + likeness_of_names(old->name, new->name) +
@@ -101,8 +155,10 @@ static GArray *find_pairs(const struct td_profiles *profiles)
     GArray *pairs = g_array_new(false, false, sizeof(struct pair));
     for (guint i = 0; i < gone->len; i++)
         for (guint j = 0; j < come->len; j++) {
-            struct pair pair = {g_array_index(gone, guint, i), g_array_index(come, guint, j), 0};
-            pair.likeness = likeness_of(profiles, callees, pair.old, pair.new);
+            const struct lone *old = &g_array_index(gone, struct lone, i);
+            const struct lone *new = &g_array_index(come, struct lone, j);
+            struct pair pair = {old->function, new->function,
+                                likeness_of(profiles, callees, old, new)};
             if (pair.likeness > 0)
                 g_array_append_val(pairs, pair);
         }

@@ -55,7 +55,7 @@ static bool has_only_moved(const struct td_profiles *profiles, guint id)
     for (guint i = TD_FIRST_FUNCTION; i < profiles->functions->len; i++)
         if (td_function_at(profiles, i)->library == function->library)
             of_library += td_gain(td_function_at(profiles, i)->self);
-    guint caller = td_main_caller(profiles, id);
+    guint caller = td_user_of(profiles, function->heaviest_node);
     return of_library < MOST * td_gain(function->self) ||
            (function->is_named && caller >= TD_FIRST_FUNCTION &&
             td_gain(td_function_at(profiles, caller)->total) <

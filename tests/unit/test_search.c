@@ -208,6 +208,8 @@ static void renames_are_followed(G_GNUC_UNUSED void **state)
 {
     assert_finds("slow", {"main;parse", 50, 0}, {"main;read_input", 0, 50}, {"main;slow", 20, 40},
                  {"main;c", 30, 30});
+    assert_finds("all over", {"main;a;old", 21, 0}, {"main;b;old", 19, 0}, {"main;a;new", 0, 38},
+                 {"main;b;new", 0, 42}, {"main;c", 60, 120});
     assert_finds("decode(parse)", {"main;parse", 20, 0}, {"main;decode", 0, 60},
                  {"main;c", 80, 80});
     assert_finds("leaf", {"main;old;leaf", 20, 0}, {"main;old;other", 30, 0},
