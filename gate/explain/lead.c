@@ -121,7 +121,7 @@ static bool add_lead(const struct search *search, const struct td_suspect *suspe
     const struct td_function *function = td_function_at(search->profiles, suspect->function);
     struct td_lead *lead = td_explanation_add_lead(search->explanation);
     lead->part = part_of(search, function, suspect->amount);
-    lead->part.stands_out = true;
+
     lead->metric = search->explanation->metric;
     lead->unit = lead->part.kind == TD_COST_SLICE ? "ns" : "bytes";
     lead->share_percent = 100 * share;

@@ -123,7 +123,7 @@ static const char *say_first_line(GPtrArray *pool, const struct td_explanation *
     const char *place = say_place(pool, explanation);
     const char *most =
         lead ? say_lead_part(pool, explanation, lead) : td_say_wait_lead(pool, explanation->waits);
-    if (td_lead_names_code(lead))
+    if (lead && td_lead_names_code(lead))
         return td_say(pool, "Grew most%s: %s%s", place, most,
                       lead->is_alone ? "; little else ran, so a slower device would look the same"
                                      : "");

@@ -20,7 +20,7 @@ static void fill_part(cJSON *json, const struct td_cost_change *part)
     cJSON_AddNumberToObject(json, "baseline", part->baseline);
     cJSON_AddNumberToObject(json, "candidate", part->candidate);
     cJSON_AddNumberToObject(json, "change", part->change);
-    cJSON_AddBoolToObject(json, "stands_out", part->stands_out);
+
     td_json_add_text_if_any(json, "renamed_from", part->old_name);
 }
 
@@ -30,9 +30,12 @@ static void fill_cause(cJSON *json, const struct td_cause *cause)
     cJSON_AddStringToObject(json, "measure", cause->measure);
     cJSON_AddStringToObject(json, "unit", cause->unit);
     cJSON *parts = cJSON_AddArrayToObject(json, "parts");
-    for (guint i = 0; i < cause->parts->len; i++)
-        fill_part(td_json_append_object(parts),
-                  &g_array_index(cause->parts, struct td_cost_change, i));
+    for (guint i = 0; i < cause->parts->len; i++) {
+        const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
+        cJSON *item = td_json_append_object(parts);
+        fill_part(item, part);
+        cJSON_AddBoolToObject(item, "stands_out", part->stands_out);
+    }
 }
 
 static void add_function(cJSON *json, const struct td_lead *lead)
