@@ -112,6 +112,7 @@ static bool describe_function(const struct search *search, const struct td_suspe
     g_ptr_array_add(lead->path, (void *)lead->part.name);
     lead->with_callees = suspect->with_callees;
     lead->callee = suspect->callee == TD_TOP ? NULL : label_of(search, suspect->callee);
+    lead->is_only_callee = suspect->is_only_callee;
     lead->collector_change = suspect->collector;
     return add_line(search, lead);
 }

@@ -148,19 +148,29 @@ void td_say_lead(GPtrArray *pool, const struct td_explanation *explanation, GPtr
                                   td_say_quoted(pool, explanation->waits_metric), wait));
 }
 
+/* On any model, or on the one that is past its budget. */
+static bool lacks_baseline(const struct td_metric_result *metric)
+{
+    double sign = metric->direction == TD_HIGHER_IS_BETTER ? -1 : 1;
+    for (guint i = 0; i < metric->models->len; i++) {
+        const struct td_model_result *model = metric->models->pdata[i];
+        if (!metric->is_past_budget ||
+            sign * (td_median_of(model->sides[TD_ROLE_CANDIDATE]) - metric->budget) > 0)
+            return false;
+    }
+    return true;
+}
+
 void td_say_leads(GPtrArray *pool, const GPtrArray *explanations, const GPtrArray *failed,
                   GPtrArray *lines)
 {
     for (guint i = 0; i < MIN(explanations->len, LEAD_SCENARIOS); i++)
         td_say_lead(pool, explanations->pdata[i], lines);
     const struct td_metric_result *worst = failed->len > 0 ? failed->pdata[0] : NULL;
-    if (explanations->len == 0 && worst && worst->verdict == TD_REGRESSION &&
-        (worst->models->len == 0 || worst->is_past_budget))
-        td_add_item(
-            lines,
-            td_say(pool,
-                   "No function explains %s: there is no profile of a baseline to compare with",
-                   td_say_subject(pool, worst)));
+    if (explanations->len == 0 && worst && worst->verdict == TD_REGRESSION && lacks_baseline(worst))
+        td_add_item(lines,
+                    td_say(pool, "No function explains %s: no baseline has it to compare with",
+                           td_say_subject(pool, worst)));
 }
 
 static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,
@@ -194,19 +204,19 @@ struct table {
 };
 
 static void add_row(struct table *table, const char *kind, const struct td_cost_change *part,
-                    const char *unit, bool with_callees)
+                    const char *unit, const char *extent)
 {
     GPtrArray *pool = table->outline->pool;
     if (!table->cells)
         table->cells =
             td_outline_add_table(table->outline, TD_ROW("Kind", "Name", "Measure", "Baseline",
                                                         "Candidate", "Change per run"));
-    td_add_cells(table->cells, TD_ROW(kind, say_part(pool, table->explanation, part),
-                                      td_say(pool, "%s%s", td_say_quoted(pool, part->measure),
-                                             with_callees ? " with callees" : ""),
-                                      td_say_amount(pool, part->baseline, unit),
-                                      td_say_amount(pool, part->candidate, unit),
-                                      say_part_change(pool, part, unit)));
+    td_add_cells(table->cells,
+                 TD_ROW(kind, say_part(pool, table->explanation, part),
+                        td_say(pool, "%s%s", td_say_quoted(pool, part->measure), extent),
+                        td_say_amount(pool, part->baseline, unit),
+                        td_say_amount(pool, part->candidate, unit),
+                        say_part_change(pool, part, unit)));
 }
 
 static bool is_a_lead(const struct td_explanation *explanation, const struct td_cost_change *part)
@@ -228,7 +238,7 @@ static void add_cause(struct table *table, const struct td_cause *cause)
          i++) {
         const struct td_cost_change *part = &g_array_index(cause->parts, struct td_cost_change, i);
         if (part->stands_out && fabs(part->change) >= least && !is_a_lead(table->explanation, part))
-            add_row(table, say_kind(cause->kind), part, cause->unit, false);
+            add_row(table, say_kind(cause->kind), part, cause->unit, "");
     }
 }
 
@@ -237,7 +247,9 @@ static void add_table(struct td_outline *outline, const struct td_explanation *e
     struct table table = {outline, explanation, NULL};
     for (guint i = 0; i < explanation->leads->len; i++) {
         const struct td_lead *lead = explanation->leads->pdata[i];
-        add_row(&table, say_kind(lead->part.kind), &lead->part, lead->unit, lead->with_callees);
+        const char *extent = lead->with_callees ? " with callees" : "";
+        add_row(&table, say_kind(lead->part.kind), &lead->part, lead->unit,
+                lead->is_only_callee ? " in those calls" : extent);
     }
     for (guint i = 0; i < explanation->causes->len; i++)
         add_cause(&table, explanation->causes->pdata[i]);

@@ -47,6 +47,8 @@ static void add_function(cJSON *json, const struct td_lead *lead)
     cJSON_AddNumberToObject(json, "line", lead->line ? (double)lead->line : NAN);
     cJSON_AddBoolToObject(json, "with_callees", lead->with_callees);
     td_json_add_text_if_any(json, "callee", lead->callee);
+    if (lead->callee)
+        cJSON_AddBoolToObject(json, "callee_only", lead->is_only_callee);
     if (lead->collector_change > 0)
         cJSON_AddNumberToObject(json, "collector_change", lead->collector_change);
     cJSON_AddBoolToObject(json, "ran_alone", lead->is_alone);

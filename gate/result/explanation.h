@@ -32,6 +32,7 @@ struct td_lead {
     GPtrArray *path;         /* names: its callers, outermost first, and itself */
     bool with_callees;       /* in its figures */
     const char *callee;      /* where the growth is, if it is blamed for calling that; or NULL */
+    bool is_only_callee;     /* its figures are of those calls alone */
     double collector_change; /* the garbage collection that it caused, which is in its share */
     bool is_alone;           /* too little else ran to tell it from a slower device */
     const char *source_file; /* may be NULL */

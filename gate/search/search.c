@@ -189,7 +189,8 @@ static struct td_suspect judge(const struct hunt *hunt, const GArray *blames,
     for (guint i = 0; i < blames->len; i++)
         if (blame_at(blames, i) != blame) {
             g_ptr_array_add(rivals, blame_at(blames, i)->values);
-            has_rival_below |= nodes[blame_at(blames, i)->node];
+            has_rival_below |= nodes[blame_at(blames, i)->node] &&
+                               !td_function_at(profiles, blame_at(blames, i)->function)->is_system;
         }
     struct td_field field = hunt->field;
     field.rivals = rivals;
@@ -209,6 +210,7 @@ static struct td_suspect judge(const struct hunt *hunt, const GArray *blames,
                                .node = blame->node,
                                .callee = is_caller ? blame->cost.function : TD_TOP,
                                .with_callees = shows_total || is_caller || blame->cost.with_callees,
+                               .is_only_callee = is_caller && !shows_total,
                                .amount = shown.amount,
                                .collector = collector,
                                .is_alone = shown.is_alone};

@@ -17,6 +17,7 @@ struct td_suspect {
     guint node;   /* of it, where most of the growth is; TD_TOP if unknown */
     guint callee; /* in which the growth is, since it calls that more; else TD_TOP */
     bool with_callees;
+    bool is_only_callee; /* the amount is of its calls of that one alone */
     struct td_amount amount;
     double collector; /* the growth of garbage collection that its allocations account for */
     bool is_alone;    /* too little else ran to tell it from a slower device */

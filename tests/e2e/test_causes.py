@@ -192,3 +192,13 @@ def test_a_change_point_has_a_lead(load, tracedock):
     [explanation] = result["explanations"]
     assert (explanation["group"], explanation["lead"]["path"]) == (0, ["main", "load"])
     assert "\n    Grew most: function load in libapp.so of app" in tracedock("detect").stdout
+
+
+def test_a_defined_metric_is_explained_within_its_functions(load, gate, tracedock, tmp_path):
+    definition = {"name": "painting", "measure": "period", "event": "cycles", "function": "paint"}
+    (tmp_path / "metrics.json").write_text(json.dumps({"metrics": [definition]}))
+    tracedock("metrics", "add", tmp_path / "metrics.json")
+    load("a", STEADY)
+    load("b", STEADY | {"main;layout": 150, "main;paint": 90})
+    explanation, _ = gate("b", rules=["painting"])
+    assert (explanation["lead"]["name"], explanation["other_leads"]) == ("paint", [])
