@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="a folder, which record creates")
     parser.add_argument("--part", choices=PARTS, help="only that half of the programs")
     parser.add_argument("--only", default="", metavar="REGEX", help="only the cases whose names match")
-    parser.add_argument("--runs", type=int, default=8, help="how many to record of each build on each model")
+    parser.add_argument("--runs", type=int, default=6, help="how many to record of each build on each model")
     parser.add_argument("--results", type=Path, help="a folder in which to keep each gate's policy and JSON")
     options = parser.parse_args()
 
