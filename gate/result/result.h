@@ -47,7 +47,9 @@ struct td_metric_result {
     size_t more_runs;   /* a side on each model; 0 unless they would settle it */
     size_t runs[TD_COMPARED_GROUPS];
     struct td_figures figures; /* of all models; NaN if there are none, but for a new one's value */
-    GPtrArray *models;         /* of struct td_model_result: those that both sides ran on */
+    /* Of struct td_model_result: those that both sides ran on. With a budget, the candidate's
+     * others follow, and their only figure is its median. */
+    GPtrArray *models;
     /* These three are as in struct td_finding. */
     const struct td_model_result *deciding_model;
     bool is_past_budget;
@@ -104,6 +106,17 @@ static inline bool td_metric_fails(const struct td_metric_result *metric)
 static inline bool td_metric_is_new(const struct td_metric_result *metric)
 {
     return !metric->runs[TD_ROLE_BASELINE] && !isnan(metric->figures.candidate);
+}
+
+static inline bool td_model_has_baseline(const struct td_model_result *model)
+{
+    return model->sides[TD_ROLE_BASELINE].count > 0;
+}
+
+/* Whether both sides have it on some model. */
+static inline bool td_metric_is_compared(const struct td_metric_result *metric)
+{
+    return metric->models->len > 0 && td_model_has_baseline(metric->models->pdata[0]);
 }
 
 /* What a metric is judged by: the figures of its deciding model, or else its own. */
