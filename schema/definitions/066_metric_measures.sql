@@ -74,22 +74,23 @@ CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_
 RETURNS TABLE (definition store.metric_definition, matches store.match[])
 LANGUAGE sql STABLE AS $$
     WITH selector AS MATERIALIZED (
-        SELECT definition_id, role, store.pattern_of(given, 'slice') AS pattern,
-               store.chosen_threads(trace, given) AS threads
+        SELECT store.pattern_of(given, 'slice') AS pattern, store.chosen_threads(trace, given) AS threads,
+               array_agg(definition_id) AS users, array_agg(role) AS roles
         FROM unnest(definitions), LATERAL (VALUES
             ('slice', spec), ('during', spec -> 'during'), ('from', spec -> 'from'),
             ('to', spec -> 'to')) AS key (role, given)
-        WHERE given ? 'slice'),
+        WHERE given ? 'slice' GROUP BY given),
     named AS MATERIALIZED (
-        SELECT * FROM (SELECT unnest(name) AS name, unnest(ts) AS ts, unnest(dur) AS dur,
+        SELECT * FROM (SELECT unnest(name) COLLATE "C" AS name, unnest(ts) AS ts, unnest(dur) AS dur,
                               unnest(itid) AS itid
                        FROM store.slice WHERE trace_id = trace) AS slice
-        WHERE name LIKE ANY (ARRAY(SELECT DISTINCT pattern FROM selector)))
-    SELECT own, ARRAY(
-        SELECT (role, ts, dur, itid)::store.match FROM selector, LATERAL (
+        WHERE name LIKE ANY (ARRAY(SELECT DISTINCT pattern FROM selector))),
+    matched AS MATERIALIZED (
+        SELECT unnest(users) AS definition_id, (unnest(roles), ts, dur, itid)::store.match AS match
+        FROM selector, LATERAL (
             SELECT * FROM named WHERE name LIKE pattern AND (threads IS NULL OR itid = ANY (threads))
-            OFFSET 0) AS slice
-        WHERE selector.definition_id = own.definition_id)
+            OFFSET 0) AS slice)
+    SELECT own, ARRAY(SELECT match FROM matched WHERE definition_id = own.definition_id)
     FROM unnest(definitions) AS own
 $$;
 
@@ -219,40 +220,68 @@ BEGIN
                  FROM unnest(threads) AS itid);
 END $$;
 
--- By definition, the watched time that was spent in its states. There is no row unless the trace
--- shows some state of a watched thread at a watched time.
+-- The states of threads in the watched time that has not been `seen`, as watches of no definition.
+--
+-- States are stored as they end, and one long sleep takes a block's min_ts far back. Most of its
+-- rows are in `recent`, the time since the previous block. `is_recent` says whether to look in the
+-- blocks where that meets a thread's watched time, or in the others; NULL is both.
 --
 -- Few of a block's rows are wanted, so they are picked from its arrays by position. Joining an array
 -- to an empty one decompresses it once, and not for each row. width_bucket counts the `edges` of
 -- spans up to a time, which is odd inside one.
-CREATE OR REPLACE FUNCTION store.thread_times(trace bigint, watches store.watch[])
-RETURNS TABLE (definition_id integer, total numeric)
+CREATE OR REPLACE FUNCTION store.look_at_states(
+    trace bigint, watches store.watch[], seen store.watch[], is_recent boolean) RETURNS SETOF store.watch
 LANGUAGE sql STABLE AS $$
     WITH watched AS MATERIALIZED (
         SELECT itid AS thread, spans, ARRAY(
             SELECT unnest(ARRAY[coalesce(lower(span), -9223372036854775807),
                                 coalesce(upper(span), 9223372036854775807)])
             FROM unnest(spans) AS span) AS edges
-        FROM (SELECT itid, range_agg(span) AS spans FROM unnest(watches), unnest(spans) AS span
-              GROUP BY itid) AS merged),
+        FROM (SELECT itid, range_agg(span) FILTER (WHERE definition_id IS NOT NULL)
+                         - coalesce(range_agg(span) FILTER (WHERE definition_id IS NULL), '{}') AS spans
+              FROM unnest(watches || seen), unnest(spans) AS span GROUP BY itid) AS unseen
+        WHERE NOT isempty(spans)),
     block AS (
-        SELECT min_ts, max_end, itid || '{}' AS itid, ts || '{}' AS ts, dur || '{}' AS dur,
-               state || '{}' AS state
-        FROM store.thread_state WHERE trace_id = trace
-          AND EXISTS (SELECT FROM watched WHERE int8range(min_ts, max_end) && spans OFFSET 0) OFFSET 0),
-    seen AS MATERIALIZED (
-        SELECT thread, picked.state, range_agg(span) AS covered FROM block, LATERAL (
-            SELECT thread, block.state[at] AS state, int8range(ts[at], ts[at] + dur[at]) AS span
-            FROM (SELECT thread, edges, unnest(array_positions(itid, thread)) AS at FROM watched
-                  WHERE int8range(min_ts, max_end) && spans) AS place
-            WHERE width_bucket(ts[at] + dur[at] - 1, edges) > (width_bucket(ts[at], edges) & -2)
-              AND dur[at] > 0 OFFSET 0) AS picked
-        GROUP BY thread, picked.state)
-    SELECT definition_id,
-           coalesce(sum(store.length_of(covered * spans)) FILTER (WHERE state = ANY (states)), 0)
-    FROM unnest(watches) JOIN seen ON thread = itid
-    GROUP BY definition_id HAVING bool_or(covered && spans)
+        SELECT whole, recent, itid || '{}' AS itid, ts || '{}' AS ts, dur || '{}' AS dur, state || '{}' AS state
+        FROM (SELECT itid, ts, dur, state, int8range(min_ts, max_end) AS whole,
+                     int8range(greatest(min_ts, lag(max_end) OVER (ORDER BY max_end)), max_end) AS recent
+              FROM store.thread_state WHERE trace_id = trace) AS packed
+        WHERE EXISTS (SELECT FROM watched
+                      WHERE whole && spans AND coalesce((recent && spans) = is_recent, true) OFFSET 0)
+        OFFSET 0)
+    SELECT NULL::integer, thread, range_agg(span), ARRAY[picked.state]
+    FROM block, LATERAL (
+        SELECT thread, block.state[at] AS state, int8range(ts[at], ts[at] + dur[at]) AS span
+        FROM (SELECT thread, edges, unnest(array_positions(itid, thread)) AS at FROM watched
+              WHERE whole && spans AND coalesce((recent && spans) = is_recent, true)) AS place
+        WHERE width_bucket(ts[at] + dur[at] - 1, edges) > (width_bucket(ts[at], edges) & -2)
+          AND dur[at] > 0 OFFSET 0) AS picked
+    GROUP BY thread, picked.state
 $$;
+
+-- By definition, the watched time that was spent in its states. There is no row unless the trace
+-- shows some state of a watched thread at a watched time.
+--
+-- A thread is in one state at a time, so a first look in the likeliest blocks rules out most others.
+-- That does not pay for a few blocks.
+CREATE OR REPLACE FUNCTION store.thread_times(trace bigint, watches store.watch[])
+RETURNS TABLE (definition_id integer, total numeric)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    looks boolean[] := CASE WHEN EXISTS (SELECT FROM store.thread_state WHERE trace_id = trace OFFSET 8)
+                            THEN '{true,false}' ELSE '{NULL}' END;
+    is_recent boolean;
+    seen store.watch[] := '{}';
+BEGIN
+    FOREACH is_recent IN ARRAY looks LOOP
+        seen := seen || ARRAY(SELECT state FROM store.look_at_states(trace, watches, seen, is_recent) AS state);
+    END LOOP;
+    RETURN QUERY
+    SELECT watch.definition_id, coalesce(
+        sum(store.length_of(state.spans * watch.spans)) FILTER (WHERE state.states <@ watch.states), 0)
+    FROM unnest(watches) AS watch JOIN unnest(seen) AS state USING (itid)
+    WHERE state.spans && watch.spans GROUP BY watch.definition_id;
+END $$;
 
 -- Whether a trace would show all of a measure's time, as in codec/metrics/by_task.c. Without
 -- wake-ups, the wait for a CPU looks like a part of the sleep before it.

@@ -1,7 +1,11 @@
 """Metrics that a project defines, on synthetic traces whose values were worked out by hand."""
 
 import json
+import os
+import pty
 import re
+import subprocess
+import time
 from contextlib import ExitStack, closing
 
 import pytest
@@ -224,6 +228,72 @@ def test_a_failure_spares_the_definitions_that_share_its_reading(tracedock, inge
     assert values(db, trace) == {"page_load": 38 * MS, "draw_cpu": 14 * MS}
     tracedock("reload", "-", input=timeline(), text=False)
     assert values(db, trace)["queue"] == 100
+
+
+@pytest.mark.plain_only
+def test_thread_times_are_whole_where_a_state_spans_many_blocks(tracedock, ingest, db):
+    """While the application sleeps, and then blocks, another thread's turns fill the blocks."""
+    noise = turns(OTHER, 2, *((10 + 2 * turn, 11 + 2 * turn, ftrace.PREEMPTED) for turn in range(12_000)))
+    events = [
+        *turns(
+            APP, 0, (10, 30, ftrace.SLEEPING), (9003, 9010, ftrace.UNINTERRUPTIBLE), (20_001, 20_020, ftrace.SLEEPING)
+        ),
+        *[ftrace.wakeup(at * MS, APP) for at in (9000, 20_000)],
+        *spans(APP, 0, ("H:Draw", 20, 20_010)),
+        *spans(HELPER, 1, ("H:Nap", 100, 150), ("H:Nap", 8990, 9020)),
+    ]
+    napping = {"process": APP.name, "during": {"slice": "H:Nap"}}
+    cases = {
+        "draw": ({"during": DRAWS}, {"cpu": 10 + 7 + 9, "runnable": 3 + 1, "sleeping": 8970, "blocked": 10_990}),
+        "nap": (napping, {"cpu": 7, "runnable": 3, "sleeping": 50 + 10, "blocked": 10}),
+        "noise": ({**napping, "process": OTHER.name}, {"cpu": 25 + 15, "runnable": 25 + 15}),
+    }
+    trace = ingest(htrace(noise + events))
+    assert db.value("SELECT count(*) FROM store.thread_state") > 10
+    for name, (scope, times) in cases.items():  # apart, since they would share what is read
+        define(tracedock, *({"name": f"{name}_{state}", "measure": f"{state}_time", **scope} for state in times))
+        tracedock("metrics", "backfill")
+    assert values(db, trace) == {
+        f"{name}_{state}": ms * MS for name, (_, times) in cases.items() for state, ms in times.items()
+    }
+
+
+def test_a_killed_backfill_has_shown_progress_and_goes_on_where_it_was(tracedock, ingest, db):
+    traces = [ingest(page_load(ms)) for ms in (5, 6, 7, 8)]
+    define(tracedock, PAGE_LOAD, MANUAL[3])
+    stored = "SELECT trace_id, definition_id, xmin::text FROM store.metric_value ORDER BY 1 DESC, 2"
+    screen, terminal = pty.openpty()
+
+    def wait_for(holder):
+        blocked = "SELECT FROM pg_locks WHERE NOT granted AND %s = ANY (pg_blocking_pids(pid))"
+        while not db.rows(blocked, holder.info.backend_pid):
+            assert backfill.poll() is None
+            time.sleep(0.01)
+
+    with db.connect() as first, db.connect() as second, second.transaction():
+        with first.transaction():
+            first.execute("SELECT FROM store.trace WHERE trace_id = %s FOR UPDATE", [traces[2]])
+            backfill = tracedock.start(
+                "metrics", "backfill", env={"TERM": "xterm"}, stdout=subprocess.DEVNULL, stderr=terminal
+            )
+            wait_for(first)
+            second.execute("SELECT FROM store.trace WHERE trace_id = %s FOR UPDATE", [traces[1]])
+            time.sleep(0.4)  # the bar waits before it first shows
+        wait_for(second)
+        backfill.kill()
+        backfill.wait()
+    os.close(terminal)
+    shown = os.read(screen, 4096).decode()
+    os.close(screen)
+    assert shown.endswith(f"\rbackfill [{'#' * 15:30}]  50%")
+    kept = db.rows(stored)
+    assert [row[0] for row in kept] == [traces[3], traces[3], traces[2], traces[2]]
+
+    resumed = tracedock("metrics", "backfill")
+    assert ("Traces evaluated: 2." in resumed.stdout, resumed.stderr) == (True, "")
+    assert db.rows(stored)[:4] == kept  # written by the same transactions
+    assert len(db.rows(stored)) == 8
+    assert run_values(db, "page_load") == [("default", ms * MS) for ms in (5, 6, 7, 8)]
 
 
 def judge(program, *flags):
