@@ -25,8 +25,9 @@ static const char backfill_sql[] =
 
 static const char states_sql[] =
     "SELECT DISTINCT ON (run_id, name) run_id, name, unit, direction, status, error"
-    " FROM store.defined_part WHERE run_id = ANY ($1)"
-    " AND ($2::text[] IS NULL OR name = ANY ($2)) ORDER BY run_id, name,"
+    " FROM unnest($1::bigint[]) AS run (id)," /* OFFSET 0 keeps each run an index lookup */
+    " LATERAL (SELECT * FROM store.defined_part WHERE run_id = run.id OFFSET 0) AS part"
+    " WHERE $2::text[] IS NULL OR name = ANY ($2) ORDER BY run_id, name,"
     " array_position('{pending,failed,expired,measured,unmatched}', status)";
 
 /* As td_db_query, but a refused definition is the user's error, in the store's own words. */
