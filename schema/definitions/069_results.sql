@@ -37,7 +37,8 @@ END $$;
 -- Every value that an upload gave a run. `is_taken` if the run's traces give that name a value too.
 CALL store.declare_view('store.given_value', $$
 SELECT run_id, upload_id, finished_at, name, value, unit, direction, is_estimate,
-       CASE WHEN EXISTS (SELECT FROM store.run_trace WHERE run_id = link.run_id OFFSET 0)
+       CASE WHEN (is_from_csv OR name IN (SELECT name FROM store.metric_definition))
+                 AND EXISTS (SELECT FROM store.run_trace WHERE run_id = link.run_id OFFSET 0)
             THEN store.traces_give(run_id, name, is_from_csv) ELSE false END AS is_taken
 FROM store.run_result AS link, LATERAL (
     SELECT trace_id, finished_at, metrics FROM store.upload WHERE upload_id = link.upload_id

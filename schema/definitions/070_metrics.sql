@@ -98,8 +98,9 @@ LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS
 BEGIN
     RETURN QUERY
     SELECT run_id, name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
-    FROM store.defined_reading
-    WHERE run_id = ANY (run_ids) AND (names IS NULL OR name = ANY (names) OR name LIKE ANY (patterns))
+    FROM (SELECT DISTINCT unnest(run_ids)) AS run (id),
+    LATERAL (SELECT * FROM store.defined_reading WHERE run_id = run.id OFFSET 0) AS reading
+    WHERE names IS NULL OR name = ANY (names) OR name LIKE ANY (patterns)
     GROUP BY run_id, name, unit, direction;
 
     RETURN QUERY
