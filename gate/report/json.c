@@ -87,7 +87,7 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
     cJSON_AddStringToObject(json, "direction", td_direction_names[metric->direction]);
     cJSON_AddNumberToObject(json, "baseline_runs", (double)metric->runs[TD_ROLE_BASELINE]);
     cJSON_AddNumberToObject(json, "candidate_runs", (double)metric->runs[TD_ROLE_CANDIDATE]);
-    if (metric->models->len > 0)
+    if (td_metric_is_compared(metric))
         add_figures(json, &metric->figures);
     else if (td_metric_is_new(metric))
         cJSON_AddNumberToObject(json, "candidate", metric->figures.candidate);

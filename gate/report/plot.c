@@ -89,6 +89,8 @@ static GArray *dots_of(const struct plot *plot)
 static void append_side(const struct plot *plot, const GArray *dots, enum td_role side)
 {
     const struct td_model_result *model = plot->model;
+    if (model->sides[side].count == 0)
+        return;
     double level = side == TD_ROLE_BASELINE ? model->figures.baseline : model->figures.candidate;
     double x = place_of(plot, level);
     int y = side_y[side];
@@ -160,6 +162,8 @@ static struct td_axis widened(struct td_axis axis, double value)
 static struct td_axis axis_of(const struct td_model_result *model, double budget)
 {
     struct td_axis runs = td_axis_of(model->sides), axis = runs;
+    if (!td_model_has_baseline(model)) /* the budget is all there is to compare with */
+        return (struct td_axis){fmin(runs.low, budget), fmax(runs.high, budget)};
     const double lines[] = {model->figures.baseline, model->figures.candidate, budget};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         struct td_axis wider = widened(runs, lines[i]);
@@ -175,11 +179,13 @@ static void append_model_heading(const struct plot *plot)
     bool is_past_budget = plot->metric->is_past_budget &&
                           (plot->metric->deciding_model == model || plot->metric->models->len == 1);
     const char *verdict = model->figures.is_tested ? td_verdict_name(model->verdict) : "";
+    const char *figure = td_model_has_baseline(model)
+                             ? td_say_change(pool, model->figures.change, plot->metric->unit)
+                             : td_say_amount(pool, model->figures.candidate, plot->metric->unit);
     g_string_append_printf(
         plot->html, "<p data-kind=\"%s\"><span>%s</span><span><b>%s</b> %s</span></p>",
         is_past_budget ? td_verdict_name(plot->metric->verdict) : verdict,
-        td_html_of(pool, td_say_quoted(pool, model->model)),
-        td_html_of(pool, td_say_change(pool, model->figures.change, plot->metric->unit)),
+        td_html_of(pool, td_say_quoted(pool, model->model)), td_html_of(pool, figure),
         td_html_of(pool, td_say_interval(pool, &model->figures, plot->metric->unit)));
 }
 

@@ -57,7 +57,8 @@
   function dotAfterKey(svg, key) {
     const dots = dotsIn(shown.parentNode);
     const place = dots.indexOf(shown);
-    const across = side => least(dotsIn(svg.querySelector(side)), dot => Math.abs(xOf(dot) - xOf(shown)));
+    // A plot against a budget may have no baseline.
+    const across = side => least(dotsIn(svg.querySelector(side) ?? svg), dot => Math.abs(xOf(dot) - xOf(shown)));
     switch (key) {
       case 'ArrowLeft': return dots[place - 1] ?? shown;
       case 'ArrowRight': return dots[place + 1] ?? shown;

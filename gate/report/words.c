@@ -181,12 +181,17 @@ static const char *say_models(GPtrArray *pool, const struct td_metric_result *me
     GString *text = g_string_new(metric->deciding_model ? "other models:" : "by model:");
     for (guint i = 0; i < MIN(models->len, NAMED_MODELS); i++) {
         const struct td_model_result *model = models->pdata[i];
+        const char *figure =
+            td_model_has_baseline(model)
+                ? td_say_change(pool, model->figures.change, metric->unit)
+                : td_say(pool, "at %s",
+                         td_say_amount(pool, model->figures.candidate, metric->unit));
         g_string_append_printf(text, "%s %s %s", i > 0 ? "," : "",
                                *model->model ? td_say_quoted(pool, model->model) : "(unnamed)",
-                               td_say_change(pool, model->figures.change, metric->unit));
+                               figure);
     }
     if (models->len > NAMED_MODELS)
-        g_string_append_printf(text, ", and less on %u more", models->len - NAMED_MODELS);
+        g_string_append_printf(text, ", and %u more", models->len - NAMED_MODELS);
     return keep(pool, g_string_free(text, false));
 }
 
@@ -215,7 +220,7 @@ const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metri
     const char *unit = metric->unit;
     /* Past a budget, the change is not why it failed, and may be none. */
     GString *sentence = g_string_new(metric->is_past_budget ? say_reason(pool, metric) : "");
-    if (metric->is_past_budget && metric->models->len == 0)
+    if (metric->is_past_budget && isnan(figures->baseline))
         return keep(pool, g_string_free(sentence, false));
     add_clause(sentence, "; ", td_say_change(pool, figures->change, unit));
     const char *interval = td_say_interval(pool, figures, unit);

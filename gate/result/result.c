@@ -93,19 +93,17 @@ static GArray *points_of(const GArray *points, const char *model, enum td_role s
     return chosen;
 }
 
-/* One block with its values, since a large gate has hundreds of thousands. */
-static struct td_model_result *new_model(struct td_gate_result *result,
-                                         const struct td_finding *finding,
-                                         const struct td_comparison *comparison)
+/* Without figures. It is one block with its values, since a large gate has hundreds of thousands.
+ */
+static struct td_model_result *add_model(struct td_gate_result *result,
+                                         struct td_metric_result *metric, const GArray *points,
+                                         const char *name)
 {
-    const GArray *points = finding->series->points;
-    g_autoptr(GArray) baseline = points_of(points, comparison->model, TD_ROLE_BASELINE);
-    g_autoptr(GArray) candidate = points_of(points, comparison->model, TD_ROLE_CANDIDATE);
+    g_autoptr(GArray) baseline = points_of(points, name, TD_ROLE_BASELINE);
+    g_autoptr(GArray) candidate = points_of(points, name, TD_ROLE_CANDIDATE);
     size_t count = baseline->len + candidate->len;
     struct td_model_result *model = g_malloc(sizeof *model + count * sizeof(double));
-    *model = (struct td_model_result){.model = td_result_text(result, comparison->model),
-                                      .verdict = comparison->verdict,
-                                      .figures = figures_of(finding, comparison)};
+    *model = (struct td_model_result){.model = td_result_text(result, name), .figures = no_figures};
     double *next = model->storage;
     for (int side = 0; side < TD_COMPARED_GROUPS; side++) {
         const GArray *own = side == TD_ROLE_BASELINE ? baseline : candidate;
@@ -114,7 +112,46 @@ static struct td_model_result *new_model(struct td_gate_result *result,
         for (guint i = 0; i < own->len; i++)
             *next++ = g_array_index(own, struct td_point, i).value;
     }
+    g_ptr_array_add(metric->models, model);
     return model;
+}
+
+static void add_compared_models(struct td_gate_result *result, struct td_metric_result *metric,
+                                const struct td_finding *finding)
+{
+    for (guint i = 0; i < finding->models->len; i++) {
+        const struct td_comparison *comparison = td_finding_model(finding, i);
+        struct td_model_result *model =
+            add_model(result, metric, finding->series->points, comparison->model);
+        model->verdict = comparison->verdict;
+        model->figures = figures_of(finding, comparison);
+        if (comparison == finding->deciding_model)
+            metric->deciding_model = model;
+    }
+}
+
+/* A budget also judges the models that the baseline lacks. Equal labels have one address. */
+static void add_budgeted_models(struct td_gate_result *result, struct td_metric_result *metric,
+                                const struct td_finding *finding)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < finding->models->len; i++)
+        g_hash_table_add(seen, (void *)td_finding_model(finding, i)->model);
+    const GArray *points = finding->series->points;
+    const struct td_model_result *worst = NULL;
+    for (guint i = 0; i < points->len; i++) {
+        const struct td_run *run = g_array_index(points, struct td_point, i).run;
+        if (run->role != TD_ROLE_CANDIDATE || !g_hash_table_add(seen, (void *)run->model))
+            continue;
+        struct td_model_result *model = add_model(result, metric, points, run->model);
+        model->figures.candidate = rounded(td_median_of(model->sides[TD_ROLE_CANDIDATE]));
+        if (run->model == finding->worst.model) {
+            model->figures.candidate = rounded(finding->worst.median); /* as it was judged */
+            worst = model;
+        }
+    }
+    if (worst && finding->is_past_budget && metric->models->len > 1)
+        metric->deciding_model = worst;
 }
 
 /* Without figures or models. */
@@ -180,13 +217,9 @@ static void add_finding(struct td_gate_result *result, struct td_finding *findin
         metric->figures = figures_of(finding, &finding->all);
     else if (!finding->runs[TD_ROLE_BASELINE])
         metric->figures.candidate = rounded(finding->worst.median);
-    for (guint i = 0; i < finding->models->len; i++) {
-        const struct td_comparison *comparison = td_finding_model(finding, i);
-        struct td_model_result *model = new_model(result, finding, comparison);
-        g_ptr_array_add(metric->models, model);
-        if (comparison == finding->deciding_model)
-            metric->deciding_model = model;
-    }
+    add_compared_models(result, metric, finding);
+    if (!isnan(metric->budget))
+        add_budgeted_models(result, metric, finding);
     if (!metric->is_gated)
         td_finding_drop_models(finding);
 }
