@@ -12,7 +12,7 @@
 
 enum {
     LEAD_SCENARIOS = 3,
-    LEAD_LINES = 3, /* of one explanation */
+    NAMED_LEADS = 3, /* of one explanation */
     ROWS_PER_CAUSE = 3,
     RENAME_ROWS = 5,
     PATH_NAMES = 8,
@@ -100,48 +100,73 @@ static const char *say_source(GPtrArray *pool, const struct td_lead *lead)
         td_say(pool, "%s:%" PRId64, slash ? slash + 1 : lead->source_file, lead->line));
 }
 
-/* "function F in L of P, +2 ms (+50.0%) cpu-clock per run, at f.c:7: 98% of the change in M" */
+/* "function F in L of P, +2 ms (+50.0%) cpu-clock per run" */
 static const char *say_lead_part(GPtrArray *pool, const struct td_explanation *explanation,
                                  const struct td_lead *lead)
 {
-    const char *callee =
-        lead->callee ? td_say(pool, ", in its calls of %s", say_function(pool, lead->callee)) : "";
-    const char *collector = lead->collector_change > 0
-                                ? td_say(pool, ", and %s of garbage collection",
-                                         td_say_rise(pool, lead->collector_change, lead->unit))
-                                : "";
-    return td_say(pool, "%s %s, %s %s per run%s%s%s: %.0f%% of the change in %s",
-                  say_kind(lead->part.kind), say_part(pool, explanation, &lead->part),
+    return td_say(pool, "%s %s, %s %s per run", say_kind(lead->part.kind),
+                  say_part(pool, explanation, &lead->part),
                   say_part_change(pool, &lead->part, lead->unit),
-                  td_say_quoted(pool, lead->part.measure), callee, say_source(pool, lead),
-                  collector, lead->share_percent, td_say_quoted(pool, lead->metric));
+                  td_say_quoted(pool, lead->part.measure));
 }
 
-static const char *say_first_line(GPtrArray *pool, const struct td_explanation *explanation)
+/* Which of a function's costs its figures are: a flame graph shows it with all its callees. */
+static const char *say_extent(GPtrArray *pool, const struct td_lead *lead)
+{
+    if (!lead->callee)
+        return lead->with_callees ? "its total cost, with callees"
+                                  : "its self cost, without callees";
+    return td_say(pool, "%s its calls of %s",
+                  lead->is_only_callee ? "the cost of" : "its total cost, which grew in",
+                  say_function(pool, lead->callee));
+}
+
+static void add_details(GPtrArray *pool, const struct td_lead *lead, GPtrArray *lines)
+{
+    if (lead->part.kind == TD_COST_FUNCTION)
+        td_add_item(lines, td_say(pool, TD_DETAIL "That is %s%s", say_extent(pool, lead),
+                                  say_source(pool, lead)));
+    const char *subject = lead->collector_change > 0
+                              ? td_say(pool, "With %s of garbage collection, it",
+                                       td_say_rise(pool, lead->collector_change, lead->unit))
+                              : "It";
+    td_add_item(lines, td_say(pool, TD_DETAIL "%s accounts for %.0f%% of the change in %s", subject,
+                              lead->share_percent, td_say_quoted(pool, lead->metric)));
+    if (lead->is_alone)
+        td_add_item(lines, TD_DETAIL "But little else ran, so a slower device would look the same");
+}
+
+static void add_lead(GPtrArray *pool, const char *opening, const struct td_explanation *explanation,
+                     const struct td_lead *lead, GPtrArray *lines)
+{
+    td_add_item(lines, td_say(pool, "%s: %s", opening, say_lead_part(pool, explanation, lead)));
+    add_details(pool, lead, lines);
+}
+
+static void add_first_lines(GPtrArray *pool, const struct td_explanation *explanation,
+                            GPtrArray *lines)
 {
     const struct td_lead *lead = td_explanation_lead(explanation);
     const char *place = say_place(pool, explanation);
-    const char *most =
-        lead ? say_lead_part(pool, explanation, lead) : td_say_wait_lead(pool, explanation->waits);
-    if (lead && td_lead_names_code(lead))
-        return td_say(pool, "Grew most%s: %s%s", place, most,
-                      lead->is_alone ? "; little else ran, so a slower device would look the same"
-                                     : "");
+    if (td_lead_names_code(lead)) {
+        add_lead(pool, td_say(pool, "Grew most%s", place), explanation, lead, lines);
+        return;
+    }
     const char *start =
         td_say(pool, "No function explains %s%s", td_say_quoted(pool, explanation->metric), place);
-    const char *reason = no_functions[explanation->no_function].words;
+    const char *wait = lead ? NULL : td_say_wait_lead(pool, explanation->waits);
+    td_add_item(lines,
+                wait ? td_say(pool, "%s. Grew most: %s", start, wait)
+                     : td_say(pool, "%s: %s", start, no_functions[explanation->no_function].words));
     if (lead)
-        return td_say(pool, "%s: %s. Grew most: %s", start, reason, most);
-    return most ? td_say(pool, "%s. Grew most: %s", start, most)
-                : td_say(pool, "%s: %s", start, reason);
+        add_lead(pool, "Grew most", explanation, lead, lines);
 }
 
 void td_say_lead(GPtrArray *pool, const struct td_explanation *explanation, GPtrArray *lines)
 {
-    td_add_item(lines, say_first_line(pool, explanation));
-    for (guint i = 1; i < MIN(explanation->leads->len, LEAD_LINES); i++)
-        td_add_item(lines, td_say(pool, "Also grew: %s",
-                                  say_lead_part(pool, explanation, explanation->leads->pdata[i])));
+    add_first_lines(pool, explanation, lines);
+    for (guint i = 1; i < MIN(explanation->leads->len, NAMED_LEADS); i++)
+        add_lead(pool, "Also grew", explanation, explanation->leads->pdata[i], lines);
     const char *wait = td_say_wait_lead(pool, explanation->waits);
     if (wait && explanation->leads->len > 0)
         td_add_item(lines, td_say(pool, "Also grew, in %s: %s",
@@ -154,8 +179,8 @@ static bool lacks_baseline(const struct td_metric_result *metric)
     double sign = metric->direction == TD_HIGHER_IS_BETTER ? -1 : 1;
     for (guint i = 0; i < metric->models->len; i++) {
         const struct td_model_result *model = metric->models->pdata[i];
-        if (!metric->is_past_budget ||
-            sign * (td_median_of(model->sides[TD_ROLE_CANDIDATE]) - metric->budget) > 0)
+        bool is_past = sign * (td_median_of(model->sides[TD_ROLE_CANDIDATE]) - metric->budget) > 0;
+        if (td_model_has_baseline(model) && (is_past || !metric->is_past_budget))
             return false;
     }
     return true;

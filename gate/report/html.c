@@ -60,9 +60,11 @@ static void append_heading(const struct page *page, const struct td_passage *hea
 static void append_list(const struct page *page, const struct td_passage *list)
 {
     g_string_append(page->html, list->kind == TD_PASSAGE_LEAD ? "<ul class=\"lead\">" : "<ul>");
-    for (guint i = 0; i < list->items->len; i++)
-        g_string_append_printf(page->html, "<li>%s</li>\n",
-                               td_html_of(page->pool, list->items->pdata[i]));
+    for (guint i = 0; i < list->items->len; i++) {
+        const char *item = list->items->pdata[i], *detail = td_detail_of(item);
+        g_string_append_printf(page->html, "<li%s>%s</li>\n", detail ? " class=\"detail\"" : "",
+                               td_html_of(page->pool, detail ? detail : item));
+    }
     g_string_append(page->html, "</ul>\n");
 }
 
@@ -103,10 +105,14 @@ static void append_flame_graph(const struct page *page, const struct td_passage 
 
 static void append_plots(const struct page *page, const struct td_passage *plots)
 {
-    g_string_append(page->html,
-                    "<p class=\"legend\"><i class=\"baseline\">●</i> baseline, above "
-                    "<i class=\"candidate\">●</i> candidate, below. Point at a run, or use the "
-                    "arrow keys, to see where it is from.</p>\n<div class=\"plots\">\n");
+    const char *sides = page->result->only_budgets
+                            ? "<i class=\"candidate\">●</i> candidate"
+                            : "<i class=\"baseline\">●</i> baseline, above "
+                              "<i class=\"candidate\">●</i> candidate, below";
+    g_string_append_printf(page->html,
+                           "<p class=\"legend\">%s. Point at a run, or use the arrow keys, to see "
+                           "where it is from.</p>\n<div class=\"plots\">\n",
+                           sides);
     for (guint i = 0; i < plots->items->len; i++)
         td_append_plot(page->html, page->result, plots->items->pdata[i]);
     g_string_append(page->html, "</div>\n");

@@ -34,6 +34,12 @@ static void append_line(GString *markdown, const char *prefix, const char *phras
     g_string_append_c(markdown, '\n');
 }
 
+static void append_item(GString *markdown, const char *item)
+{
+    const char *detail = td_detail_of(item);
+    append_line(markdown, detail ? "  - " : "- ", detail ? detail : item);
+}
+
 static void append_row(GString *markdown, const struct td_passage *table, guint row)
 {
     for (guint column = 0; column < table->columns; column++) {
@@ -61,9 +67,10 @@ static guint append_lines(GString *markdown, const struct td_passage *passage, g
         gsize before = markdown->len;
         if (passage->kind == TD_PASSAGE_TABLE)
             append_row(markdown, passage, line);
+        else if (passage->kind == TD_PASSAGE_HEADING)
+            append_line(markdown, "### ", passage->items->pdata[line]);
         else
-            append_line(markdown, passage->kind == TD_PASSAGE_HEADING ? "### " : "- ",
-                        passage->items->pdata[line]);
+            append_item(markdown, passage->items->pdata[line]);
         if (markdown->len > end) {
             g_string_truncate(markdown, before);
             return line;
@@ -107,7 +114,7 @@ static void append_left_out(GString *markdown, const GArray *passages, guint fir
 
 void td_write_markdown(FILE *out, const struct td_gate_result *result)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result));
+    g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result, TD_OUTLINE_LONG));
     g_autoptr(GString) markdown = g_string_new(NULL);
     append_line(markdown, "## ", outline->title);
     append_line(markdown, "\n", outline->subtitle);

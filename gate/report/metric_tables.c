@@ -49,6 +49,50 @@ void td_outline_add_metrics(struct td_outline *outline, const char *heading,
             td_say(outline->pool, "Not listed: %s", td_say_tally(outline->pool, metrics, most)));
 }
 
+/* "slice_max/" of "slice_max/draw"; all of a name that has no slash. */
+static const char *kind_of(GPtrArray *pool, const char *name)
+{
+    return td_say(pool, "%.*s", (int)strcspn(name, "/") + 1, name);
+}
+
+/* The name that the metrics share, or else a pattern as in a policy. */
+static const char *say_kind(GPtrArray *pool, const char *kind, const GPtrArray *metrics)
+{
+    const char *name = td_metric_at(metrics, 0)->name;
+    for (guint i = 1; i < metrics->len; i++)
+        if (!g_str_equal(td_metric_at(metrics, i)->name, name))
+            return td_say_quoted(pool, td_say(pool, "%s*", kind));
+    return td_say_quoted(pool, name);
+}
+
+static int by_text(const void *a, const void *b, G_GNUC_UNUSED void *context)
+{
+    return strcmp(a, b);
+}
+
+void td_outline_add_metric_kinds(struct td_outline *outline, const char *heading,
+                                 const GPtrArray *metrics)
+{
+    if (!metrics->len)
+        return;
+    GPtrArray *pool = outline->pool;
+    g_autoptr(GTree) kinds =
+        g_tree_new_full(by_text, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < metrics->len; i++) {
+        const char *kind = kind_of(pool, td_metric_at(metrics, i)->name);
+        if (!g_tree_lookup(kinds, kind))
+            g_tree_insert(kinds, (void *)kind, g_ptr_array_new());
+        td_add_item(g_tree_lookup(kinds, kind), metrics->pdata[i]);
+    }
+    td_outline_add_heading(outline, heading);
+    GPtrArray *cells = td_outline_add_table(outline, TD_ROW("Verdicts", "Metrics"));
+    for (GTreeNode *node = g_tree_node_first(kinds); node; node = g_tree_node_next(node)) {
+        const GPtrArray *members = g_tree_node_value(node);
+        td_add_cells(cells, TD_ROW(td_say_tally(pool, members, 0),
+                                   say_kind(pool, g_tree_node_key(node), members)));
+    }
+}
+
 /* Each array is of struct td_metric_result. */
 struct scenario {
     const char *name;

@@ -24,7 +24,7 @@ static size_t dots_of(const struct td_metric_result *metric)
     return metric->runs[TD_ROLE_BASELINE] + metric->runs[TD_ROLE_CANDIDATE];
 }
 
-/* Only a metric that both sides have on some model can be plotted. */
+/* Without a baseline or a budget, a metric has no models, and nothing to plot its runs against. */
 static void choose_plot(struct td_outline *outline, GPtrArray *plots,
                         const struct td_metric_result *metric)
 {
@@ -72,10 +72,11 @@ static void add_first_plots(struct td_outline *outline, GPtrArray *plots, bool i
 }
 
 /* Those that the table of passed metrics has no room for, and those that are not gated. */
-static void add_new_metrics(struct td_outline *outline, const struct td_groups *groups)
+static void add_new_metrics(struct td_outline *outline, const struct td_groups *groups,
+                            guint passed_rows)
 {
     g_autoptr(GPtrArray) unlisted = g_ptr_array_new();
-    for (guint i = TD_EXAMPLE_ROWS; i < groups->passed->len; i++)
+    for (guint i = passed_rows; i < groups->passed->len; i++)
         if (td_metric_at(groups->passed, i)->verdict == TD_NEW)
             td_add_item(unlisted, groups->passed->pdata[i]);
     for (guint i = 0; i < groups->quiet->len; i++)
@@ -84,21 +85,22 @@ static void add_new_metrics(struct td_outline *outline, const struct td_groups *
     td_outline_add_metrics(outline, "New", unlisted, TD_EXAMPLE_ROWS);
 }
 
-static void add_examples(struct td_outline *outline, const struct td_gate_result *result,
-                         const struct td_groups *groups, enum td_outline_form form)
+/* The metrics that neither failed nor were accepted. A page has them all under their scenarios. */
+static void add_other_metrics(struct td_outline *outline, const struct td_gate_result *result,
+                              const struct td_groups *groups, enum td_outline_form form)
 {
-    if (form == TD_OUTLINE_SHORT)
-        td_outline_add_metrics(outline, "Passed", groups->passed, TD_EXAMPLE_ROWS);
-    td_outline_add_metrics(outline, "Changed, but not gated", groups->moved, TD_EXAMPLE_ROWS);
-    if (result->baseline.runs > 0)
-        add_new_metrics(outline, groups);
-}
-
-static void add_every_metric(struct td_outline *outline, const struct td_groups *groups)
-{
-    td_outline_add_metrics(outline, "Passed", groups->passed, TD_LONG_ROWS);
-    td_outline_add_metrics(outline, "Changed, but not gated", groups->moved, TD_LONG_ROWS);
-    td_outline_add_metrics(outline, "Not gated", groups->quiet, TD_LONG_ROWS);
+    bool names_all = form == TD_OUTLINE_GATED || form == TD_OUTLINE_LONG;
+    guint rows = names_all ? TD_LONG_ROWS : TD_EXAMPLE_ROWS;
+    if (form != TD_OUTLINE_PAGE)
+        td_outline_add_metrics(outline, "Passed", groups->passed, rows);
+    td_outline_add_metrics(outline, "Changed, but not gated", groups->moved, rows);
+    if (form != TD_OUTLINE_LONG && result->baseline.runs > 0)
+        add_new_metrics(outline, groups, rows);
+    if (form == TD_OUTLINE_GATED)
+        td_outline_add_metric_kinds(outline, "Not gated (--format json has the figures)",
+                                    groups->quiet);
+    if (form == TD_OUTLINE_LONG)
+        td_outline_add_metrics(outline, "Not gated", groups->quiet, rows);
 }
 
 static void add_footnotes(struct td_outline *outline, const struct td_gate_result *result,
@@ -134,10 +136,7 @@ struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_o
         td_outline_add_explanation(outline, result->explanations->pdata[i]);
     td_outline_add_metrics(outline, "Accepted", groups.accepted, G_MAXUINT);
     td_outline_add_baselines(outline, result->baselines);
-    if (form == TD_OUTLINE_LONG)
-        add_every_metric(outline, &groups);
-    else
-        add_examples(outline, result, &groups, form);
+    add_other_metrics(outline, result, &groups, form);
     if (form == TD_OUTLINE_PAGE)
         td_outline_add_scenarios(outline, result, plots);
     add_footnotes(outline, result, groups.quiet, form);

@@ -17,8 +17,12 @@ enum td_passage_kind {
     TD_PASSAGE_FOLD_END,
 };
 
+/* Begins an item of a list that adds to the item before it. */
+#define TD_DETAIL "  "
+
 enum td_outline_form {
     TD_OUTLINE_SHORT, /* what failed, and examples of the rest */
+    TD_OUTLINE_GATED, /* every gated metric, and the kinds of the rest */
     TD_OUTLINE_LONG,  /* every metric */
     TD_OUTLINE_PAGE,  /* every metric by scenario, with plots and runs */
 };
@@ -54,9 +58,16 @@ void td_outline_free(struct td_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_outline, td_outline_free)
 
 /* For text and Markdown: a failure must stand out, and a pass must say what it covers. */
-static inline enum td_outline_form td_plain_form(const struct td_gate_result *result)
+static inline enum td_outline_form td_plain_form(const struct td_gate_result *result,
+                                                 enum td_outline_form of_a_pass)
 {
-    return td_verdict_is_green(result->verdict) ? TD_OUTLINE_LONG : TD_OUTLINE_SHORT;
+    return td_verdict_is_green(result->verdict) ? of_a_pass : TD_OUTLINE_SHORT;
+}
+
+/* The phrase of a list's item that is a detail, or else NULL. */
+static inline const char *td_detail_of(const char *item)
+{
+    return g_str_has_prefix(item, TD_DETAIL) ? item + strlen(TD_DETAIL) : NULL;
 }
 
 static inline const char *td_passage_cell(const struct td_passage *table, guint row, guint column)

@@ -53,7 +53,7 @@ static const char *say_shares(GPtrArray *pool, const GPtrArray *tested, guint la
                   td_say_metric(pool, td_metric_at(tested, last)));
 }
 
-static const char *say_amounts(GPtrArray *pool, const GPtrArray *tested)
+static void add_amounts(GPtrArray *pool, const GPtrArray *tested, GPtrArray *lines)
 {
     g_autoptr(GPtrArray) largest = g_ptr_array_new(); /* of each unit */
     for (guint i = 0; i < tested->len; i++) {
@@ -67,17 +67,17 @@ static const char *say_amounts(GPtrArray *pool, const GPtrArray *tested)
         else if (amount_of(metric) > amount_of(td_metric_at(largest, place)))
             largest->pdata[place] = tested->pdata[i];
     }
-    const char *amounts = "";
     for (guint i = 0; i < MIN(largest->len, NAMED_UNITS); i++) {
         const struct td_metric_result *metric = td_metric_at(largest, i);
-        amounts = td_say(pool, "%s%sup to %s for %s", amounts, i > 0 ? "; " : "",
-                         td_say_rise(pool, metric->figures.detectable.amount, metric->unit),
-                         td_say_metric(pool, metric));
+        td_add_item(lines,
+                    td_say(pool, "%s up to %s for %s",
+                           i == 0 ? "Could have been missed:" : TD_DETAIL "or",
+                           td_say_rise(pool, metric->figures.detectable.amount, metric->unit),
+                           td_say_metric(pool, metric)));
     }
-    if (largest->len <= NAMED_UNITS)
-        return amounts;
-    return td_say(pool, "%s; and more in %s", amounts,
-                  td_say_count(pool, largest->len - NAMED_UNITS, "other unit"));
+    if (largest->len > NAMED_UNITS)
+        td_add_item(lines, td_say(pool, TD_DETAIL "and more in %s",
+                                  td_say_count(pool, largest->len - NAMED_UNITS, "other unit")));
 }
 
 void td_say_sensitivity(GPtrArray *pool, const GPtrArray *passed, bool is_green, GPtrArray *lines)
@@ -97,5 +97,5 @@ void td_say_sensitivity(GPtrArray *pool, const GPtrArray *passed, bool is_green,
     td_add_item(lines, td_say(pool, "Smallest detectable change in what passed: %s",
                               say_shares(pool, tested, large)));
     if (is_green)
-        td_add_item(lines, td_say(pool, "Could have been missed: %s", say_amounts(pool, tested)));
+        add_amounts(pool, tested, lines);
 }

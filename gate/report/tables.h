@@ -14,6 +14,10 @@ enum {
 void td_outline_add_metrics(struct td_outline *outline, const char *heading,
                             const GPtrArray *metrics, guint most);
 
+/* A row for each kind of metric, such as all that begin with slice_max/, in any scenario. */
+void td_outline_add_metric_kinds(struct td_outline *outline, const char *heading,
+                                 const GPtrArray *metrics);
+
 void td_outline_add_left_out(struct td_outline *outline, const GPtrArray *runs);
 void td_outline_add_baselines(struct td_outline *outline, const GPtrArray *choices);
 

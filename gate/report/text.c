@@ -58,7 +58,7 @@ static void append_table(GString *text, const struct td_passage *table)
 
 char *td_report_text(const struct td_gate_result *result)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result));
+    g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result, TD_OUTLINE_GATED));
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s\n%s\n", outline->title, outline->subtitle);
     const char *gap = "\n";

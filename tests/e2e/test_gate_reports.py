@@ -114,6 +114,23 @@ def test_a_budget_leads_with_the_model_that_is_past_it(gate):
     assert "for 1 of 1 tested metrics" in within
 
 
+@pytest.mark.parametrize("baseline", [(), ("--baseline", "a")])
+def test_a_budget_shows_the_runs_of_a_model_without_a_baseline(gate, tmp_path, baseline):
+    rows = sides("frame", after=STEADY) + sides("frame", [], [130, 131, 132, 133, 900], model="tablet")
+    options = {"policy": {"metrics": [{"name": "frame", "budget": 120}]}, "builds": (*baseline, "--candidate", "b")}
+    result = json.loads(gate(rows, "--json", "--report", tmp_path / "report.html", **options))
+    [metric] = [each for each in result["metrics"] if each["name"] == "frame"]
+    phone, tablet = metric["models"]
+    assert (metric["deciding_model"], tablet["candidate"], tablet["baseline"]) == ("tablet", 132, None)
+    assert ("change" in metric, len(phone["baseline_values"])) == ((True, 5) if baseline else (False, 0))
+    models = {run["run_id"]: run["model"] for run in result["runs"]}
+    assert [models[run] for run in tablet["candidate_run_ids"]] == ["tablet"] * 5
+    assert re.search(r"Off the scale: <a [^>]*>900<", (tmp_path / "report.html").read_text())
+    text = gate(rows, **options)
+    assert "No function explains frame in scroll on tablet: no baseline has it" in text
+    assert "on tablet: its median on tablet is 132, past the budget of 120\n" in text
+
+
 @pytest.mark.parametrize(
     ("key", "limit", "reason"),
     [
@@ -170,6 +187,13 @@ def test_a_pass_names_every_metric(gate, form):
     output = gate(unchanged(120) + unchanged(30, "ungated"), "--format", form, policy=policy)
     assert set(re.findall(r"\bm(\d+)\b", output)) == {str(number) for number in range(120)}
     assert set(re.findall(r"\bungated(\d+)\b", output)) == {str(number) for number in range(30)}
+
+
+def test_a_pass_in_text_sums_up_what_is_not_gated(gate):
+    rows = unchanged(2) + unchanged(40, "slice_max/draw") + unchanged(1, "slice_p50/draw")
+    text = gate(rows, policy={"metrics": ["m*"]})
+    assert re.search(r"\n  40 pass +slice_max/\*\n  1 pass +slice_p50/draw0\n", text)
+    assert len(text.splitlines()) < 25
 
 
 def test_a_passing_comment_counts_what_it_has_no_room_for(gate):
@@ -261,11 +285,15 @@ def test_hostile_functions_and_builds_stay_text(ingest, tracedock, tmp_path):
     assert suspect in text
     assert_names_stay_in_code(rendered(markdown))
     assert suspect in "".join(rendered(markdown).itertext())
+    details = ["That is its self cost, without callees", "It accounts for 100% of the change in period/"]
+    assert "per run\n    " + "\n    ".join(details) in text
+    assert rendered(markdown).find("ul/li/ul/li").text == details[0]
     assert suspect in ElementTree.fromstring(junit).find(".//failure").text
     with browser.offline_page() as page:
         page.goto((tmp_path / "report.html").as_uri())
         assert page.title() == f"Regression: build {builds[1]} against build {builds[0]}"
         assert suspect in page.locator(".lead li").first.text_content()
+        assert page.locator(".lead .detail").first.text_content() == details[0]
         assert page.evaluate("window.hacked") is None
 
 

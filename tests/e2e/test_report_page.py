@@ -5,9 +5,12 @@ import json
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from support import browser
 from tracegen import container, ftrace
+
+pytestmark = pytest.mark.plain_only  # test_gate_reports.py has the same pages written
 
 MS = 1_000_000
 APP = ftrace.Task(tid=100, pid=100, name="app")
@@ -34,10 +37,10 @@ def sides(metric, before=100, after=100, model="phone", scenario="scroll"):
 def report(offline, tmp_path):
     """Gives the page's address."""
 
-    def write(rows):
+    def write(rows, flags=("--baseline", "a")):
         with (tmp_path / "runs.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("build", "scenario", "model", "device", "run", "metric", "value"), *rows])
-        flags = ("--baseline", "a", "--candidate", "b", "--report", tmp_path / "report.html")
+        flags += ("--candidate", "b", "--report", tmp_path / "report.html")
         offline("gate", "--csv", tmp_path / "runs.csv", *flags, check=False)
         return (tmp_path / "report.html").as_uri()
 
@@ -45,8 +48,9 @@ def report(offline, tmp_path):
 
 
 def card(page):
+    title = page.locator(".run-card b").inner_text()  # waits, as a tap needs
     facts = zip(*(page.locator(f".run-card {tag}").all_inner_texts() for tag in ("dt", "dd")), strict=True)
-    return {"title": page.locator(".run-card b").inner_text(), **dict(facts)}
+    return {"title": title, **dict(facts)}
 
 
 def centre(dot):
@@ -55,7 +59,8 @@ def centre(dot):
 
 
 def is_in_view(element):
-    return element.is_visible() and 0 <= element.bounding_box()["y"] < element.page.viewport_size["height"]
+    element.wait_for()
+    return 0 <= element.bounding_box()["y"] < element.page.viewport_size["height"]
 
 
 def test_runs_budgets_and_floors_of_stored_traces(ingest, tracedock, db, tmp_path):
@@ -100,7 +105,7 @@ def test_runs_budgets_and_floors_of_stored_traces(ingest, tracedock, db, tmp_pat
         page.mouse.move(*centre(plot.locator(".outlier")))
         assert card(page) == outlier
         page.mouse.move(0, 0)
-        assert page.locator(".run-card").count() == 0
+        expect(page.locator(".run-card")).to_have_count(0)
 
         plot.locator("figcaption a").focus()
         page.keyboard.press("Tab")
@@ -154,6 +159,21 @@ def test_the_one_model_that_regressed_comes_first(report):
         assert card(page).items() >= {"title": "130, candidate", "Build": "b", "Device": "tablet-1"}.items()
         assert card(page)["Run"] == "take 1"
         assert "Trace" not in card(page)
+
+
+def test_budgets_alone_are_plotted(report, tmp_path):
+    (tmp_path / "policy.json").write_text('{"metrics": [{"name": "frame", "budget": 120}]}')
+    rows = sides("frame") + sides("frame", after=131, model="tablet")
+    with browser.offline_page() as page:
+        page.goto(report(rows, ("--policy", tmp_path / "policy.json")))
+        tablet, phone = page.locator("figure svg").all()
+        for plot, is_past in (tablet, True), (phone, False):
+            budget = centre(plot.locator(".budget"))[0]
+            assert [centre(dot)[0] > budget for dot in plot.locator("circle").all()] == [is_past] * 5
+        tablet.focus()
+        for key in "End", "ArrowUp":
+            page.keyboard.press(key)
+        assert card(page).items() >= {"title": "132.2, candidate", "Device": "tablet-2"}.items()
 
 
 @pytest.mark.parametrize("width", [browser.PHONE, browser.DESKTOP])
