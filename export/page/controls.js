@@ -1,5 +1,7 @@
 // The menus, buttons and search box of a graph. They hold no state: each view sets them all.
 
+const SEARCH_WAITS = "This pattern is from a link. To run it, press Enter in the search box.";
+
 class Controls {
   // `change` takes the settings to replace, and whether they were typed.
   constructor(part, profile, change) {
@@ -13,14 +15,19 @@ class Controls {
     onChoice("process", ({ value, selectedIndex }) => ({ process: selectedIndex ? value : undefined }));
     onChoice("direction", ({ value }) => ({ direction: value }));
     part("side").onchange = () => change({ widths: part("side").value });
-    part("search").oninput = () => change({ search: part("search").value || undefined }, true);
+    const onSearch = () => {
+      profile.usersSearches.add(part("search").value);
+      change({ search: part("search").value || undefined }, true);
+    };
+    part("search").oninput = onSearch;
+    part("search").onkeydown = event => event.key === "Enter" ? onSearch() : undefined;
     this.listProcesses = cached(tree => {
       part("process").length = 1;
       for (const node of tree.children(0)) part("process").add(new Option(tree.label(node), tree.label(node)));
     });
   }
 
-  show({ tree, processes, root, side, direction, zoom, settings, searchError }) {
+  show({ tree, processes, root, side, direction, zoom, settings, searchError, isSearchWaiting }) {
     const { part } = this, hasFunction = settings.function !== undefined;
     part("event").value = tree.event.name;
     this.listProcesses(tree);
@@ -36,6 +43,6 @@ class Controls {
     part("merge").hidden = !zoom.parent || !tree.isFunction(zoom.node);
     if (part("search").value !== (settings.search ?? "")) part("search").value = settings.search ?? "";
     part("search").setAttribute("aria-invalid", Boolean(searchError));
-    showMessage(part("search-error"), searchError ? [searchError] : []);
+    showMessage(part("search-error"), [searchError, isSearchWaiting && SEARCH_WAITS].filter(Boolean));
   }
 }

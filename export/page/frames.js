@@ -96,10 +96,12 @@ class CallerFrame extends Frame {
     if (parent && !tree.isFunction(node)) this.label = `[process ${this.label}]`;
   }
 
-  // The callers of `calls`, which are one function's outermost.
+  // The callers of `calls`, which are one function's outermost. Only this first frame has a `self`.
   static around(tree, calls) {
     const walks = { weights: tree.total, start: Int32Array.from(calls), at: Int32Array.from(calls, node => tree.parent[node]) };
-    return new CallerFrame(tree, null, calls[0], walks, 0, calls.length);
+    const frame = new CallerFrame(tree, null, calls[0], walks, 0, calls.length);
+    frame.self = tree.self.map(self => tree.selfOf(calls, self));
+    return frame;
   }
 
   // Every function below `root` by its own weight, and then its callers.

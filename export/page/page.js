@@ -78,6 +78,7 @@ class Page {
   // A search is one step in the history, however many keys it took.
   navigate(graph, settings, isTyped) {
     const link = this.linkWith({ name: graph.name, settings });
+    if (isTyped) this.shown.delete(graph); // Enter runs a link's pattern, and changes no setting
     this.show(link);
     this.record(link, isTyped && this.typingIn === graph);
     this.typingIn = isTyped ? graph : null;

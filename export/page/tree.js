@@ -70,6 +70,14 @@ class CallTree {
     return id < 0 ? [] : this.outermost(root, node => this.name[node] === id && this.isFunction(node));
   }
 
+  // A function's own weight in `calls`, and in its recursive calls below them.
+  selfOf(calls, self) {
+    let sum = 0;
+    for (const call of calls)
+      for (let node = call; node < this.end[call]; node++) if (this.name[node] === this.name[call]) sum += self[node];
+    return sum;
+  }
+
   // The next two take the stacks of a frame: {roots, self, total}, with weights like the tree's.
 
   // The weight of the stacks that have a matching frame, each stack once.

@@ -16,12 +16,14 @@ function cached(compute) {
 }
 
 // For each name, whether it has the text in either case or fits the /pattern/.
-function search(names, query) {
+// A pattern can take hours, so one that only a link asks for is not run.
+function search(names, query, isFromUser) {
   if (!query) return {};
   const [, source, flags] = /^\/(.+)\/(i?)$/s.exec(query) ?? [], text = query.toLowerCase();
   if (!source) return { matches: names.map(name => name.toLowerCase().includes(text)) };
   try {
     const pattern = new RegExp(source, flags);
+    if (!isFromUser) return { isSearchWaiting: true };
     return { matches: names.map(name => pattern.test(name)) };
   } catch (error) {
     return { searchError: `This is not a valid pattern: ${error.message.split(": ").pop().toLowerCase()}.` };
@@ -41,7 +43,8 @@ class Profile {
     this.data = data;
     this.isComparison = data.events.some(event => event.baselineRuns > 0);
     this.tree = cached(event => new CallTree(event, data.names, this.isComparison));
-    this.search = cached(query => search(data.names, query));
+    this.search = cached((query, isFromUser) => search(data.names, query, isFromUser));
+    this.usersSearches = new Set(); // typed or confirmed on this page
     this.firstFrame = cached(firstFrame);
     this.stacks = cached(frame => frame.stacks());
   }
@@ -74,7 +77,8 @@ class Profile {
     const side = settings.widths ? SIDE_NAMES.indexOf(settings.widths) : sides.find(each => zoom.total[each]) ?? sides[0];
     const sort = settings.sort ?? (tree.compared ? "selfChange" : "self");
     return { settings, problems, tree, processes, root, direction, zoom, side, sort, isComparison,
-      stacks: this.stacks(zoom), positions: data.positions, losses: data.losses, ...this.search(wanted.search) };
+      stacks: this.stacks(zoom), positions: data.positions, losses: data.losses,
+      ...this.search(wanted.search, this.usersSearches.has(wanted.search)) };
   }
 }
 

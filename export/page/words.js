@@ -58,7 +58,8 @@ function describeWalk({ settings }, { path }) {
 
 // Lines on what a frame's total leaves open.
 function describeFrame(view, frame) {
-  const lines = frame.self ? [`Self ${describeWeight(view, frame.self)}`] : describeWalk(view, frame);
+  const lines = view.direction === "callers" ? describeWalk(view, frame) : [];
+  if (frame.self) lines.push(`Self ${describeWeight(view, frame.self)}`);
   const [file, line, isInlined] = view.positions[frame.position ?? 0];
   if (view.tree.names[file] && line) lines.push(`Heaviest line ${view.tree.names[file]}:${line}`);
   if (isInlined) lines.push("Inlined into its caller");

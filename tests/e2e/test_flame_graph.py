@@ -30,10 +30,13 @@ WIDE = {("main", f"caller{index}", "hash"): 14 for index in range(4_000)} | {("m
 
 # Notes each label with its place, and each frame's width, as the canvas gets them.
 SPY = """
-const pen = CanvasRenderingContext2D.prototype, { scale, fillRect, fillText } = pen;
-pen.scale = function (...all) { this.canvas.drawn = []; scale.apply(this, all); };
-pen.fillRect = function (...all) { this.box = all; fillRect.apply(this, all); };
-pen.fillText = function (...all) { this.canvas.drawn.push([all[0], ...this.box]); fillText.apply(this, all); };
+if (!window.isSpying) {
+  window.isSpying = true;
+  const pen = CanvasRenderingContext2D.prototype, { scale, fillRect, fillText } = pen;
+  pen.scale = function (...all) { this.canvas.drawn = []; scale.apply(this, all); };
+  pen.fillRect = function (...all) { this.box = all; fillRect.apply(this, all); };
+  pen.fillText = function (...all) { this.canvas.drawn.push([all[0], ...this.box]); fillText.apply(this, all); };
+}
 """
 
 
@@ -108,11 +111,19 @@ def click_frame(graph, label):
     graph.locator("canvas").click(position=middle_of(graph, label))
 
 
+def address(page):
+    """Unlike `page.url`, it cannot lag behind the page."""
+    return page.evaluate("location.href")
+
+
 def seen(page):
     """All that a view shows, wherever the focus was."""
-    page.evaluate("document.activeElement.blur()")
-    controls = "[...document.querySelectorAll('select, input, button')].map(c => [c.value, c.disabled, c.hidden])"
-    return drawn(page), page.evaluate(controls), page.locator(".flame").aria_snapshot()
+    return page.evaluate("""() => {
+      document.activeElement.blur();
+      const all = (selector, facts) => [...document.querySelectorAll(selector)].map(facts);
+      return [document.querySelector('canvas').drawn, document.querySelector('.flame').innerText,
+              all('select, input, button', c => [c.value, c.disabled, c.hidden]), all('th', th => th.ariaSort)];
+    }""")
 
 
 def summary(graph):
@@ -134,16 +145,16 @@ def test_every_view_has_a_link_and_a_place_in_the_history(page, pages):
         lambda: page.locator(".flame-top").get_by_role("button", name="walk").click(),
         lambda: page.get_by_label("Event").select_option(CLOCK),
     ]
-    views = [(page.url, seen(page))]
+    views = [(address(page), seen(page))]
     for step in steps:
         step()
-        assert seen(page) != views[-1][1]
-        views.append((page.url, seen(page)))
+        views.append((address(page), seen(page)))
+        assert views[-1][1] != views[-2][1]
     expect(page.get_by_role("alert")).to_have_count(0)
     for move, expected in (page.go_back, views[-2::-1]), (page.go_forward, views[1:]):
         for view in expected:
             move()
-            assert (page.url, seen(page)) == view
+            assert (address(page), seen(page)) == view
     for url, view in views[4], views[6]:
         page.goto("about:blank")
         page.goto(url)
@@ -187,7 +198,7 @@ def test_a_stale_or_malformed_link_says_so(page, pages):
 def test_a_hostile_name_stays_text_in_a_link(page, pages):
     page.goto(pages("plain"))
     page.locator(".flame-top").get_by_role("button", name=HOSTILE).click()
-    assert not set(page.url.split("#", 1)[1]) & set("<> #图")
+    assert not set(address(page).split("#", 1)[1]) & set("<> #图")
     page.reload()
     expect(summary(page)).to_have_text(f"{HOSTILE}: 50 (5.0%)")
     page.goto(pages("plain", ("event", HOSTILE)))
@@ -252,6 +263,7 @@ def test_a_function_under_thousands_of_callers_has_its_true_width(page, pages):
 def test_recursion_counts_once(page, pages):
     page.goto(pages("plain", ("function", "walk"), ("direction", "callers")))
     expect(summary(page)).to_have_text("walk: 400 (40.0%)")
+    expect(page.locator(".flame-detail")).to_have_text("Total weight of “walk” · Self 250 (25.0%)")
     assert drawn(page)[:3] == [{"walk": 100}, {"main": 75, "draw": 25}, {"[process app]": 75, "main": 25}]
     click_frame(page, "main")
     page.get_by_label("Search").fill("hash")
@@ -307,6 +319,7 @@ def test_a_phone_shows_names_and_takes_taps(pages):
         page.locator(".flame-next").get_by_role("button", name=HOSTILE).tap()
         expect(summary(page)).to_contain_text(HOSTILE)
         page.get_by_role("button", name="Reset zoom").tap()
+        expect(summary(page)).to_contain_text("all:")
         page.locator("canvas").tap(position=middle_of(page, "Decode"))
         expect(summary(page)).to_contain_text(LONG)
         expect(page.get_by_role("tooltip")).to_be_hidden()
@@ -327,6 +340,19 @@ def test_a_broken_pattern_gets_a_message(page, pages):
     expect(page.locator("output")).to_have_text("60.0% matched")
 
 
+def test_a_pattern_from_a_link_waits_for_enter(page, pages):
+    page.goto(pages("plain", ("search", "/(.*)*(.*)*!/")))  # would not end on the long name
+    expect(page.get_by_role("alert")).to_contain_text("press Enter")
+    page.goto(pages("plain", ("search", "/dra./")))
+    click_frame(page, "main")
+    expect(page.locator("output")).to_be_empty()
+    page.get_by_label("Search").press("Enter")
+    expect(page.locator("output")).to_have_text("60.0% matched")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.goto(pages("plain", ("search", "hash")))
+    expect(page.locator("output")).to_have_text("15.0% matched")
+
+
 def test_the_reports_graphs_causes_and_anchors_share_the_fragment(page, pages):
     page.goto(pages("report"))
     scroll, unnamed = (
@@ -343,7 +369,7 @@ def test_the_reports_graphs_causes_and_anchors_share_the_fragment(page, pages):
     target = page.locator(f"[id='{anchor.get_attribute('href')[1:]}']")
     anchor.click()
     expect(page.locator(":target")).to_have_count(1)
-    url = page.url
+    url = address(page)
     for _ in "clicked", "opened afresh":
         expect(target).to_be_in_viewport()
         expect(summary(scroll)).to_contain_text("rest:")

@@ -1,4 +1,4 @@
-"""Drives the system's Chromium. The tests of one process share a browser, which is slow to start."""
+"""Drives the system's Chromium. The tests of one process share a browser and its tabs, which are slow to open."""
 
 import atexit
 import functools
@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from typing import Literal
 
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 PHONE, DESKTOP = 390, 1280
+PATIENCE_MS = 120_000  # only a test that fails waits this long, however busy the machine is
 
 
 @functools.cache
@@ -20,24 +21,37 @@ def shared_browser() -> Browser:
         pytest.skip("neither chromium nor google-chrome is on PATH")
     playwright = sync_playwright().start()
     atexit.register(playwright.stop)
-    return playwright.chromium.launch(executable_path=chromium)
+    expect.set_options(timeout=PATIENCE_MS)
+    # Or it emulates a GPU on the CPU.
+    flags = ["--disable-gpu", "--disable-software-rasterizer"]
+    return playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@functools.cache
+def shared_tab(width: int) -> tuple[Page, list[str]]:
+    """The tab, and the list to which it adds its problems."""
+    problems: list[str] = []
+    page = shared_browser().new_page(offline=True, viewport={"width": width, "height": 800}, has_touch=width <= PHONE)
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
+    page.on("request", lambda request: None if request.url.startswith("file:") else problems.append(request.url))
+    page.on("crash", lambda _: shared_tab.cache_clear())
+    return page, problems
 
 
 @contextmanager
 def offline_page(width: int = DESKTOP, scheme: Literal["light", "dark"] = "light") -> Iterator[Page]:
     """A script error, a breach of the security policy or a request for anything but a file fails the test.
 
-    At a phone's width, the page has a touch screen.
+    The page is blank, and at a phone's width it has a touch screen. Earlier tests' init scripts stay in it.
     """
-    problems: list[str] = []
-    with shared_browser().new_context(
-        offline=True, viewport={"width": width, "height": 800}, color_scheme=scheme, has_touch=width <= PHONE
-    ) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
-        page.on("request", lambda request: None if request.url.startswith("file:") else problems.append(request.url))
-        yield page
+    page, problems = shared_tab(width)
+    page.goto("about:blank")
+    page.mouse.move(0, 0)
+    page.emulate_media(color_scheme=scheme)
+    problems.clear()
+    yield page
     assert not problems
 
 
