@@ -5,6 +5,8 @@ import signal
 import time
 from contextlib import closing
 
+import pytest
+
 from support.database import Database
 from support.kafka import Pipeline, eventually, loads_held, small_trace
 from support.monitor import LISTEN, Monitor
