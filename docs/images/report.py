@@ -1,4 +1,4 @@
-"""Takes the README's picture of the report that deploy/quickstart.sh leaves.
+"""Takes the README's picture of the report that deploy/quickstart.sh leaves, without its tables.
 
 Usage: .venv/bin/python docs/images/report.py [build/fleet.html]
 """
@@ -19,6 +19,7 @@ with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
     page = browser.new_page(viewport={"width": WIDTH, "height": 2000})
     page.goto(report.as_uri())
+    page.locator("#failed, .rows").evaluate_all("tables => tables.forEach(table => table.remove())")
     height = page.locator(".flame").first.evaluate("graph => graph.getBoundingClientRect().bottom + 4")
     picture = page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
 Image.open(io.BytesIO(picture)).quantize(method=Image.Quantize.FASTOCTREE).save(HERE / "report.png", optimize=True)

@@ -1,5 +1,6 @@
 #include "gate/report/causes.h"
 
+#include "codec/metrics/profile.h"
 #include "export/page.h"
 #include "gate/report/causes_names.h"
 #include "gate/report/passages.h"
@@ -121,6 +122,13 @@ static const char *say_extent(GPtrArray *pool, const struct td_lead *lead)
                   say_function(pool, lead->callee));
 }
 
+/* Without a call graph, or where unwinding failed at once. */
+static bool lacks_callers(const struct td_lead *lead)
+{
+    const GPtrArray *path = lead->path;
+    return path->len == 1 || (path->len == 2 && g_strcmp0(path->pdata[0], TD_MISSING_CALLERS) == 0);
+}
+
 static void add_details(GPtrArray *pool, const struct td_lead *lead, GPtrArray *lines)
 {
     if (lead->part.kind == TD_COST_FUNCTION)
@@ -132,6 +140,8 @@ static void add_details(GPtrArray *pool, const struct td_lead *lead, GPtrArray *
                               : "It";
     td_add_item(lines, td_say(pool, TD_DETAIL "%s accounts for %.0f%% of the change in %s", subject,
                               lead->share_percent, td_say_quoted(pool, lead->metric)));
+    if (lead->part.kind == TD_COST_FUNCTION && lacks_callers(lead))
+        td_add_item(lines, TD_DETAIL "But its callers are unknown, and one may call it more often");
     if (lead->is_alone)
         td_add_item(lines, TD_DETAIL "But little else ran, so a slower device would look the same");
 }

@@ -161,9 +161,11 @@ static struct td_axis widened(struct td_axis axis, double value)
 
 static struct td_axis axis_of(const struct td_model_result *model, double budget)
 {
+    if (!td_model_has_baseline(model)) /* the budget takes its place */
+        return td_axis_of(
+            (struct td_group[]){[TD_ROLE_BASELINE] = {&budget, 1},
+                                [TD_ROLE_CANDIDATE] = model->sides[TD_ROLE_CANDIDATE]});
     struct td_axis runs = td_axis_of(model->sides), axis = runs;
-    if (!td_model_has_baseline(model)) /* the budget is all there is to compare with */
-        return (struct td_axis){fmin(runs.low, budget), fmax(runs.high, budget)};
     const double lines[] = {model->figures.baseline, model->figures.candidate, budget};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         struct td_axis wider = widened(runs, lines[i]);

@@ -287,6 +287,7 @@ def test_hostile_functions_and_builds_stay_text(ingest, tracedock, tmp_path):
     assert suspect in "".join(rendered(markdown).itertext())
     details = ["That is its self cost, without callees", "It accounts for 100% of the change in period/"]
     assert "per run\n    " + "\n    ".join(details) in text
+    assert "\n    But its callers are unknown" in text
     assert rendered(markdown).find("ul/li/ul/li").text == details[0]
     assert suspect in ElementTree.fromstring(junit).find(".//failure").text
     with browser.offline_page() as page:
@@ -316,6 +317,7 @@ def test_the_page_shows_runs_causes_and_the_flame_graph(farm, tracedock, tmp_pat
     assert re.search(r"phone-3 +its device is quarantined", text)
     assert int(re.search(r"Typical trace of the baseline: (\d+)", text)[1]) in farm["1"]
     assert int(re.search(r"Typical trace of the candidate: (\d+)", text)[1]) in farm["2"][:3]
+    assert "callers are unknown" not in text
     # 60 frames of 2.8 ms, and 148,000 kB that grow by 12 kB a ms for a second.
     assert re.search(r"regression +1[67]\d(\.\d)? ms .* slice_sum/H:FlushBuild", text)
     (tmp_path / "policy.json").write_text('{"metrics": ["rss_peak/*"]}')
