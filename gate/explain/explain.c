@@ -267,18 +267,29 @@ static struct regression *add_explanation(PGconn *db, const GPtrArray *regressio
     return regression;
 }
 
+/* A side need not have a CPU profile. If it has, `has_stacks` is set. */
+static bool read_side(PGconn *db, const GArray *traces, enum td_side side, struct td_calls *profile,
+                      bool *has_stacks, struct td_error *err)
+{
+    struct td_stack_sources sources;
+    if (!td_read_stacks(db, traces, &(struct td_stack_filter){0}, side, profile, &sources, err))
+        return err->code == TD_E_NOT_FOUND;
+    *has_stacks = true;
+    return true;
+}
+
 static bool add_flame_graph(PGconn *db, const struct regression *regression,
                             struct td_explanation *explanation, struct td_error *err)
 {
     g_autoptr(td_calls) profile = td_calls_new();
-    struct td_stack_filter everything = {0};
-    struct td_stack_sources sources;
-    if (!td_read_stacks(db, regression->traces[TD_ROLE_CANDIDATE], &everything, TD_CANDIDATE,
-                        profile, &sources, err) ||
-        !td_read_stacks(db, regression->traces[TD_ROLE_BASELINE], &everything, TD_BASELINE, profile,
-                        &sources, err))
-        return err->code == TD_E_NOT_FOUND; /* runs need not have a CPU profile */
-    explanation->flame_graph = td_named_flame_graph_html(profile, explanation->scenario);
+    bool has_stacks = false;
+    if (!read_side(db, regression->traces[TD_ROLE_CANDIDATE], TD_CANDIDATE, profile, &has_stacks,
+                   err) ||
+        !read_side(db, regression->traces[TD_ROLE_BASELINE], TD_BASELINE, profile, &has_stacks,
+                   err))
+        return false;
+    if (has_stacks)
+        explanation->flame_graph = td_named_flame_graph_html(profile, explanation->scenario);
     return true;
 }
 
