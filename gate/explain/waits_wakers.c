@@ -2,6 +2,8 @@
  * pool. A thread, a slice or an origin is named only if it has half of that growth by itself. */
 #include "gate/explain/waits_wakers.h"
 
+#include "gate/search/growth.h"
+
 #include <math.h>
 
 #define LEAST_SHARE 0.1 /* of the whole's growth */
@@ -143,16 +145,62 @@ static struct td_waited_for name_wait(const struct search *search, const struct 
     return found;
 }
 
+static bool is_of_side(const struct search *search, guint index, enum td_stored_role side)
+{
+    return td_run_at(search->runs->weighted, row_at(search, index)->run)->role == side;
+}
+
+/* Whether the row's process goes by one of its threads, and the other side has no such name. */
+static bool has_lone_stand_in(const struct search *search, guint index, enum td_stored_role side)
+{
+    const char *process = row_at(search, index)->waker.process;
+    if (!is_of_side(search, index, side) || !process || !g_str_has_prefix(process, "[process of "))
+        return false;
+    for (guint i = 0; i < search->rows->len; i++)
+        if (!is_of_side(search, i, side) && !g_strcmp0(row_at(search, i)->waker.process, process))
+            return false;
+    return true;
+}
+
+static void rename_process(GArray *rows, const char *from, const char *to)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        struct td_waker_names *waker = &g_array_index(rows, struct td_run_wait, i).waker;
+        if (!g_strcmp0(waker->process, from))
+            waker->process = to;
+    }
+}
+
+/* A process without a name goes by a busy thread, so the regression itself can rename it, and all
+ * waits for it would seem new. It is known again by a thread and slice that both sides waited for.
+ */
+static void follow_stand_ins(const struct search *search, GArray *rows)
+{
+    for (guint old = 0; old < rows->len; old++) {
+        if (!has_lone_stand_in(search, old, TD_STORED_BASELINE))
+            continue;
+        guint new = 0;
+        while (new < rows->len &&
+               !(rows_agree(row_at(search, old), row_at(search, new), THREAD | SLICE) &&
+                 has_lone_stand_in(search, new, TD_STORED_CANDIDATE)))
+            new ++;
+        if (new < rows->len)
+            rename_process(rows, row_at(search, old)->waker.process,
+                           row_at(search, new)->waker.process);
+    }
+}
+
 static int by_growth(const void *a, const void *b)
 {
     const struct td_waited_for *first = a, *second = b;
     return (first->time.change < second->time.change) - (first->time.change > second->time.change);
 }
 
-void td_find_waited_for(struct td_waits *waits, const struct td_wait_runs *runs, const GArray *rows,
+void td_find_waited_for(struct td_waits *waits, const struct td_wait_runs *runs, GArray *rows,
                         const double *scales)
 {
     struct search search = {runs, rows, scales};
+    follow_stand_ins(&search, rows);
     double least = LEAST_SHARE * fabs(waits->whole.change) + fall_in_unlisted(&search);
     for (guint i = 0; i < rows->len; i++) {
         const struct td_run_wait *row = row_at(&search, i);

@@ -4,9 +4,9 @@
 
 #include "gate/explain/waits_shift.h"
 
-/* Fills `waits->waited_for` from `rows`, of struct td_run_wait. `scales` has for each run what
- * turns its sums into the split's figures, or NaN if it is left out. */
-void td_find_waited_for(struct td_waits *waits, const struct td_wait_runs *runs, const GArray *rows,
+/* Fills `waits->waited_for` from `rows`, of struct td_run_wait, which it may edit. `scales` has for
+ * each run what turns its sums into the split's figures, or NaN if it is left out. */
+void td_find_waited_for(struct td_waits *waits, const struct td_wait_runs *runs, GArray *rows,
                         const double *scales);
 
 #endif
