@@ -14,6 +14,7 @@ struct td_process_cost {
     const char *process;
     double value;
     double sampled_ns; /* the time that its samples stand for by their frequency; 0 without one */
+    bool by_frame_pointers;
 };
 
 /* Both give an array that the caller unrefs, with its text in `texts`. */
@@ -33,6 +34,7 @@ enum td_cost_source {
 struct td_cost_query {
     const GArray *runs;
     const char *measure, *process; /* as in struct td_process_cost */
+    const char *old_process;       /* its name in the baseline, if that differs; else NULL */
 };
 
 /* Its text lasts only as long as the call that is given it. */

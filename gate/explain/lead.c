@@ -7,8 +7,7 @@
 
 #include <math.h>
 
-/* Of a metric that holds only some of a process's cost. What grew by more lies mostly outside it.
- */
+/* Of a metric that is only part of a process's cost: what grew by more lies mostly outside it. */
 #define MOST_SHARE 1.5
 #define MOST 0.5
 
@@ -25,11 +24,6 @@ struct search {
     const struct td_profiles *profiles;
     struct td_explanation *explanation;
 };
-
-static struct td_cost_query query_of(const struct td_scope *scope)
-{
-    return (struct td_cost_query){scope->runs, scope->measure, scope->process};
-}
 
 static struct td_cost_change part_of(const struct search *search,
                                      const struct td_function *function, struct td_amount amount)
@@ -79,8 +73,8 @@ static double gain_within_subject(const struct search *search, const struct td_s
 static bool add_line(const struct search *search, struct td_lead *lead)
 {
     const struct td_inquiry *inquiry = search->inquiry;
-    struct td_line_query query = {query_of(search->scope), lead->part.library, lead->part.name,
-                                  lead->part.old_name, lead->with_callees};
+    struct td_line_query query = {td_scope_query(search->scope), lead->part.library,
+                                  lead->part.name, lead->part.old_name, lead->with_callees};
     g_autoptr(GArray) lines =
         td_select_line_costs(inquiry->db, &query, inquiry->texts, inquiry->err);
     const struct td_line_cost *line = lines ? td_line_that_grew_most(lines) : NULL;
@@ -113,6 +107,7 @@ static bool describe_function(const struct search *search, const struct td_suspe
     lead->with_callees = suspect->with_callees;
     lead->callee = suspect->callee == TD_TOP ? NULL : label_of(search, suspect->callee);
     lead->is_only_callee = suspect->is_only_callee;
+    lead->is_caller_in_doubt = suspect->is_caller_in_doubt;
     lead->collector_change = suspect->collector;
     return add_line(search, lead);
 }
@@ -201,8 +196,7 @@ static bool run_search(struct search search, struct td_profile_cache *cache,
                                                   [TD_MISS_ALL_OVER] = TD_ALL_OVER,
                                                   [TD_MISS_COLLECTOR] = TD_IN_COLLECTOR,
                                                   [TD_MISS_NOISE] = TD_NOTHING_STANDS_OUT};
-    struct td_cost_query query = query_of(search.scope);
-    search.profiles = td_read_profiles(search.inquiry, cache, search.source, &query);
+    search.profiles = td_read_profiles(search.inquiry, cache, search.source, search.scope);
     if (!search.profiles)
         return false;
     if (search.source != TD_SLICE_TIMES)

@@ -4,7 +4,8 @@
 
 struct tree_reader {
     struct td_profiles *profiles;
-    GHashTable *nodes; /* by their ids in the current trace */
+    GHashTable
+        *nodes; /* by their ids in the current trace, which overwrite those of earlier ones */
 };
 
 static void add_function(void *profiles, const struct td_stored_cost *cost)
@@ -27,15 +28,11 @@ static void add_node(void *context, const struct td_stored_cost *cost)
     struct tree_reader *reader = context;
     struct td_profiles *profiles = reader->profiles;
     guint node = TD_TOP;
-    void *parent;
-    if (cost->parent < 0)
-        g_hash_table_remove_all(reader->nodes);
-    else if (g_hash_table_lookup_extended(reader->nodes, GINT_TO_POINTER(cost->parent), NULL,
-                                          &parent))
+    if (cost->parent >= 0) {
+        void *parent = g_hash_table_lookup(reader->nodes, GINT_TO_POINTER(cost->parent));
         node = td_profiles_node(profiles, GPOINTER_TO_UINT(parent),
                                 td_profiles_function(profiles, cost->library, cost->name));
-    else
-        return; /* of another process or event */
+    }
     g_hash_table_insert(reader->nodes, GINT_TO_POINTER(cost->node), GUINT_TO_POINTER(node));
     td_profiles_add_to_node(profiles, node, cost->run, cost->self - cost->folded);
     if (cost->folded > 0)
@@ -65,19 +62,20 @@ static bool are_same_runs(const GArray *a, const GArray *b)
 
 const struct td_profiles *td_read_profiles(const struct td_inquiry *inquiry,
                                            struct td_profile_cache *cache,
-                                           enum td_cost_source source,
-                                           const struct td_cost_query *query)
+                                           enum td_cost_source source, const struct td_scope *scope)
 {
-    if (cache->profiles && cache->source == source && cache->measure == query->measure &&
-        cache->process == query->process && are_same_runs(cache->profiles->runs, query->runs))
+    if (cache->profiles && cache->source == source && cache->measure == scope->measure &&
+        cache->process == scope->process && are_same_runs(cache->profiles->runs, scope->runs))
         return cache->profiles;
     td_profile_cache_clear(cache);
-    g_autoptr(td_profiles) profiles = td_profiles_new((GArray *)query->runs);
-    if (!read_costs(inquiry, source, query, profiles))
+    g_autoptr(td_profiles) profiles = td_profiles_new(scope->runs);
+    profiles->by_frame_pointers = scope->by_frame_pointers;
+    struct td_cost_query query = td_scope_query(scope);
+    if (!read_costs(inquiry, source, &query, profiles))
         return NULL;
     td_profiles_finish(profiles);
     td_merge_renames(profiles);
-    *cache = (struct td_profile_cache){source, query->measure, query->process,
+    *cache = (struct td_profile_cache){source, scope->measure, scope->process,
                                        g_steal_pointer(&profiles)};
     return cache->profiles;
 }

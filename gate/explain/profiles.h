@@ -3,6 +3,7 @@
 #define TD_EXPLAIN_PROFILES_H
 
 #include "gate/explain/question.h"
+#include "gate/explain/scope.h"
 #include "gate/search/profiles.h"
 #include "store/profiles.h"
 
@@ -19,7 +20,7 @@ typedef struct td_profile_cache {
 const struct td_profiles *td_read_profiles(const struct td_inquiry *inquiry,
                                            struct td_profile_cache *cache,
                                            enum td_cost_source source,
-                                           const struct td_cost_query *query);
+                                           const struct td_scope *scope);
 
 void td_profile_cache_clear(struct td_profile_cache *cache);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(td_profile_cache, td_profile_cache_clear)

@@ -8,6 +8,7 @@
 #define SOLE_PROCESS 0.9 /* of a profile, for a metric of no known process to be taken as its */
 #define LEAST_OTHERS 0.1 /* of a process, for the others to tell of the device */
 #define SAME_PACE 0.5
+#define LEAST_OLD_SIZE 0.1 /* of a new process, for one that is gone to be the same */
 
 /* The rows of one measure and process, which stand together. */
 struct stretch {
@@ -98,6 +99,26 @@ static struct stretch choose_process(const struct td_subject *subject, const GAr
     return best;
 }
 
+/* A program's name may have its version in it. As a new process, all its functions would be new,
+ * and the largest would be blamed. Returns the largest process that only the baseline has, or NULL.
+ */
+static const char *find_old_name(const GArray *runs, const GArray *costs, struct stretch chosen,
+                                 struct td_amount *old)
+{
+    struct td_amount own = amount_of(runs, chosen);
+    const char *name = NULL;
+    struct stretch stretch;
+    for (guint next = 0; own.baseline == 0 && take_stretch(costs, &next, &stretch);) {
+        struct td_amount amount = amount_of(runs, stretch);
+        if (stretch.rows->measure == chosen.rows->measure && amount.candidate == 0 &&
+            amount.baseline > fmax(old->baseline, LEAST_OLD_SIZE * own.candidate)) {
+            *old = amount;
+            name = stretch.rows->process;
+        }
+    }
+    return name;
+}
+
 static struct td_amount amount_of_others(const GArray *runs, const GArray *costs,
                                          struct stretch chosen)
 {
@@ -157,7 +178,8 @@ static bool find_rate(const struct td_inquiry *inquiry, const struct td_question
 /* A percentile that rose may mean that all items did, or only those above it. Within those bounds
  * the change is taken to be what the process gained. */
 static bool convert_change(const struct td_inquiry *inquiry, const struct td_question *question,
-                           const struct td_subject *subject, struct stretch stretch, double *change)
+                           const struct td_subject *subject, struct stretch stretch, double gain,
+                           double *change)
 {
     double rate = 1, count = 1;
     bool is_in_cycles = subject->kind == TD_ABOUT_TIME &&
@@ -168,7 +190,6 @@ static bool convert_change(const struct td_inquiry *inquiry, const struct td_que
          !read_mean(inquiry, question->runs, subject->count_metric, &count)))
         return false;
     double each = rate * (question->candidate - question->baseline);
-    double gain = td_gain(amount_of(question->runs, stretch));
     *change = fmin(fmax(gain, each * fmax(count * subject->tail, 1)), each * fmax(count, 1));
     if (!isfinite(each))
         *change = NAN;
@@ -193,17 +214,20 @@ bool td_find_scope(const struct td_inquiry *inquiry, const struct td_question *q
     struct stretch chosen = choose_process(subject, question->runs, costs);
     if (!chosen.rows)
         return true;
-    struct td_amount own = amount_of(question->runs, chosen);
-    struct td_amount others = amount_of_others(question->runs, costs, chosen);
+    struct td_amount old = {0};
+    scope->old_process = find_old_name(question->runs, costs, chosen, &old);
+    struct td_amount own = td_plus(amount_of(question->runs, chosen), old);
+    struct td_amount others = td_minus(amount_of_others(question->runs, costs, chosen), old);
     if (!has_own_process(subject) &&
         own.baseline < SOLE_PROCESS * (own.baseline + others.baseline)) {
         scope->why_none = TD_NO_PROCESS;
         return true;
     }
-    if (!convert_change(inquiry, question, subject, chosen, &scope->change))
+    if (!convert_change(inquiry, question, subject, chosen, td_gain(own), &scope->change))
         return false;
     scope->measure = chosen.rows->measure;
     scope->process = chosen.rows->process;
+    scope->by_frame_pointers = chosen.rows->by_frame_pointers;
     scope->others_kept_pace =
         others.baseline > LEAST_OTHERS * own.baseline && !td_lags(others, own, SAME_PACE);
     g_autoptr(GArray) runs = runs_with(question->runs, costs, scope->measure);

@@ -10,9 +10,16 @@ typedef struct td_scope {
     enum td_no_function why_none;
 
     const char *measure, *process;
-    double change;         /* the metric's, as a cost per run in the measure's unit */
-    bool others_kept_pace; /* the other processes grew about as fast as this one */
+    const char *old_process; /* its name in the baseline, if that differs; else NULL */
+    double change;           /* the metric's, as a cost per run in the measure's unit */
+    bool others_kept_pace;   /* the other processes grew about as fast as this one */
+    bool by_frame_pointers;
 } td_scope;
+
+static inline struct td_cost_query td_scope_query(const struct td_scope *scope)
+{
+    return (struct td_cost_query){scope->runs, scope->measure, scope->process, scope->old_process};
+}
 
 bool td_find_scope(const struct td_inquiry *inquiry, const struct td_question *question,
                    const struct td_subject *subject, struct td_scope *scope);

@@ -35,6 +35,7 @@ struct td_lead {
     bool is_only_callee;     /* its figures are of those calls alone */
     double collector_change; /* the garbage collection that it caused, which is in its share */
     bool is_alone;           /* too little else ran to tell it from a slower device */
+    bool is_caller_in_doubt; /* frame pointers may have skipped the one that calls its leaf more */
     const char *source_file; /* may be NULL */
     int64_t line;            /* 0 if unknown */
 };

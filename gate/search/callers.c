@@ -10,6 +10,7 @@
 /* Shares of its baseline that the other callers must have to tell anything. */
 #define LEAST_OTHERS 0.03
 #define LEAST_OTHERS_OF_SYSTEM 0.1
+#define LEAST_OTHERS_IF_SKIPPED 0.25
 
 /* Of the rate of growth under the one caller, for the others to count as steady. */
 #define STEADY_PACE (1.0 / 3)
@@ -130,6 +131,26 @@ static double cut_from(const struct td_profiles *profiles, guint id)
     return cut;
 }
 
+/* Frame pointers put a function's first and last instructions under its caller's caller. That looks
+ * like a second caller, and stays steady when the function gets slower. */
+static bool others_may_be_its_own(const struct climb *climb, guint caller, struct td_amount its)
+{
+    const struct td_profiles *profiles = climb->profiles;
+    g_autofree bool *is_above = td_no_nodes(profiles);
+    for (guint i = 0; i < climb->calls->len; i++)
+        if (caller_of(climb, call_at(climb, i)) == caller)
+            is_above[td_node_at(profiles, call_at(climb, i)->reached)->parent] = true;
+    double above = 0, elsewhere = 0;
+    for (guint i = 0; i < climb->calls->len; i++) {
+        const struct call *call = call_at(climb, i);
+        if (caller_of(climb, call) != caller)
+            *(is_above[call->reached] ? &above : &elsewhere) += call->amount.baseline;
+    }
+    double all = its.baseline + above + elsewhere;
+    return profiles->by_frame_pointers && above < LEAST_OTHERS_IF_SKIPPED * all &&
+           elsewhere <= LEAST_OTHERS * all;
+}
+
 /* The other callers may all be beyond the cut. What the function costs there is theirs, if that is
  * too much to be this caller's. */
 static bool others_are_steady(const struct climb *climb, guint caller, struct td_amount its)
@@ -137,7 +158,7 @@ static bool others_are_steady(const struct climb *climb, guint caller, struct td
     const struct td_profiles *profiles = climb->profiles;
     const struct td_function *function = td_function_at(profiles, climb->cost.function);
     g_autofree double *seen = values_of(climb, caller, false);
-    if (are_steady(profiles->runs, seen, its))
+    if (!others_may_be_its_own(climb, caller, its) && are_steady(profiles->runs, seen, its))
         return true;
     double cut = function->total.baseline - function->in_tree.baseline;
     if (climb->has_left_function || cut <= LEAST_OTHERS * function->total.baseline ||

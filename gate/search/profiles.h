@@ -39,9 +39,10 @@ struct td_node {
 };
 
 typedef struct td_profiles {
-    GArray *runs;      /* of struct td_weighted_run */
-    GArray *functions; /* of struct td_function */
-    GArray *nodes;     /* of struct td_node */
+    GArray *runs;           /* of struct td_weighted_run */
+    GArray *functions;      /* of struct td_function */
+    GArray *nodes;          /* of struct td_node */
+    bool by_frame_pointers; /* so a stack may lack its leaf's caller */
 
     double side_weight;
     GArray *node_costs;

@@ -24,7 +24,8 @@ struct caller {
 /* A function that only one side has. */
 struct lone {
     guint function;
-    GArray *callers; /* of struct caller */
+    GArray *callers;         /* of struct caller */
+    bool is_in_lone_library; /* which may have been renamed too */
 };
 
 static void clear_lone(void *lone)
@@ -55,6 +56,15 @@ static GArray *find_callers(const struct td_profiles *profiles, guint function)
     return callers;
 }
 
+static bool is_lone_library(const struct td_profiles *profiles, const char *library)
+{
+    struct td_amount amount = {0};
+    for (guint id = TD_FIRST_FUNCTION; id < profiles->functions->len; id++)
+        if (td_function_at(profiles, id)->library == library)
+            amount = td_plus(amount, td_function_at(profiles, id)->total);
+    return amount.baseline == 0 || amount.candidate == 0;
+}
+
 /* System code that comes or goes was not renamed. */
 static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role side)
 {
@@ -67,7 +77,10 @@ static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role
         struct td_amount total = function->total;
         double own = side == TD_STORED_BASELINE ? total.baseline : total.candidate;
         if (function->is_named && !function->is_system && own > least && own == size_of(total))
-            g_array_append_vals(found, &(struct lone){id, find_callers(profiles, id)}, 1);
+            g_array_append_vals(found,
+                                &(struct lone){id, find_callers(profiles, id),
+                                               is_lone_library(profiles, function->library)},
+                                1);
     }
     return found;
 }
@@ -122,7 +135,8 @@ static double likeness_of(const struct td_profiles *profiles, const guint *calle
     guint old_id = gone->function, new_id = come->function;
     const struct td_function *old = td_function_at(profiles, old_id);
     const struct td_function *new = td_function_at(profiles, new_id);
-    if ((old->library != new->library && old->name != new->name) ||
+    /* What is left of a library that is gone stays lone, while its successor gains a baseline. */
+    if ((old->library != new->library && old->name != new->name && !gone->is_in_lone_library) ||
         !have_same_callers(gone->callers, come->callers))
         return 0;
     double before = old->total.baseline, after = new->total.candidate;

@@ -3,6 +3,7 @@
 #include "gate/search/callees.h"
 #include "gate/search/callers.h"
 #include "gate/search/code.h"
+#include "gate/search/skipped.h"
 #include "gate/search/standing.h"
 
 #include <math.h>
@@ -236,6 +237,7 @@ static GArray *judge_all(const struct hunt *hunt, double change)
             g_array_append_val(suspects, suspect);
     }
     g_array_sort(suspects, largest_suspect_first);
+    td_allow_for_skipped_callers(hunt->profiles, suspects);
     return suspects;
 }
 
@@ -279,7 +281,6 @@ static bool grew_all_over(const struct td_profiles *profiles)
 
 static enum td_search_miss explain_miss(const struct hunt *hunt, double change)
 {
-
     if (grew_all_over(hunt->profiles))
         return TD_MISS_ALL_OVER;
     return hunt->collector_gain > MOST * change ? TD_MISS_COLLECTOR : TD_MISS_NOISE;

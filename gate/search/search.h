@@ -19,8 +19,9 @@ struct td_suspect {
     bool with_callees;
     bool is_only_callee; /* the amount is of its calls of that one alone */
     struct td_amount amount;
-    double collector; /* the growth of garbage collection that its allocations account for */
-    bool is_alone;    /* too little else ran to tell it from a slower device */
+    double collector;        /* the growth of garbage collection that its allocations account for */
+    bool is_alone;           /* too little else ran to tell it from a slower device */
+    bool is_caller_in_doubt; /* frame pointers may have skipped the one that calls its leaf more */
 };
 
 /* Why there is no suspect. */

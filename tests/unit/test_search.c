@@ -22,6 +22,7 @@ struct stack {
 struct noise {
     guint32 seed;
     double of_stack, of_run; /* the largest error, as a share */
+    bool skips_callers;      /* as frame pointers do */
 };
 
 static guint function_of(struct td_profiles *profiles, const char *frame)
@@ -68,6 +69,7 @@ static struct td_profiles *record(const struct stack *stacks, struct noise noise
     g_autoptr(GArray) runs = runs_of(RUNS, 1);
     g_autoptr(GRand) random = g_rand_new_with_seed(noise.seed);
     struct td_profiles *profiles = td_profiles_new(runs);
+    profiles->by_frame_pointers = noise.skips_callers;
     for (guint run = 0; run < 2 * RUNS; run++) {
         double speed = 1 + g_rand_double_range(random, -1, 1) * noise.of_run;
         for (const struct stack *stack = stacks; stack->frames; stack++)
@@ -80,7 +82,7 @@ static struct td_profiles *record(const struct stack *stacks, struct noise noise
     return profiles;
 }
 
-/* "caller>callee new(old)", or why there is no suspect. */
+/* "caller>callee new(old) doubtful?", or why there is no suspect. */
 static char *search(const struct stack *stacks, struct noise noise)
 {
     static const char *const misses[] = {"no growth", "all over", "collector", "noise"};
@@ -98,15 +100,20 @@ static char *search(const struct stack *stacks, struct noise noise)
             g_string_append_printf(said, "(%s)", function->old_name);
         if (suspect->callee != TD_TOP)
             g_string_append_printf(said, ">%s", td_function_at(profiles, suspect->callee)->name);
+        if (suspect->is_caller_in_doubt)
+            g_string_append_c(said, '?');
     }
     return g_string_free(said, false);
 }
 
-#define assert_finds(expected, ...)                                                            \
-    for (guint32 seed = 0; seed < 5; seed++) {                                                 \
-        g_autofree char *said = search(STACKS(__VA_ARGS__), (struct noise){seed, 0.03, 0.03}); \
-        assert_string_equal(said, expected);                                                   \
+#define assert_search(skips_callers, expected, ...)                                       \
+    for (guint32 seed = 0; seed < 5; seed++) {                                            \
+        g_autofree char *said =                                                           \
+            search(STACKS(__VA_ARGS__), (struct noise){seed, 0.03, 0.03, skips_callers}); \
+        assert_string_equal(said, expected);                                              \
     }
+#define assert_finds(...) assert_search(false, __VA_ARGS__)
+#define assert_finds_by_frame_pointers(...) assert_search(true, __VA_ARGS__)
 
 static void the_deepest_function_that_grew_leads(G_GNUC_UNUSED void **state)
 {
@@ -138,6 +145,31 @@ static void a_helper_that_grew_under_all_callers_is_the_cause(G_GNUC_UNUSED void
                  {"main;c", 60, 60});
     assert_finds("memcpy", {"main;a;libc.so.6!memcpy", 20, 40}, {"main;b;libc.so.6!memcpy", 20, 40},
                  {"main;c", 60, 60});
+}
+
+static void frame_pointers_may_skip_the_caller_of_a_leaf(G_GNUC_UNUSED void **state)
+{
+    /* `a` calls `h` more, which the stacks have under `main`. */
+    assert_finds_by_frame_pointers("a h?", {"main;h", 18, 42}, {"main;a", 3, 20},
+                                   {"main;c", 80, 80});
+    assert_finds_by_frame_pointers("a>h?", {"main;h", 20, 60}, {"main;a", 1, 4},
+                                   {"main;c", 80, 80});
+    assert_finds_by_frame_pointers("h?", {"main;h", 20, 60}, {"main;a", 4, 5}, {"main;c", 80, 80});
+    assert_finds("h", {"main;h", 20, 60}, {"main;a", 1, 4}, {"main;c", 80, 80});
+
+    assert_finds_by_frame_pointers("a? b?", {"main;a", 30, 60}, {"main;b", 15, 35},
+                                   {"main;c", 55, 55});
+    assert_finds_by_frame_pointers("h", {"main;a;h", 20, 40}, {"main;b;h", 20, 40},
+                                   {"main;c", 60, 60});
+}
+
+static void a_prologue_is_no_second_caller(G_GNUC_UNUSED void **state)
+{
+    assert_finds_by_frame_pointers("f?", {"main;p;f", 10, 50}, {"main;f", 1, 1},
+                                   {"main;c", 80, 80});
+    assert_finds_by_frame_pointers("p>f?", {"main;p;f", 10, 50}, {"main;f", 10, 10},
+                                   {"main;c", 80, 80});
+    assert_finds("p>f", {"main;p;f", 10, 50}, {"main;f", 1, 1}, {"main;c", 80, 80});
 }
 
 static void a_dispatcher_is_no_shared_helper(G_GNUC_UNUSED void **state)
@@ -198,7 +230,7 @@ static void noise_among_many_functions_seldom_leads(G_GNUC_UNUSED void **state)
     }
     int named = 0;
     for (guint32 seed = 0; seed < 200; seed++) {
-        g_autofree char *said = search(stacks, (struct noise){seed, 0.5, 0.1});
+        g_autofree char *said = search(stacks, (struct noise){seed, 0.5, 0.1, false});
         named += *said == 'f' || *said == 'g';
     }
     assert_in_range(named, 0, 10);
@@ -333,6 +365,8 @@ int main(void)
         cmocka_unit_test(the_deepest_function_that_grew_leads),
         cmocka_unit_test(a_helper_that_grew_under_one_caller_points_at_it),
         cmocka_unit_test(a_helper_that_grew_under_all_callers_is_the_cause),
+        cmocka_unit_test(frame_pointers_may_skip_the_caller_of_a_leaf),
+        cmocka_unit_test(a_prologue_is_no_second_caller),
         cmocka_unit_test(a_dispatcher_is_no_shared_helper),
         cmocka_unit_test(system_code_points_at_its_user),
         cmocka_unit_test(growth_spread_over_callees_points_at_their_parent),
