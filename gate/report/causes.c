@@ -144,6 +144,11 @@ static void add_details(GPtrArray *pool, const struct td_lead *lead, GPtrArray *
         td_add_item(lines, TD_DETAIL "But its callers are unknown, and one may call it more often");
     if (lead->is_alone)
         td_add_item(lines, TD_DETAIL "But little else ran, so a slower device would look the same");
+    if (lead->is_caller_in_doubt)
+        td_add_item(lines, lead->callee ? TD_DETAIL
+                               "But frame pointers leave in doubt who makes those calls"
+                                        : TD_DETAIL
+                               "But frame pointers could hide a caller that calls it more");
 }
 
 static void add_lead(GPtrArray *pool, const char *opening, const struct td_explanation *explanation,

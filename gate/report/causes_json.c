@@ -52,6 +52,7 @@ static void add_function(cJSON *json, const struct td_lead *lead)
     if (lead->collector_change > 0)
         cJSON_AddNumberToObject(json, "collector_change", lead->collector_change);
     cJSON_AddBoolToObject(json, "ran_alone", lead->is_alone);
+    cJSON_AddBoolToObject(json, "caller_in_doubt", lead->is_caller_in_doubt);
 }
 
 static cJSON *lead_json(const struct td_lead *lead)

@@ -1,5 +1,6 @@
 #include "gate/report/waits.h"
 
+#include "gate/report/causes_names.h"
 #include "gate/report/passages.h"
 
 #include <math.h>
@@ -10,6 +11,15 @@ static const char *const part_words[TD_WAIT_PARTS] = {
     [TD_PART_SLEEPING] = "sleeping",         [TD_PART_GPU] = "waiting for the GPU",
     [TD_PART_NOT_RECORDED] = "not recorded",
 };
+
+/* Slices are often named after C++ functions. */
+static const char *shorten(GPtrArray *pool, const char *slice)
+{
+    if (!slice || !strstr(slice, "::"))
+        return slice;
+    g_autofree char *shortened = td_shorten_function(slice);
+    return td_say(pool, "%s", shortened);
+}
 
 static const char *say_wait_subject(GPtrArray *pool, const struct td_waits *waits)
 {
@@ -22,7 +32,8 @@ static const char *say_wait_subject(GPtrArray *pool, const struct td_waits *wait
         [TD_SUBJECT_FRAME_P99] = "the frames near the 99th percentile of ",
         [TD_SUBJECT_DEFINED] = "metric ",
     };
-    return td_say(pool, "%s%s", words[waits->subject], td_say_quoted(pool, waits->name));
+    return td_say(pool, "%s%s", words[waits->subject],
+                  td_say_quoted(pool, shorten(pool, waits->name)));
 }
 
 static const char *say_thread(GPtrArray *pool, const struct td_waker_names *waker)
@@ -30,7 +41,7 @@ static const char *say_thread(GPtrArray *pool, const struct td_waker_names *wake
     const char *thread = td_say_after(pool, "thread ", waker->thread);
     return td_say(pool, "%s%s%s", *thread ? thread : "threads",
                   td_say_after(pool, " of ", waker->process),
-                  td_say_after(pool, " in slice ", waker->slice));
+                  td_say_after(pool, " in slice ", shorten(pool, waker->slice)));
 }
 
 static const char *say_waker(GPtrArray *pool, const struct td_waker_names *waker)
