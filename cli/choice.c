@@ -76,7 +76,8 @@ bool td_choice_open(struct td_choice *choice, const struct td_settings *settings
     if (!check_choice(settings, err))
         return false;
     choice->uploads = td_find_uploads(settings, choice->store, UINT64_MAX, err);
-    return choice->uploads && collect_ids(choice, err);
+    return choice->uploads && collect_ids(choice, err) &&
+           td_store_check_within(choice->store, choice->ids, &settings->labels, err);
 }
 
 void td_choice_clear(struct td_choice *choice)

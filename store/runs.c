@@ -46,14 +46,15 @@ static const char uncounted_sql[] =
     " FROM store.run_trace JOIN store.quality USING (trace_id)"
     " WHERE run_id = ANY ($1) AND kind = 'uncounted_time' AND subject = 'lost switch'";
 
-/* A file that was rejected counts once, and not at all if another upload has loaded it.
- * The rejected parts of one run count once together. */
+/* A file that was rejected counts once for each run label, since the results of two runs can be
+ * equal, and not at all if another upload has loaded it. The rejected parts of one run count once
+ * together. */
 static const char arrivals_sql[] =
     "SELECT (SELECT count(*) FROM store.run WHERE project = $4 AND build = $1"
     "  AND store.run_is_complete(run)"
     "  AND ($2::text IS NULL OR scenario = $2) AND ($3::text IS NULL OR model = $3)),"
     " (SELECT count(DISTINCT CASE WHEN parts > 1 THEN (scenario, model, device, run)::text"
-    "  ELSE coalesce(sha256, upload_id) END) FROM tracedock.upload AS bad"
+    "  ELSE (coalesce(sha256, upload_id), run)::text END) FROM tracedock.upload AS bad"
     "  WHERE project = $4 AND build = $1 AND status = 'rejected'"
     "  AND ($2 IS NULL OR scenario = $2) AND ($3 IS NULL OR model = $3)"
     "  AND NOT EXISTS (SELECT FROM store.trace WHERE sha256 = bad.sha256 AND NOT expired))";

@@ -1,5 +1,6 @@
 #include "store/uploads.h"
 
+#include "store/array.h"
 #include "store/projects.h"
 
 #include <inttypes.h>
@@ -125,4 +126,20 @@ cJSON *td_store_search(struct td_store *store, const char *key, const struct td_
         td_store_ask_unchecked(store, "SELECT store.search_uploads($1, $2, $3)",
                                TD_PARAMS(valid_key, wanted_text, at_most), err);
     return found ? cJSON_Parse(found) : NULL;
+}
+
+bool td_store_check_within(struct td_store *store, const GPtrArray *upload_ids,
+                           const struct td_labels *labels, struct td_error *err)
+{
+    g_autoptr(GString) ids = td_array_of_texts(upload_ids);
+    g_autoptr(cJSON) wanted = td_labels_json(labels);
+    g_autofree char *wanted_text = cJSON_PrintUnformatted(wanted);
+    g_autofree char *wider = td_store_ask(store,
+                                          "SELECT min(upload_id) FROM store.csv_runs() WHERE "
+                                          "upload_id = ANY ($1) AND NOT labels @> $2",
+                                          TD_PARAMS(ids->str, wanted_text), err);
+    return wider && (!*wider || td_fail(err, TD_E_USAGE,
+                                        "upload %s is a CSV file that also has rows with other "
+                                        "labels; to change all of it, choose it by that id alone",
+                                        wider));
 }

@@ -39,9 +39,13 @@ bool td_store_reject(struct td_store *store, const struct td_upload *upload,
 
 /* The newest outcomes, as a JSON array that the caller deletes. `key`, unless NULL, is an upload
  * id, a trace id, or a SHA-256 or its start; `labels` must all match, and a build
- * among them is looked for in its own project. */
+ * among them is looked for in its own project. A CSV file also matches by any of its rows. */
 cJSON *td_store_search(struct td_store *store, const char *key, const struct td_labels *labels,
                        uint64_t limit, struct td_error *err);
+
+/* Fails if one of these uploads is a CSV file with runs that lack `labels`. */
+bool td_store_check_within(struct td_store *store, const GPtrArray *upload_ids,
+                           const struct td_labels *labels, struct td_error *err);
 
 /* For load.c. */
 

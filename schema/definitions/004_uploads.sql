@@ -80,6 +80,16 @@ RETURN (NOT wanted ? 'build' OR (sent).labels ->> 'build' = wanted ->> 'build')
    AND (NOT wanted ? 'project' OR (sent).project = wanted ->> 'project')
    AND (sent).labels @> (wanted - 'project');
 
+-- The runs that CSV files gave. A row can name its own build, scenario, model and device, so
+-- `labels` are the upload's with the run's in their place.
+CREATE OR REPLACE FUNCTION store.csv_runs() RETURNS TABLE (upload_id text, build text, labels jsonb)
+LANGUAGE sql STABLE AS $$
+    SELECT upload_id, build, labels || jsonb_strip_nulls(jsonb_build_object(
+        'project', run.project, 'build', build, 'scenario', scenario, 'model', model, 'device', device))
+    FROM store.run JOIN store.run_result USING (run_id) JOIN store.upload USING (upload_id)
+    JOIN store.trace USING (trace_id) WHERE format = 'csv'
+$$;
+
 -- The projects that have a build.
 CREATE OR REPLACE FUNCTION store.projects_of(wanted text) RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
@@ -324,11 +334,16 @@ LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     this_id bigint := CASE WHEN key ~ '^[0-9]{1,18}$' THEN key::bigint END;
     hash text := CASE WHEN key ~* '^[0-9a-f]{8,64}$' THEN lower(key) END;
+    by_rows text[] := '{}';
 BEGIN
+    IF wanted ?| '{build,scenario,model,device}' THEN
+        by_rows := ARRAY(SELECT DISTINCT upload_id FROM store.csv_runs()
+                         WHERE (NOT wanted ? 'build' OR build = wanted ->> 'build') AND labels @> wanted);
+    END IF;
     RETURN (
         SELECT coalesce(json_agg(store.outcome(upload_id) ORDER BY finished_at DESC), '[]')
         FROM (SELECT upload_id, finished_at FROM store.upload
               WHERE (key IS NULL OR upload_id = key OR trace_id = this_id OR sha256 LIKE hash || '%')
-                AND store.upload_matches(upload, wanted)
+                AND (store.upload_matches(upload, wanted) OR upload_id = ANY (by_rows))
               ORDER BY finished_at DESC LIMIT at_most) AS newest);
 END $$;

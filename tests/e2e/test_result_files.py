@@ -112,6 +112,11 @@ def test_what_perf_did_not_count_throughout_is_flagged(ingest, tracedock, db):
     assert any("perf counted perf_stat/instructions for only a part" in text for text in verdict["warnings"])
 
 
+def test_a_run_without_counts_is_told(ingest):
+    outcome = ingest.result((HEADER + "5,,cs,9000,100.00,,\n" + HEADER).encode())
+    assert (outcome["runs"], outcome["warnings"]) == (1, ["no value for a run: no counts follow its header"])
+
+
 def test_real_perf_stat(read, ingest, tmp_path):
     """Each form is held to the count that perf prints itself."""
 
@@ -187,7 +192,10 @@ def test_a_table_keeps_its_own_labels_and_order(ingest, db):
     table = b"Nightly\nbuild;model;metric;value\nz;;t;1,5\nz;;t;1,5\nz;;u;NA\na;tablet;t;2,5\n"
     outcome = ingest.result(table, "--model", "phone", "--branch", "main", "--commit", "abc")
     assert (outcome["format"], outcome["runs"]) == ("csv", 3)
-    assert outcome["warnings"] == ["model=phone changes nothing where the file has its own, such as tablet"]
+    assert outcome["warnings"] == [
+        "no value for u: a row has none",
+        "model=phone changes nothing where the file has its own, such as tablet",
+    ]
     query = "SELECT build, model, branch, commit, name, value FROM run JOIN run_metric USING (run_id) ORDER BY run_at"
     assert db.rows(query) == [("z", "phone", "main", None, "t", 1.5)] * 2 + [("a", "tablet", "main", None, "t", 2.5)]
 
@@ -198,6 +206,15 @@ REFUSED = [
     (PLAIN + "working...12,,cs,99438314,100.00,,\n", "malformed", "line 6"),
     ("a-1,3,,cs,8945,100.00\nb-2,3,,cs,8945,100.00\na-1,3,,cs,8945,100.00\n", "malformed", "where a run ends"),
     (counter(1) + counter(2, "faults")[:60], "malformed", "a count lacks"),
+    (PLAIN.replace("0.00", "0"), "unknown_format", "as a spreadsheet saves it"),
+    ('"5";"";"cs";"6000";"100.00";"";""\n', "unknown_format", "as a spreadsheet saves it"),
+    ("900,,cycles,5000,49.98,,\n1.5,Joules,power/energy-pkg/,8945,100,,\n", "malformed", "a spreadsheet"),
+    (HEADER + "#           time             counts unit events\n", "unknown_format", "run it with -x"),
+    (HEADER + ",,,,\n", "unknown_format", "--metric-only"),
+    ('name,iterations,real_time,cpu_time,time_unit\n"a",9,1.5,1.5,ns\n', "unknown_format", "only JSON"),
+    ("Benchmark      Time             CPU   Iterations\n", "unknown_format", "only JSON"),
+    (report(entry("a", 0, 1)) + "\n" + PLAIN, "malformed", "both Google Benchmark and `perf stat -x`"),
+    (PLAIN + counter(1), "malformed", "both `perf stat -j` and `perf stat -x`"),
     (counter(1) + '{"count', "truncated", "cut off"),
     (report(entry("a", 0, 1))[:-8], "truncated", "ends early"),
     (report(entry("a", 0, 1), entry("a", 0, 2)), "malformed", "two benchmarks have the name a"),

@@ -239,6 +239,8 @@ bool td_counts_flush(struct td_counts *counts, struct td_error *err)
 {
     const struct td_count *rows = (const struct td_count *)counts->pending->data;
     guint size = counts->pending->len, period = period_of(rows, size), length = 0;
+    if (counts->is_one_run && size == 0)
+        td_results_leave_out(counts->out, "a run", "no counts follow its header");
     for (guint start = 0; start < size; start += length) {
         if (counts->is_one_run)
             length = size;

@@ -3,6 +3,7 @@
 #include "codec/core/no_events.h"
 #include "codec/formats/results/benchmark.h"
 #include "codec/formats/results/numbers.h"
+#include "codec/formats/results/stat_fields.h"
 #include "codec/formats/results/stat_text.h"
 #include "codec/formats/results/table.h"
 #include "codec/formats/results/values.h"
@@ -29,31 +30,36 @@ enum {
     LONGEST_LABEL = 512, /* as for an upload */
 };
 
-static bool is_stat_for_people(const char *head)
-{
-    return strstr(head, "Performance counter stats for");
-}
-
-static bool refuse_stat_for_people(G_GNUC_UNUSED const char *text,
-                                   G_GNUC_UNUSED struct td_results *out, struct td_error *err)
-{
-    return td_fail(err, TD_E_UNKNOWN_FORMAT,
-                   "this is the table that `perf stat` prints for people; run it with -x, or -j");
-}
-
-/* store.holds_results() lists the formats too. */
+/* The first that recognises a file reads it. store.holds_results() lists the formats too. */
 static const struct kind {
-    const char *format;
+    const char *format, *title;
     bool (*recognise)(const char *head);
     bool (*read)(const char *text, struct td_results *out, struct td_error *err);
-    bool is_mixed; /* with a program's output, which may be any bytes */
+    bool is_amid_output; /* of a program, which may be any bytes; the reader skips that */
 } kinds[] = {
-    {"values", td_values_recognise, td_values_read, false},
-    {"google_benchmark", td_benchmark_recognise, td_benchmark_read, true},
-    {"perf_stat", td_stat_json_recognise, td_stat_json_read, true},
-    {"csv", td_table_recognise, td_table_read, false},
-    {"perf_stat", td_stat_csv_recognise, td_stat_csv_read, true},
-    {"perf_stat", is_stat_for_people, refuse_stat_for_people, true},
+    {"values", "NAME=VALUE", td_values_recognise, td_values_read, false},
+    {"google_benchmark", "Google Benchmark", td_benchmark_recognise, td_benchmark_read, true},
+    {"perf_stat", "`perf stat -j`", td_stat_json_recognise, td_stat_json_read, true},
+    {"csv", "CSV", td_table_recognise, td_table_read, false},
+    {"perf_stat", "`perf stat -x`", td_stat_csv_recognise, td_stat_csv_read, true},
+};
+
+/* What is sent in their place by mistake. The first whose pattern matches a line is told. */
+static const struct {
+    const char *pattern, *advice;
+} mistakes[] = {
+    {"Performance counter stats for|^# +time .*counts +unit +events",
+     "this is the table that `perf stat` prints for people; run it with -x, or -j"},
+    {"[\\d>]\"?([,;\\t])\"?(?:msec|ns|)\"?\\1" /* a count and its unit */
+     "\"?[A-Za-z][\\w:/-]*\"?\\1.{0,80}"       /* its event */
+     "\\1\"?100(?:\\.00)?\"?(?:\\1|\\r?$)",    /* and perf's 100.00, shortened or quoted */
+     "this looks like the output of `perf stat -x` as a spreadsheet saves it, which rounds large "
+     "counts; send the file as perf wrote it"},
+    {"^" TD_STAT_HEADER "|^\\{\"metric-value\"",
+     "this output of `perf stat` has no counts; did the workload start, and is --metric-only off?"},
+    {"^\"?name\\W+iterations\\W+real_time\\W|^Benchmark +Time +CPU +Iterations",
+     "of Google Benchmark's formats only JSON is read; run it with --benchmark_out=FILE and no "
+     "other --benchmark_out_format"},
 };
 
 /* A CR alone ends a line too, as after a progress bar. The caller frees the text. */
@@ -69,29 +75,58 @@ static char *valid_text(struct td_bytes file)
     return text;
 }
 
-static const struct kind *kind_of(struct td_bytes file)
+/* Up to a NUL, so that text inside an unknown binary format is not taken for the file. */
+static char *head_of(struct td_bytes file)
 {
-    /* Up to a NUL, so that text inside an unknown binary format is not taken for the file. */
-    g_autofree char *head = valid_text(td_bytes_until_nul(td_bytes_head(file, HEAD_SIZE)));
+    return valid_text(td_bytes_until_nul(td_bytes_head(file, HEAD_SIZE)));
+}
+
+static const struct kind *kind_of(const char *head)
+{
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (kinds[i].recognise(head))
             return &kinds[i];
     return NULL;
 }
 
+static const char *advice_on(const char *head)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++)
+        if (g_regex_match_simple(mistakes[i].pattern, head, G_REGEX_RAW | G_REGEX_MULTILINE, 0))
+            return mistakes[i].advice;
+    return NULL;
+}
+
 bool td_result_file_recognise(struct td_bytes file)
 {
-    return kind_of(file);
+    g_autofree char *head = head_of(file);
+    return kind_of(head) || advice_on(head);
+}
+
+/* A second kind's values would be skipped as the program's output, and lost. */
+static bool check_one_kind(const struct kind *kind, const char *head, struct td_error *err)
+{
+    for (const struct kind *other = kind + 1; other < kinds + G_N_ELEMENTS(kinds); other++)
+        if (kind->is_amid_output && other->recognise(head))
+            return td_fail(err, TD_E_MALFORMED,
+                           "it holds both %s and %s results; write each to a file of its own",
+                           kind->title, other->title);
+    return true;
 }
 
 bool td_result_file_decode(struct td_trace *trace, struct td_bytes file, struct td_error *err)
 {
-    const struct kind *kind = kind_of(file);
+    g_autofree char *head = head_of(file);
+    const struct kind *kind = kind_of(head);
+    if (!kind)
+        return td_fail(err, TD_E_UNKNOWN_FORMAT, "%s", advice_on(head));
     trace->summary->format = kind->format;
     if (file.size > LARGEST_FILE)
         return td_fail(err, TD_E_TOO_LARGE, "a result file may have %d MiB", LARGEST_FILE >> 20);
-    if (!kind->is_mixed && !g_utf8_validate_len((const char *)file.data, file.size, NULL))
+    if (!kind->is_amid_output && !g_utf8_validate_len((const char *)file.data, file.size, NULL))
         return td_fail(err, TD_E_MALFORMED, "it is not UTF-8 text; save it as that");
+    if (!check_one_kind(kind, head, err))
+        return false;
     if (!td_trace_check_memory(trace, file.size * MEMORY_PER_BYTE, err))
         return false;
     g_autofree char *text = valid_text(file);

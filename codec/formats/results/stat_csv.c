@@ -20,7 +20,7 @@ static const char event_and_cgroup_shape[] = "([\\w.-]+/[^/]*/(?:(?!~).)*|(?:(?!
 static const char event_shape[] = "(.+?)()";
 /* What is left of a damaged count: its end, or its value, unit and event. */
 static const char remnant_shape[] = "~\\d{4,}~\\d{1,3}[.,]\\d\\d(?:~|$)|"
-                                    "\\d(?! )~(?:msec|ns|)~[A-Za-z][\\w:/-]*~.*~";
+                                    "\\d(?! )~(?:msec|ns|Joules|MiB|)~[A-Za-z][\\w:/-]*~.*~";
 static const char separator_shape[] = "(\\D{1,8}?)\\d++\\1\\d{1,3}[.,]\\d\\d(?:\\1|$)";
 
 static GRegex *compile(const char *shape, const char *separator)
@@ -99,9 +99,10 @@ static bool read_line(const struct reader *reader, const char *line, bool is_cut
         !g_str_has_prefix(line, reader->separator))
         return td_fail(err, TD_E_TRUNCATED, "it is cut off");
     return !g_regex_match(reader->remnant, line, 0, NULL) ||
-           td_fail(
-               err, TD_E_MALFORMED,
-               "the count cannot be read; `perf stat -o FILE` keeps the workload's output apart");
+           td_fail(err, TD_E_MALFORMED,
+                   "the count cannot be read; did the workload write into it, or a spreadsheet "
+                   "save it? "
+                   "Send what `perf stat -o FILE` writes");
 }
 
 bool td_stat_csv_read(const char *text, struct td_results *out, struct td_error *err)

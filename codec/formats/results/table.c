@@ -124,6 +124,8 @@ static bool read_row(struct reader *reader)
         return td_fail(reader->err, TD_E_MALFORMED, "\"%s\" is no plain number such as 1234.5",
                        cell(reader, VALUE));
     const char *metric = kept_cell(reader, METRIC);
+    if (!has_value)
+        td_results_leave_out(reader->out, metric, "a row has none");
     td_results_add(reader->out, (struct td_result){.run = next_run(reader, metric),
                                                    .name = metric,
                                                    .unit = "",
