@@ -68,6 +68,21 @@ BEGIN
     RETURN this_id;
 END $$;
 
+-- An older release loaded `perf stat record` as a trace without events. Read again, it is a result
+-- file, which must leave its runs as a trace and join them as values.
+CREATE OR REPLACE PROCEDURE store.rejoin_as_results(this_id bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    ids text[];
+BEGIN
+    IF store.holds_results(this_id) AND EXISTS (SELECT FROM store.run_trace WHERE trace_id = this_id) THEN
+        LOCK TABLE store.upload IN SHARE ROW EXCLUSIVE MODE; -- as for a correction
+        ids := ARRAY(SELECT upload_id FROM store.upload WHERE trace_id = this_id);
+        CALL store.rebuild_runs(ids);
+    END IF;
+END $$;
+REVOKE ALL ON PROCEDURE store.rejoin_as_results FROM PUBLIC;
+
 -- A reload's last step. The file's expired traces hand over their uploads and runs, so that no
 -- build keeps the old decoder's numbers.
 CREATE OR REPLACE FUNCTION store.finish_reload(this_id bigint, summary jsonb) RETURNS json
@@ -84,6 +99,7 @@ BEGIN
     UPDATE store.run_trace SET trace_id = this_id WHERE trace_id = ANY (replaced);
     CALL store.delete_rows(replaced, '{rollup}');
     DELETE FROM store.trace WHERE trace_id = ANY (replaced);
+    CALL store.rejoin_as_results(this_id);
     RETURN summary || jsonb_build_object('status', 'reloaded', 'trace_id', this_id, 'sha256', hash);
 END $$;
 

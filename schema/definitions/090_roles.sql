@@ -159,6 +159,7 @@ BEGIN
         GRANT INSERT, DELETE ON store.skip TO tracedock_maintainer;
         GRANT DELETE ON store.trace TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.relabel_uploads, store.delete_uploads TO tracedock_maintainer;
+        GRANT EXECUTE ON PROCEDURE store.rejoin_as_results TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.due, store.do_chore, store.prepare_reload
             TO tracedock_maintainer;
     END IF;

@@ -2,7 +2,7 @@
 
 import random
 
-from support.roles import login
+from support.roles import AS_MAINTAINER, login
 from tracegen import container, ftrace
 
 MAIN = ftrace.Task(tid=100, pid=100, name="main")
@@ -123,6 +123,38 @@ def test_corrections_reload_and_retention(ingest, tracedock, db, calendar, maint
     assert db.rows(VALUES) == kept[2:]
     counts = "SELECT (SELECT count(*) FROM run), (SELECT count(*) FROM upload), (SELECT count(*) FROM result)"
     assert db.one(counts) == (1, 1, 1)
+
+
+def test_a_table_is_chosen_by_its_rows_but_only_whole(ingest, tracedock, db):
+    ingest(TABLE)
+    wide = ingest.result(b"build,metric,value\n8,launch,3\n9,launch,4\n", "--build", 9)["upload_id"]
+    assert wide in tracedock("status", "--build", 8).stdout
+    for build in (8, 9):
+        done = tracedock("delete", "--build", build, "--yes", check=False)
+        assert (done.returncode, f"{wide} is a CSV file" in done.stderr) == (2, True)
+    tracedock("delete", "--build", 7, "--yes", env=AS_MAINTAINER)
+    assert db.rows(VALUES) == [("8", None, 3), ("9", None, 4)]
+
+
+def test_reload_gives_values_to_what_was_loaded_as_a_trace(ingest, tracedock, db, tmp_path):
+    """As an older release left a file of `perf stat record`."""
+    (tmp_path / "table").write_bytes(TABLE)
+    ingest(TABLE, "--build", 7)
+    db.execute("""DELETE FROM store.run; UPDATE store.trace SET format = 'perf';
+                  DO $$ DECLARE sent store.upload := (SELECT upload FROM store.upload);
+                  BEGIN CALL store.join_run(sent); END $$""")
+    assert db.value("SELECT count(*) FROM run_trace") == 1
+    tracedock("reload", tmp_path / "table", env=AS_MAINTAINER)
+    assert db.rows(VALUES) == [("7", None, 1), ("7", None, 2)]
+    assert db.one("SELECT (SELECT count(*) FROM run), (SELECT count(*) FROM run_trace)") == (2, 0)
+
+
+def test_equal_rejected_files_of_two_runs_are_not_waited_for(ingest, tracedock):
+    ingest(TABLE + b"6,launch,1\n")
+    for run in "rss":
+        ingest.result(b"no counts", "--build", 7, "--run", run)
+    verdict = tracedock.json("gate", "--baseline", 6, "--candidate", 7, "--wait", "--runs", 2, check=False)
+    assert any("2 uploads of the candidate were rejected" in text for text in verdict["warnings"])
 
 
 def test_the_gate_and_detect_judge_them(ingest, tracedock):
