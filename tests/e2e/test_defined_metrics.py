@@ -480,3 +480,9 @@ def test_a_mistake_in_the_file_is_named(definition, message):
     unconnected = Program(TRACEDOCK_DATABASE_URL="never used")
     done = define(unconnected, PAGE_LOAD, {"name": "mine", **definition}, check=False)
     assert (done.returncode, message in done.stderr, 'metric "' in done.stderr) == (2, True, True), done.stderr
+
+
+def test_sql_may_end_as_in_an_editor(tracedock, ingest):
+    queries = ["SELECT 1; -- it's one", "SELECT 2;;\n/* two; */\n", "SELECT length('; --') -- four;"]
+    file = json.dumps({"metrics": [{"name": f"m{place}", "sql": sql} for place, sql in enumerate(queries)]})
+    assert tracedock("metrics", "try", "-", ingest(page_load(1)), input=file).stdout == "m0: 1\nm1: 2\nm2: 4\n"

@@ -257,6 +257,18 @@ static void add_selector(cJSON *object, const struct selector *selector)
     add_text(object, "thread", selector->thread);
 }
 
+/* And without the comments after it. The pattern steps over quotes and comments. The caller frees
+ * it. */
+static char *without_last_semicolon(const char *sql)
+{
+    g_autoptr(GRegex) end =
+        g_regex_new("(?:'[^']*'|\"[^\"]*\"|(--[^\\n]*|/\\*.*?\\*/))(*SKIP)(*FAIL)|"
+                    ";(?>[\\s;]|(?1))*+\\z",
+                    G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
+    char *cut = g_regex_replace_literal(end, sql, -1, 0, "", 0, NULL);
+    return cut ? cut : g_strdup(sql);
+}
+
 static void add_subject(cJSON *spec, const struct given *given, enum kind kind)
 {
     bool is_about_during = kind == SLICE && !given->own.slice;
@@ -273,10 +285,8 @@ static void add_subject(cJSON *spec, const struct given *given, enum kind kind)
     add_text(spec, "function", given->function);
     add_text(spec, "library", given->library);
     if (given->sql) {
-        g_autofree char *sql = g_strstrip(g_strdup(given->sql));
-        if (g_str_has_suffix(sql, ";"))
-            sql[strlen(sql) - 1] = '\0';
-        add_text(spec, "sql", sql);
+        g_autofree char *sql = without_last_semicolon(given->sql);
+        add_text(spec, "sql", g_strstrip(sql));
     }
 }
 
