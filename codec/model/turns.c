@@ -45,6 +45,10 @@ struct thread {
     bool is_kept;
     int64_t running_since;
 
+    /* Of its wait, until it resumes. A wake-up that wrote to the turn would miss the cache. */
+    int64_t left;
+    struct td_waker waker, origin;
+
     /* The latest that no longer one has followed, so from long and old to short and new. */
     struct ended_slice recent[RECENT_SLICES];
     size_t recent_count;
@@ -109,13 +113,15 @@ static void add_turn(struct td_turns *turns, const struct td_thread *owner, stru
 {
     if (thread->turns.count == thread->room)
         make_room(turns, owner, thread);
-    thread->turns.items[thread->turns.count++] = (struct turn){running_since(turns, thread, ts),
-                                                               ts,
-                                                               ts,
-                                                               ts,
-                                                               {.kind = TD_WAKER_UNSEEN},
-                                                               {0},
-                                                               TD_PART_NOT_RECORDED};
+    thread->turns.items[thread->turns.count++] =
+        (struct turn){.ran_from = running_since(turns, thread, ts),
+                      .left = ts,
+                      .woken = ts,
+                      .resumed = ts,
+                      .part = TD_PART_NOT_RECORDED};
+    thread->left = ts;
+    thread->waker = (struct td_waker){.kind = TD_WAKER_UNSEEN};
+    thread->origin = (struct td_waker){0};
     turns->visits_left += VISITS_PER_TURN;
 }
 
@@ -134,8 +140,10 @@ void td_turns_resume(struct td_turns *turns, const struct td_thread *thread, enu
     if (!state->is_waiting)
         add_turn(turns, thread, state, woken);
     struct turn *turn = last_turn(state);
-    turn->part = turn->left < turns->last_gap ? TD_PART_NOT_RECORDED : part;
-    turn->woken = woken < turns->last_gap ? ts : MAX(woken, turn->left);
+    turn->waker = state->waker;
+    turn->origin = state->origin;
+    turn->part = state->left < turns->last_gap ? TD_PART_NOT_RECORDED : part;
+    turn->woken = woken < turns->last_gap ? ts : MAX(woken, state->left);
     turn->resumed = state->running_since = ts;
     state->is_running = true;
     state->is_waiting = false;
@@ -244,33 +252,27 @@ static struct td_wait wait_for(struct td_turns *turns, const struct td_thread *o
     return wait;
 }
 
-/* A thread's turns stay in place while only other threads are looked at. */
-static struct turn *open_wait(struct td_turns *turns, const struct td_thread *thread)
-{
-    const struct thread *state = state_of(turns, thread);
-    return state->is_waiting ? last_turn(state) : NULL;
-}
-
 void td_turns_wake(struct td_turns *turns, const struct td_thread *thread,
                    const struct td_thread *waker, int64_t ts)
 {
-    struct turn *turn = open_wait(turns, thread);
-    if (!turn)
+    struct thread *state = state_of(turns, thread);
+    if (!state->is_waiting)
         return;
-    struct td_wait wait = wait_for(turns, waker, TD_WAKER_THREAD, turn->left, ts);
-    turn->waker = wait.waker;
-    turn->origin = wait.origin;
+    struct td_wait wait = wait_for(turns, waker, TD_WAKER_THREAD, state->left, ts);
+    state = state_of(turns, thread); /* a new waker may have moved it */
+    state->waker = wait.waker;
+    state->origin = wait.origin;
 }
 
 void td_turns_wake_by_interrupt(struct td_turns *turns, const struct td_thread *thread,
                                 struct td_bytes interrupt)
 {
-    struct turn *turn = open_wait(turns, thread);
-    if (!turn)
+    struct thread *state = state_of(turns, thread);
+    if (!state->is_waiting)
         return;
     uint16_t name = interrupt.size ? td_by_slice_number(turns->trace, interrupt) : 0;
-    turn->waker = (struct td_waker){.slice = name, .kind = TD_WAKER_INTERRUPT};
-    turn->origin = (struct td_waker){0};
+    state->waker = (struct td_waker){.slice = name, .kind = TD_WAKER_INTERRUPT};
+    state->origin = (struct td_waker){0};
 }
 
 struct td_wait td_turns_reply(struct td_turns *turns, const struct td_thread *server, int64_t from,
