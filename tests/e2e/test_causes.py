@@ -16,13 +16,13 @@ STEADY = {"main;layout": 100, "main;paint": 50, "main;paint;hash": 20, "main;loa
 LONG = "gallery::Cache<std::basic_string<char, std::char_traits<char> >, int>::Find(int) const"
 
 
-def profile(stacks, noise, daemon=20):
+def profile(stacks, noise, daemon=20, program="app"):
     """`stacks` are ms at 1 GHz by their frames, outermost first. Another process runs beside them."""
     recording = hiperf.Recording()
-    recording.comm(100, 100, "app")
+    recording.comm(100, 100, program)
     recording.comm(200, 200, "daemon")
     names = {name for stack in stacks for name in stack.split(";")} | {"poll"}
-    at = recording.library([100, 200], "/system/lib64/libapp.so", 0x10000, sorted(names))
+    at = recording.library([100, 200], f"/system/lib64/lib{program}.so", 0x10000, sorted(names))
     for ts, (stack, cost) in enumerate(stacks.items()):
         frames = [at[name] for name in reversed(stack.split(";"))]
         recording.sample(ts, 100, 100, frames, period=round(cost * MS * noise.uniform(0.98, 1.02)))
@@ -30,7 +30,7 @@ def profile(stacks, noise, daemon=20):
     return recording.encode()
 
 
-def start_up(stacks, noise, sleep):
+def start_up(stacks, noise, sleep, profiled=True):
     """A slice in which the app runs for all its stacks, and sleeps for `sleep` ms."""
     start, half = 10**9, round(sum(stacks.values()) * MS / 2 * noise.uniform(0.99, 1.01))
     woken = start + half + sleep * MS
@@ -43,7 +43,8 @@ def start_up(stacks, noise, sleep):
         end(woken + half, APP),
         switch(woken + half, APP, IDLE),
     ]
-    return container.htrace(ftrace.record(events)) + container.hiperf_section(profile(stacks, noise))
+    samples = profile(stacks, noise) if profiled else hiperf.Recording().encode()
+    return container.htrace(ftrace.record(events)) + container.hiperf_section(samples)
 
 
 def heap(sites, noise):
@@ -61,7 +62,11 @@ def heap(sites, noise):
         }
         for i, (name, size) in enumerate(sites.items())
     ]
-    return container.htrace(container.record("nativehook", proto.encode("BatchNativeHookData", events=events)))
+    process = {"pid": 100, "name": "app", "vm_rss_kb": round((20_000 + sum(sites.values())) * noise.uniform(0.999, 1))}
+    return container.htrace(
+        container.record("memory-plugin", proto.encode("MemoryData", processesinfo=[process]))
+        + container.record("nativehook", proto.encode("BatchNativeHookData", events=events))
+    )
 
 
 @pytest.fixture
@@ -108,6 +113,8 @@ def test_a_caller_a_rename_and_a_slow_device(load, gate):
     assert lead["share_percent"] == pytest.approx(100, abs=10)
     assert first_line(text).startswith("Grew most: function paint in libapp.so of app, +")
     assert "hash in libapp.so" not in text
+    assert lead["caller_in_doubt"]
+    assert "But frame pointers leave in doubt who makes those calls" in text
 
     load("renamed", {stack.replace("layout", LONG): cost for stack, cost in STEADY.items()} | {"main;paint": 80})
     explanation, text = gate("renamed")
@@ -115,6 +122,11 @@ def test_a_caller_a_rename_and_a_slow_device(load, gate):
     assert [(each["renamed_from"], each["name"]) for each in explanation["renames"]] == [("layout", LONG)]
     assert [part["name"] for part in explanation["causes"][0]["parts"] if part["stands_out"]] == ["paint"]
     assert "layout is now gallery::Cache<…>::Find(int) const\n" in text
+
+    renamed = {stack.replace("layout", "arrange"): cost for stack, cost in STEADY.items()}
+    load("versioned", renamed | {"main;paint": 90}, program="app2")
+    explanation, _ = gate("versioned")
+    assert (explanation["lead"]["name"], explanation["other_leads"]) == ("paint", [])
 
     load("slow", {stack: 1.3 * cost for stack, cost in STEADY.items()}, daemon=26)
     explanation, text = gate("slow")
@@ -166,9 +178,17 @@ def test_garbage_collection_is_charged_to_the_function_that_allocates(load, gate
 def test_a_heap_that_grew_names_its_allocation_site(load, gate):
     load("a", {"cache": 8000, "parse": 500}, make=heap)
     load("b", {"keep_cache": 8000, "parse": 2500}, make=heap)
-    lead = gate("b")[0]["lead"]
-    assert (lead["kind"], lead["name"], lead["unit"]) == ("allocation_site", "parse", "bytes")
-    assert lead["share_percent"] == pytest.approx(100, abs=10)
+    for metric in ("heap_live/app", "rss_peak/app"):
+        lead = gate("b", rules=[metric])[0]["lead"]
+        assert (lead["kind"], lead["name"], lead["metric"]) == ("allocation_site", "parse", metric)
+        assert (lead["unit"], lead["share_percent"]) == ("bytes", pytest.approx(100, abs=10))
+
+
+def test_a_profile_on_one_side_is_drawn(load, gate, tmp_path):
+    load("a", STEADY, make=start_up, sleep=20, profiled=False)
+    load("b", STEADY, make=start_up, sleep=100)
+    gate("b", "--report", tmp_path / "report.html")
+    assert '"layout"' in (tmp_path / "report.html").read_text()
 
 
 def test_a_function_beyond_the_cut_of_the_tree_is_found_without_the_detail(load, gate, db):

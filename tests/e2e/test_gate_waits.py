@@ -19,7 +19,9 @@ DEFINITIONS = [
 ]
 
 
-def start_up(serial, *, load=20, work=100, queue=1, khz=2_000_000, scheduled=True):
+def start_up(
+    serial, *, load=20, work=100, queue=1, khz=2_000_000, scheduled=True, loader=LOADER, reading="H:ReadSettings"
+):
     """The application works, sleeps while a loader works, and waits for the CPU, which an indexer has."""
     jitter, start = JITTER[serial % len(JITTER)] * MS, (serial + 1) * 10**9
     slept = start + round(work * jitter)
@@ -29,8 +31,8 @@ def start_up(serial, *, load=20, work=100, queue=1, khz=2_000_000, scheduled=Tru
         begin(start, APP, "H:MainThread::HandleLaunchAbility(Record)##com.x"),
         end(start, APP),
         begin(slept, APP, "H:Configure"),
-        begin(slept, LOADER, "H:ReadSettings", cpu=1),
-        end(woken, LOADER, cpu=1),
+        begin(slept, loader, reading, cpu=1),
+        end(woken, loader, cpu=1),
         end(back, APP),
         begin(back, APP, "H:ReceiveVsync vsyncId:1"),
         begin(back, APP, "H:MarshRSTransactionData cmdCount:1 transactionFlag:[100,1]"),
@@ -42,12 +44,16 @@ def start_up(serial, *, load=20, work=100, queue=1, khz=2_000_000, scheduled=Tru
         replace(wakeup(start - 1, APP), flags=ftrace.HARD_INTERRUPT),
         switch(start - 1, IDLE, APP),
         switch(slept + 1, APP, IDLE),
-        switch(slept - 1, IDLE, LOADER, cpu=1),
+        switch(slept - 1, IDLE, loader, cpu=1),
         switch(woken - 1, IDLE, HOG),
-        wakeup(woken + 1, APP, by=LOADER, cpu=1),
+        wakeup(woken + 1, APP, by=loader, cpu=1),
         switch(back - 1, HOG, APP, state=PREEMPTED),
         switch(back + 2 * MS, APP, IDLE),
     ]
+    if loader != LOADER:  # another thread of its process, whose share of the work the loader's decides
+        helper = Task(202, 200, "helper")
+        scheduling += [switch(start, IDLE, helper, cpu=2), begin(start, helper, "H:Help", cpu=2)]
+        scheduling += [switch(start + 5 * MS, helper, IDLE, cpu=2), switch(woken + 2, loader, IDLE, cpu=1)]
     profile = hiperf.Recording()
     profile.comm(100, 100, "app")
     at = profile.library([100], "/system/lib64/libapp.so", 0x10000, ["main", "prepare"])
@@ -147,6 +153,7 @@ def test_the_device_and_what_cannot_be_told(load, gate, db):
     load("works", work=150, load=20.1)  # a tenth of a millisecond is within the noise
     works = gate("works")
     assert (works["lead"]["kind"], changes(works), waited_for(works)) == ("function", {"running": 50}, [])
+    assert (works["lead"]["metric"], works["lead"]["path"]) == (STARTUP, ["main", "prepare"])
 
     load("blind", load=100, scheduled=False)
     blind = gate("blind")["waits"]
@@ -157,3 +164,12 @@ def test_the_device_and_what_cannot_be_told(load, gate, db):
     assert "8 of 8 runs were loaded before waits and CPU frequency were kept; tracedock reload" in gate(
         "busy", form="text"
     )
+
+
+def test_a_server_without_a_name_and_a_long_slice(load, gate):
+    reading = "H:virtual ErrCode Settings::Read(const std::string &, int32_t, Settings::Options &)"
+    server = {"loader": Task(201, 200, "loader"), "reading": reading}
+    load("base", **server)
+    load("waits", load=100, **server)
+    assert waited_for(gate("waits")) == [("thread", "[process of loader]", "loader", reading, 80)]
+    assert "in slice H:virtual ErrCode Settings::Read(…)" in gate("waits", form="text")
