@@ -194,7 +194,8 @@ static bool is_the_metric(struct td_shift whole, enum relation relation, double 
 }
 
 static bool add_split(PGconn *db, struct td_waits *waits, const struct td_wait_runs *runs,
-                      const struct td_wait_selection *selection, struct td_error *err)
+                      const struct td_wait_selection *selection, bool is_brief,
+                      struct td_error *err)
 {
     g_autofree double *scales = td_run_values(runs), *counts = td_run_values(runs);
     for (guint i = 0; i < runs->splits->len; i++) {
@@ -209,6 +210,8 @@ static bool add_split(PGconn *db, struct td_waits *waits, const struct td_wait_r
     waits->subject = selection->subject;
     waits->name = g_string_chunk_insert(waits->texts, selection->name);
     compare_parts(waits, runs, scales);
+    if (is_brief)
+        return true;
 
     g_autoptr(GArray) rows = td_select_run_waits(db, selection, err);
     if (rows)
@@ -242,14 +245,15 @@ static bool add_device(PGconn *db, struct td_waits *waits, const struct td_wait_
                        struct td_error *err)
 {
     g_autoptr(GArray) cpus = td_select_run_cpus(db, question->runs, err);
-    g_autoptr(GArray) loads =
-        cpus ? td_select_run_loads(db, question->runs, waits->texts, err) : NULL;
-    if (!loads)
+    if (!cpus)
         return false;
     waits->clock_share = clock_share(waits, question, td_compare_cpus(waits, runs, cpus));
-    if (!is_of_all_processes(question->metric))
+    if (question->is_brief || is_of_all_processes(question->metric))
+        return true;
+    g_autoptr(GArray) loads = td_select_run_loads(db, question->runs, waits->texts, err);
+    if (loads)
         td_compare_loads(waits, runs, loads, question->metric, own_processes);
-    return true;
+    return loads != NULL;
 }
 
 bool td_explain_waits(PGconn *db, const struct td_wait_question *question, struct td_waits **waits,
@@ -269,7 +273,8 @@ bool td_explain_waits(PGconn *db, const struct td_wait_question *question, struc
     found->is_total = wants_split && plan.relation == IS_SUM;
     g_autoptr(GArray) splits = td_select_run_splits(db, &plan.selection, err);
     struct td_wait_runs runs = {question->runs, splits};
-    if (!splits || (wants_split && !add_split(db, found, &runs, &plan.selection, err)))
+    if (!splits ||
+        (wants_split && !add_split(db, found, &runs, &plan.selection, question->is_brief, err)))
         return false;
     found->process = common_process(&runs);
     found->is_the_metric =

@@ -9,6 +9,7 @@ struct td_wait_question {
     const char *metric, *unit;
     double baseline, candidate; /* its levels on these runs */
     const GArray *runs;         /* of struct td_weighted_run */
+    bool is_brief;              /* without wakers and loads, which cost most and decide no lead */
 };
 
 /* Sets `*waits`, which the caller frees: to NULL for a metric that is no time, or where there is

@@ -1,6 +1,7 @@
 -- What the gate reads of waits, CPU frequency and load.
 -- `place` is that of the run in `run_ids`, from 1.
 -- OFFSET 0 keeps each trace an index lookup, however much history there is.
+-- A gate asks many times, and planning costs more than reading, so those functions keep their plans.
 
 -- With `is_pattern`, the name may have * and ?. A defined time is split while its events last.
 CREATE OR REPLACE FUNCTION store.splits_of_trace(
@@ -51,7 +52,10 @@ RETURNS TABLE (place bigint, model text, is_rolled_up boolean, has_scheduler boo
                process text, count numeric, dur numeric, running numeric,
                runnable numeric, io numeric, blocked numeric, sleeping numeric, gpu numeric,
                not_recorded numeric)
-LANGUAGE sql STABLE SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT place, min(run.model),
            every(whole.count IS NOT NULL OR (trace.row_counts ?| '{slice,sched_slice}') IS NOT TRUE),
            bool_or(whole.count > 0),
@@ -65,31 +69,37 @@ LANGUAGE sql STABLE SET jit = off AS $$
                        WHERE trace_id = trace.trace_id AND subject = 'trace' OFFSET 0) AS whole ON true
     LEFT JOIN LATERAL store.splits_of_trace(
         trace.trace_id, run.project, wanted, wanted_name, is_pattern) AS s ON true
-    GROUP BY place
-$$;
+    GROUP BY place;
+END $$;
 
 CREATE OR REPLACE FUNCTION store.waits_of_runs(
     run_ids bigint[], wanted smallint, wanted_name text, is_pattern boolean)
 RETURNS TABLE (place bigint, waker integer, process text, thread text, slice text, origin integer,
                origin_process text, origin_thread text, origin_slice text, dur bigint)
-LANGUAGE sql STABLE SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT place, store.waker_number(c.waker), c.process, c.thread, c.slice,
            store.waker_number(c.origin), c.origin_process, c.origin_thread, c.origin_slice, c.dur
     FROM unnest(run_ids) WITH ORDINALITY AS given (run_id, place)
     JOIN store.run USING (run_id) JOIN store.run_trace part USING (run_id),
     LATERAL store.splits_of_trace(part.trace_id, run.project, wanted, wanted_name, is_pattern) AS s,
-    LATERAL store.causes_of_split(s) AS c
-$$;
+    LATERAL store.causes_of_split(s) AS c;
+END $$;
 
 CREATE OR REPLACE FUNCTION store.cpus_of_runs(run_ids bigint[])
 RETURNS TABLE (place bigint, cpu smallint, dur numeric, khz double precision)
-LANGUAGE sql STABLE SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT place, cpu, sum(dur), sum(khz * dur) / sum(dur)
     FROM unnest(run_ids) WITH ORDINALITY AS given (run_id, place)
     JOIN store.run_trace part USING (run_id),
     LATERAL (SELECT * FROM store.cpu_speed WHERE trace_id = part.trace_id OFFSET 0) AS speed
-    GROUP BY place, cpu
-$$;
+    GROUP BY place, cpu;
+END $$;
 
 -- All runs are measured alike: by the scheduler's events if any has them, or else by a profile.
 CREATE OR REPLACE FUNCTION store.loads_of_runs(run_ids bigint[])
