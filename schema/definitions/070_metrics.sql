@@ -119,6 +119,8 @@ BEGIN
         SELECT name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
         FROM store.run_trace part, LATERAL (
             SELECT * FROM store.metric WHERE trace_id = part.trace_id
+              -- One name is looked up. For more, reading all of the trace's rows is quicker.
+              AND (cardinality(names) > 1 OR cardinality(patterns) > 0 OR name = names[1])
             UNION ALL
             SELECT * FROM tracedock.metric_overflow WHERE trace_id = part.trace_id
             OFFSET 0) AS reading
