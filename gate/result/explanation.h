@@ -76,7 +76,7 @@ typedef struct td_explanation {
 } td_explanation;
 
 struct td_explanation *td_explanation_new(void);
-void td_explanation_free(void *explanation); /* which may be NULL */
+void td_explanation_free(void *item); /* an explanation, or NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_explanation, td_explanation_free)
 
 /* These append an empty one, for the caller to fill. */
