@@ -127,3 +127,22 @@ GArray *td_select_run_traces(PGconn *db, const GArray *run_ids, struct td_error 
     g_autoptr(GString) ids = td_array_of_ints(run_ids);
     return td_db_select(db, traces_sql, TD_PARAMS(ids->str), &trace_row, NULL, err);
 }
+
+static void read_mean(const struct td_row *row, void *item)
+{
+    *(double *)item = td_row_double(row, 0);
+}
+
+bool td_select_metric_mean(PGconn *db, const GArray *runs, const char *metric, double *mean,
+                           struct td_error *err)
+{
+    static const char sql[] = "SELECT coalesce(sum(value) / count(*), 'NaN')"
+                              " FROM store.metrics_of_runs($1, ARRAY[$2::text], '{}')";
+    static const struct td_row_type mean_row = {sizeof(double), read_mean};
+    g_autoptr(GString) ids = td_array_of_runs(runs);
+    g_autoptr(GArray) rows =
+        td_db_select(db, sql, TD_PARAMS(ids->str, metric), &mean_row, NULL, err);
+    if (rows)
+        *mean = g_array_index(rows, double, 0);
+    return rows != NULL;
+}

@@ -57,4 +57,8 @@ GString *td_array_of_runs(const GArray *runs);
  * the caller unrefs. */
 GArray *td_select_run_traces(PGconn *db, const GArray *run_ids, struct td_error *err);
 
+/* Over those of `runs`, of struct td_weighted_run, that have the metric; NaN if none has. */
+bool td_select_metric_mean(PGconn *db, const GArray *runs, const char *metric, double *mean,
+                           struct td_error *err);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "gate/explain/parts.h"
 #include "gate/search/growth.h"
+#include "store/costs.h"
 
 #include <math.h>
 
@@ -131,33 +132,6 @@ static struct td_amount amount_of_others(const GArray *runs, const GArray *costs
     return others;
 }
 
-struct mean {
-    double sum, count;
-};
-
-static void add_to_mean(void *context, const struct td_stored_metric *metric)
-{
-    struct mean *mean = context;
-    mean->sum += metric->value;
-    mean->count++;
-}
-
-/* Over both sides' runs; NaN if none has the metric. */
-static bool read_mean(const struct td_inquiry *inquiry, const GArray *runs, const char *metric,
-                      double *value)
-{
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int64_t));
-    for (guint i = 0; i < runs->len; i++)
-        g_array_append_vals(ids, &td_run_at(runs, i)->id, 1);
-    g_autoptr(GPtrArray) names = g_ptr_array_new(), patterns = g_ptr_array_new();
-    g_ptr_array_add(names, (void *)metric);
-    struct mean mean = {0};
-    bool ok = td_each_run_metric(inquiry->db, &(struct td_metric_query){ids, names, patterns},
-                                 add_to_mean, &mean, inquiry->err);
-    *value = mean.count > 0 ? mean.sum / mean.count : NAN;
-    return ok;
-}
-
 /* Cycles in a ns, by the process's CPU time or else by how often it was sampled. NaN if unknown. */
 static bool find_rate(const struct td_inquiry *inquiry, const struct td_question *question,
                       struct stretch stretch, double *rate)
@@ -169,7 +143,7 @@ static bool find_rate(const struct td_inquiry *inquiry, const struct td_question
     }
     g_autofree char *own = g_strconcat("cpu_time/", stretch.rows->process, NULL);
     const char *metric = g_str_has_prefix(question->metric, "cpu_time/") ? question->metric : own;
-    if (!read_mean(inquiry, question->runs, metric, &cpu_time))
+    if (!td_select_metric_mean(inquiry->db, question->runs, metric, &cpu_time, inquiry->err))
         return false;
     *rate = cpu_time > 0 ? cycles / cpu_time : cycles / sampled_ns;
     return true;
@@ -187,7 +161,8 @@ static bool convert_change(const struct td_inquiry *inquiry, const struct td_que
                         !g_str_equal(td_unit_of_event(stretch.rows->canonical_name), "ns");
     if ((is_in_cycles && !find_rate(inquiry, question, stretch, &rate)) ||
         (subject->count_metric &&
-         !read_mean(inquiry, question->runs, subject->count_metric, &count)))
+         !td_select_metric_mean(inquiry->db, question->runs, subject->count_metric, &count,
+                                inquiry->err)))
         return false;
     double each = rate * (question->candidate - question->baseline);
     *change = fmin(fmax(gain, each * fmax(count * subject->tail, 1)), each * fmax(count, 1));
