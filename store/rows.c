@@ -1,9 +1,11 @@
 #include "store/rows.h"
 
+#include "store/memo.h"
+
 GArray *td_db_select(PGconn *db, const char *sql, int count, const char *const *params,
                      const struct td_row_type *type, GStringChunk *texts, struct td_error *err)
 {
-    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
+    g_autoptr(PGresult) result = td_memo_query(db, sql, count, params, err);
     if (!result)
         return NULL;
     GArray *items = g_array_new(false, true, (guint)type->size);

@@ -4,6 +4,7 @@
 #include "gate/explain/parts.h"
 #include "gate/explain/subject.h"
 #include "gate/explain/waits.h"
+#include "store/memo.h"
 
 /* A slow device fails hundreds of metrics, and each question reads all runs. */
 enum {
@@ -99,6 +100,8 @@ static bool merge(struct td_explanation *best, struct td_explanation *other)
 struct td_explanation *td_answer(const struct td_inquiry *inquiry, const GPtrArray *questions,
                                  guint *chosen)
 {
+    /* The questions mostly have the same runs, and so ask much the same. */
+    g_autoptr(td_memo) memo G_GNUC_UNUSED = td_memo_new(inquiry->db);
     g_auto(td_profile_cache) cache = {0};
     g_autoptr(td_explanation) best = NULL;
     guint asked[2] = {0}, best_waits = 0; /* the question that its waits answer */
