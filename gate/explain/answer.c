@@ -124,7 +124,8 @@ struct td_explanation *td_answer(const struct td_inquiry *inquiry, const GPtrArr
             best_waits = other_waits;
     }
     /* Only the waits that are shown are read in full. */
-    if (best->waits_metric && !read_waits(inquiry, questions->pdata[best_waits], false, best))
+    if (best && best->waits_metric &&
+        !read_waits(inquiry, questions->pdata[best_waits], false, best))
         return NULL;
     const struct td_question *question = questions->pdata[*chosen];
     return td_add_parts(inquiry, question->runs, best) ? g_steal_pointer(&best) : NULL;
