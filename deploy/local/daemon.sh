@@ -3,6 +3,8 @@
 # NAME.log in the state directory.
 : "${state:?}"
 
+CACHE=${XDG_CACHE_HOME:-${HOME:-$state}/.cache}/tracedock
+
 # Prints a process's start time, which tells it from a later one with the same id. Fails for zombies.
 process_start_time() {
     local stat fields
@@ -43,6 +45,8 @@ daemon_wait() {
     shift
     until "$@"; do
         if ! daemon_running "$name" || ((SECONDS > deadline)); then
+            # Kafka's shutdown pushes the cause out of the last lines.
+            grep -m 3 -A 5 -E ' (ERROR|FATAL)|^Caused by' "$state/$name.log" >&2 || true
             tail -n 20 "$state/$name.log" >&2
             die "$name did not start; its log is $state/$name.log"
         fi
@@ -68,11 +72,16 @@ port_of() { cat "$state/$1.port"; }
 
 address_of() { echo "127.0.0.1:$(port_of "$1")"; }
 
+# A stack's port is free while its service is stopped, and until a broker has joined its cluster.
+# So each port has a link to the stack that chose it last.
+port_is_claimed() { grep -qsx "$1" "$state"/*.port "$CACHE/ports/$1"/*.port; }
+
 # Keeps the service's last port if it is still free, so that clients reconnect after a restart.
 # New ports lie below the ephemeral range, where no outgoing connection can take them.
 choose_port() {
     local port
     [[ ! -f $state/$1.port ]] || port_in_use "$(port_of "$1")" || return 0
-    while port=$((20000 + RANDOM % 12000)); port_in_use "$port" || grep -qsx "$port" "$state"/*.port; do :; done
+    while port=$((20000 + RANDOM % 12000)); port_in_use "$port" || port_is_claimed "$port"; do :; done
     echo "$port" >"$state/$1.port"
+    { mkdir -p "$CACHE/ports" && ln -sfn "$state" "$CACHE/ports/$port"; } 2>/dev/null || true # HOME may be read-only
 }

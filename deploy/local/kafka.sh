@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # The local stack's Apache Kafka, run from its Maven artifacts: one KRaft node in STATE/kafka, or
 # three in STATE/kafka-1 to kafka-3. Each is both broker and controller, so any two make a quorum.
-: "${state:?}" "${here:?}"
+: "${state:?}" "${here:?}" "${CACHE:?}"
 
 # A small heap and the quick compiler only, since several stacks may share a small machine.
 read -ra KAFKA_JAVA_OPTIONS <<<"${TRACEDOCK_KAFKA_JAVA_OPTIONS:--Xmx512m -Xms64m -XX:+UseSerialGC -XX:TieredStopAtLevel=1}"
 
 # The jars are cached once per user, under a name that changes with the list of artifacts.
-KAFKA_JARS=${XDG_CACHE_HOME:-${HOME:-$state}/.cache}/tracedock/kafka-$(sha256sum <"$here/kafka-pom.xml" | cut -c 1-12)
+KAFKA_JARS=$CACHE/kafka-$(sha256sum <"$here/kafka-pom.xml" | cut -c 1-12)
 
 kafka_fetch() {
     local partial
