@@ -30,3 +30,17 @@ void td_json_add_text_or_null(cJSON *json, const char *name, const char *text)
 {
     cJSON_AddItemToObject(json, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
+
+void td_json_add_texts(cJSON *json, const char *name, const GPtrArray *texts)
+{
+    cJSON *array = cJSON_AddArrayToObject(json, name);
+    for (guint i = 0; i < texts->len; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateString(texts->pdata[i]));
+}
+
+void td_json_add_ids(cJSON *json, const char *name, const int64_t *ids, size_t count)
+{
+    cJSON *array = cJSON_AddArrayToObject(json, name);
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateNumber((double)ids[i]));
+}

@@ -20,6 +20,10 @@ cJSON *td_json_append_object(cJSON *array);
 void td_json_add_text_if_any(cJSON *json, const char *name, const char *text);
 void td_json_add_text_or_null(cJSON *json, const char *name, const char *text);
 
+/* These add an array. */
+void td_json_add_texts(cJSON *json, const char *name, const GPtrArray *texts);
+void td_json_add_ids(cJSON *json, const char *name, const int64_t *ids, size_t count);
+
 /* {code, message} */
 cJSON *td_error_json(const struct td_error *error);
 

@@ -25,11 +25,9 @@ static const char runs_sql[] =
                   " WHERE project = $1 AND build = ANY ($2) AND coalesce(scenario, '') = $3"
                   " AND coalesce(model, '') = $4";
 
-/* The patterns are rewritten for LIKE: its own wildcards are escaped, then * and ? become them. */
 static const char metrics_sql[] =
     "SELECT run_id, name, unit, direction, value FROM store.metrics_of_runs($1, $2,"
-    " ARRAY(SELECT translate(regexp_replace(pattern, '[\\\\%_]', '\\\\\\&', 'g'), '*?', '%_')"
-    "  FROM unnest($3::text[]) AS pattern))";
+    " ARRAY(SELECT store.like_pattern(pattern) FROM unnest($3::text[]) AS pattern))";
 
 static const char decoders_sql[] =
     "SELECT DISTINCT decoder_version FROM store.run_trace JOIN store.trace USING (trace_id)"

@@ -31,12 +31,11 @@ static void add_values(cJSON *submission, const GArray *values)
     for (guint i = 0; i < values->len; i++) {
         const struct td_result *value = &g_array_index(values, struct td_result, i);
         char number[G_ASCII_DTOSTR_BUF_SIZE]; /* cJSON would drop the last digits of some */
-        cJSON *item = cJSON_CreateObject();
+        cJSON *item = td_json_append_object(list);
         cJSON_AddStringToObject(item, "name", value->name);
         cJSON_AddRawToObject(item, "value", g_ascii_dtostr(number, sizeof number, value->value));
         cJSON_AddStringToObject(item, "unit", value->unit);
         cJSON_AddStringToObject(item, "direction", value->direction);
-        cJSON_AddItemToArray(list, item);
     }
 }
 

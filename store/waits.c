@@ -18,14 +18,6 @@ const char *td_waker_kind_name(enum td_waker_kind kind)
     return names[kind];
 }
 
-static GString *ids_of(const GArray *runs)
-{
-    GString *ids = td_array_new();
-    for (guint i = 0; i < runs->len; i++)
-        td_array_add_int(ids, g_array_index(runs, struct td_weighted_run, i).id);
-    return ids;
-}
-
 static guint run_of(const struct td_row *row)
 {
     return (guint)td_row_int(row, 0) - 1;
@@ -34,7 +26,7 @@ static guint run_of(const struct td_row *row)
 static GArray *select_of_subject(PGconn *db, const char *sql, const struct td_row_type *type,
                                  const struct td_wait_selection *selection, struct td_error *err)
 {
-    g_autoptr(GString) ids = ids_of(selection->runs);
+    g_autoptr(GString) ids = td_array_of_runs(selection->runs);
     g_autofree char *subject = g_strdup_printf("%d", selection->subject);
     const char *is_pattern = selection->is_pattern ? "true" : "false";
     return td_db_select(db, sql, TD_PARAMS(ids->str, subject, selection->name, is_pattern), type,
@@ -92,7 +84,7 @@ static void read_cpu(const struct td_row *row, void *item)
 GArray *td_select_run_cpus(PGconn *db, const GArray *runs, struct td_error *err)
 {
     static const struct td_row_type type = {sizeof(struct td_run_cpu), read_cpu};
-    g_autoptr(GString) ids = ids_of(runs);
+    g_autoptr(GString) ids = td_array_of_runs(runs);
     return td_db_select(db, cpus_sql, TD_PARAMS(ids->str), &type, NULL, err);
 }
 
@@ -106,6 +98,6 @@ GArray *td_select_run_loads(PGconn *db, const GArray *runs, GStringChunk *texts,
                             struct td_error *err)
 {
     static const struct td_row_type type = {sizeof(struct td_run_load), read_load};
-    g_autoptr(GString) ids = ids_of(runs);
+    g_autoptr(GString) ids = td_array_of_runs(runs);
     return td_db_select(db, loads_sql, TD_PARAMS(ids->str), &type, texts, err);
 }

@@ -164,8 +164,7 @@ static void print_tried_json(const char *name, const struct td_tried_value *trie
         cJSON_AddNumberToObject(json, "value", tried->value);
         cJSON_AddStringToObject(json, "unit", tried->unit);
     }
-    if (tried->error)
-        cJSON_AddStringToObject(json, "error", tried->error);
+    td_json_add_text_if_any(json, "error", tried->error);
     td_print_json(json);
 }
 

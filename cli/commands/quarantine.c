@@ -3,18 +3,13 @@
 #include "cli/actions.h"
 #include "cli/output.h"
 
-static cJSON *text_or_null(const char *text)
-{
-    return text ? cJSON_CreateString(text) : cJSON_CreateNull();
-}
-
 static void print_json(const struct td_quarantine *quarantine)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "device", quarantine->device);
     cJSON_AddStringToObject(json, "since", quarantine->since.iso);
-    cJSON_AddItemToObject(json, "until", text_or_null(quarantine->until.iso));
-    cJSON_AddItemToObject(json, "reason", text_or_null(quarantine->reason));
+    td_json_add_text_or_null(json, "until", quarantine->until.iso);
+    td_json_add_text_or_null(json, "reason", quarantine->reason);
     td_print_json(json);
 }
 

@@ -2,6 +2,8 @@
  * that forks from the branch tells of a force push. */
 #include "gate/ancestry/branch.h"
 
+#include "base/heap.h"
+
 struct member {
     int64_t arrival; /* 0 if the commit has never been on the branch */
     bool is_stored, is_dropped;
@@ -55,7 +57,7 @@ static int last_to_arrive_first(const void *a, const void *b, void *context)
     const struct member *members = context;
     int64_t first = members[(*(const struct td_commit *const *)a)->place].arrival;
     int64_t second = members[(*(const struct td_commit *const *)b)->place].arrival;
-    return (first < second) - (first > second);
+    return TD_COMPARE(second, first);
 }
 
 /* The members that no other descends from, the last to arrive first. */

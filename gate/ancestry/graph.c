@@ -1,6 +1,8 @@
 /* Nothing here recurses: a history can be a million commits deep. */
 #include "gate/ancestry/graph.h"
 
+#include "base/heap.h"
+
 void td_graph_free(struct td_commit_graph *graph)
 {
     g_hash_table_unref(graph->by_hash);
@@ -43,7 +45,7 @@ void td_graph_set_parents(struct td_commit_graph *graph, struct td_commit *commi
 static int by_place(const void *a, const void *b)
 {
     const struct td_stored_commit *first = a, *second = b;
-    return (first->place > second->place) - (first->place < second->place);
+    return TD_COMPARE(first->place, second->place);
 }
 
 struct td_commit_graph *td_graph_read(PGconn *db, const char *project, struct td_error *err)

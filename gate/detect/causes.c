@@ -1,5 +1,6 @@
 #include "gate/detect/causes.h"
 
+#include "base/heap.h"
 #include "gate/detect/history.h"
 #include "gate/explain/answer.h"
 #include "gate/search/growth.h"
@@ -107,7 +108,7 @@ static int worst_first(const void *a, const void *b)
     const struct td_question *const *first = a, *const *second = b;
     double first_size = fabs((*first)->candidate / (*first)->baseline - 1);
     double second_size = fabs((*second)->candidate / (*second)->baseline - 1);
-    return (first_size < second_size) - (first_size > second_size);
+    return TD_COMPARE(second_size, first_size);
 }
 
 static GPtrArray *questions_of(struct td_measurements *searched, const GArray *found, size_t group)
@@ -135,7 +136,7 @@ static GPtrArray *questions_of(struct td_measurements *searched, const GArray *f
 static int latest_first(const void *a, const void *b)
 {
     const struct td_change_point *first = a, *second = b;
-    return (first->index < second->index) - (first->index > second->index);
+    return TD_COMPARE(second->index, first->index);
 }
 
 void td_explain_changes(PGconn *db, struct td_measurements *searched, const GArray *found,

@@ -1,5 +1,6 @@
 #include "gate/detect/devices.h"
 
+#include "base/heap.h"
 #include "gate/detect/samples.h"
 #include "gate/stats/student.h"
 
@@ -147,7 +148,7 @@ static gboolean add_rank(void *name, void *value, void *ranks)
 static int slowest_first(const void *a, const void *b)
 {
     const struct rank *first = a, *second = b;
-    return (first->slower < second->slower) - (first->slower > second->slower);
+    return TD_COMPARE(second->slower, first->slower);
 }
 
 struct ranking {

@@ -3,6 +3,7 @@
  * Excursions are marked before that, and what wandering noise explains is dropped afterwards. */
 #include "gate/detect/steps.h"
 
+#include "base/heap.h"
 #include "gate/detect/excursions.h"
 #include "gate/detect/wander.h"
 
@@ -141,7 +142,7 @@ static int compare_places(const void *a, const void *b, G_GNUC_UNUSED void *unus
     const struct place *first = a, *second = b;
     if (first->chance != second->chance)
         return first->chance < second->chance ? -1 : 1;
-    return (first > second) - (first < second);
+    return TD_COMPARE(first, second);
 }
 
 static void test_place(struct search *search, size_t at)

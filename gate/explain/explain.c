@@ -145,7 +145,7 @@ static struct td_amount means_of(const struct td_finding *finding, const GArray 
 static bool has_clearly_worsened(const struct td_finding *finding,
                                  const struct td_comparison *model)
 {
-    return model->is_tested && td_worsening(finding, model) > model->half_width &&
+    return td_is_clearly_worse(finding, model) &&
            td_relative_worsening(finding, model) > LEAST_GROWTH;
 }
 
@@ -179,9 +179,9 @@ static void add_finding(GPtrArray *regressions, const struct td_finding *finding
                        deciding || finding->all.verdict != TD_REGRESSION);
         return;
     }
-    for (guint i = 0; i < finding->models->len; i++)
-        if (td_finding_model(finding, i)->model == finding->worst.model)
-            add_regression(regressions, finding, td_finding_model(finding, i), true);
+    const struct td_comparison *worst = td_finding_model_named(finding, finding->worst.model);
+    if (worst)
+        add_regression(regressions, finding, worst, true);
 }
 
 /* An array of struct regression for each scenario. Both are in order, the worst first. */

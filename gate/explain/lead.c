@@ -1,5 +1,6 @@
 #include "gate/explain/lead.h"
 
+#include "base/heap.h"
 #include "gate/explain/parts.h"
 #include "gate/explain/scope.h"
 #include "gate/search/lines.h"
@@ -135,7 +136,7 @@ static bool add_lead(const struct search *search, const struct td_suspect *suspe
 static int largest_first(const void *a, const void *b)
 {
     const struct td_cost_change *first = a, *second = b;
-    return (first->candidate < second->candidate) - (first->candidate > second->candidate);
+    return TD_COMPARE(second->candidate, first->candidate);
 }
 
 static void add_renames(const struct search *search)

@@ -1,5 +1,6 @@
 #include "gate/explain/parts.h"
 
+#include "base/heap.h"
 #include "export/calls.h"
 #include "gate/search/growth.h"
 
@@ -77,7 +78,7 @@ static int largest_first(const void *a, const void *b)
 {
     double first = fabs(((const struct td_cost_change *)a)->change);
     double second = fabs(((const struct td_cost_change *)b)->change);
-    return (first < second) - (first > second);
+    return TD_COMPARE(second, first);
 }
 
 static void group_into_causes(struct td_explanation *explanation, const GArray *parts)

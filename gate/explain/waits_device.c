@@ -1,5 +1,7 @@
 #include "gate/explain/waits_device.h"
 
+#include "base/heap.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -62,7 +64,7 @@ static int by_size(const void *a, const void *b)
 {
     double first = fabs(((const struct td_load_shift *)a)->cpu_time.change);
     double second = fabs(((const struct td_load_shift *)b)->cpu_time.change);
-    return (first < second) - (first > second);
+    return TD_COMPARE(second, first);
 }
 
 /* A longer recording gives steady work more time, and fixed work a lower rate. So a process's load

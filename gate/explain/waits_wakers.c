@@ -2,6 +2,7 @@
  * pool. A thread, a slice or an origin is named only if it has half of that growth by itself. */
 #include "gate/explain/waits_wakers.h"
 
+#include "base/heap.h"
 #include "gate/search/growth.h"
 
 #include <math.h>
@@ -193,7 +194,7 @@ static void follow_stand_ins(const struct search *search, GArray *rows)
 static int by_growth(const void *a, const void *b)
 {
     const struct td_waited_for *first = a, *second = b;
-    return (first->time.change < second->time.change) - (first->time.change > second->time.change);
+    return TD_COMPARE(second->time.change, first->time.change);
 }
 
 void td_find_waited_for(struct td_waits *waits, const struct td_wait_runs *runs, GArray *rows,

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-static const struct td_comparison *model_named(const struct td_finding *finding, const char *name)
+const struct td_comparison *td_finding_model_named(const struct td_finding *finding,
+                                                   const char *name)
 {
     for (guint i = 0; i < finding->models->len; i++)
         if (td_finding_model(finding, i)->model == name)
@@ -22,8 +23,7 @@ static bool has_regressed(G_GNUC_UNUSED const struct td_finding *finding,
     return comparison->is_tested && comparison->verdict == TD_REGRESSION;
 }
 
-static bool is_clearly_worse(const struct td_finding *finding,
-                             const struct td_comparison *comparison)
+bool td_is_clearly_worse(const struct td_finding *finding, const struct td_comparison *comparison)
 {
     return comparison->is_tested && td_worsening(finding, comparison) > comparison->half_width;
 }
@@ -57,7 +57,7 @@ void td_finding_find_deciding_model(struct td_finding *finding)
     if (finding->verdict != TD_REGRESSION && finding->verdict != TD_ACCEPTED)
         return;
     if (finding->is_past_budget && finding->models->len > 1)
-        finding->deciding_model = model_named(finding, finding->worst.model);
+        finding->deciding_model = td_finding_model_named(finding, finding->worst.model);
     else
         finding->deciding_model = model_apart(finding, has_regressed);
 }
@@ -68,13 +68,13 @@ void td_finding_name_tolerance(struct td_finding *finding)
     if (finding->verdict != TD_PASS || !finding->all.is_tested ||
         rule->direction == TD_NO_DIRECTION)
         return;
-    const struct td_comparison *model = model_apart(finding, is_clearly_worse);
+    const struct td_comparison *model = model_apart(finding, td_is_clearly_worse);
     const struct td_comparison *worse = model ? model : &finding->all;
     double from = td_finding_value(finding, worse->difference.baseline);
     double size =
         td_finding_sign(finding) * (td_finding_value(finding, worse->difference.candidate) - from);
     double relative_floor = rule->floor * fabs(from);
-    bool is_clear = is_clearly_worse(finding, worse);
+    bool is_clear = td_is_clearly_worse(finding, worse);
     const char *key = NULL;
     g_autofree char *why = NULL;
     /* Even if it may be noise, a change that looks large needs its reason. */

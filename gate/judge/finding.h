@@ -117,6 +117,13 @@ void td_finding_doubt_devices(struct td_finding *finding);
 bool td_finding_check_budget(struct td_finding *finding, const struct td_policy *policy);
 void td_finding_check_newcomer(struct td_finding *finding, const struct td_policy *policy);
 
+/* NULL if the sides do not share that model. Equal names have one address. */
+const struct td_comparison *td_finding_model_named(const struct td_finding *finding,
+                                                   const char *name);
+
+/* Beyond its noise, whatever the floors. */
+bool td_is_clearly_worse(const struct td_finding *finding, const struct td_comparison *comparison);
+
 /* Makes it a regression, and names the worst model that regressed, of which there must be one. */
 void td_finding_blame_model(struct td_finding *finding);
 

@@ -1,5 +1,7 @@
 #include "gate/judge/judge.h"
 
+#include "base/heap.h"
+
 #include <math.h>
 
 struct scenario {
@@ -236,11 +238,10 @@ static int worst_first(const void *a, const void *b)
     if (first->verdict != second->verdict)
         return places[first->verdict] - places[second->verdict];
     if (first->verdict == TD_NEW)
-        return (first->worst.median < second->worst.median) -
-               (first->worst.median > second->worst.median);
+        return TD_COMPARE(second->worst.median, first->worst.median);
     double first_size = size_of_change(first);
     double second_size = size_of_change(second);
-    return (first_size < second_size) - (first_size > second_size);
+    return TD_COMPARE(second_size, first_size);
 }
 
 struct td_judgement *td_judge(const struct td_measurements *measurements,

@@ -1,4 +1,5 @@
 /* From a series to an estimate per model. */
+#include "base/heap.h"
 #include "gate/judge/finding.h"
 
 #include <math.h>
@@ -11,7 +12,7 @@ static int by_model_role_build(const void *a, const void *b)
         return strcmp(first->model, second->model);
     if (first->role != second->role)
         return first->role < second->role ? -1 : 1;
-    return (first->build_index > second->build_index) - (first->build_index < second->build_index);
+    return TD_COMPARE(first->build_index, second->build_index);
 }
 
 static double median_of(const struct td_point *points, size_t count, enum td_role role)

@@ -1,5 +1,6 @@
 #include "gate/read/baselines.h"
 
+#include "base/heap.h"
 #include "gate/read/incomplete.h"
 
 enum {
@@ -317,7 +318,7 @@ static int oldest_first(const void *a, const void *b, void *lineage)
         return order;
     if (first->stored.run_at != second->stored.run_at)
         return first->stored.run_at < second->stored.run_at ? -1 : 1;
-    return (first->stored.id > second->stored.id) - (first->stored.id < second->stored.id);
+    return TD_COMPARE(first->stored.id, second->stored.id);
 }
 
 GArray *td_choose_runs(const struct td_reading *reading, struct td_error *err)

@@ -1,5 +1,7 @@
 #include "gate/read/incomplete.h"
 
+#include "base/heap.h"
+
 #include <inttypes.h>
 
 /* A split recording in fewer files than its peers' is whole if it lasts this share of theirs. */
@@ -11,7 +13,7 @@ static int compare_extents(const void *left, const void *right)
     const struct td_run_extent *a = left, *b = right;
     if (a->traces != b->traces)
         return a->traces > b->traces ? -1 : 1;
-    return (a->duration > b->duration) - (a->duration < b->duration);
+    return TD_COMPARE(a->duration, b->duration);
 }
 
 struct td_run_extent td_whole_extent(const GPtrArray *builds, guint sides)

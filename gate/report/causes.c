@@ -217,10 +217,7 @@ static const char *say_typical(GPtrArray *pool, const struct td_explanation *exp
                                enum td_role side)
 {
     const struct td_typical_run *typical = &explanation->typical[side];
-    const char *ids = "";
-    for (guint i = 0; i < typical->trace_ids->len; i++)
-        ids = td_say(pool, "%s%s%" PRId64, ids, i > 0 ? ", " : "",
-                     g_array_index(typical->trace_ids, int64_t, i));
+    const char *ids = td_say_ids(pool, typical->trace_ids);
     return td_say(pool, "Typical trace of the %s: %s%s%s", td_side_name(side), ids,
                   td_say_after(pool, " on ", typical->run.model),
                   td_say_after(pool, ", device ", typical->run.device));

@@ -5,10 +5,8 @@
 static void fill_typical_run(cJSON *json, const struct td_typical_run *typical)
 {
     td_fill_run_json(json, &typical->run);
-    cJSON *ids = cJSON_AddArrayToObject(json, "trace_ids");
-    for (guint i = 0; i < typical->trace_ids->len; i++)
-        cJSON_AddItemToArray(
-            ids, cJSON_CreateNumber((double)g_array_index(typical->trace_ids, int64_t, i)));
+    td_json_add_ids(json, "trace_ids", (const int64_t *)typical->trace_ids->data,
+                    typical->trace_ids->len);
     cJSON_AddNumberToObject(json, "value", typical->value);
 }
 
@@ -40,9 +38,7 @@ static void fill_cause(cJSON *json, const struct td_cause *cause)
 
 static void add_function(cJSON *json, const struct td_lead *lead)
 {
-    cJSON *path = cJSON_AddArrayToObject(json, "path");
-    for (guint i = 0; i < lead->path->len; i++)
-        cJSON_AddItemToArray(path, cJSON_CreateString(lead->path->pdata[i]));
+    td_json_add_texts(json, "path", lead->path);
     td_json_add_text_or_null(json, "source_file", lead->source_file);
     cJSON_AddNumberToObject(json, "line", lead->line ? (double)lead->line : NAN);
     cJSON_AddBoolToObject(json, "with_callees", lead->with_callees);

@@ -6,25 +6,11 @@
 
 #include <inttypes.h>
 
-static void add_texts(cJSON *json, const char *name, const GPtrArray *texts)
-{
-    cJSON *array = cJSON_AddArrayToObject(json, name);
-    for (guint i = 0; i < texts->len; i++)
-        cJSON_AddItemToArray(array, cJSON_CreateString(texts->pdata[i]));
-}
-
 static void add_values(cJSON *json, const char *name, struct td_group group)
 {
     cJSON *array = cJSON_AddArrayToObject(json, name);
     for (size_t i = 0; i < group.count; i++)
         cJSON_AddItemToArray(array, cJSON_CreateNumber(group.values[i]));
-}
-
-static void add_ids(cJSON *json, const char *name, const int64_t *ids, size_t count)
-{
-    cJSON *array = cJSON_AddArrayToObject(json, name);
-    for (size_t i = 0; i < count; i++)
-        cJSON_AddItemToArray(array, cJSON_CreateNumber((double)ids[i]));
 }
 
 static void add_change(cJSON *json, const char *name, struct td_change change)
@@ -56,10 +42,10 @@ static void fill_model(cJSON *json, const struct td_model_result *model)
     add_figures(json, &model->figures);
     add_values(json, "baseline_values", model->sides[TD_ROLE_BASELINE]);
     add_values(json, "candidate_values", model->sides[TD_ROLE_CANDIDATE]);
-    add_ids(json, "baseline_run_ids", model->run_ids[TD_ROLE_BASELINE],
-            model->sides[TD_ROLE_BASELINE].count);
-    add_ids(json, "candidate_run_ids", model->run_ids[TD_ROLE_CANDIDATE],
-            model->sides[TD_ROLE_CANDIDATE].count);
+    td_json_add_ids(json, "baseline_run_ids", model->run_ids[TD_ROLE_BASELINE],
+                    model->sides[TD_ROLE_BASELINE].count);
+    td_json_add_ids(json, "candidate_run_ids", model->run_ids[TD_ROLE_CANDIDATE],
+                    model->sides[TD_ROLE_CANDIDATE].count);
 }
 
 static void add_grounds(cJSON *json, const struct td_metric_result *metric)
@@ -98,7 +84,7 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
 
 static void fill_side(cJSON *json, const struct td_side_summary *side)
 {
-    add_texts(json, "builds", side->builds);
+    td_json_add_texts(json, "builds", side->builds);
     cJSON_AddNumberToObject(json, "runs", (double)side->runs);
 }
 
@@ -107,7 +93,7 @@ static void fill_baseline(cJSON *json, const struct td_baseline_choice *choice)
     cJSON_AddStringToObject(json, "scenario", choice->scenario);
     cJSON_AddStringToObject(json, "model", choice->model);
     td_json_add_text_if_any(json, "metric", choice->metric);
-    add_texts(json, "builds", choice->builds);
+    td_json_add_texts(json, "builds", choice->builds);
     cJSON_AddStringToObject(json, "basis", td_basis_name(choice->basis));
     cJSON_AddStringToObject(json, "reason", choice->reason);
     if (choice->unmeasured_commits >= 0)
@@ -134,8 +120,8 @@ static void add_runs(cJSON *json, const struct td_gate_result *result)
         cJSON *item = td_json_append_object(array);
         td_fill_run_json(item, &listed->run);
         if (listed->trace_ids)
-            add_ids(item, "trace_ids", (const int64_t *)listed->trace_ids->data,
-                    listed->trace_ids->len);
+            td_json_add_ids(item, "trace_ids", (const int64_t *)listed->trace_ids->data,
+                            listed->trace_ids->len);
     }
 }
 
@@ -173,7 +159,7 @@ cJSON *td_result_head_json(const struct td_gate_result *result)
     for (guint i = 0; i < result->baselines->len; i++)
         fill_baseline(td_json_append_object(baselines), result->baselines->pdata[i]);
     cJSON_AddNumberToObject(json, "false_alarm_percent", result->false_alarm_percent);
-    add_texts(json, "warnings", result->warnings);
+    td_json_add_texts(json, "warnings", result->warnings);
     add_runs(json, result);
     cJSON *left_out = cJSON_AddArrayToObject(json, "left_out");
     for (guint i = 0; i < result->left_out->len; i++)

@@ -1,5 +1,6 @@
 /* A metric's runs as dots. Each model has its own axis, since models differ more than builds do.
  * A run that is off the axis is a ring at its edge, and is named below. plot.js does the rest. */
+#include "base/heap.h"
 #include "gate/report/anchors.h"
 #include "gate/report/axis.h"
 #include "gate/report/formats.h"
@@ -66,7 +67,7 @@ static void append_line(const struct plot *plot, const char *kind, double x)
 static int lowest_first(const void *a, const void *b)
 {
     const struct dot *first = a, *second = b;
-    return (first->value > second->value) - (first->value < second->value);
+    return TD_COMPARE(first->value, second->value);
 }
 
 /* Of struct dot, in the order in which the arrow keys visit them. */
@@ -118,7 +119,7 @@ static void append_side(const struct plot *plot, const GArray *dots, enum td_rol
 static int farthest_first(const void *a, const void *b)
 {
     const struct dot *first = a, *second = b;
-    return (first->distance < second->distance) - (first->distance > second->distance);
+    return TD_COMPARE(second->distance, first->distance);
 }
 
 static GArray *outliers_of(const GArray *dots)

@@ -54,15 +54,6 @@ void td_outline_add_baselines(struct td_outline *outline, const GPtrArray *choic
         add_baseline(outline->pool, cells, choices->pdata[i]);
 }
 
-static const char *say_traces(GPtrArray *pool, const GArray *trace_ids)
-{
-    g_autoptr(GString) ids = g_string_new(NULL);
-    for (guint i = 0; trace_ids && i < trace_ids->len; i++)
-        g_string_append_printf(ids, "%s%" PRId64, i > 0 ? ", " : "",
-                               g_array_index(trace_ids, int64_t, i));
-    return td_say(pool, "%s", ids->str);
-}
-
 /* The page's script shows a row beside its dot, with any link that it holds. */
 void td_outline_add_runs(struct td_outline *outline, const struct td_gate_result *result)
 {
@@ -82,7 +73,7 @@ void td_outline_add_runs(struct td_outline *outline, const struct td_gate_result
                      TD_ROW(td_say(pool, "%" PRId64, run->id), td_say_quoted(pool, run->build),
                             td_say_quoted(pool, run->scenario), td_say_quoted(pool, run->model),
                             td_say_quoted(pool, run->device), td_say_quoted(pool, run->label),
-                            say_traces(pool, listed->trace_ids)));
+                            td_say_ids(pool, listed->trace_ids)));
         td_outline_anchor_row(outline, td_run_anchor(pool, run->id));
     }
     td_outline_end_fold(outline);

@@ -1,5 +1,6 @@
 /* What a pass is worth. Shares and amounts rank the metrics differently, so no sentence mixes them:
  * the largest share is often that of a tiny metric, which its absolute floor holds. */
+#include "base/heap.h"
 #include "gate/report/lead.h"
 #include "gate/report/passages.h"
 
@@ -25,7 +26,7 @@ static int by_share(const void *a, const void *b)
 {
     double first = share_of(*(struct td_metric_result *const *)a);
     double second = share_of(*(struct td_metric_result *const *)b);
-    return (first > second) - (first < second);
+    return TD_COMPARE(first, second);
 }
 
 /* Signed as a worsening of the metric is, unless that differs among them. */

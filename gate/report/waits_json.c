@@ -76,8 +76,6 @@ cJSON *td_waits_json(const struct td_waits *waits)
         fill_shift(item, load->cpu_time);
     }
 
-    list = cJSON_AddArrayToObject(json, "notes");
-    for (guint i = 0; i < waits->notes->len; i++)
-        cJSON_AddItemToArray(list, cJSON_CreateString(waits->notes->pdata[i]));
+    td_json_add_texts(json, "notes", waits->notes);
     return json;
 }

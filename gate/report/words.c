@@ -1,7 +1,9 @@
 #include "gate/report/words.h"
 
+#include "base/heap.h"
 #include "gate/measurements/units.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -75,6 +77,15 @@ const char *td_say_after(GPtrArray *pool, const char *prefix, const char *text)
 {
     const char *quoted = td_say_quoted(pool, text);
     return *quoted ? td_say(pool, "%s%s", prefix, quoted) : "";
+}
+
+const char *td_say_ids(GPtrArray *pool, const GArray *numbers)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint i = 0; numbers && i < numbers->len; i++)
+        g_string_append_printf(ids, "%s%" PRId64, i > 0 ? ", " : "",
+                               g_array_index(numbers, int64_t, i));
+    return td_say(pool, "%s", ids->str);
 }
 
 const char *td_say_link(GPtrArray *pool, const char *address, const char *phrase)
@@ -165,7 +176,7 @@ static int by_size_of_change(const void *a, const void *b)
     /* A change from zero has no share, and comes first. */
     double first_size = fmin(fabs((*first)->figures.change.percent), INFINITY);
     double second_size = fmin(fabs((*second)->figures.change.percent), INFINITY);
-    return (first_size < second_size) - (first_size > second_size);
+    return TD_COMPARE(second_size, first_size);
 }
 
 /* The changes that the metric's deciding figures leave out, or average. */

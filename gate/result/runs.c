@@ -1,9 +1,11 @@
 #include "gate/result/runs.h"
 
+#include "base/heap.h"
+
 static int by_id(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
     int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
+    return TD_COMPARE(first, second);
 }
 
 static void free_run(void *item)

@@ -2,6 +2,8 @@
  * lined up like two versions of a text: in order, and so that their costs agree best. */
 #include "gate/search/lines.h"
 
+#include "base/heap.h"
+
 #include <math.h>
 
 #define KEPT_PLACE 1.2 /* favours lines whose distance from the first is the same on both sides */
@@ -9,7 +11,7 @@
 static int in_source_order(const void *a, const void *b)
 {
     const struct td_line_cost *const *first = a, *const *second = b;
-    return ((*first)->line > (*second)->line) - ((*first)->line < (*second)->line);
+    return TD_COMPARE((*first)->line, (*second)->line);
 }
 
 static GPtrArray *lines_of(const GArray *lines, enum td_stored_role side)

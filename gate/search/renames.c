@@ -1,5 +1,7 @@
 #include "gate/search/renames.h"
 
+#include "base/heap.h"
+
 #include <math.h>
 
 #define LEAST_SIZE 0.005 /* of the profile: smaller functions come and go by chance */
@@ -147,7 +149,7 @@ static double likeness_of(const struct td_profiles *profiles, const guint *calle
 static int likeliest_first(const void *a, const void *b)
 {
     const struct pair *first = a, *second = b;
-    return (first->likeness < second->likeness) - (first->likeness > second->likeness);
+    return TD_COMPARE(second->likeness, first->likeness);
 }
 
 /* Where one function went and one came under a caller, they are a pair unless far apart. */

@@ -1,5 +1,6 @@
 #include "gate/search/search.h"
 
+#include "base/heap.h"
 #include "gate/search/callees.h"
 #include "gate/search/callers.h"
 #include "gate/search/code.h"
@@ -81,7 +82,7 @@ static int largest_cost_first(const void *a, const void *b, void *profiles)
 {
     double first = td_gain(amount_of(profiles, *(const struct td_cost *)a));
     double second = td_gain(amount_of(profiles, *(const struct td_cost *)b));
-    return (first < second) - (first > second);
+    return TD_COMPARE(second, first);
 }
 
 /* Beyond the tree's cut a function's callers are unknown, so they are taken to be where the cut
@@ -142,7 +143,7 @@ static int largest_blame_first(const void *a, const void *b, void *runs)
 {
     double first = td_gain(td_growth_of(runs, ((const struct td_blame *)a)->values).amount);
     double second = td_gain(td_growth_of(runs, ((const struct td_blame *)b)->values).amount);
-    return (first < second) - (first > second);
+    return TD_COMPARE(second, first);
 }
 
 /* One for each function, the largest first. */
@@ -222,7 +223,7 @@ static int largest_suspect_first(const void *a, const void *b)
     const struct td_suspect *suspects[] = {a, b};
     double first = td_gain(suspects[0]->amount) + suspects[0]->collector;
     double second = td_gain(suspects[1]->amount) + suspects[1]->collector;
-    return (first < second) - (first > second);
+    return TD_COMPARE(second, first);
 }
 
 static GArray *judge_all(const struct hunt *hunt, double change)

@@ -2,6 +2,8 @@
  * value and not all that follow it. docs/gate-method.md says how the constants were chosen. */
 #include "gate/stats/builds.h"
 
+#include "base/heap.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -16,7 +18,7 @@
 static int smallest_first(const void *a, const void *b)
 {
     double first = fabs(*(const double *)a), second = fabs(*(const double *)b);
-    return (first > second) - (first < second);
+    return TD_COMPARE(first, second);
 }
 
 /* Sorts the steps, and counts those below the first wide gap in their sizes: drift gives steps of

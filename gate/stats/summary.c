@@ -1,5 +1,7 @@
 #include "gate/stats/summary.h"
 
+#include "base/heap.h"
+
 #include <glib.h>
 #include <math.h>
 #include <stdlib.h>
@@ -62,7 +64,7 @@ double td_autocorrelation_of(struct td_group group)
 static int compare_values(const void *a, const void *b)
 {
     double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
+    return TD_COMPARE(first, second);
 }
 
 void td_sort_values(double *values, size_t count)

@@ -1,5 +1,6 @@
 #include "transport/kafka/chunk_cache.h"
 
+#include "base/heap.h"
 #include "base/spool.h"
 
 #include <sys/statvfs.h>
@@ -39,7 +40,7 @@ static int compare_places(const void *first, const void *second, G_GNUC_UNUSED v
     const struct entry *a = first, *b = second;
     if (a->partition != b->partition)
         return a->partition < b->partition ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return TD_COMPARE(a->offset, b->offset);
 }
 
 struct td_chunk_cache *td_chunk_cache_new(const char *spool_dir)

@@ -244,17 +244,11 @@ static const char *find_combine(const struct given *given, const char *measure, 
     return given->from.slice || !isnan(percentile_of(measure)) ? "mean" : "sum";
 }
 
-static void add_text(cJSON *object, const char *key, const char *text)
-{
-    if (text)
-        cJSON_AddStringToObject(object, key, text);
-}
-
 static void add_selector(cJSON *object, const struct selector *selector)
 {
-    add_text(object, "slice", selector->slice);
-    add_text(object, "process", selector->process);
-    add_text(object, "thread", selector->thread);
+    td_json_add_text_if_any(object, "slice", selector->slice);
+    td_json_add_text_if_any(object, "process", selector->process);
+    td_json_add_text_if_any(object, "thread", selector->thread);
 }
 
 /* And without the comments after it. The pattern steps over quotes and comments. The caller frees
@@ -279,14 +273,14 @@ static void add_subject(cJSON *spec, const struct given *given, enum kind kind)
         add_selector(cJSON_AddObjectToObject(spec, "from"), &given->from);
         add_selector(cJSON_AddObjectToObject(spec, "to"), &given->to);
     }
-    add_text(spec, "counter", given->counter);
-    add_text(spec, "memory", kind == MEMORY ? memory_names[given->memory] : NULL);
-    add_text(spec, "event", given->event);
-    add_text(spec, "function", given->function);
-    add_text(spec, "library", given->library);
+    td_json_add_text_if_any(spec, "counter", given->counter);
+    td_json_add_text_if_any(spec, "memory", kind == MEMORY ? memory_names[given->memory] : NULL);
+    td_json_add_text_if_any(spec, "event", given->event);
+    td_json_add_text_if_any(spec, "function", given->function);
+    td_json_add_text_if_any(spec, "library", given->library);
     if (given->sql) {
         g_autofree char *sql = without_last_semicolon(given->sql);
-        add_text(spec, "sql", g_strstrip(sql));
+        td_json_add_text_if_any(spec, "sql", g_strstrip(sql));
     }
 }
 
@@ -302,16 +296,16 @@ static char *spec_of(const struct given *given, enum kind kind, struct td_error 
         return NULL;
     }
     g_autoptr(cJSON) spec = cJSON_CreateObject();
-    add_text(spec, "kind", kinds[kind].name);
-    add_text(spec, "measure", kind == SQL ? NULL : measure);
+    td_json_add_text_if_any(spec, "kind", kinds[kind].name);
+    td_json_add_text_if_any(spec, "measure", kind == SQL ? NULL : measure);
     add_subject(spec, given, kind);
     if (!isnan(percentile_of(measure)))
         cJSON_AddNumberToObject(spec, "percentile", percentile_of(measure));
     if (given->allow_zero)
         cJSON_AddTrueToObject(spec, "allow_zero");
-    add_text(spec, "unit", unit);
-    add_text(spec, "direction", td_direction_names[given->direction]);
-    add_text(spec, "combine", find_combine(given, measure, unit));
+    td_json_add_text_if_any(spec, "unit", unit);
+    td_json_add_text_if_any(spec, "direction", td_direction_names[given->direction]);
+    td_json_add_text_if_any(spec, "combine", find_combine(given, measure, unit));
     return cJSON_PrintUnformatted(spec);
 }
 

@@ -1,5 +1,7 @@
 #include "codec/formats/perf/options/options.h"
 
+#include "base/heap.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -159,7 +161,7 @@ static cJSON *number_of(const char *text, bool is_size)
 static int compare_integers(const void *left, const void *right)
 {
     int a = *(const int *)left, b = *(const int *)right;
-    return (a > b) - (a < b);
+    return TD_COMPARE(a, b);
 }
 
 static bool add_range(GArray *set, const char *text)
