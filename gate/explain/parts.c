@@ -95,8 +95,9 @@ static void group_into_causes(struct td_explanation *explanation, const GArray *
             cause->unit = unit_of(part);
         }
         g_array_append_vals(cause->parts, part, 1);
-        g_array_sort(cause->parts, largest_first);
     }
+    for (guint i = 0; i < explanation->causes->len; i++)
+        g_array_sort(((struct td_cause *)explanation->causes->pdata[i])->parts, largest_first);
 }
 
 bool td_add_parts(const struct td_inquiry *inquiry, const GArray *runs,

@@ -63,19 +63,19 @@ static void note_lack(struct td_measurements *measurements, GHashTable *runs_by_
 }
 
 bool td_read_defined_metrics(PGconn *db, struct td_measurements *measurements,
-                             const GPtrArray *runs, const GPtrArray *names, struct td_error *err)
+                             GHashTable *runs_by_id, const GArray *run_ids, const GPtrArray *names,
+                             struct td_error *err)
 {
-    g_autoptr(GHashTable) runs_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-    g_autoptr(GArray) run_ids = g_array_new(false, false, sizeof(int64_t));
-    for (guint i = 0; i < runs->len; i++) {
-        struct td_run *run = runs->pdata[i];
-        if (td_run_is_compared(run) && g_hash_table_insert(runs_by_id, &run->id, run))
-            g_array_append_val(run_ids, run->id);
+    g_autoptr(GArray) compared = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < run_ids->len; i++) {
+        const int64_t *id = &g_array_index(run_ids, int64_t, i);
+        if (td_run_is_compared(g_hash_table_lookup(runs_by_id, id)))
+            g_array_append_vals(compared, id, 1);
     }
-    if (run_ids->len == 0)
+    if (compared->len == 0)
         return true;
     g_autoptr(GArray) states =
-        td_select_defined_states(db, run_ids, names, measurements->texts, err);
+        td_select_defined_states(db, compared, names, measurements->texts, err);
     for (size_t i = 0; states && i < G_N_ELEMENTS(lacks); i++)
         note_lack(measurements, runs_by_id, states, &lacks[i]);
     return states != NULL;

@@ -50,8 +50,8 @@ bool td_read_metrics_of(PGconn *db, struct td_measurements *measurements,
     struct td_metric_query query = {.run_ids = run_ids, .names = names, .patterns = patterns};
     struct metric_reader reader = {measurements, runs_by_id};
     return td_each_run_metric(db, &query, add_metric, &reader, err) &&
-           td_read_defined_metrics(db, measurements, runs, names, err) &&
-           td_settle_results(db, measurements, runs, err);
+           td_read_defined_metrics(db, measurements, runs_by_id, run_ids, names, err) &&
+           td_settle_results(db, measurements, runs_by_id, run_ids, err);
 }
 
 static bool add_metrics(PGconn *db, struct td_measurements *measurements,

@@ -98,16 +98,9 @@ static GHashTable *sort_by_series(const struct batch *batch, const GArray *kinds
     return by_series;
 }
 
-bool td_settle_results(PGconn *db, struct td_measurements *measurements, const GPtrArray *runs,
-                       struct td_error *err)
+bool td_settle_results(PGconn *db, struct td_measurements *measurements, GHashTable *runs_by_id,
+                       const GArray *run_ids, struct td_error *err)
 {
-    g_autoptr(GHashTable) runs_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-    g_autoptr(GArray) run_ids = g_array_new(false, false, sizeof(int64_t));
-    for (guint i = 0; i < runs->len; i++) {
-        struct td_run *run = runs->pdata[i];
-        g_hash_table_insert(runs_by_id, &run->id, run);
-        g_array_append_val(run_ids, run->id);
-    }
     g_autoptr(GArray) kinds = td_select_result_kinds(db, run_ids, measurements->texts, err);
     if (!kinds)
         return false;

@@ -6,10 +6,10 @@
 #include "gate/measurements/measurements.h"
 #include "store/db.h"
 
-/* Call it after reading the metrics of `runs`. A series takes the
+/* Call it after reading the metrics of the runs in `run_ids`. A series takes the
  * kind of the candidate's or the newest run, and loses its other values. It gets a doubt if one of
  * those was to be compared. */
-bool td_settle_results(PGconn *db, struct td_measurements *measurements, const GPtrArray *runs,
-                       struct td_error *err);
+bool td_settle_results(PGconn *db, struct td_measurements *measurements, GHashTable *runs_by_id,
+                       const GArray *run_ids, struct td_error *err);
 
 #endif
