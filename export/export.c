@@ -42,7 +42,7 @@ static bool write_pprof(FILE *out, const struct td_export *export,
 static bool write_html(FILE *out, const struct td_export *export,
                        G_GNUC_UNUSED struct td_error *err)
 {
-    g_autofree char *graph = td_flame_graph_html(export->profile);
+    g_autofree char *graph = td_flame_graph_html(export->profile, "");
     g_autofree char *body = g_strconcat(export->warnings->str, graph, NULL);
     g_autofree char *html = td_page_html(&(struct td_page){
         .title = export->title->str, .subtitle = export->subtitle->str, .body = body});

@@ -132,10 +132,10 @@ static cJSON *event_json(const struct td_calls *profile, const struct td_calls_e
     return json;
 }
 
-char *td_named_flame_graph_html(const struct td_calls *profile, const char *name)
+char *td_flame_graph_html(const struct td_calls *profile, const char *name)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "name", name ? name : "");
+    cJSON_AddStringToObject(json, "name", name);
     cJSON *names = cJSON_AddArrayToObject(json, "names");
     for (uint32_t i = 0; i < td_dict_count(&profile->names); i++)
         cJSON_AddItemToArray(names, cJSON_CreateStringReference(td_calls_text(profile, i)));
@@ -155,11 +155,6 @@ char *td_named_flame_graph_html(const struct td_calls *profile, const char *name
     for (const char *at = text; *at; at++)
         *at == '<' ? g_string_append(data, "\\u003c") : g_string_append_c(data, *at);
     return fill("widget", &(struct blank){"data", data->str}, 1);
-}
-
-char *td_flame_graph_html(const struct td_calls *profile)
-{
-    return td_named_flame_graph_html(profile, NULL);
 }
 
 static void append_setting(GString *link, const char *key, const char *value)

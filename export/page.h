@@ -25,12 +25,11 @@ struct td_page {
 char *td_page_html(const struct td_page *page);
 
 /* HTML for a page's body, which may hold several; the caller frees it. It offers each event, of
- * which there must be one. With a baseline, it shows means per run and colours by their change. */
-char *td_flame_graph_html(const struct td_calls *profile);
-
-/* The same for a page that has several. Links find the graph by `name`, so that must be unique on
- * the page, and should say what is shown: a scenario, for example. */
-char *td_named_flame_graph_html(const struct td_calls *profile, const char *name);
+ * which there must be one. With a baseline, it shows means per run and colours by their change.
+ *
+ * Links find the graph by `name`, so that must be unique on the page, and should say what is shown:
+ * a scenario, for example. It may be empty. */
+char *td_flame_graph_html(const struct td_calls *profile, const char *name);
 
 /* Plain text, with names as the roll-ups have them. All but `function` may be NULL. */
 struct td_flame_target {

@@ -7,9 +7,8 @@
 static const char subject_sql[] =
     "SELECT spec ->> 'kind', spec ->> 'measure',"
     " coalesce(spec ->> 'process', spec #>> '{during,process}', spec #>> '{from,process}'),"
-    " coalesce(spec ->> 'thread', spec #>> '{during,thread}'),"
-    " coalesce(spec ->> 'slice', spec #>> '{during,slice}'), spec #>> '{from,slice}',"
-    " spec #>> '{to,slice}', spec ->> 'event', spec ->> 'function', spec ->> 'library'"
+    " coalesce(spec ->> 'slice', spec #>> '{during,slice}'),"
+    " spec ->> 'event', spec ->> 'function', spec ->> 'library'"
     " FROM store.metric_definition JOIN store.run USING (project)"
     " WHERE run_id = $1 AND name = $2 AND is_current";
 
@@ -18,13 +17,10 @@ static void read_subject(const struct td_row *row, void *item)
     *(struct td_metric_subject *)item = (struct td_metric_subject){.kind = td_row_text(row, 0),
                                                                    .measure = td_row_text(row, 1),
                                                                    .process = td_row_text(row, 2),
-                                                                   .thread = td_row_text(row, 3),
-                                                                   .slice = td_row_text(row, 4),
-                                                                   .from = td_row_text(row, 5),
-                                                                   .to = td_row_text(row, 6),
-                                                                   .event = td_row_text(row, 7),
-                                                                   .function = td_row_text(row, 8),
-                                                                   .library = td_row_text(row, 9)};
+                                                                   .slice = td_row_text(row, 3),
+                                                                   .event = td_row_text(row, 4),
+                                                                   .function = td_row_text(row, 5),
+                                                                   .library = td_row_text(row, 6)};
 }
 
 bool td_select_metric_subject(PGconn *db, int64_t run_id, const char *metric, GStringChunk *texts,

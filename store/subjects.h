@@ -11,9 +11,8 @@ struct td_metric_subject {
      * NULL if the metric is not a defined one. */
     const char *kind;
     const char *measure; /* as in docs/metrics.md, such as duration, p90, cpu_time or period */
-    const char *process, *thread;
+    const char *process;
     const char *slice;              /* that is measured, or during which it is measured */
-    const char *from, *to;          /* markers */
     const char *event;              /* as the user spelt it, such as cycles */
     const char *function, *library; /* as in profile_function */
 };

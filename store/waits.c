@@ -40,8 +40,7 @@ static void read_split(const struct td_row *row, void *item)
                                    .is_rolled_up = td_row_bool(row, 2),
                                    .has_scheduler = td_row_bool(row, 3),
                                    .process = td_row_text(row, 4),
-                                   .count = td_row_double(row, 5),
-                                   .dur = td_row_double(row, 6)};
+                                   .count = td_row_double(row, 5)};
     for (int part = 0; part < TD_WAIT_PARTS; part++)
         split->parts[part] = td_row_double(row, 7 + part);
 }

@@ -22,7 +22,7 @@ struct td_run_split {
     bool has_scheduler; /* events */
 
     double count; /* of the subject; 0 if it has no row */
-    double dur, parts[TD_WAIT_PARTS];
+    double parts[TD_WAIT_PARTS];
     const char *process;
 };
 

@@ -289,7 +289,7 @@ static bool add_flame_graph(PGconn *db, const struct regression *regression,
                    err))
         return false;
     if (has_stacks)
-        explanation->flame_graph = td_named_flame_graph_html(profile, explanation->scenario);
+        explanation->flame_graph = td_flame_graph_html(profile, explanation->scenario);
     return true;
 }
 
