@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import beside, chunks, definitions, fleet, ftrace, kafka, profile, year
+from benchmark import beside, chunks, definitions, farm, fleet, ftrace, kafka, profile, storage, year
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -15,12 +15,15 @@ PARTS = {
     part.__name__: part
     for part in (
         ftrace.ingest,
+        storage.server,
+        storage.sample,
         ftrace.threads,
         profile.profile,
         profile.dwarf,
         ftrace.growth,
         kafka.backlog,
         kafka.small,
+        farm.farm,
         definitions.definitions,
         chunks.interleaved,
         beside.beside,

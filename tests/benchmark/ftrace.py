@@ -5,6 +5,7 @@ import os
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -28,8 +29,8 @@ def ingest(bench: Bench) -> None:
     bulk.write_text(text, events)
     with bench.database() as store:
 
-        def load(file: Path) -> float:
-            seconds = store.ingest(file)
+        def load(*arguments: object) -> float:
+            seconds = store.ingest(*arguments)
             assert store.outcome["events"] == events
             return seconds
 
@@ -39,6 +40,7 @@ def ingest(bench: Bench) -> None:
         trials = {
             "copy": bare.one_copy(store.db, events, bench.folder),
             "hash": lambda: timed(lambda: hashlib.sha256(content)),
+            "archive": lambda: load(path, "--archive", tempfile.mkdtemp(dir=bench.folder)),
             "text": lambda: load(text),
             "protobuf": lambda: load(path),
         }
@@ -52,14 +54,15 @@ def ingest(bench: Bench) -> None:
         f"{ours:.2f} s; {took['copy']:.2f} s",
         took["copy"] / ours,
         "≥",
-        2,
+        4.5,
     )
     bench.report("The same events as text", f"{took['text']:.2f} s", took["text"] / ours, "≤", 1.5)
-    bench.report("Stored per event", f"{stored / 1e6:.0f} MB", stored / events, "≤", 35, " bytes")
+    bench.report("Stored per event", f"{stored / 1e6:.0f} MB", stored / events, "≤", 16, " bytes")
     stages = ", ".join(f"{name[:-3]} {ms:.0f} ms" for name, ms in store.outcome["timings"].items())
     sizes = f"{len(content) / 1e6:.0f} MB as protobuf and {text.stat().st_size / 1e6:.0f} MB as text"
     bench.notes.append(f"{events:,} events are {sizes}. One SHA-256 pass takes {took['hash'] * 1000:.0f} ms.")
     bench.notes.append(f"The stages of that `ingest`, which overlap: {stages}.")
+    bench.notes.append(f"With an archive in a folder, it takes {took['archive']:.2f} s.")
     if peer:
         bench.notes.append(f"trace_streamer took {took['peer']:.1f} s, {took['peer'] / ours:.1f} times as long.")
     text.unlink()

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import struct
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,10 +13,13 @@ from typing import Any
 
 from support.database import Database, temporary_database
 from support.kafka import small_trace
-from support.program import Program
+from support.program import BINARY, Program
 from support.stack import Stack
+from support.versions import program
 
 Trial = Callable[[], float]  # runs once, and gives its seconds
+
+DURATION_OFFSET = 244  # in an .htrace header, which no digest covers
 
 
 @dataclass
@@ -33,14 +37,18 @@ class Bench:
         """For trials of under a second, whose times scatter the most."""
         return 3 * self.rounds
 
+    @property
+    def archive(self) -> Path:
+        return self.folder / "archive"
+
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 2)
 
     @contextmanager
-    def database(self) -> Iterator["Store"]:
+    def database(self, binary: Path = BINARY) -> Iterator["Store"]:
         """Migrated, and with today's partitions, which the first load of a day makes."""
         with temporary_database(self.stack.database_url) as db:
-            store = Store(db, Program(TRACEDOCK_DATABASE_URL=db.url))
+            store = Store(db, program(db, binary))
             store.program("migrate")
             (self.folder / "first").write_bytes(small_trace("first"))
             store.ingest(self.folder / "first")
@@ -69,19 +77,29 @@ class Store:
         self.db.execute("UPDATE store.trace SET expired = true WHERE NOT expired")
         self.db.execute("CHECKPOINT")
 
-    def ingest(self, *paths: Path) -> float:
+    def ingest(self, *arguments: object) -> float:
         self.forget()
         start = time.perf_counter()
-        done = self.program("ingest", *paths, "--json", timeout=3600)
+        done = self.program("ingest", *arguments, "--json", timeout=3600)
         seconds = time.perf_counter() - start
         self.outcome = json.loads(done.stdout.splitlines()[-1])
         assert self.outcome["status"] == "loaded"
         return seconds
 
-    def size(self) -> int:
-        """Of all tables, with their indexes and TOAST."""
+    def size(self, *, detail: bool = True) -> int:
+        """Of all tables, with their indexes and TOAST. Detail is what is partitioned by day."""
         sql = "SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relnamespace = 'store'::regnamespace"
-        return int(self.db.value(f"{sql} AND relkind = 'r'"))
+        return int(self.db.value(f"{sql} AND relkind = 'r' AND (%s OR NOT relispartition)", detail))
+
+
+def distinct_copies(bench: Bench, original: Path, count: int) -> list[Path]:
+    """Files of one content, each with another SHA-256."""
+    content = bytearray(original.read_bytes())
+    paths = [bench.folder / f"copy-{number}" for number in range(count)]
+    for number, path in enumerate(paths):
+        struct.pack_into("<Q", content, DURATION_OFFSET, number + 1)
+        path.write_bytes(content)
+    return paths
 
 
 def timed(action: Callable[[], object]) -> float:

@@ -1,6 +1,6 @@
 """Traces through Kafka and one worker."""
 
-import struct
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
@@ -10,22 +10,15 @@ from pathlib import Path
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from benchmark import bare
-from benchmark.harness import Bench, Store, timed
+from benchmark.harness import Bench, Store, distinct_copies, timed
 from support.kafka import Pipeline
 from tracegen import bulk
-
-DURATION_OFFSET = 244  # in the header, which no digest covers
 
 
 def copies(bench: Bench, count: int, size: int) -> tuple[list[Path], int]:
     """Distinct files of one content, and the events in each."""
     events = bulk.write(bench.folder / "original", size=size).events
-    content = bytearray((bench.folder / "original").read_bytes())
-    paths = [bench.folder / f"copy-{number}" for number in range(count)]
-    for number, path in enumerate(paths):
-        struct.pack_into("<Q", content, DURATION_OFFSET, number + 1)
-        path.write_bytes(content)
-    return paths, events
+    return distinct_copies(bench, bench.folder / "original", count), events
 
 
 @contextmanager
@@ -35,12 +28,12 @@ def pipeline_of(bench: Bench, store: Store) -> Iterator[Pipeline]:
         yield pipeline
 
 
-def drain(bench: Bench, store: Store, paths: list[Path]) -> float:
+def drain(bench: Bench, store: Store, paths: list[Path], *flags: object) -> float:
     """From the worker's joining its group to its last completion event."""
     with pipeline_of(bench, store) as pipeline:
         pipeline.run("upload", *paths)
         store.forget()
-        worker = pipeline.worker(ready=False)
+        worker = pipeline.worker(*flags, ready=False)
         while "assigned" not in worker.log:  # polled closely: the worker loads meanwhile
             assert worker.process.poll() is None, worker.log
             time.sleep(0.002)
@@ -90,6 +83,7 @@ def small(bench: Bench) -> None:
     with bench.database() as store, pipeline_of(bench, store) as pipeline:
         trials = {
             "worker": lambda: drain(bench, store, paths),
+            "archive": lambda: drain(bench, store, paths, "--archive", tempfile.mkdtemp(dir=bench.folder)),
             "kafka": lambda: pass_through(pipeline, value, len(paths)),
             "copy": bare.many_copies(store.db, events, len(paths)),
         }
@@ -104,6 +98,7 @@ def small(bench: Bench) -> None:
         pipeline.worker()
         wait = bench.medians({"ours": upload, "kafka": lambda: pass_through(pipeline, value, 1)}, 2 * bench.rounds)
     measured = f"bare Kafka {rate['kafka']:.0f}/s; bare COPY {rate['copy']:.0f}/s"
-    bench.report(f"Traces of {len(value) // 1000} KB through a worker", measured, rate["worker"], "≥", 15, "/s")
+    bench.report(f"Traces of {len(value) // 1000} KB through a worker", measured, rate["worker"], "≥", 50, "/s")
+    bench.notes.append(f"With an archive in a folder, a worker loads {rate['archive']:.1f} of those traces a second.")
     measured = f"bare Kafka {wait['kafka'] * 1000:.0f} ms; bare COPY {1000 / rate['copy']:.0f} ms"
     bench.report("`upload --wait` of one", measured, wait["ours"], "≤", 1, " s")

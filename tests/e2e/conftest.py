@@ -16,7 +16,8 @@ from support.hosted import HostedStack
 from support.kafka import Pipeline
 from support.program import Ingest, Program, sanitizer_options
 from support.roles import AS_MAINTAINER, allow_set_role
-from support.stack import ROOT, Stack
+from support.samples import FOLDER as SAMPLES
+from support.stack import Stack
 from support.tools import POSTGRES_18
 
 
@@ -75,10 +76,9 @@ def no_sanitizer_findings(sanitizer_reports: Path) -> Iterator[None]:
 @pytest.fixture(scope="session")
 def samples() -> Path:
     """The folder of real traces and their expected values."""
-    path = Path(os.environ.get("TRACEDOCK_SAMPLES", ROOT.parent / "shared/samples")).resolve()
-    if not path.is_dir():
+    if not SAMPLES.is_dir():
         pytest.skip("the real sample traces are absent; set TRACEDOCK_SAMPLES to their folder")
-    return path
+    return SAMPLES
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,11 @@
-"""The names of the real samples."""
+"""The place and the names of the real samples."""
+
+import os
+from pathlib import Path
+
+from support.stack import ROOT
+
+FOLDER = Path(os.environ.get("TRACEDOCK_SAMPLES", ROOT.parent / "shared/samples")).resolve()
 
 HTRACE = [
     "Mmap.htrace",
