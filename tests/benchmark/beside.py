@@ -6,8 +6,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, redirect_stdout
 
-from benchmark.harness import Bench
-from benchmark.kafka import DURATION_OFFSET
+from benchmark.harness import DURATION_OFFSET, Bench
 from support.kafka import Pipeline
 from tracegen import bulk
 
