@@ -26,7 +26,7 @@ struct td_loader {
     pthread_cond_t changed;
     GPtrArray *queue;
     size_t queued_size;
-    bool sending, closed;
+    bool is_held, sending, closed;
     struct td_error error;
     int64_t copy_us;
 };
@@ -78,7 +78,7 @@ static GPtrArray *take_queue(struct td_loader *loader)
 {
     GPtrArray *taken = NULL;
     pthread_mutex_lock(&loader->mutex);
-    while (!loader->queue->len && !loader->closed)
+    while ((!loader->queue->len || loader->is_held) && !loader->closed)
         pthread_cond_wait(&loader->changed, &loader->mutex);
     if (loader->queue->len) {
         taken = loader->queue;
@@ -178,10 +178,27 @@ struct td_sink td_loader_sink(struct td_loader *loader)
     return (struct td_sink){write_block, loader};
 }
 
+void td_loader_hold(struct td_loader *loader, bool is_held)
+{
+    pthread_mutex_lock(&loader->mutex);
+    loader->is_held = is_held;
+    pthread_cond_broadcast(&loader->changed);
+    pthread_mutex_unlock(&loader->mutex);
+}
+
+bool td_loader_is_full(struct td_loader *loader)
+{
+    pthread_mutex_lock(&loader->mutex);
+    bool is_full = loader->queued_size >= MAX_QUEUED;
+    pthread_mutex_unlock(&loader->mutex);
+    return is_full;
+}
+
 bool td_loader_wait(struct td_loader *loader, struct td_error *err)
 {
     pthread_mutex_lock(&loader->mutex);
-    while ((loader->sending || loader->queue->len) && loader->error.code == TD_OK)
+    while (!loader->is_held && (loader->sending || loader->queue->len) &&
+           loader->error.code == TD_OK)
         pthread_cond_wait(&loader->changed, &loader->mutex);
     *err = loader->error;
     pthread_mutex_unlock(&loader->mutex);

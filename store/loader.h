@@ -14,6 +14,11 @@ struct td_loader;
 struct td_loader *td_loader_new(PGconn *db, int64_t trace_id, struct td_error *err);
 struct td_sink td_loader_sink(struct td_loader *loader);
 
+/* A loader that is held queues blocks but sends none, and leaves the connection to the caller.
+ * Hold it before the first block. Release it once it is full, and before td_loader_finish. */
+void td_loader_hold(struct td_loader *loader, bool is_held);
+bool td_loader_is_full(struct td_loader *loader);
+
 /* Waits until the thread has nothing to send. The connection is then the caller's, until it writes
  * another block. */
 bool td_loader_wait(struct td_loader *loader, struct td_error *err);

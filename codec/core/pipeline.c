@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum {
     SLOTS_PER_THREAD = 4,
@@ -114,29 +115,53 @@ bool td_pipeline_run(const struct td_pipeline *pipeline, unsigned threads, struc
     return ok;
 }
 
-struct aside {
+struct td_aside {
     struct td_step step;
-    bool ok;
+    pthread_t thread;
+    bool has_thread, ok;
+    atomic_bool is_done;
     struct td_error err;
 };
 
 static void *run_aside(void *argument)
 {
-    struct aside *aside = argument;
+    struct td_aside *aside = argument;
     aside->ok = aside->step.run(aside->step.context, &aside->err);
+    aside->is_done = true;
     return NULL;
+}
+
+struct td_aside *td_aside_start(struct td_step step, unsigned threads)
+{
+    struct td_aside *aside = g_new0(struct td_aside, 1);
+    aside->step = step;
+    aside->has_thread = threads > 1 && pthread_create(&aside->thread, NULL, run_aside, aside) == 0;
+    if (!aside->has_thread)
+        run_aside(aside);
+    return aside;
+}
+
+bool td_aside_is_done(const struct td_aside *aside)
+{
+    return aside->is_done;
+}
+
+bool td_aside_finish(struct td_aside *aside, struct td_error *err)
+{
+    if (aside->has_thread)
+        pthread_join(aside->thread, NULL);
+    bool ok = aside->ok;
+    if (!ok)
+        *err = aside->err;
+    g_free(aside);
+    return ok;
 }
 
 bool td_check_beside(struct td_step check, struct td_step work, unsigned threads,
                      struct td_error *err)
 {
-    struct aside aside = {.step = check};
-    pthread_t thread;
-    if (threads < 2 || pthread_create(&thread, NULL, run_aside, &aside) != 0)
-        return check.run(check.context, err) && work.run(work.context, err);
-    bool ok = work.run(work.context, err);
-    pthread_join(thread, NULL);
-    if (!aside.ok)
-        *err = aside.err;
-    return aside.ok && ok;
+    struct td_aside *aside = td_aside_start(check, threads);
+    bool has_failed = td_aside_is_done(aside) && !aside->ok;
+    bool ok = !has_failed && work.run(work.context, err);
+    return td_aside_finish(aside, err) && ok;
 }

@@ -31,6 +31,14 @@ struct td_step {
     void *context;
 };
 
+/* A step that runs beside its caller: with two threads or more on one of its own, else at once. */
+struct td_aside;
+struct td_aside *td_aside_start(struct td_step step, unsigned threads);
+bool td_aside_is_done(const struct td_aside *aside);
+
+/* Waits for the step, gives its outcome, and frees `aside`. */
+bool td_aside_finish(struct td_aside *aside, struct td_error *err);
+
 /* Gives the outcome of `check` and then `work`, but with two threads or more runs both at once.
  * `work` is on the caller's thread, and must not touch what `check` writes. */
 bool td_check_beside(struct td_step check, struct td_step work, unsigned threads,
