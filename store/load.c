@@ -1,3 +1,7 @@
+/* A load may store nothing before it has claimed the file's SHA-256, and hashing a large file takes
+ * a while. So decoding starts at once, into a loader that is held. The claim follows when the hash
+ * is ready, or when decoding can go no further without it. The outcome is always the one that
+ * hashing, claiming and decoding in turn would give. */
 #include "store/load.h"
 
 #include "codec/core/pipeline.h"
@@ -9,40 +13,146 @@
 
 /* One trace on its way in. */
 struct load {
-    cJSON *submission;
-    const char *lease_id; /* or NULL */
+    struct td_store *store;
+    const struct td_upload *upload;
     struct td_bytes blob;
     const struct td_decode_options *options;
-    const char *expected_sha256; /* or NULL */
-    struct td_sha256 sha256;     /* empty until measured */
-    int64_t start_us, hash_us;
+    int64_t start_us;
+
+    struct td_aside *hashing; /* while this is set, the rest is its own */
+    struct td_sha256 sha256;  /* empty if the file is too large to be read */
+    int64_t hash_us;
+    struct td_error refusal; /* of the file's size or digest */
+    cJSON *submission;
 };
 
-static void add_milliseconds(cJSON *timings, const char *name, int64_t microseconds)
-{
-    cJSON_AddNumberToObject(timings, name, round((double)microseconds / 100) / 10);
-}
-
-/* What the codec's symbol lookups go through. */
+/* One try, within a transaction. */
 struct open_load {
+    struct load *load;
+    const char *trace_id;
     struct td_loader *loader;
     struct td_binaries binaries;
+
+    enum {
+        UNCLAIMED,
+        CLAIMED,
+        DECIDED, /* by the claim, as for a duplicate: see `outcome` */
+        FAILED,  /* see `claim_error` */
+    } stage;
+    struct td_outcome *outcome;
+    struct td_error claim_error;
+    bool used_symbols; /* which records the use under trace_id */
 };
+
+static bool identify(void *context, struct td_error *err)
+{
+    struct load *load = context;
+    int64_t start_us = g_get_monotonic_time();
+    bool ok =
+        td_identify(load->blob, &load->options->limits, load->upload->sha256, &load->sha256, err);
+    load->hash_us = g_get_monotonic_time() - start_us;
+    return ok;
+}
+
+static void start_hashing(struct load *load)
+{
+    load->start_us = g_get_monotonic_time();
+    load->hashing = td_aside_start((struct td_step){identify, load}, load->options->threads);
+}
+
+static bool is_hashed(const struct load *load)
+{
+    return !load->hashing || td_aside_is_done(load->hashing);
+}
+
+/* Waits for the hash, and makes the submission. Leaves `err` alone unless the file is refused. */
+static bool await_hash(struct load *load, struct td_error *err)
+{
+    if (load->hashing) {
+        td_aside_finish(g_steal_pointer(&load->hashing), &load->refusal);
+        struct td_upload measured = *load->upload;
+        measured.size = load->blob.size;
+        if (*load->sha256.hex)
+            measured.sha256 = load->sha256.hex;
+        load->submission = td_submission_json(&measured);
+    }
+    if (load->refusal.code != TD_OK)
+        *err = load->refusal;
+    return load->refusal.code == TD_OK;
+}
+
+static bool ask_claim(struct open_load *open, struct td_error *err)
+{
+    struct load *load = open->load;
+    if (!await_hash(load, err))
+        return false;
+    g_autofree char *submission = cJSON_PrintUnformatted(load->submission);
+    const char *require_digest = load->options->require_header_digest ? "true" : "false";
+    return td_store_ask_outcome(load->store, "SELECT store.claim($1, $2, $3)",
+                                TD_PARAMS(submission, require_digest, open->trace_id),
+                                open->outcome, err);
+}
+
+/* Claims the hash, unless that was tried before. True if the trace is ours to store. */
+static bool claim(struct open_load *open)
+{
+    if (open->stage != UNCLAIMED)
+        return open->stage == CLAIMED;
+    if (!ask_claim(open, &open->claim_error))
+        open->stage = FAILED;
+    else
+        open->stage = open->outcome->status == TD_UNDECIDED ? CLAIMED : DECIDED;
+    if (open->stage == CLAIMED && open->loader)
+        td_loader_hold(open->loader, false);
+    return open->stage == CLAIMED;
+}
+
+/* Every callback of the decoder begins with this. It claims as soon as that needs no waiting. */
+static bool may_decode(struct open_load *open, struct td_error *err)
+{
+    bool runs_ahead = open->stage == UNCLAIMED && !is_hashed(open->load) &&
+                      !(open->loader && td_loader_is_full(open->loader));
+    return runs_ahead || claim(open) || td_fail(err, TD_E_CANCELLED, "the trace is not needed");
+}
+
+static bool write_block(void *context, const struct td_block *block, struct td_error *err)
+{
+    struct open_load *open = context;
+    struct td_sink sink = td_loader_sink(open->loader);
+    return may_decode(open, err) && sink.write(sink.context, block, err);
+}
+
+static bool note_progress(void *context, double done)
+{
+    struct open_load *open = context;
+    const struct td_decode_options *options = open->load->options;
+    struct td_error ignored;
+    return may_decode(open, &ignored) &&
+           (!options->progress || options->progress(options->progress_context, done));
+}
+
+static bool take_connection(struct open_load *open, struct td_error *err)
+{
+    if (!may_decode(open, err) || !td_loader_wait(open->loader, err))
+        return false;
+    open->used_symbols = true;
+    return true;
+}
 
 static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
                          struct td_arena *arena, struct td_error *err)
 {
-    struct open_load *load = context;
-    return td_loader_wait(load->loader, err) &&
-           td_symbols_find(&load->binaries, lookups, count, arena, err);
+    struct open_load *open = context;
+    return take_connection(open, err) &&
+           td_symbols_find(&open->binaries, lookups, count, arena, err);
 }
 
 static bool open_binary(void *context, struct td_bytes build_id, enum td_binary_part part,
                         struct td_bytes *elf, struct td_error *err)
 {
-    struct open_load *load = context;
-    return td_loader_wait(load->loader, err) &&
-           td_binaries_open(&load->binaries, build_id, part, elf, err);
+    struct open_load *open = context;
+    return take_connection(open, err) &&
+           td_binaries_open(&open->binaries, build_id, part, elf, err);
 }
 
 static void close_binaries(void *context)
@@ -50,24 +160,33 @@ static void close_binaries(void *context)
     td_binaries_close(&((struct open_load *)context)->binaries);
 }
 
-/* Decodes into the open transaction, and returns the summary with its timings. */
-static cJSON *copy_trace(PGconn *db, const struct load *load, int64_t trace_id,
-                         struct td_error *err)
+static void add_milliseconds(cJSON *timings, const char *name, int64_t microseconds)
 {
-    struct td_loader *loader = td_loader_new(db, trace_id, err);
-    if (!loader)
+    cJSON_AddNumberToObject(timings, name, round((double)microseconds / 100) / 10);
+}
+
+/* Decodes into the open transaction, and returns the summary with its timings. */
+static cJSON *copy_trace(struct open_load *open, struct td_error *err)
+{
+    const struct load *load = open->load;
+    PGconn *db = td_store_db(load->store);
+    int64_t trace_id = g_ascii_strtoll(open->trace_id, NULL, 10);
+    open->loader = td_loader_new(db, trace_id, err);
+    if (!open->loader)
         return NULL;
-    struct open_load open_load = {loader,
-                                  {.db = db, .trace_id = trace_id, .options = load->options}};
+    td_loader_hold(open->loader, open->stage == UNCLAIMED);
+    open->binaries = (struct td_binaries){.db = db, .trace_id = trace_id, .options = load->options};
     struct td_decode_options options = *load->options;
     options.symbols = (struct td_symbol_source){
-        .find = find_symbols, .open = open_binary, .end = close_binaries, .context = &open_load};
+        .find = find_symbols, .open = open_binary, .end = close_binaries, .context = open};
+    options.progress = note_progress;
+    options.progress_context = open;
     struct td_summary summary;
     int64_t start_us = g_get_monotonic_time(), copy_us = 0;
-    bool ok = td_decode(load->blob, &options, td_loader_sink(loader), &summary, err);
+    bool ok = td_decode(load->blob, &options, (struct td_sink){write_block, open}, &summary, err);
     int64_t decode_us = g_get_monotonic_time() - start_us;
-    ok = ok && td_loader_finish(loader, &copy_us, err);
-    td_loader_free(loader);
+    ok = ok && claim(open) && td_loader_finish(open->loader, &copy_us, err);
+    g_clear_pointer(&open->loader, td_loader_free);
     if (!ok)
         return NULL;
 
@@ -81,18 +200,19 @@ static cJSON *copy_trace(PGconn *db, const struct load *load, int64_t trace_id,
 }
 
 /* Opens a load's transaction. Returns an id for a new trace, which the caller frees. */
-static char *begin_load(struct td_store *store, const struct load *load, struct td_error *err)
+static char *begin_load(const struct load *load, struct td_error *err)
 {
+    const char *lease_id = load->upload->lease_id;
     /* Before BEGIN, because it may have to make partitions. */
-    g_autofree char *id =
-        td_store_ask_untimed(store, "SELECT store.new_trace_id() FROM store.name_transaction($1)",
-                             TD_PARAMS(load->lease_id), err);
+    g_autofree char *id = td_store_ask_untimed(
+        load->store, "SELECT store.new_trace_id() FROM store.name_transaction($1)",
+        TD_PARAMS(lease_id), err);
+    PGconn *db = td_store_db(load->store);
     /* It may wait for a migration, so the schema is checked again. */
-    bool ok = id && td_db_begin(td_store_db(store), err) &&
-              td_db_execute(td_store_db(store),
-                            "SELECT store.begin_load($1) FROM store.name_transaction($2)",
-                            TD_PARAMS(id, load->lease_id), err) &&
-              td_check_schema(td_store_db(store), err);
+    bool ok = id && td_db_begin(db, err) &&
+              td_db_execute(db, "SELECT store.begin_load($1) FROM store.name_transaction($2)",
+                            TD_PARAMS(id, lease_id), err) &&
+              td_check_schema(db, err);
     return ok ? g_steal_pointer(&id) : NULL;
 }
 
@@ -100,51 +220,71 @@ static char *begin_load(struct td_store *store, const struct load *load, struct 
  * memory would at every try. The worker, which has a second connection, rules out an outage. */
 static bool fail_midway(const struct load *load, struct td_error *err)
 {
-    if (load->lease_id && err->code == TD_E_DB_UNAVAILABLE && !td_db_is_shared_trouble(err))
+    if (load->upload->lease_id && err->code == TD_E_DB_UNAVAILABLE && !td_db_is_shared_trouble(err))
         err->code = TD_E_DB_REFUSED;
     return false;
 }
 
-/* Everything but the commit. */
-static bool claim_and_copy(struct td_store *store, const struct load *load,
-                           struct td_outcome *outcome, struct td_error *err)
+/* After decoding has stopped, with `err` if it failed by itself. The claim's answer comes first. */
+static bool settle_unfinished(struct open_load *open, struct td_error *err)
 {
-    g_autofree char *submission = cJSON_PrintUnformatted(load->submission);
-    const char *require_digest = load->options->require_header_digest ? "true" : "false";
-    g_autofree char *id = begin_load(store, load, err);
-    if (!id || !td_store_ask_outcome(store, "SELECT store.claim($1, $2, $3)",
-                                     TD_PARAMS(submission, require_digest, id), outcome, err))
-        return false;
-    if (outcome->status != TD_UNDECIDED)
-        return true;
+    if (PQtransactionStatus(td_store_db(open->load->store)) == PQTRANS_INTRANS)
+        claim(open);
+    if (open->stage == FAILED)
+        *err = open->claim_error;
+    else if (open->stage != DECIDED)
+        fail_midway(open->load, err);
+    return open->stage == DECIDED;
+}
 
-    g_autoptr(cJSON) summary =
-        copy_trace(td_store_db(store), load, g_ascii_strtoll(id, NULL, 10), err);
+static bool claim_and_copy(struct open_load *open, struct td_error *err)
+{
+    struct load *load = open->load;
+    g_autofree char *id = begin_load(load, err);
+    if (!id)
+        return false;
+    open->trace_id = id;
+    g_autoptr(cJSON) summary = may_decode(open, err) ? copy_trace(open, err) : NULL;
     if (!summary)
-        return fail_midway(load, err);
+        return settle_unfinished(open, err);
+    g_autofree char *submission = cJSON_PrintUnformatted(load->submission);
     g_autofree char *summary_text = cJSON_PrintUnformatted(summary);
-    return td_store_ask_outcome(store, "SELECT store.finish_load($1, $2, $3)",
-                                TD_PARAMS(submission, id, summary_text), outcome, err) ||
+    return td_store_ask_outcome(load->store, "SELECT store.finish_load($1, $2, $3)",
+                                TD_PARAMS(submission, id, summary_text), open->outcome, err) ||
            fail_midway(load, err);
 }
 
+/* Leaves an outcome in an open transaction. */
+static bool decide(struct load *load, struct td_outcome *outcome, struct td_error *err)
+{
+    struct open_load open = {.load = load, .outcome = outcome};
+    if (!claim_and_copy(&open, err))
+        return false;
+    if (open.stage == CLAIMED || !open.used_symbols)
+        return true;
+    /* It has written rows of a trace that will not exist. This time the claim comes first. */
+    td_outcome_clear(outcome);
+    td_db_rollback(td_store_db(load->store));
+    open = (struct open_load){.load = load, .outcome = outcome};
+    return claim_and_copy(&open, err);
+}
+
 /* For a repeated trace too, which may be new to this upload's project. */
-static bool add_defined_metrics(struct td_store *store, const struct load *load,
-                                struct td_outcome *outcome, struct td_error *err)
+static bool add_defined_metrics(const struct load *load, struct td_outcome *outcome,
+                                struct td_error *err)
 {
     if (!outcome->trace_id ||
-        td_evaluate(td_store_db(store), outcome->trace_id, td_json_text(outcome->json, "project"),
-                    TD_REDO_NONE, err))
+        td_evaluate(td_store_db(load->store), outcome->trace_id,
+                    td_json_text(outcome->json, "project"), TD_REDO_NONE, err))
         return true;
     td_outcome_clear(outcome);
     return fail_midway(load, err);
 }
 
-static bool run_transaction(struct td_store *store, const struct load *load,
-                            struct td_outcome *outcome, struct td_error *err)
+static bool run_transaction(struct load *load, struct td_outcome *outcome, struct td_error *err)
 {
-    if (!claim_and_copy(store, load, outcome, err) ||
-        !add_defined_metrics(store, load, outcome, err)) {
+    struct td_store *store = load->store;
+    if (!decide(load, outcome, err) || !add_defined_metrics(load, outcome, err)) {
         td_db_rollback(td_store_db(store));
         return false;
     }
@@ -161,28 +301,12 @@ static bool run_transaction(struct td_store *store, const struct load *load,
            outcome->status != TD_UNDECIDED && td_store_confirm(store, outcome, &unknown);
 }
 
-static bool connect_step(void *store, struct td_error *err)
+/* A file over the limit is not decoded, nor is a suspect one before its digest has passed. */
+static bool may_begin(struct load *load, struct td_error *err)
 {
-    return td_store_check(store, err);
-}
-
-static bool identify_step(void *context, struct td_error *err)
-{
-    struct load *load = context;
-    int64_t start_us = g_get_monotonic_time();
-    bool ok =
-        td_identify(load->blob, &load->options->limits, load->expected_sha256, &load->sha256, err);
-    load->hash_us = g_get_monotonic_time() - start_us;
-    return ok;
-}
-
-/* A new connection takes about as long as hashing 40 MB. If both fail, the database's error wins:
- * without it, a rejection could not be recorded. */
-static bool connect_and_identify(struct td_store *store, struct load *load, struct td_error *err)
-{
-    load->start_us = g_get_monotonic_time();
-    return td_check_beside((struct td_step){connect_step, store},
-                           (struct td_step){identify_step, load}, load->options->threads, err);
+    bool must_wait = is_hashed(load) || load->upload->is_suspect ||
+                     load->blob.size > load->options->limits.max_blob_size;
+    return !must_wait || await_hash(load, err);
 }
 
 bool td_store_load(struct td_store *store, const struct td_upload *upload, struct td_bytes blob,
@@ -190,32 +314,28 @@ bool td_store_load(struct td_store *store, const struct td_upload *upload, struc
                    struct td_error *err)
 {
     *outcome = (struct td_outcome){0};
-    struct load load = {.lease_id = upload->lease_id,
-                        .blob = blob,
-                        .options = options,
-                        .expected_sha256 = upload->sha256};
-    bool identified = connect_and_identify(store, &load, err);
-
-    struct td_upload measured = *upload;
-    measured.size = blob.size;
-    measured.sha256 = *load.sha256.hex ? load.sha256.hex : upload->sha256;
-    g_autoptr(cJSON) submission = td_submission_json(&measured);
-    load.submission = submission;
-    if (identified && run_transaction(store, &load, outcome, err))
-        return true;
-    return td_error_class(err->code) == TD_REJECT &&
-           td_store_record_rejection(store, submission, err, outcome, err);
+    struct load load = {.store = store, .upload = upload, .blob = blob, .options = options};
+    start_hashing(&load);
+    bool ok =
+        td_store_check(store, err) && may_begin(&load, err) && run_transaction(&load, outcome, err);
+    /* A wrong digest is the cause, whatever else has failed. Without the database, recording it
+     * fails in turn. */
+    await_hash(&load, err);
+    g_autoptr(cJSON) submission = load.submission;
+    return ok || (td_error_class(err->code) == TD_REJECT &&
+                  td_store_record_rejection(store, submission, err, outcome, err));
 }
 
 /* Everything but the commit. */
-static cJSON *replace_rows(struct td_store *store, const struct load *load, struct td_error *err)
+static cJSON *replace_rows(struct load *load, struct td_error *err)
 {
+    struct td_store *store = load->store;
     const char *sha256 = load->sha256.hex;
     g_autofree char *prepared =
         td_store_ask_untimed(store, "SELECT store.prepare_reload($1)", TD_PARAMS(sha256), err);
     if (!prepared)
         return NULL;
-    g_autofree char *spare_id = begin_load(store, load, err);
+    g_autofree char *spare_id = begin_load(load, err);
     g_autofree char *id = spare_id
                               ? td_store_ask_unchecked(store, "SELECT store.begin_reload($1, $2)",
                                                        TD_PARAMS(sha256, spare_id), err)
@@ -227,8 +347,8 @@ static cJSON *replace_rows(struct td_store *store, const struct load *load, stru
         return NULL;
     }
 
-    g_autoptr(cJSON) summary =
-        copy_trace(td_store_db(store), load, g_ascii_strtoll(id, NULL, 10), err);
+    struct open_load open = {.load = load, .trace_id = id, .stage = CLAIMED};
+    g_autoptr(cJSON) summary = copy_trace(&open, err);
     if (!summary)
         return NULL;
     g_autofree char *summary_text = cJSON_PrintUnformatted(summary);
@@ -243,11 +363,16 @@ bool td_store_reload(struct td_store *store, struct td_bytes blob,
                      const struct td_decode_options *options, struct td_reloaded *reloaded,
                      struct td_error *err)
 {
-    struct load load = {.blob = blob, .options = options};
-    if (!connect_and_identify(store, &load, err))
+    struct load load = {
+        .store = store, .upload = &(struct td_upload){0}, .blob = blob, .options = options};
+    start_hashing(&load);
+    bool is_connected = td_store_check(store, err);
+    bool is_identified = await_hash(&load, err);
+    cJSON_Delete(load.submission); /* a reload records no upload */
+    if (!is_connected || !is_identified)
         return false;
 
-    g_autoptr(cJSON) result = replace_rows(store, &load, err);
+    g_autoptr(cJSON) result = replace_rows(&load, err);
     if (!result || !td_db_commit(td_store_db(store), err)) {
         td_db_rollback(td_store_db(store));
         return false;

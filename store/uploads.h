@@ -21,6 +21,7 @@ struct td_upload {
     const struct td_labels *labels;  /* may be NULL */
     const struct td_results *values; /* that the harness measured beside it; may be NULL */
     const char *lease_id; /* of a worker's attempt, or NULL; names the load's transaction */
+    bool is_suspect;      /* an earlier try crashed or hung, perhaps since the blob is damaged */
 };
 
 /* Decides without the blob where it can: the upload id is known, or a trace with upload->sha256

@@ -33,6 +33,7 @@ static cJSON *request_json(const struct td_upload *upload)
     cJSON_AddStringToObject(request, "id", upload->id);
     cJSON_AddStringToObject(request, "source", upload->source);
     cJSON_AddStringToObject(request, "lease_id", upload->lease_id);
+    cJSON_AddBoolToObject(request, "is_suspect", upload->is_suspect);
     if (upload->manifest)
         cJSON_AddStringToObject(request, "manifest", upload->manifest);
     if (upload->sha256)
@@ -100,6 +101,7 @@ static bool load_requested(struct td_store *store, const struct td_decode_option
         .labels = &labels,
         .values = values,
         .lease_id = td_json_text(request, "lease_id"),
+        .is_suspect = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(request, "is_suspect")),
     };
     bool ok =
         td_labels_from_json(&labels, cJSON_GetObjectItemCaseSensitive(request, "labels"), err) &&

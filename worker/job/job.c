@@ -147,6 +147,7 @@ static bool begin_attempt(struct job *job, struct td_error *err)
     if (!td_attempt_begin(job->tools->attempts, job->upload.id, job->upload.source, attempt, err))
         return false;
     job->upload.lease_id = attempt->lease_id;
+    job->upload.is_suspect = attempt->failures || attempt->takeovers;
     if (!td_trial_check_strikes(attempt, err)) {
         job->rejection = *err;
         return false;
