@@ -41,6 +41,11 @@ enum td_error_class {
     X(TD_E_BUCKET_NOT_ALLOWED, "bucket_not_allowed", TD_REJECT)   \
     X(TD_E_S3_UNAVAILABLE, "s3_unavailable", TD_RETRY)            \
     X(TD_E_S3_MISCONFIGURED, "s3_misconfigured", TD_RETRY)        \
+    X(TD_E_ARCHIVE_UNAVAILABLE, "archive_unavailable", TD_RETRY)  \
+    X(TD_E_NOT_ARCHIVED, "not_archived", TD_MISSING)              \
+    X(TD_E_ORIGINAL_EXPIRED, "original_expired", TD_MISSING)      \
+    X(TD_E_ORIGINAL_MISSING, "original_missing", TD_MISSING)      \
+    X(TD_E_ORIGINAL_CORRUPT, "original_corrupt", TD_REJECT)       \
     X(TD_E_NO_OUTCOME, "no_outcome", TD_RETRY)                    \
     X(TD_E_CANCELLED, "cancelled", TD_RETRY)                      \
     X(TD_E_SYSTEM, "system_error", TD_RETRY)                      \

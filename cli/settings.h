@@ -29,6 +29,7 @@ enum td_setting_group {
     TD_FOR_MEASUREMENTS = 1 << 15,
     TD_FOR_DETECT = 1 << 16,
     TD_FOR_QUARANTINE = 1 << 17,
+    TD_FOR_ARCHIVE = 1 << 18,
     TD_FOR_VALUES = 1 << 20,
     TD_FOR_SKIP = 1 << 21,
     TD_FOR_COMMITS = 1 << 22,
@@ -71,7 +72,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_LABELS, LIST, label, "NAME=VALUE", NULL, "Any other label; may be repeated") \
     X(TD_FOR_VALUES, LIST, metric, "NAME=VALUE", NULL, "What the harness measured in this run, such as launch=412ms; may be repeated") \
     X(TD_FOR_FILES, TEXT, sha256, "HEX", NULL, "Reject the file unless this is its SHA-256") \
-    X(TD_FOR_SPOOL, TEXT, spool_dir, "DIR", NULL, "Where piped, copied, fetched and unpacked input is kept meanwhile (default: TMPDIR or /var/tmp)") \
+    X(TD_FOR_SPOOL | TD_FOR_ARCHIVE, TEXT, spool_dir, "DIR", NULL, "Where piped, copied, fetched and unpacked input is kept meanwhile (default: TMPDIR or /var/tmp)") \
     X(TD_FOR_DECODING, COUNT, threads, "N", "0", "Decoding threads; 0 is one per core, up to 8") \
     X(TD_FOR_DECODING, FLAG, require_header_digest, NULL, NULL, "Reject an .htrace whose header digest is not verified") \
     X(TD_FOR_DECODING | TD_FOR_UPLOAD, SIZE, max_blob_size, "SIZE", "8GiB", "Largest trace") \
@@ -85,6 +86,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, debuginfod_max_size, "SIZE", "1GiB", "How much they may send in all, for one trace") \
     X(TD_FOR_DECODING, COUNT, max_stack_depth, "N", "4096", "Deepest call stack") \
     X(TD_FOR_LABELS | TD_FOR_WORKER, COUNT, max_labels, "N", "64", "Most labels of an upload, up to 256") \
+    X(TD_FOR_ARCHIVE, TEXT, archive, "DIR|s3://BUCKET/PREFIX", NULL, "Where the originals of traces are kept (default: nowhere)") \
     X(TD_FOR_KAFKA, TEXT, brokers, "HOST:PORT,...", NULL, "Kafka's bootstrap servers") \
     X(TD_FOR_KAFKA, TEXT, topic_prefix, "NAME", "tracedock", "The topics are NAME.uploads, .chunks, .completed and .dead") \
     X(TD_FOR_KAFKA, TEXT, kafka_config, "FILE", NULL, "librdkafka properties, one KEY=VALUE a line: TLS, SASL, tuning") \
@@ -93,20 +95,20 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_KAFKA, DURATION, broker_timeout, "TIME", "5s", "How long a broker may take to answer") \
     X(TD_FOR_KAFKA, COUNT, partitions, "N", "12", "Partitions of new upload and chunk topics; the most workers that can share the load") \
     X(TD_FOR_KAFKA, COUNT, replication_factor, "N", "0", "Replicas of new topics; 0 is 3, or one a broker if fewer") \
-    X(TD_FOR_KAFKA, TEXT, s3_endpoint, "URL", NULL, "The S3 service that holds blobs, as https://HOST[:PORT]") \
-    X(TD_FOR_KAFKA, TEXT, s3_region, "NAME", "us-east-1", "The region that requests are signed for") \
-    X(TD_FOR_KAFKA, LIST, s3_bucket, "NAME,...", NULL, "A bucket that manifests may name; upload writes to the first; may be repeated") \
-    X(TD_FOR_KAFKA, TEXT, s3_access_key_id, "ID", NULL, "The access key for S3; without one, requests are unsigned") \
-    X(TD_FOR_KAFKA, TEXT, s3_secret_access_key_file, "FILE", NULL, "Read that key's secret from a file") \
-    X(TD_FOR_KAFKA, TEXT, s3_access_key_id_file, "FILE", NULL, "Read the access key from a file, for one that rotates") \
-    X(TD_FOR_KAFKA, TEXT, s3_session_token_file, "FILE", NULL, "Read a temporary key's session token from a file") \
-    X(TD_FOR_KAFKA, TEXT, s3_credentials_file, "FILE", NULL, "Read the key, its secret and its token from an AWS credentials file, JSON or variables") \
-    X(TD_FOR_KAFKA, FLAG, s3_aws_credentials, NULL, NULL, "Take them from the AWS_* variables, or else ~/.aws/credentials") \
-    X(TD_FOR_KAFKA, TEXT, s3_profile, "NAME", NULL, "The profile in the credentials file (default: default)") \
-    X(TD_FOR_KAFKA, CHOICE, s3_addressing, "path|virtual", "path", "Whether the bucket's name goes into the path or before the host's name") \
-    X(TD_FOR_KAFKA, SIZE, s3_part_size, "SIZE", "64MiB", "A bigger file goes to S3 in parts of this size") \
-    X(TD_FOR_KAFKA, TEXT, s3_ca_file, "FILE", NULL, "The certificates that vouch for the endpoint (default: the system's)") \
-    X(TD_FOR_KAFKA, DURATION, s3_timeout, "TIME", "30s", "How long S3 may take to connect, or stall") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_endpoint, "URL", NULL, "The S3 service that holds blobs or the archive, as https://HOST[:PORT]") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_region, "NAME", "us-east-1", "The region that requests are signed for") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, LIST, s3_bucket, "NAME,...", NULL, "A bucket that manifests may name; upload writes to the first; may be repeated") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_access_key_id, "ID", NULL, "The access key for S3; without one, requests are unsigned") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_secret_access_key_file, "FILE", NULL, "Read that key's secret from a file") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_access_key_id_file, "FILE", NULL, "Read the access key from a file, for one that rotates") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_session_token_file, "FILE", NULL, "Read a temporary key's session token from a file") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_credentials_file, "FILE", NULL, "Read the key, its secret and its token from an AWS credentials file, JSON or variables") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, FLAG, s3_aws_credentials, NULL, NULL, "Take them from the AWS_* variables, or else ~/.aws/credentials") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_profile, "NAME", NULL, "The profile in the credentials file (default: default)") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, CHOICE, s3_addressing, "path|virtual", "path", "Whether the bucket's name goes into the path or before the host's name") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, SIZE, s3_part_size, "SIZE", "64MiB", "A bigger file goes to S3 in parts of this size") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, TEXT, s3_ca_file, "FILE", NULL, "The certificates that vouch for the endpoint (default: the system's)") \
+    X(TD_FOR_KAFKA | TD_FOR_ARCHIVE, DURATION, s3_timeout, "TIME", "30s", "How long S3 may take to connect, or stall") \
     X(TD_FOR_UPLOAD | TD_FOR_GATE, FLAG, wait, NULL, NULL, "Wait: upload for a worker's outcome, gate for --runs") \
     X(TD_FOR_UPLOAD | TD_FOR_GATE, DURATION, wait_timeout, "TIME", "10m", "How long --wait waits") \
     X(TD_FOR_WORKER, TEXT, group, "NAME", "tracedock", "The consumer group; its workers share the uploads") \
