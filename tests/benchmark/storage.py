@@ -1,12 +1,14 @@
 """Stored bytes and PostgreSQL's processor time, against format 1's."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmark import ftrace
 from benchmark.harness import Bench, Store, Trial, distinct_copies
 from benchmark.meters import cpu_meter
 from support.samples import FOLDER
 from support.versions import RELEASES, build_release
+from tracegen.repeat import repeated
 
 SAMPLE = FOLDER / "htrace/derived_ftrace_hiperf.htrace"
 
@@ -38,22 +40,30 @@ def server(bench: Bench) -> None:
         bench.report(what, measured, took[name] / took["format 1"], "≤", target)
 
 
-def growth_of(store: Store, paths: list[Path]) -> tuple[float, float]:
-    """Bytes a trace: all of them, and those that outlive the detail."""
-    before = store.size(), store.size(detail=False)
+class Growth(NamedTuple):
+    per_event: float  # bytes, of all tables
+    rollups: float  # bytes a trace, of the tables that outlive the detail
+
+
+def growth_of(store: Store, paths: list[Path]) -> Growth:
+    total, rollups = store.size(), store.size(detail=False)
     store.ingest(*paths)
-    return (store.size() - before[0]) / len(paths), (store.size(detail=False) - before[1]) / len(paths)
+    return Growth(
+        (store.size() - total) / len(paths) / store.outcome["events"], (store.size(detail=False) - rollups) / len(paths)
+    )
 
 
 def sample(bench: Bench) -> None:
     if not SAMPLE.exists():
         bench.notes.append(f"`sample` was left out: {SAMPLE.name} is absent; set TRACEDOCK_SAMPLES.")
         return
-    paths = distinct_copies(bench, SAMPLE, bench.scaled(200))
+    long = bench.folder / "repeated.htrace"
+    long.write_bytes(repeated(SAMPLE.read_bytes(), bench.scaled(100)))
+    copies = distinct_copies(bench, SAMPLE, bench.scaled(200))
     with bench.database() as store, bench.database(build_release(RELEASES[1])) as first:
-        (stored, rollups), (first_stored, first_rollups) = growth_of(store, paths), growth_of(first, paths)
-        events = store.outcome["events"]
-    measured = f"{stored / 1000:.0f} kB for {events:,} events; format 1, {first_stored / events:.1f} bytes an event"
-    bench.report(f"Stored per event of {SAMPLE.name}", measured, stored / events, "≤", 16, " bytes")
-    measured = f"{rollups / 1000:.0f} kB; {first_rollups / 1000:.0f} kB"
-    bench.report("Its roll-ups against format 1's", measured, rollups / first_rollups, "≤", 0.5)
+        for what, paths in (("repeated in one trace", [long]), ("as many traces", copies)):
+            ours, theirs = growth_of(store, paths), growth_of(first, paths)
+            measured = f"format 1, {theirs.per_event:.1f} bytes"
+            bench.report(f"Stored per event of {SAMPLE.name}, {what}", measured, ours.per_event, "≤", 16, " bytes")
+    measured = f"{ours.rollups / 1000:.0f} kB; {theirs.rollups / 1000:.0f} kB"
+    bench.report("Its roll-ups against format 1's", measured, ours.rollups / theirs.rollups, "≤", 0.5)
