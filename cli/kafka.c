@@ -1,7 +1,7 @@
 #include "cli/kafka.h"
 
 #include "base/secret.h"
-#include "transport/s3/transfer.h"
+#include "cli/s3.h"
 
 enum {
     MAX_PARTITIONS = 10000,
@@ -28,45 +28,6 @@ static bool add_password(const char *path, GPtrArray *properties, struct td_erro
     return password != NULL;
 }
 
-/* A variable cannot be repeated, so each value may be a list too. */
-static char **split_buckets(const GPtrArray *values)
-{
-    GPtrArray *buckets = g_ptr_array_new();
-    for (unsigned i = 0; i < values->len; i++) {
-        g_auto(GStrv) names = g_strsplit(values->pdata[i], ",", -1);
-        for (char **name = names; *name; name++)
-            if (*g_strstrip(*name))
-                g_ptr_array_add(buckets, g_strdup(*name));
-    }
-    g_ptr_array_add(buckets, NULL);
-    return (char **)g_ptr_array_free(buckets, false);
-}
-
-static bool read_s3(const struct td_settings *settings, struct td_s3_config *s3,
-                    struct td_error *err)
-{
-    *s3 = (struct td_s3_config){
-        .endpoint = settings->s3_endpoint,
-        .region = settings->s3_region,
-        .buckets = split_buckets(settings->s3_bucket),
-        .is_virtual_hosted = g_str_equal(settings->s3_addressing, "virtual"),
-        .part_size = (int64_t)MIN(settings->s3_part_size, INT64_MAX),
-        .ca_file = settings->s3_ca_file,
-        .timeout_ms = (int)MIN(settings->s3_timeout, INT32_MAX),
-    };
-    struct td_s3_key_sources sources = {
-        .access_key_id = settings->s3_access_key_id,
-        .access_key_id_file = settings->s3_access_key_id_file,
-        .secret_access_key_file = settings->s3_secret_access_key_file,
-        .session_token_file = settings->s3_session_token_file,
-        .credentials_file = settings->s3_credentials_file,
-        .profile = settings->s3_profile,
-        .aws_credentials = settings->s3_aws_credentials,
-    };
-    return (!s3->endpoint || td_s3_credentials_open(&sources, &s3->credentials, err)) &&
-           td_s3_start(s3, err);
-}
-
 bool td_settings_kafka(const struct td_settings *settings, struct td_kafka_config *config,
                        struct td_error *err)
 {
@@ -90,7 +51,7 @@ bool td_settings_kafka(const struct td_settings *settings, struct td_kafka_confi
         .replication_factor = (int)settings->replication_factor,
         .log = td_settings_logger(settings),
     };
-    return ok && read_s3(settings, &config->s3, err);
+    return ok && td_settings_s3(settings, &config->s3, err);
 }
 
 void td_settings_kafka_clear(struct td_kafka_config *config)

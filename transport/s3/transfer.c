@@ -64,3 +64,27 @@ bool td_s3_fetch(const struct td_s3_config *config, const struct td_s3_object *o
     /* A whole key could crowd the reason out of the message. */
     return td_fail_within(err, "cannot get s3://%s/%.200s", object->bucket, object->key);
 }
+
+bool td_s3_reach(const struct td_s3_config *config, const struct td_s3_object *object,
+                 struct td_error *err)
+{
+    /* One who may not list the bucket is denied a key that is absent. */
+    static const char *const answers[] = {"NoSuchKey", "AccessDenied", NULL};
+    struct td_s3_request request = {
+        .method = "GET", .object = object, .header = "Range: bytes=0-0"};
+    struct td_s3_reply reply;
+    return td_s3_send(config, &request, &reply, err) || g_strv_contains(answers, reply.code) ||
+           td_fail_within(err, "cannot reach s3://%s", object->bucket);
+}
+
+bool td_s3_delete(const struct td_s3_config *config, const struct td_s3_object *object,
+                  const char *upload_id, struct td_error *err)
+{
+    g_autofree char *id = upload_id ? g_uri_escape_string(upload_id, NULL, false) : NULL;
+    g_autofree char *query = id ? g_strconcat("uploadId=", id, NULL) : NULL;
+    struct td_s3_request request = {.method = "DELETE", .object = object, .query = query};
+    struct td_s3_reply reply;
+    return td_s3_send(config, &request, &reply, err) ||
+           g_str_equal(reply.code, id ? "NoSuchUpload" : "NoSuchKey") ||
+           td_fail_within(err, "cannot delete s3://%s/%.200s", object->bucket, object->key);
+}

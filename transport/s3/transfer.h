@@ -26,10 +26,19 @@ struct td_s3_watch {
     const atomic_bool *cancel;
 };
 
-/* Stores the blob, whose digest is `sha256`, whole or not at all. A big one goes in parts, none of
- * which is copied. Each request tries an outage a few times. */
+/* Stores the blob, whose digest is `sha256` unless that is NULL, whole or not at all. A big one
+ * goes in parts, none of which is copied. Each request tries an outage a few times. */
 bool td_s3_put(const struct td_s3_config *config, const struct td_s3_object *object,
                struct td_bytes blob, const struct td_sha256 *sha256, struct td_s3_watch watch,
                struct td_error *err);
+
+/* Whether the service answers, has the object's bucket and knows the keys. The object need not
+ * exist. */
+bool td_s3_reach(const struct td_s3_config *config, const struct td_s3_object *object,
+                 struct td_error *err);
+
+/* Deletes the object, or with `upload_id` that unfinished upload of it. It need not exist. */
+bool td_s3_delete(const struct td_s3_config *config, const struct td_s3_object *object,
+                  const char *upload_id, struct td_error *err);
 
 #endif
