@@ -22,17 +22,17 @@ enum td_exit {
       "Verify and summarise traces; needs no service") \
     X(migrate, "", TD_FOR_OUTPUT | TD_FOR_DATABASE, \
       "Create or upgrade the database schema") \
-    X(ingest, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING, \
+    X(ingest, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_DETAIL | TD_FOR_ARCHIVE, \
       "Load traces and results straight into PostgreSQL") \
-    X(symbols, "add PATH... | list", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_SPOOL | TD_FOR_SYMBOLS, \
+    X(symbols, "add PATH... | list", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_SPOOL | TD_FOR_SYMBOLS | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Store the symbols of ELF files, folders and kallsyms, or list them") \
     X(topics, "", TD_FOR_OUTPUT | TD_FOR_KAFKA, \
       "Create the Kafka topics that are missing") \
     X(upload, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_UPLOAD, \
       "Send traces and results through Kafka to the workers") \
-    X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG, \
+    X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG | TD_FOR_DETAIL | TD_FOR_ARCHIVE, \
       "Load uploads from Kafka into PostgreSQL until stopped") \
-    X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT, \
+    X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Write the CPU profile of a trace or a build as folded stacks, pprof or a flame graph") \
     X(recipe, "FILE", TD_FOR_RECIPE | TD_FOR_SPOOL, \
       "Turn a JSON recording recipe into hiprofiler's configuration or a hiperf command") \
@@ -40,7 +40,7 @@ enum td_exit {
       "Judge a build against a baseline, and say what got slower") \
     X(commits, "add [FILE] ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL | TD_FOR_COMMITS, \
       "Store ancestry, from the lines of `git rev-list --parents`") \
-    X(metrics, "add FILE | list | remove NAME | backfill | try FILE TRACE_ID ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL, \
+    X(metrics, "add FILE | list | remove NAME | backfill | try FILE TRACE_ID ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Define metrics of your own, and compute them for loaded traces") \
     X(accept, "[BUILD [METRIC...]]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ACCEPT, \
       "Declare a build's change intended, so that gates pass it") \
@@ -56,7 +56,7 @@ enum td_exit {
       "List the uploads that workers rejected, send them again, or dismiss them") \
     X(skip, "[UPLOAD_ID...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_SKIP, \
       "Find an upload that workers are stuck on, and make it a dead letter") \
-    X(reload, "[UPLOAD_ID|TRACE_ID|SHA256|FILE...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_RELOAD, \
+    X(reload, "[UPLOAD_ID|TRACE_ID|SHA256|FILE...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_RELOAD | TD_FOR_DETAIL | TD_FOR_ARCHIVE, \
       "Decode loaded traces again, and replace their rows") \
     X(relabel, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_RELABEL, \
       "Correct the labels of uploads, and rebuild their runs") \

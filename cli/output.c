@@ -129,6 +129,9 @@ static void print_trace(const char *file, const struct td_outcome *outcome)
                       warnings->str, td_json_text(json, "header_digest"), values);
     if (cJSON_HasObjectItem(json, "no_events"))
         td_print_line("%s: no events: %s", file, td_json_text(json, "no_events"));
+    if (cJSON_HasObjectItem(json, "restore_command"))
+        td_print_line("%s: its events are not in the database; for them run `%s`", file,
+                      td_json_text(json, "restore_command"));
 }
 
 void td_warn_of_outcome(const char *subject, const cJSON *outcome)

@@ -198,12 +198,20 @@ static bool collect_labels(struct td_settings *settings, struct td_error *err)
     return true;
 }
 
+static bool is_on_demand(const struct td_settings *settings)
+{
+    return g_strcmp0(settings->detail, "on-demand") == 0;
+}
+
 static bool check_values(struct td_settings *settings, struct td_error *err)
 {
     if (settings->sha256 && !td_parse_sha256(td_str(settings->sha256), &(struct td_sha256){0}))
         return td_fail(err, TD_E_USAGE, "--sha256 takes 64 hex digits");
     if (settings->threads > MAX_THREADS)
         return td_fail(err, TD_E_USAGE, "--threads is at most %d", MAX_THREADS);
+    if (is_on_demand(settings) && !settings->archive)
+        return td_fail(err, TD_E_USAGE,
+                       "--detail on-demand needs --archive, or the events would be lost for good");
     if (collect_labels(settings, err) && td_labels_check_parts(settings->parts, err) &&
         td_labels_check_count(&settings->labels, settings->max_labels, err))
         return true;
@@ -299,6 +307,7 @@ struct td_decode_options td_settings_decode_options(const struct td_settings *se
         .spool_dir = td_settings_spool_dir(settings),
         .binaries = settings->binaries,
         .symbols = td_remote_source(settings->remote),
+        .detail_on_demand = is_on_demand(settings),
         .require_header_digest = settings->require_header_digest};
 }
 

@@ -30,6 +30,7 @@ enum td_setting_group {
     TD_FOR_DETECT = 1 << 16,
     TD_FOR_QUARANTINE = 1 << 17,
     TD_FOR_ARCHIVE = 1 << 18,
+    TD_FOR_DETAIL = 1 << 19,
     TD_FOR_VALUES = 1 << 20,
     TD_FOR_SKIP = 1 << 21,
     TD_FOR_COMMITS = 1 << 22,
@@ -87,6 +88,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DECODING, COUNT, max_stack_depth, "N", "4096", "Deepest call stack") \
     X(TD_FOR_LABELS | TD_FOR_WORKER, COUNT, max_labels, "N", "64", "Most labels of an upload, up to 256") \
     X(TD_FOR_ARCHIVE, TEXT, archive, "DIR|s3://BUCKET/PREFIX", NULL, "Where the originals of traces are kept (default: nowhere)") \
+    X(TD_FOR_DETAIL, CHOICE, detail, "keep|on-demand", NULL, "Whether a load stores events, or leaves them in --archive until they are asked for (default: keep; reload --outdated: as each trace was loaded)") \
     X(TD_FOR_KAFKA, TEXT, brokers, "HOST:PORT,...", NULL, "Kafka's bootstrap servers") \
     X(TD_FOR_KAFKA, TEXT, topic_prefix, "NAME", "tracedock", "The topics are NAME.uploads, .chunks, .completed and .dead") \
     X(TD_FOR_KAFKA, TEXT, kafka_config, "FILE", NULL, "librdkafka properties, one KEY=VALUE a line: TLS, SASL, tuning") \

@@ -231,7 +231,8 @@ static bool record_unwinding(const struct td_binaries *binaries, const char *bui
 {
     g_autofree char *trace = g_strdup_printf("%" PRId64, binaries->trace_id);
     g_autofree char *number = g_strdup_printf("%" PRId64, version);
-    return td_db_execute(binaries->db,
+    return !binaries->trace_id ||
+           td_db_execute(binaries->db,
                          "INSERT INTO store.symbol_use (trace_id, build_id, unwind_version) "
                          "VALUES ($1, $2, $3)",
                          TD_PARAMS(trace, build_id, number), err);
@@ -243,14 +244,15 @@ static bool record_debug_use(const struct td_binaries *binaries, const char *bui
                              struct td_error *err)
 {
     g_autofree char *trace = g_strdup_printf("%" PRId64, binaries->trace_id);
-    return td_db_execute(
-        binaries->db,
-        "INSERT INTO store.symbol_use (trace_id, build_id, version) "
-        "SELECT $1::bigint, $2::text, coalesce((SELECT version FROM store.symbol_file "
-        "    WHERE store.build_key(build_id) = store.build_key($2)), 0) "
-        "WHERE NOT EXISTS (SELECT FROM store.symbol_use "
-        "                  WHERE trace_id = $1 AND build_id = $2 AND version IS NOT NULL)",
-        TD_PARAMS(trace, build_id), err);
+    return !binaries->trace_id ||
+           td_db_execute(
+               binaries->db,
+               "INSERT INTO store.symbol_use (trace_id, build_id, version) "
+               "SELECT $1::bigint, $2::text, coalesce((SELECT version FROM store.symbol_file "
+               "    WHERE store.build_key(build_id) = store.build_key($2)), 0) "
+               "WHERE NOT EXISTS (SELECT FROM store.symbol_use "
+               "                  WHERE trace_id = $1 AND build_id = $2 AND version IS NOT NULL)",
+               TD_PARAMS(trace, build_id), err);
 }
 
 static bool open_stored(struct td_binaries *binaries, const char *build_id,

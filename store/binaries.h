@@ -15,7 +15,7 @@ bool td_binaries_add(PGconn *db, const char *file_id, const struct td_symbol_fil
 /* The parts that one trace has open, in the transaction that writes its frames. */
 struct td_binaries {
     PGconn *db;
-    int64_t trace_id;
+    int64_t trace_id;                        /* that the use is recorded for; 0 records none */
     const struct td_decode_options *options; /* whose `symbols` are asked for what is not stored */
     GPtrArray *open;                         /* of GMappedFile; NULL at first */
 };

@@ -6,6 +6,7 @@
 
 #include "codec/core/pipeline.h"
 #include "store/binaries.h"
+#include "store/detail.h"
 #include "store/evaluate.h"
 #include "store/loader.h"
 #include "store/symbols.h"
@@ -32,6 +33,7 @@ struct open_load {
     const char *trace_id;
     struct td_loader *loader;
     struct td_binaries binaries;
+    const char *const *left_out; /* the tables of a load on demand, or NULL */
 
     enum {
         UNCLAIMED,
@@ -119,7 +121,8 @@ static bool write_block(void *context, const struct td_block *block, struct td_e
 {
     struct open_load *open = context;
     struct td_sink sink = td_loader_sink(open->loader);
-    return may_decode(open, err) && sink.write(sink.context, block, err);
+    bool is_left_out = open->left_out && g_strv_contains(open->left_out, block->table->name);
+    return may_decode(open, err) && (is_left_out || sink.write(sink.context, block, err));
 }
 
 static bool note_progress(void *context, double done)
@@ -171,7 +174,11 @@ static cJSON *copy_trace(struct open_load *open, struct td_error *err)
     const struct load *load = open->load;
     PGconn *db = td_store_db(load->store);
     int64_t trace_id = g_ascii_strtoll(open->trace_id, NULL, 10);
-    open->loader = td_loader_new(db, trace_id, err);
+    bool on_demand = load->options->detail_on_demand;
+    g_auto(GStrv) left_out =
+        on_demand ? td_detail_begin_load(db, open->trace_id, load->upload->labels, err) : NULL;
+    open->left_out = (const char *const *)left_out;
+    open->loader = left_out || !on_demand ? td_loader_new(db, trace_id, err) : NULL;
     if (!open->loader)
         return NULL;
     td_loader_hold(open->loader, open->stage == UNCLAIMED);
@@ -191,6 +198,7 @@ static cJSON *copy_trace(struct open_load *open, struct td_error *err)
         return NULL;
 
     cJSON *json = td_summary_json(&summary);
+    cJSON_AddStringToObject(json, "detail", on_demand ? "on-demand" : "kept");
     cJSON *timings = cJSON_AddObjectToObject(json, "timings");
     add_milliseconds(timings, "hash_ms", load->hash_us);
     add_milliseconds(timings, "decode_ms", decode_us);
@@ -269,13 +277,22 @@ static bool decide(struct load *load, struct td_outcome *outcome, struct td_erro
     return claim_and_copy(&open, err);
 }
 
+/* `summary` is an outcome or a reload's result. */
+static bool evaluate(const struct load *load, int64_t trace_id, const cJSON *summary,
+                     struct td_error *err)
+{
+    PGconn *db = td_store_db(load->store);
+    const char *project = td_json_text(summary, "project");
+    return g_strcmp0(td_json_text(summary, "detail"), "on-demand") == 0
+               ? td_detail_evaluate(db, trace_id, project, load->blob, load->options, err)
+               : td_evaluate(db, trace_id, project, TD_REDO_NONE, err);
+}
+
 /* For a repeated trace too, which may be new to this upload's project. */
 static bool add_defined_metrics(const struct load *load, struct td_outcome *outcome,
                                 struct td_error *err)
 {
-    if (!outcome->trace_id ||
-        td_evaluate(td_store_db(load->store), outcome->trace_id,
-                    td_json_text(outcome->json, "project"), TD_REDO_NONE, err))
+    if (!outcome->trace_id || evaluate(load, outcome->trace_id, outcome->json, err))
         return true;
     td_outcome_clear(outcome);
     return fail_midway(load, err);
@@ -354,8 +371,7 @@ static cJSON *replace_rows(struct load *load, struct td_error *err)
     g_autofree char *summary_text = cJSON_PrintUnformatted(summary);
     g_autofree char *result = td_store_ask_unchecked(store, "SELECT store.finish_reload($1, $2)",
                                                      TD_PARAMS(id, summary_text), err);
-    bool ok = result && td_evaluate(td_store_db(store), g_ascii_strtoll(id, NULL, 10), NULL,
-                                    TD_REDO_NONE, err);
+    bool ok = result && evaluate(load, g_ascii_strtoll(id, NULL, 10), summary, err);
     return ok ? cJSON_Parse(result) : NULL;
 }
 

@@ -25,6 +25,7 @@ struct td_decode_options {
     unsigned threads;
     struct td_limits limits;
     bool require_header_digest;
+    bool detail_on_demand; /* for the store, which then leaves the events out */
     struct td_symbol_source symbols;
     const char *spool_dir;          /* for the content of a compressed file */
     struct td_file_cache *binaries; /* optional; keeps what symbol sources fetch, across traces */

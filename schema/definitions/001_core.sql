@@ -24,7 +24,9 @@ CREATE TABLE IF NOT EXISTS store.trace (
     row_counts jsonb,
     quality jsonb,
     timings jsonb,
-    no_events text -- why; it is in store.quality too, which a worker may not read
+    no_events text, -- why; it is in store.quality too, which a worker may not read
+    on_demand boolean NOT NULL DEFAULT false, -- its load left the events out
+    restored_on date -- when absent detail was brought back, for as long as it stays
 );
 -- An expired trace gives up its hash, so that a new upload restores the detail under a new id.
 CREATE UNIQUE INDEX IF NOT EXISTS trace_sha256_idx ON store.trace (sha256) WHERE NOT expired;

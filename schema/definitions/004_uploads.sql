@@ -62,6 +62,7 @@ BEGIN
             'format', t.format, 'header_digest', t.header_digest,
             'decoder_version', t.decoder_version, 'unfinished', t.unfinished,
             'expired', t.expired, 'clock', t.clock,
+            'detail', nullif(store.detail_of(t), 'kept'), 'restore_command', store.restore_command(t),
             'start_ts', t.start_ts::text, 'end_ts', t.end_ts::text, 'events', t.events,
             'no_events', t.no_events,
             'metrics', u.metrics, 'runs', nullif(given.runs, 0),
@@ -315,7 +316,9 @@ BEGIN
         row_counts = summary -> 'rows',
         no_events = summary ->> 'no_events',
         quality = summary -> 'quality',
-        timings = summary -> 'timings'
+        timings = summary -> 'timings',
+        on_demand = summary ->> 'detail' IS NOT DISTINCT FROM 'on-demand',
+        restored_on = NULL
     WHERE trace_id = this_id;
 END $$;
 

@@ -3,7 +3,8 @@
 CALL store.declare_view('tracedock.trace', $$
 SELECT trace_id, sha256, size, format, header_digest, decoder_version, unfinished, clock, start_ts,
        end_ts, events, (quality ->> 'lost_events')::bigint AS lost_events, quality, row_counts,
-       timings, loaded_at, expired
+       timings, loaded_at, expired, store.detail_of(trace) AS detail,
+       store.restore_command(trace) AS restore_command
 FROM store.trace
 $$);
 
@@ -22,10 +23,12 @@ CALL store.describe_view('trace', 'One row per loaded file, however often it was
     ['events', 'How many events were read from the file.'],
     ['lost_events', 'How many the device dropped. They make a build look faster.'],
     ['quality', 'Totals of what it lacks, by kind. The view quality has the details.'],
-    ['row_counts', 'Rows loaded, by table.'],
+    ['row_counts', 'Rows that the file gave, by table, whether or not they are here now.'],
     ['timings', 'Milliseconds spent on loading it, by stage. Decoding and copying overlap.'],
     ['loaded_at', 'When its load began.'],
-    ['expired', 'Retention has dropped its detail; its roll-ups remain.']]);
+    ['expired', 'Retention has dropped its detail; its roll-ups remain.'],
+    ['detail', 'Whether its events are here: kept or restored if so, on-demand or expired if not.'],
+    ['restore_command', 'The command that brings its events back; NULL while they are here.']]);
 
 CALL store.declare_view('tracedock.upload', $$
 SELECT upload_id, status, trace_id, error_code, error_message, sha256, size, source,

@@ -97,7 +97,7 @@ BEGIN
         DELETE FROM store.metric_value AS result USING store.metric_definition AS definition
         WHERE trace_id = trace AND result.definition_id = definition.definition_id
           AND project = coalesce(of_project, project) AND CASE redo
-              WHEN 'failed' THEN status = 'failed' WHEN 'symbols' THEN spec ->> 'kind' IN ('profile', 'sql') END;
+              WHEN 'failed' THEN status = 'failed' WHEN 'symbols' THEN store.reads_names(spec) END;
     END IF;
     SELECT min(timeout_ms) INTO limit_ms FROM store.due_definitions(trace, of_project);
     PERFORM store.limit_next_statement(limit_ms);
@@ -112,10 +112,10 @@ CREATE OR REPLACE FUNCTION store.evaluate(
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
-    is_expired boolean := (SELECT expired FROM store.trace AS own WHERE trace_id = trace);
-    due store.metric_definition[] := ARRAY(
+    is_expired boolean := store.has_only_rollups(trace);
+    due store.metric_definition[] := store.answerable(trace, ARRAY(
         SELECT definition FROM store.due_definitions(trace, of_project) AS definition
-        ORDER BY timeout_ms, spec ->> 'kind' = 'profile' DESC, definition_id);
+        ORDER BY timeout_ms, spec ->> 'kind' = 'profile' DESC, definition_id));
     batch store.metric_definition[];
     results store.metric_value[];
     done store.metric_value[] := '{}';
@@ -156,8 +156,8 @@ DECLARE
 BEGIN
     CALL store.check_definition(spec);
     RETURN QUERY
-    SELECT result.* FROM store.trace AS tried,
-                         unnest(store.measure_or_fail(trace, ARRAY[definition], expired)) AS result
+    SELECT result.* FROM store.trace AS tried, unnest(
+        store.measure_or_fail(trace, ARRAY[definition], store.lacks_input(trace, spec))) AS result
     WHERE tried.trace_id = trace;
 END $$;
 

@@ -127,9 +127,13 @@ BEGIN
     WHEN 'days_closed' THEN RETURN QUERY
         SELECT to_char(day, 'YYYY-MM-DD') FROM store.day WHERE day < first_day ORDER BY day;
     WHEN 'traces_expired' THEN RETURN QUERY
-        SELECT trace_id::text FROM store.trace WHERE trace_id < first_id AND NOT expired;
+        SELECT trace_id::text FROM store.trace WHERE trace_id < first_id AND NOT expired
+        UNION ALL
+        SELECT trace_id::text FROM store.trace WHERE expired AND restored_on < first_day;
     WHEN 'partitions_dropped' THEN RETURN QUERY
-        SELECT name FROM store.partition WHERE day < first_day ORDER BY parent, day;
+        SELECT name FROM store.partition WHERE day < first_day AND day NOT IN (
+            SELECT store.day_of(trace_id) FROM store.trace WHERE expired AND restored_on >= first_day)
+        ORDER BY parent, day;
     WHEN 'runs_deleted' THEN RETURN QUERY
         SELECT run_id::text FROM store.run
         WHERE run_id IN (SELECT run_id FROM store.run_file WHERE trace_id < first_id)
@@ -167,7 +171,7 @@ BEGIN
     CALL store.keep_named_metrics(ids);
     CALL store.keep_defined_waits(ids);
     CALL store.note_symbol_use(ids);
-    UPDATE store.trace SET expired = true WHERE trace_id = ANY (ids);
+    UPDATE store.trace SET expired = true, restored_on = NULL WHERE trace_id = ANY (ids);
     RETURN cardinality(ids);
 END $$;
 
@@ -201,7 +205,7 @@ BEGIN
         SELECT name FROM store.partition AS old
         WHERE relname = ANY (wanted) AND parent = of_parent AND day < first_kept_day
           AND NOT EXISTS (SELECT FROM store.day WHERE day = old.day)
-          AND NOT EXISTS (SELECT FROM store.trace WHERE NOT expired
+          AND NOT EXISTS (SELECT FROM store.trace WHERE (NOT expired OR restored_on IS NOT NULL)
                           AND trace_id >= store.first_trace_id(old.day)
                           AND trace_id < store.first_trace_id(old.day + 1)));
     IF children = '{}' THEN
@@ -272,6 +276,7 @@ BEGIN
                  WHERE trace_id = ANY (ids) AND trace_id < first_kept_id AND expired
                    AND NOT EXISTS (SELECT FROM store.run_file WHERE trace_id = trace.trace_id)
                  FOR UPDATE SKIP LOCKED);
+    PERFORM store.drop_restored(ids, 'infinity');
     CALL store.delete_rows(ids, '{rollup}');
     DELETE FROM store.trace WHERE trace_id = ANY (ids);
     RETURN cardinality(ids);
@@ -308,7 +313,8 @@ BEGIN
         DELETE FROM store.day WHERE day = items[1]::date AND day < first_day;
         GET DIAGNOSTICS done = ROW_COUNT;
     WHEN 'traces_expired' THEN
-        done := store.expire_traces(items::bigint[], first_id);
+        done := store.expire_traces(items::bigint[], first_id)
+              + store.drop_restored(items::bigint[], first_day);
     WHEN 'partitions_dropped' THEN
         done := store.drop_partitions(items::name[], first_day);
     WHEN 'runs_deleted' THEN

@@ -14,7 +14,8 @@ RETURNS SETOF json
 LANGUAGE sql STABLE AS $$
     SELECT json_build_object(
         'trace_id', max(trace_id), 'sha256', sha256, 'decoder_version', min(decoder_version),
-        'expired', bool_and(expired),
+        'expired', bool_and(expired), 'size', max(size),
+        'on_demand', (array_agg(on_demand ORDER BY trace_id DESC))[1],
         'origins', (SELECT jsonb_agg(store.origin(upload) ORDER BY finished_at DESC)
                     FROM store.upload WHERE upload.sha256 = trace.sha256 AND status <> 'rejected'))
     FROM store.trace
@@ -97,6 +98,7 @@ BEGIN
     CALL store.set_summary(this_id, summary);
     UPDATE store.upload SET trace_id = this_id WHERE trace_id = ANY (replaced);
     UPDATE store.run_trace SET trace_id = this_id WHERE trace_id = ANY (replaced);
+    PERFORM store.drop_restored(replaced, 'infinity');
     CALL store.delete_rows(replaced, '{rollup}');
     DELETE FROM store.trace WHERE trace_id = ANY (replaced);
     CALL store.rejoin_as_results(this_id);

@@ -110,7 +110,7 @@ LANGUAGE sql STABLE AS $$
     FROM named GROUP BY kind, process, thread, slice ORDER BY 2 DESC, 4, 6, 7, 8 LIMIT 8
 $$;
 
--- For retention, before it drops these traces' detail.
+-- Before these traces' events go, to retention or at the end of a loan. Safe to repeat.
 CREATE OR REPLACE PROCEDURE store.keep_defined_waits(trace_ids bigint[])
 LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
@@ -120,7 +120,9 @@ BEGIN
         SELECT trace_id, definition
         FROM store.metric_value JOIN store.metric_definition AS definition USING (definition_id)
         WHERE trace_id = ANY (trace_ids) AND status = 'measured' AND is_current
-          AND spec ->> 'kind' = 'elapsed'
+          AND spec ->> 'kind' = 'elapsed' AND NOT store.lacks_input(trace_id, spec)
+          AND NOT EXISTS (SELECT FROM tracedock.wait_split AS kept
+                          WHERE kept.trace_id = metric_value.trace_id AND split_id = -definition_id)
           AND EXISTS (SELECT FROM tracedock.wait_split AS whole
                       WHERE whole.trace_id = metric_value.trace_id AND subject = 'trace' AND count > 0)
     LOOP

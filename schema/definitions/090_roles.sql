@@ -105,6 +105,8 @@ BEGIN
                    'GRANT SELECT ON store.metric_definition TO %1$I;'
                    'GRANT SELECT (trace_id, definition_id) ON store.metric_value TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.begin_evaluation, store.evaluate TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.begin_on_demand, store.tables_due, store.misfit,'
+                   '    store.begin_loan, store.end_loan TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.confirm_outcome TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.new_trace_id, store.begin_load TO %1$I', role_name);
 END $$;
@@ -114,7 +116,8 @@ CREATE OR REPLACE PROCEDURE store.grant_defining(role_name text)
 LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('GRANT EXECUTE ON FUNCTION store.add_definition, store.retire_definition, '
-                   'store.try_definition, store.begin_evaluation, store.evaluate TO %I', role_name);
+                   'store.try_definition, store.begin_evaluation, store.evaluate, store.tables_due '
+                   'TO %I', role_name);
 END $$;
 
 -- Safe to repeat.
@@ -159,6 +162,7 @@ BEGIN
         GRANT INSERT, DELETE ON store.skip TO tracedock_maintainer;
         GRANT DELETE ON store.trace TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.relabel_uploads, store.delete_uploads TO tracedock_maintainer;
+        GRANT EXECUTE ON FUNCTION store.prepare_restore, store.finish_restore TO tracedock_maintainer;
         GRANT EXECUTE ON PROCEDURE store.rejoin_as_results TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.due, store.do_chore, store.prepare_reload
             TO tracedock_maintainer;

@@ -111,11 +111,16 @@ def test_a_worker_borrows_the_owners_rights_only_for_the_steps_of_a_load(account
     assert accounts["worker"].column(sql) == [
         "begin_evaluation",
         "begin_load",
+        "begin_loan",
+        "begin_on_demand",
         "confirm_outcome",
+        "end_loan",
         "end_stale_loads_as_owner",
         "evaluate",
         "file_runs",
+        "misfit",
         "new_trace_id",
+        "tables_due",
         "value_warnings",
     ]
 
