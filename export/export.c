@@ -139,12 +139,36 @@ static bool warn_of_gaps(struct td_export *export, enum td_side side, const GArr
     return true;
 }
 
+static bool restore(const struct td_export *export, int64_t trace_id, const char *view,
+                    struct td_error *err)
+{
+    const struct td_export_request *request = &export->request;
+    return !request->restore || request->restore(request->context, export->db, trace_id, view, err);
+}
+
+/* Where that fails, the roll-up still gives a profile. After an outage it tries no more. */
+static void restore_stacks(const struct td_export *export, const GArray *traces)
+{
+    struct td_error err = {0};
+    bool may_work = true, has_failed = false;
+    for (guint i = 0; may_work && i < traces->len; i++) {
+        if (restore(export, g_array_index(traces, struct td_run_trace, i).trace_id, "perf_weight",
+                    &err))
+            continue;
+        may_work = td_error_class(err.code) != TD_RETRY;
+        if (!has_failed || !may_work)
+            export->request.note(export->request.context, err.message);
+        has_failed = true;
+    }
+}
+
 static bool read_side(PGconn *db, struct td_export *export, enum td_side side, const GArray *traces,
                       struct td_error *err)
 {
     const struct td_export_request *request = &export->request;
     struct td_stack_filter filter = {.event = request->event, .process = request->process};
     struct td_stack_sources sources;
+    restore_stacks(export, traces);
     if (!td_read_stacks(db, traces, &filter, side, export->profile, &sources, err))
         return false;
     const char *prefix = side == TD_BASELINE ? "; baseline: " : "";
@@ -200,7 +224,8 @@ static bool find_data(struct td_export *export, struct td_error *err)
     if (!traces)
         return false;
     export->trace_id = g_array_index(traces, struct td_run_trace, 0).trace_id;
-    return export->request.format->is_timeline ? td_timeline_open(db, export->trace_id, err)
+    return export->request.format->is_timeline ? restore(export, export->trace_id, "slice", err) &&
+                                                     td_timeline_open(db, export->trace_id, err)
                                                : read_profile(db, export, traces, err);
 }
 

@@ -33,6 +33,10 @@ struct td_export_request {
     const char *baseline;           /* a build to compare with, or NULL */
     const char *event, *process;    /* as in td_stack_filter */
 
+    /* Brings back what a trace lacks of a view, outside any transaction; may be NULL. */
+    bool (*restore)(void *context, PGconn *db, int64_t trace_id, const char *view,
+                    struct td_error *err);
+
     /* Gets what the reader should know, and the format has no place for. */
     void (*note)(void *context, const char *text);
     void *context;

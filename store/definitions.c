@@ -20,7 +20,8 @@ static const char tallies_sql[] =
 
 static const char backfill_sql[] =
     "SELECT trace_id FROM store.defined_part"
-    " WHERE status IN ('pending', 'failed') AND project = coalesce($1, project)"
+    " WHERE (status IN ('pending', 'failed') OR status = 'expired' AND $2)"
+    " AND project = coalesce($1, project)"
     " GROUP BY trace_id ORDER BY every(status = 'failed'), trace_id DESC";
 
 static const char states_sql[] =
@@ -102,17 +103,29 @@ GArray *td_definitions_list(PGconn *db, const char *project, GStringChunk *texts
     return td_db_select(db, tallies_sql, TD_PARAMS(project), &tally_row, texts, err);
 }
 
-GArray *td_traces_to_backfill(PGconn *db, const char *project, struct td_error *err)
+GArray *td_traces_to_backfill(PGconn *db, const char *project, bool with_expired,
+                              struct td_error *err)
 {
-    return td_db_select_ints(db, backfill_sql, TD_PARAMS(project), err);
+    return td_db_select_ints(db, backfill_sql, TD_PARAMS(project, with_expired ? "true" : "false"),
+                             err);
+}
+
+GArray *td_traces_pending(PGconn *db, const GArray *trace_ids, const char *project,
+                          struct td_error *err)
+{
+    g_autoptr(GString) ids = td_array_of_ints(trace_ids);
+    return td_db_select_ints(
+        db,
+        "SELECT id FROM unnest($1::bigint[]) AS id WHERE EXISTS ("
+        " SELECT FROM store.due_definitions(id, $2) WHERE store.lacks_input(id, spec))",
+        TD_PARAMS(ids->str, project), err);
 }
 
 static PGresult *ask_trial(PGconn *db, const struct td_definition *definition, const char *trace,
                            struct td_error *err)
 {
     g_autofree char *timeout = g_strdup_printf("%d", definition->timeout_ms);
-    if (!td_db_begin(db, err) ||
-        !td_db_execute(db, "SELECT store.limit_next_statement($1)", TD_PARAMS(timeout), err))
+    if (!td_db_execute(db, "SELECT store.limit_next_statement($1)", TD_PARAMS(timeout), err))
         return NULL;
     return query_checked(db, definition,
                          "SELECT status, value, unit, error FROM store.try_definition($1, $2, $3)",
@@ -124,7 +137,6 @@ bool td_definition_try(PGconn *db, const struct td_definition *definition, int64
 {
     g_autofree char *trace = g_strdup_printf("%" PRId64, trace_id);
     g_autoptr(PGresult) result = ask_trial(db, definition, trace, err);
-    td_db_rollback(db);
     if (!result)
         return false;
     if (!PQntuples(result))

@@ -40,7 +40,12 @@ GArray *td_definitions_list(PGconn *db, const char *project, GStringChunk *texts
 
 /* The traces, as int64_t, that lack a result or have a failed one: the latter last, and otherwise
  * the newest first. `project` as above. */
-GArray *td_traces_to_backfill(PGconn *db, const char *project, struct td_error *err);
+GArray *td_traces_to_backfill(PGconn *db, const char *project, bool with_expired,
+                              struct td_error *err);
+
+/* Those of `trace_ids` (int64_t) that still lack a result because their events are absent. */
+GArray *td_traces_pending(PGconn *db, const GArray *trace_ids, const char *project,
+                          struct td_error *err);
 
 struct td_tried_value {
     const char *status; /* as in the view defined_metric */
@@ -48,7 +53,8 @@ struct td_tried_value {
     const char *unit, *error; /* may be NULL */
 };
 
-/* Evaluates a definition that is not stored, and stores nothing. */
+/* Evaluates a definition that is not stored, and stores nothing. It needs a transaction, which
+ * its time limit makes unfit for anything but further trials. */
 bool td_definition_try(PGconn *db, const struct td_definition *definition, int64_t trace_id,
                        GStringChunk *texts, struct td_tried_value *tried, struct td_error *err);
 

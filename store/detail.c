@@ -161,6 +161,22 @@ bool td_detail_evaluate(PGconn *db, int64_t trace_id, const char *project, struc
     return evaluate_and_end(&loan, project, err);
 }
 
+bool td_detail_check(PGconn *db, int64_t trace_id, const char *view, struct td_error *err)
+{
+    struct loan loan = loan_for(db, trace_id);
+    g_autoptr(PGresult) lacking =
+        td_db_query(db,
+                    "SELECT expired::integer FROM store.trace WHERE trace_id = $1"
+                    " AND store.absent_tables($1) && store.tables_behind(ARRAY[$2])",
+                    TD_PARAMS(loan.id, view), err);
+    if (!PQntuples(lacking))
+        return lacking != NULL;
+    return td_fail(
+        err, TD_E_NOT_FOUND,
+        "the detail of trace %s %s; give --archive, or run `tracedock reload %s --detail keep`",
+        loan.id, td_db_int(lacking, 0, 0) ? "has expired" : "is on demand", loan.id);
+}
+
 static GMappedFile *fetch_original(const struct loan *loan, const struct td_detail_source *source,
                                    struct td_error *err)
 {
@@ -181,7 +197,7 @@ static GMappedFile *fetch_original(const struct loan *loan, const struct td_deta
         td_fail(err, TD_E_NOT_FOUND,
                 "give --archive, or run `tracedock reload FILE --detail keep`");
     else
-        return source->fetch(source->context, PQgetvalue(trace, 0, 0),
+        return source->fetch(source->context, loan->db, PQgetvalue(trace, 0, 0),
                              (uint64_t)td_db_int(trace, 0, 2), err);
     return NULL;
 }
@@ -206,8 +222,7 @@ bool td_detail_restore(PGconn *db, int64_t trace_id, const char *view,
     *restored = false;
     struct loan loan = loan_for(db, trace_id);
     g_autofree char *lacking =
-        ask(db, "SELECT store.restorable_tables($1, store.tables_behind(ARRAY[$2]))",
-            TD_PARAMS(loan.id, view), err);
+        ask(db, "SELECT store.tables_to_show($1, $2)", TD_PARAMS(loan.id, view), err);
     if (!lacking || g_str_equal(lacking, NO_TABLES))
         return lacking != NULL;
     *restored = begin_from_source(&loan, NULL, source, err) &&
@@ -244,8 +259,11 @@ bool td_detail_begin_trial(PGconn *db, int64_t trace_id, const GArray *definitio
     g_autoptr(GString) specs = td_array_new();
     for (guint i = 0; i < definitions->len; i++)
         td_array_add_text(specs, td_str(g_array_index(definitions, struct td_definition, i).spec));
-    g_autofree char *lacking = ask(db, "SELECT store.restorable_tables($1, store.tables_read($2))",
-                                   TD_PARAMS(loan.id, specs->str), err);
+    g_autofree char *lacking =
+        ask(db,
+            "SELECT CASE WHEN $3 OR NOT store.has_only_rollups($1)"
+            " THEN store.restorable_tables($1, store.tables_read($2)) ELSE '{}' END",
+            TD_PARAMS(loan.id, specs->str, source->fetch ? "true" : "false"), err);
     return lacking &&
            (g_str_equal(lacking, NO_TABLES) ? td_db_begin(db, err)
                                             : begin_from_source(&loan, lacking, source, err));

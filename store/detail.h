@@ -19,14 +19,19 @@ GStrv td_detail_begin_load(PGconn *db, const char *trace_id, const struct td_lab
 bool td_detail_evaluate(PGconn *db, int64_t trace_id, const char *project, struct td_bytes blob,
                         const struct td_decode_options *options, struct td_error *err);
 
+/* Fails with TD_E_NOT_FOUND, and the way to get them, if rows of the trace that `view` would show
+ * are absent. Call it in the snapshot that reads them. */
+bool td_detail_check(PGconn *db, int64_t trace_id, const char *view, struct td_error *err);
+
 /* For a stored trace, outside any transaction. Each fetches the original only if the trace lacks
  * something. An error of class TD_MISSING or TD_REJECT is this trace's alone, and says what to do.
  */
 
 struct td_detail_source {
     /* NULL without an archive. The file must have that SHA-256. */
-    GMappedFile *(*fetch)(void *context, const char *sha256, uint64_t size, struct td_error *err);
-    void *context;
+    GMappedFile *(*fetch)(const void *context, PGconn *db, const char *sha256, uint64_t size,
+                          struct td_error *err);
+    const void *context;
     struct td_decode_options options;
 };
 
@@ -40,7 +45,7 @@ bool td_detail_backfill(PGconn *db, int64_t trace_id, const char *project,
                         const struct td_detail_source *source, struct td_error *err);
 
 /* Begins a transaction in which the trace has what these definitions (struct td_definition) read.
- * The caller rolls it back. */
+ * An expired one goes on without if there is no archive. The caller rolls it back. */
 bool td_detail_begin_trial(PGconn *db, int64_t trace_id, const GArray *definitions,
                            const struct td_detail_source *source, struct td_error *err);
 

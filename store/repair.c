@@ -38,6 +38,8 @@ static struct td_stored_trace read_trace(cJSON *json)
         .sha256 = td_json_text(json, "sha256"),
         .decoder_version = cJSON_GetObjectItem(json, "decoder_version")->valueint,
         .expired = cJSON_IsTrue(cJSON_GetObjectItem(json, "expired")),
+        .size = (uint64_t)cJSON_GetNumberValue(cJSON_GetObjectItem(json, "size")),
+        .on_demand = cJSON_IsTrue(cJSON_GetObjectItem(json, "on_demand")),
         .origins = g_array_new(false, false, sizeof(struct td_origin)),
         .json = json};
     const cJSON *item = NULL;

@@ -19,7 +19,9 @@ struct td_stored_trace {
     int64_t trace_id;
     const char *sha256;
     int decoder_version;
+    uint64_t size;
     bool expired;
+    bool on_demand;  /* how it was loaded */
     GArray *origins; /* of struct td_origin, newest first */
     cJSON *json;     /* all of it, for output */
 };

@@ -1,5 +1,7 @@
 #include "store/timeline.h"
 
+#include "store/detail.h"
+
 #include <inttypes.h>
 
 /* Each names its columns as td_timeline_row does its fields. */
@@ -39,15 +41,14 @@ bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err)
         return false;
     g_autoptr(PGresult) found =
         td_db_query(db,
-                    "SELECT expired::integer FROM store.trace"
+                    "SELECT FROM store.trace"
                     " WHERE trace_id = $1 AND row_counts ?| '{sched_slice,slice,counter}'",
                     TD_PARAMS(id), err);
     if (!found)
         return false;
     if (!PQntuples(found))
         return td_fail(err, TD_E_NOT_FOUND, "trace %s holds no slices, scheduling or counters", id);
-    return !td_db_int(found, 0, 0) ||
-           td_fail(err, TD_E_NOT_FOUND, "the detail of trace %s has expired; upload it again", id);
+    return td_detail_check(db, trace_id, "slice", err);
 }
 
 /* NULL also if the query has no such column. */

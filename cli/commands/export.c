@@ -2,13 +2,27 @@
 #include "base/output_file.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/s3.h"
+#include "worker/repair/restore.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 static void print_note(G_GNUC_UNUSED void *context, const char *text)
 {
     g_autofree char *printable = td_printable(text);
     fprintf(stderr, "tracedock: %s\n", printable);
+}
+
+static bool restore(void *restorer, PGconn *db, int64_t trace_id, const char *view,
+                    struct td_error *err)
+{
+    bool restored = false;
+    bool ok = td_restore(restorer, db, trace_id, view, &restored, err);
+    if (restored)
+        fprintf(stderr, "tracedock: restored the detail of trace %" PRId64 " from the archive\n",
+                trace_id);
+    return ok;
 }
 
 static bool write_export(FILE *out, const void *export, struct td_error *err)
@@ -26,16 +40,20 @@ static bool run(const struct td_settings *settings, struct td_error *err)
         return td_fail(err, TD_E_USAGE, "%s is binary; give --output FILE", format->name);
     const char *operand = settings->operands->len ? settings->operands->pdata[0] : NULL;
     g_autofree char *trace = operand ? td_input_key(settings, operand, err) : NULL;
-    if (operand && !trace)
+    g_autoptr(td_archive) archive = NULL;
+    if ((operand && !trace) || !td_settings_archive(settings, &archive, err))
         return false;
 
+    struct td_restorer restorer = {archive, td_settings_decode_options(settings)};
     struct td_export_request request = {.format = format,
                                         .trace = trace,
                                         .labels = &settings->labels,
                                         .baseline = settings->baseline,
                                         .event = settings->event,
                                         .process = settings->process,
-                                        .note = print_note};
+                                        .restore = archive ? restore : NULL,
+                                        .note = print_note,
+                                        .context = &restorer};
     g_autoptr(td_store) store = td_store_new(settings->database_url);
     /* The data comes first, so that an export that finds none leaves an earlier file alone. */
     g_autoptr(td_export) export = td_export_open(store, &request, err);

@@ -2,12 +2,14 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/s3.h"
 #include "gate/measurements/units.h"
 #include "store/evaluate.h"
 #include "store/projects.h"
 #include "store/select.h"
 #include "store/version.h"
 #include "worker/definitions/file.h"
+#include "worker/repair/restore.h"
 
 #include <inttypes.h>
 
@@ -18,6 +20,7 @@ struct call {
     PGconn *db;
     GStringChunk *texts;
     enum td_exit status;
+    struct td_restorer restorer;
 };
 
 static const char *project_of(const struct call *call)
@@ -60,7 +63,7 @@ static bool add(struct call *call, struct td_error *err)
     for (guint i = 0; i < added->len; i++)
         print_added(call, definition_at(call, i)->name,
                     &g_array_index(added, struct td_added_definition, i));
-    g_autoptr(GArray) traces = td_traces_to_backfill(call->db, project_of(call), err);
+    g_autoptr(GArray) traces = td_traces_to_backfill(call->db, project_of(call), false, err);
     if (traces && traces->len && !call->settings->json)
         td_print_line("Loaded traces that lack values: %u. Run `tracedock metrics backfill`.",
                       traces->len);
@@ -131,28 +134,55 @@ static bool list(struct call *call, struct td_error *err)
     }
     if (has_expired && !json)
         td_print_line("Expired traces had lost their events to retention, and have no value. "
+                      "`tracedock metrics backfill --archive` reads their originals, and "
                       "`tracedock reload FILE` restores one.");
+    return true;
+}
+
+/* Without an archive, or without its original there, an expired trace is only counted as that. */
+static bool backfill_trace(struct call *call, int64_t trace_id, struct td_error *err)
+{
+    const char *project = call->settings->project;
+    if (!td_evaluate_and_commit(call->db, trace_id, project, TD_REDO_FAILED, err))
+        return false;
+    if (!call->restorer.archive ||
+        td_restore_metrics(&call->restorer, call->db, trace_id, project, err))
+        return true;
+    if (td_error_class(err->code) == TD_RETRY)
+        return false;
+    td_print_warning("backfill", "%s", err->message);
+    return true;
+}
+
+static bool check_none_pending(struct call *call, const GArray *traces, struct td_error *err)
+{
+    g_autoptr(GArray) pending = td_traces_pending(call->db, traces, call->settings->project, err);
+    if (!pending || !pending->len)
+        return pending != NULL;
+    td_print_warning("backfill",
+                     "traces that stay pending, since their events are not in the database: %u%s",
+                     pending->len, call->restorer.archive ? "" : "; give --archive");
+    call->status = TD_EXIT_MISSING;
     return true;
 }
 
 /* Each trace is committed by itself, so the next call goes on where this one is stopped. */
 static bool backfill(struct call *call, struct td_error *err)
 {
-    const char *project = call->settings->project;
-    g_autoptr(GArray) traces = td_traces_to_backfill(call->db, project, err);
+    g_autoptr(GArray) traces = td_traces_to_backfill(call->db, call->settings->project,
+                                                     call->restorer.archive != NULL, err);
     if (!traces)
         return false;
     struct td_progress progress = td_progress_start("backfill");
     bool ok = true;
     for (guint i = 0; ok && i < traces->len; i++) {
         td_progress_update(&progress, (double)i / traces->len);
-        ok = td_evaluate_and_commit(call->db, g_array_index(traces, int64_t, i), project,
-                                    TD_REDO_FAILED, err);
+        ok = backfill_trace(call, g_array_index(traces, int64_t, i), err);
     }
     td_progress_end(&progress);
     if (ok && !call->settings->json)
         td_print_line("Traces evaluated: %u.", traces->len);
-    return ok && list(call, err);
+    return ok && list(call, err) && check_none_pending(call, traces, err);
 }
 
 static void print_tried_json(const char *name, const struct td_tried_value *tried)
@@ -194,6 +224,9 @@ static bool try_file(struct call *call, struct td_error *err)
     if (!traces)
         return false;
     int64_t trace_id = g_array_index(traces, struct td_run_trace, 0).trace_id;
+    /* Closing the connection rolls it back. */
+    if (!td_restore_for_trial(&call->restorer, call->db, trace_id, call->definitions, err))
+        return false;
     for (guint i = 0; i < call->definitions->len; i++) {
         const struct td_definition *definition = definition_at(call, i);
         struct td_tried_value tried;
@@ -237,9 +270,18 @@ static enum td_exit run(const struct td_settings *settings, const struct action 
         action->takes_file ? read_definitions(settings, operands[0], &err) : NULL;
     if (action->takes_file && !definitions)
         return td_report_error(settings, NULL, &err);
+    g_autoptr(td_archive) archive = NULL;
+    if (!td_settings_archive(settings, &archive, &err))
+        return td_report_error(settings, NULL, &err);
     g_autoptr(PGconn) db = td_db_open(settings->database_url, &err);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
-    struct call call = {settings, operands, definitions, db, texts, TD_EXIT_DONE};
+    struct call call = {settings,
+                        operands,
+                        definitions,
+                        db,
+                        texts,
+                        TD_EXIT_DONE,
+                        {archive, td_settings_decode_options(settings)}};
     return db && action->run(&call, &err) ? call.status : td_report_error(settings, NULL, &err);
 }
 

@@ -20,8 +20,9 @@ static cJSON *read_changes(const struct td_settings *settings, struct td_error *
     return NULL;
 }
 
-/* An earlier upload of the same run, which was not chosen, still decides a label. */
-static bool warn_of_ignored_labels(const struct td_choice *choice, struct td_error *err)
+/* An earlier upload of the same run, which was not chosen, still decides a label. A trace
+ * that `is_moved` to another project may lack what that one's definitions read. */
+static bool warn_of_outcomes(const struct td_choice *choice, bool is_moved, struct td_error *err)
 {
     for (guint i = 0; i < choice->ids->len; i++) {
         const char *id = choice->ids->pdata[i];
@@ -29,6 +30,10 @@ static bool warn_of_ignored_labels(const struct td_choice *choice, struct td_err
         if (!found)
             return false;
         td_warn_of_outcome(id, found->child);
+        if (is_moved && g_strcmp0(td_json_text(found->child, "detail"), "on-demand") == 0)
+            td_print_warning(
+                id, "its events are not in the database; if its new project defines metrics, "
+                    "run `tracedock metrics backfill` with --archive");
     }
     return true;
 }
@@ -59,7 +64,8 @@ enum td_exit td_command_relabel(const struct td_settings *settings)
         !td_relabel_uploads(td_store_db(choice.store), &choice.correction, changes, &err))
         return td_report_error(settings, NULL, &err);
     print_result(settings, &choice, changes);
-    if (!settings->dry_run && !warn_of_ignored_labels(&choice, &err))
+    if (!settings->dry_run &&
+        !warn_of_outcomes(&choice, cJSON_HasObjectItem(changes, "project"), &err))
         td_print_error(settings, NULL, &err); /* the correction itself is done */
     return TD_EXIT_DONE;
 }

@@ -3,6 +3,7 @@
 #include "cli/kafka.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/s3.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 struct reload {
     const struct td_settings *settings;
     struct td_store *store;
+    struct td_archive *archive;
     struct td_origin_reader origins;
 };
 
@@ -17,11 +19,13 @@ static void print_result(const struct td_settings *settings, const char *name,
                          const struct td_reloaded *reloaded)
 {
     g_autoptr(cJSON) json = td_json_with_file(name, reloaded->json);
+    bool on_demand = g_strcmp0(td_json_text(json, "detail"), "on-demand") == 0;
     if (settings->json)
         td_print_json(json);
     else
-        td_print_line("%s: reloaded as trace %" PRId64 " (%" PRId64 " events, decoder %d)", name,
-                      reloaded->trace_id, reloaded->events, TD_DECODER_VERSION);
+        td_print_line("%s: reloaded as trace %" PRId64 " (%" PRId64 " events, decoder %d)%s", name,
+                      reloaded->trace_id, reloaded->events, TD_DECODER_VERSION,
+                      on_demand ? "; its events stay in the archive" : "");
 }
 
 static void print_plan(const struct td_settings *settings, const struct td_stored_trace *trace)
@@ -44,14 +48,14 @@ static enum td_exit reload_trace(struct reload *reload, const char *name,
         return TD_EXIT_DONE;
     }
     struct td_progress progress = td_progress_start(name);
-    struct td_decode_options options =
-        td_progress_watch(&progress, td_settings_decode_options(settings));
+    struct td_restorer restorer = {
+        reload->archive, td_progress_watch(&progress, td_settings_decode_options(settings))};
+    if (settings->outdated && !settings->detail) /* or it would fill an on-demand farm's database */
+        restorer.options.detail_on_demand = trace->on_demand;
     struct td_reloaded reloaded;
     struct td_error err;
-    bool ok =
-        file ? td_store_reload(reload->store, td_snapshot_bytes(file), &options, &reloaded, &err)
-             : td_reload_from_origin(reload->store, &reload->origins, trace, &options, &reloaded,
-                                     &err);
+    bool ok = td_reload(reload->store, &restorer, &reload->origins, trace,
+                        file ? td_snapshot_bytes(file) : TD_NO_BYTES, &reloaded, &err);
     td_progress_end(&progress);
     if (!ok)
         return td_report_error(settings, name, &err);
@@ -124,13 +128,15 @@ enum td_exit td_command_reload(const struct td_settings *settings)
                             .store = td_store_new(settings->database_url),
                             .origins = {.kafka = &kafka}};
     enum td_exit status;
-    if (!td_settings_kafka(settings, &kafka, &err) || !check_selection(settings, &err))
+    if (!td_settings_kafka(settings, &kafka, &err) || !check_selection(settings, &err) ||
+        !td_settings_archive(settings, &reload.archive, &err))
         status = td_report_error(settings, NULL, &err);
     else if (settings->outdated)
         status = reload_outdated(&reload);
     else
         status = td_each_file(settings, reload_operand, &reload);
     td_origin_reader_close(&reload.origins);
+    td_archive_free(reload.archive);
     td_store_free(reload.store);
     td_settings_kafka_clear(&kafka);
     return status;

@@ -1,5 +1,6 @@
 #include "store/symbols.h"
 #include "cli/output.h"
+#include "cli/s3.h"
 #include "worker/symbols/import.h"
 #include "worker/symbols/kernel.h"
 
@@ -61,16 +62,30 @@ static void print_traces_updated(void *context, unsigned count, const GArray *to
     }
 }
 
+static void print_pending(G_GNUC_UNUSED void *context, unsigned count)
+{
+    td_print_warning("symbols",
+                     "traces whose defined metrics are pending, since their events are not in the "
+                     "database: %u; run `tracedock metrics backfill` with --archive",
+                     count);
+}
+
 static enum td_exit add(const struct td_settings *settings, struct td_store *store)
 {
+    struct td_error err;
+    g_autoptr(td_archive) archive = NULL;
+    if (!td_settings_archive(settings, &archive, &err))
+        return td_report_error(settings, NULL, &err);
     struct printer printer = {settings, TD_EXIT_DONE};
     struct td_decode_options options = td_settings_decode_options(settings);
     struct td_import_request request = {.paths = (char **)settings->operands->pdata + 1,
                                         .path_count = settings->operands->len - 1,
                                         .kernel_build_id = settings->kernel_build_id,
                                         .options = &options,
+                                        .archive = archive,
                                         .on_file = print_file,
                                         .on_traces_updated = print_traces_updated,
+                                        .on_pending = print_pending,
                                         .on_failure = print_failure,
                                         .context = &printer};
     td_import_symbols(store, &request);

@@ -186,7 +186,7 @@ def trace() -> Json:
             "Trace",
             "Click the id to fit the time axis, which shows time since the trace's start.",
             f"""SELECT trace_id::text AS trace, project, build, scenario, model, device, format,
-                end_ts - start_ts AS length, events, lost_events, unfinished, expired, {AXIS_END}
+                end_ts - start_ts AS length, events, lost_events, unfinished, expired, detail, {AXIS_END}
                 FROM tracedock.trace
                 LEFT JOIN tracedock.run_trace USING (trace_id) LEFT JOIN tracedock.run USING (run_id)
                 WHERE trace_id = {chosen}""",
@@ -196,6 +196,13 @@ def trace() -> Json:
                 "trace": TRACE_LINK,
                 "build": link("Compare", "builds", "from=now-30d&to=now", project="project", candidate="build"),
             },
+        ),
+        table(
+            "Events",
+            "Whether the database has this trace's events, which the next five panels need.",
+            f"""SELECT coalesce('Not in the database, so the next five panels are empty. Run: ' || restore_command,
+                'In the database.') AS events FROM tracedock.trace WHERE trace_id = {chosen}""",
+            height=3,
         ),
         series(
             "CPU load",

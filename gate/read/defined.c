@@ -9,7 +9,8 @@ static const struct lack {
     {"pending", "no value of its current definition; run `tracedock metrics backfill`"},
     {"failed", "no value, since its definition failed; `tracedock metrics backfill` tries again"},
     {"expired", "no value, since their events expired before its definition was evaluated, so "
-                "`tracedock metrics backfill` cannot help; `tracedock reload` their files"},
+                "`tracedock metrics backfill` cannot help without --archive; or `tracedock reload` "
+                "their files"},
 };
 
 struct shortfall {

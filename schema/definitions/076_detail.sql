@@ -114,6 +114,16 @@ LANGUAGE sql STABLE
 RETURN ARRAY(SELECT name FROM unnest(store.absent_tables(trace)) AS name
              WHERE (wanted IS NULL OR name = ANY (wanted)) AND name <> ALL (store.rollup_companions()));
 
+-- The same for one view. A build's profile has no use for its traces without samples.
+CREATE OR REPLACE FUNCTION store.tables_to_show(trace bigint, view_name text) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF view_name = 'perf_weight' AND NOT EXISTS (SELECT FROM tracedock.profile_process WHERE trace_id = trace) THEN
+        RETURN '{}';
+    END IF;
+    RETURN store.restorable_tables(trace, store.tables_behind(ARRAY[view_name]));
+END $$;
+
 -- Whether only roll-ups are left, and nothing has been brought back.
 CREATE OR REPLACE FUNCTION store.has_only_rollups(trace bigint) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$

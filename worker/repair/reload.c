@@ -49,8 +49,10 @@ GArray *td_reload_find_outdated(struct td_store *store, const struct td_labels *
 
 /* From any of its uploads, since the older one's object may outlast the newer one's chunks.
  * A duplicate's blob was never read, so each is checked. */
-static GMappedFile *fetch(struct td_origin_reader *origins, const struct td_stored_trace *trace,
-                          const struct td_decode_options *options, struct td_error *err)
+static GMappedFile *fetch_from_uploads(struct td_origin_reader *origins,
+                                       const struct td_stored_trace *trace,
+                                       const struct td_decode_options *options,
+                                       struct td_error *err)
 {
     td_fail(err, TD_E_NOT_FOUND, "none of its uploads is on record; give the file");
     for (unsigned i = 0; i < trace->origins->len; i++) {
@@ -69,11 +71,42 @@ static GMappedFile *fetch(struct td_origin_reader *origins, const struct td_stor
     return NULL;
 }
 
-bool td_reload_from_origin(struct td_store *store, struct td_origin_reader *origins,
-                           const struct td_stored_trace *trace,
-                           const struct td_decode_options *options, struct td_reloaded *reloaded,
-                           struct td_error *err)
+static GMappedFile *fetch_from_archive(struct td_store *store, const struct td_restorer *restorer,
+                                       const struct td_stored_trace *trace, struct td_error *err)
 {
-    g_autoptr(GMappedFile) blob = fetch(origins, trace, options, err);
-    return blob && td_store_reload(store, td_mapped_bytes(blob), options, reloaded, err);
+    return td_store_check(store, err)
+               ? td_restorer_fetch(restorer, td_store_db(store), trace->sha256, trace->size, err)
+               : NULL;
+}
+
+/* The archive's error is the one to tell, unless an upload's source may work later. */
+static GMappedFile *fetch(struct td_store *store, const struct td_restorer *restorer,
+                          struct td_origin_reader *origins, const struct td_stored_trace *trace,
+                          struct td_error *err)
+{
+    GMappedFile *blob = restorer->archive ? fetch_from_archive(store, restorer, trace, err) : NULL;
+    if (blob || !origins)
+        return blob;
+    struct td_error failure;
+    blob = fetch_from_uploads(origins, trace, &restorer->options, &failure);
+    if (!blob && (!restorer->archive || td_error_class(failure.code) == TD_RETRY))
+        *err = failure;
+    if (!blob && !restorer->archive && trace->on_demand)
+        td_fail_within(err, "it was loaded on demand, so give --archive");
+    return blob;
+}
+
+bool td_reload(struct td_store *store, const struct td_restorer *restorer,
+               struct td_origin_reader *origins, const struct td_stored_trace *trace,
+               struct td_bytes file, struct td_reloaded *reloaded, struct td_error *err)
+{
+    const struct td_decode_options *options = &restorer->options;
+    g_autoptr(GMappedFile) blob = NULL;
+    if (options->detail_on_demand && !trace->on_demand && !trace->expired) {
+        if (!(blob = fetch_from_archive(store, restorer, trace, err)))
+            return td_fail_within(err, "its events would be lost for good");
+    } else if (!file.data && !(blob = fetch(store, restorer, origins, trace, err))) {
+        return false;
+    }
+    return td_store_reload(store, blob ? td_mapped_bytes(blob) : file, options, reloaded, err);
 }

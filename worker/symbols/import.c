@@ -2,17 +2,20 @@
 
 #include "base/files/snapshot.h"
 #include "store/binaries.h"
+#include "store/definitions.h"
 #include "store/resolve.h"
 #include "store/symbols.h"
+#include "worker/repair/reload.h"
 #include "worker/symbols/kernel.h"
 
 #include <errno.h>
 #include <fts.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 struct import {
     const struct td_import_request *request;
-    PGconn *db;
+    struct td_store *store;
     GPtrArray *build_ids; /* that were stored */
     bool met_failure, met_outage;
 };
@@ -86,7 +89,7 @@ static bool add_file(struct import *import, const FTSENT *entry, struct td_symbo
 
     td_binary_check_compression(&file->binary, &file->damage);
     enum td_addition result;
-    if (!td_symbols_add(import->db, path, file, options, &result, err))
+    if (!td_symbols_add(td_store_db(import->store), path, file, options, &result, err))
         return false;
     g_ptr_array_add(import->build_ids, g_strdup(file->build_id));
     report_file(import, path, statuses[result], file);
@@ -128,29 +131,97 @@ static void add_path(struct import *import, char *path)
     fts_close(walk);
 }
 
+static struct td_restorer restorer_of(const struct import *import)
+{
+    return (struct td_restorer){import->request->archive, *import->request->options};
+}
+
+/* A trace that the archive lacks is only left undone, and the caller is told of it with the others.
+ */
+static void report_unless_missing(struct import *import, const struct td_error *err)
+{
+    if (td_error_class(err->code) != TD_MISSING)
+        report_failure(import, NULL, err);
+}
+
+static bool reload_as_loaded(struct import *import, int64_t trace_id, struct td_error *err)
+{
+    g_autofree char *key = g_strdup_printf("%" PRId64, trace_id);
+    g_autoptr(GArray) found = td_reload_find_key(import->store, key, err);
+    if (!found)
+        return false;
+    const struct td_stored_trace *trace = &g_array_index(found, struct td_stored_trace, 0);
+    struct td_restorer restorer = restorer_of(import);
+    restorer.options.detail_on_demand = trace->on_demand;
+    struct td_reloaded reloaded;
+    if (!td_reload(import->store, &restorer, NULL, trace, TD_NO_BYTES, &reloaded, err))
+        return td_fail_within(err, "trace %s", key);
+    cJSON_Delete(reloaded.json);
+    return true;
+}
+
+/* Unwinding needs the samples' stack memory, which only the original has. A reload names the stacks
+ * too, so it comes first. Gives the traces that are left to reload. */
+static GArray *unwind_traces(struct import *import, GArray *updated, struct td_error *err)
+{
+    g_autoptr(GArray) due = td_traces_to_unwind(td_store_db(import->store), import->build_ids, err);
+    if (!due || !import->request->archive)
+        return g_steal_pointer(&due);
+    GArray *left = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < due->len; i++) {
+        int64_t trace_id = g_array_index(due, int64_t, i);
+        bool is_tried = !import->met_outage;
+        bool ok = is_tried && reload_as_loaded(import, trace_id, err);
+        g_array_append_vals(ok ? updated : left, &trace_id, 1);
+        if (is_tried && !ok)
+            report_unless_missing(import, err);
+    }
+    return left;
+}
+
+static bool name_traces(struct import *import, GArray *updated, struct td_error *err)
+{
+    if (!td_store_check(import->store, err))
+        return false;
+    PGconn *db = td_store_db(import->store);
+    g_autoptr(GArray) ids = td_traces_out_of_date(db, import->build_ids, err);
+    struct td_restorer restorer = restorer_of(import);
+    for (guint i = 0; ids && i < ids->len && !import->met_outage; i++) {
+        int64_t trace_id = g_array_index(ids, int64_t, i);
+        bool changed = false;
+        if (!td_trace_resolve(db, trace_id, import->request->options, &changed, err))
+            report_failure(import, NULL, err);
+        if (!changed)
+            continue;
+        g_array_append_val(updated, trace_id);
+        if (restorer.archive && !td_restore_metrics(&restorer, db, trace_id, NULL, err))
+            report_unless_missing(import, err);
+    }
+    return ids != NULL;
+}
+
+static bool tell_of_pending(const struct import *import, const GArray *updated,
+                            struct td_error *err)
+{
+    g_autoptr(GArray) pending = td_traces_pending(td_store_db(import->store), updated, NULL, err);
+    if (pending && pending->len)
+        import->request->on_pending(import->request->context, pending->len);
+    return pending != NULL;
+}
+
 static void update_traces(struct import *import)
 {
     struct td_error err;
-    g_autoptr(GArray) ids = td_symbols_await_loads(import->db, &err)
-                                ? td_traces_out_of_date(import->db, import->build_ids, &err)
-                                : NULL;
-    if (!ids) {
+    g_autoptr(GArray) updated = g_array_new(false, false, sizeof(int64_t));
+    g_autoptr(GArray) to_reload = td_symbols_await_loads(td_store_db(import->store), &err)
+                                      ? unwind_traces(import, updated, &err)
+                                      : NULL;
+    bool ok = to_reload && (import->met_outage || name_traces(import, updated, &err)) &&
+              (import->met_outage || tell_of_pending(import, updated, &err));
+    if (!ok)
         report_failure(import, NULL, &err);
-        return;
-    }
-    unsigned updated = 0;
-    for (size_t i = 0; i < ids->len && !import->met_outage; i++) {
-        bool changed = false;
-        if (!td_trace_resolve(import->db, g_array_index(ids, int64_t, i), import->request->options,
-                              &changed, &err))
-            report_failure(import, NULL, &err);
-        updated += changed;
-    }
-    g_autoptr(GArray) to_reload =
-        import->met_outage ? NULL : td_traces_to_unwind(import->db, import->build_ids, &err);
-    if (!to_reload && !import->met_outage)
-        report_failure(import, NULL, &err);
-    import->request->on_traces_updated(import->request->context, updated, to_reload);
+    if (to_reload)
+        import->request->on_traces_updated(import->request->context, updated->len, to_reload);
 }
 
 void td_import_symbols(struct td_store *store, const struct td_import_request *request)
@@ -161,7 +232,7 @@ void td_import_symbols(struct td_store *store, const struct td_import_request *r
         return;
     }
     g_autoptr(GPtrArray) build_ids = g_ptr_array_new_with_free_func(g_free);
-    struct import import = {.request = request, .db = td_store_db(store), .build_ids = build_ids};
+    struct import import = {.request = request, .store = store, .build_ids = build_ids};
     for (size_t i = 0; i < request->path_count && !import.met_outage; i++)
         add_path(&import, request->paths[i]);
     if (build_ids->len && !import.met_outage)

@@ -6,6 +6,7 @@
 
 #include "codec/decode.h"
 #include "store/store.h"
+#include "transport/archive.h"
 
 struct td_imported_file {
     const char *path;
@@ -20,11 +21,14 @@ struct td_import_request {
     size_t path_count;
     const char *kernel_build_id; /* for kallsyms; NULL looks beside the file */
     const struct td_decode_options *options;
+    struct td_archive *archive; /* for what a trace no longer has in the database; or NULL */
 
     /* Told of each step as it ends. `path` is NULL for a failure that is no file's. */
     void (*on_file)(void *context, const struct td_imported_file *file);
     /* `to_reload` has the ids (int64_t) of those that only a reload can unwind, or is NULL. */
     void (*on_traces_updated)(void *context, unsigned count, const GArray *to_reload);
+    /* Of traces whose defined metrics need events that are absent. */
+    void (*on_pending)(void *context, unsigned count);
     void (*on_failure)(void *context, const char *path, const struct td_error *err);
     void *context;
 };
