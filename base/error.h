@@ -45,7 +45,7 @@ enum td_error_class {
     X(TD_E_NOT_ARCHIVED, "not_archived", TD_MISSING)              \
     X(TD_E_ORIGINAL_EXPIRED, "original_expired", TD_MISSING)      \
     X(TD_E_ORIGINAL_MISSING, "original_missing", TD_MISSING)      \
-    X(TD_E_ORIGINAL_CORRUPT, "original_corrupt", TD_REJECT)       \
+    X(TD_E_ORIGINAL_CORRUPT, "original_corrupt", TD_REPEATABLE)   \
     X(TD_E_NO_OUTCOME, "no_outcome", TD_RETRY)                    \
     X(TD_E_CANCELLED, "cancelled", TD_RETRY)                      \
     X(TD_E_SYSTEM, "system_error", TD_RETRY)                      \

@@ -20,6 +20,14 @@ cJSON *td_find_uploads(const struct td_settings *settings, struct td_store *stor
     return g_steal_pointer(&uploads);
 }
 
+static const char *describe_original(const cJSON *upload)
+{
+    const char *state = td_json_text(upload, "original");
+    if (g_strcmp0(state, "archived") == 0)
+        return ", original archived";
+    return g_strcmp0(state, "expired") == 0 ? ", original expired" : "";
+}
+
 void td_print_upload(const cJSON *upload)
 {
     const cJSON *error = cJSON_GetObjectItem(upload, "error");
@@ -34,10 +42,10 @@ void td_print_upload(const cJSON *upload)
         td_print_line("    %s: %s%s", td_json_text(error, "code"), td_json_text(error, "message"),
                       labels);
     else
-        td_print_line("    trace %.0f%s%s%s",
+        td_print_line("    trace %.0f%s%s%s%s",
                       cJSON_GetNumberValue(cJSON_GetObjectItem(upload, "trace_id")),
                       cJSON_IsTrue(cJSON_GetObjectItem(upload, "expired")) ? " (expired)" : "",
-                      values, labels);
+                      values, describe_original(upload), labels);
     if (g_strcmp0(td_json_text(upload, "detail"), "on-demand") == 0)
         td_print_line("    detail on demand: for its events run `%s`",
                       td_json_text(upload, "restore_command"));

@@ -34,6 +34,8 @@ enum td_exit {
       "Load uploads from Kafka into PostgreSQL until stopped") \
     X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Write the CPU profile of a trace or a build as folded stacks, pprof or a flame graph") \
+    X(fetch, "UPLOAD_ID|TRACE_ID|SHA256|FILE", TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ARCHIVE | TD_FOR_FETCH, \
+      "Get a trace's original file back from the archive") \
     X(recipe, "FILE", TD_FOR_RECIPE | TD_FOR_SPOOL, \
       "Turn a JSON recording recipe into hiprofiler's configuration or a hiperf command") \
     X(gate, "", TD_FOR_OUTPUT | TD_FOR_GATE | TD_FOR_MEASUREMENTS, \
@@ -50,7 +52,7 @@ enum td_exit {
       "Choose the builds that drift is measured against") \
     X(quarantine, "add DEVICE | release DEVICE | remove DEVICE | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_QUARANTINE, \
       "Leave a device's runs out of gate and detect") \
-    X(maintain, "", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_MAINTAIN, \
+    X(maintain, "", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_MAINTAIN | TD_FOR_ARCHIVE, \
       "Drop what is past retention, make partitions ahead and refresh statistics") \
     X(dlq, "list | replay [UPLOAD_ID...] | dismiss [UPLOAD_ID...]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_DLQ, \
       "List the uploads that workers rejected, send them again, or dismiss them") \
@@ -60,7 +62,7 @@ enum td_exit {
       "Decode loaded traces again, and replace their rows") \
     X(relabel, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_RELABEL, \
       "Correct the labels of uploads, and rebuild their runs") \
-    X(delete, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_DELETE, \
+    X(delete, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_DELETE | TD_FOR_ARCHIVE, \
       "Remove uploads, and the traces that only they refer to") \
     X(status, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_STATUS, \
       "Show what became of uploads, newest first")

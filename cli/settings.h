@@ -41,6 +41,7 @@ enum td_setting_group {
     TD_FOR_PROJECT = 1 << 27,
     TD_FOR_RELABEL = 1 << 28,
     TD_FOR_DELETE = 1 << 29,
+    TD_FOR_FETCH = 1 << 30,
 };
 
 typedef bool td_setting_FLAG;
@@ -119,7 +120,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_WORKER, DURATION, job_timeout, "TIME", "15m", "How long one try at decoding and loading a trace may take") \
     X(TD_FOR_WORKER, DURATION, stop_grace, "TIME", "5s", "How long a job may go on after SIGTERM before it is rolled back") \
     X(TD_FOR_WORKER, TEXT, listen, "HOST:PORT", NULL, "Serve /healthz, /readyz and /metrics here (default: no port)") \
-    X(TD_FOR_EXPORT, TEXT, output, "FILE", NULL, "Where to write (default: standard output)") \
+    X(TD_FOR_EXPORT | TD_FOR_FETCH, TEXT, output, "FILE", NULL, "Where to write (default: standard output)") \
     X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, format, "FORMAT", NULL, "export: folded, pprof, html or json (default: by --output's extension). gate: text, json, markdown or junit. detect: text or json") \
     X(TD_FOR_EXPORT, TEXT, event, "NAME", NULL, "Only this event (default: all; for folded, the first)") \
     X(TD_FOR_EXPORT, TEXT, process, "PATTERN", NULL, "Only processes of this name; * and ? are wildcards") \
@@ -148,6 +149,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_MAINTAIN, COUNT, rollup_days, "N", "400", "The same for metrics, profiles, runs and uploads; pinned builds keep theirs") \
     X(TD_FOR_MAINTAIN, COUNT, verdict_days, "N", NULL, "The same for the gate's verdicts; by default as long as roll-ups") \
     X(TD_FOR_MAINTAIN, COUNT, symbol_days, "N", NULL, "The same for symbols, from their last use; by default as long as roll-ups") \
+    X(TD_FOR_MAINTAIN, COUNT, archive_days, "N", NULL, "The same for archived originals, from their last upload; by default as long as roll-ups") \
     X(TD_FOR_MAINTAIN, DURATION, lock_wait, "TIME", "1m", "How long to retry work that is in use, before leaving it to the next run") \
     X(TD_FOR_MAINTAIN | TD_FOR_DLQ | TD_FOR_RELOAD | TD_FOR_RELABEL | TD_FOR_DELETE, FLAG, dry_run, NULL, NULL, "Say what would be done, and change nothing") \
     X(TD_FOR_RELABEL, LIST, set, "NAME=VALUE", NULL, "The label to give them; an empty value removes it; may be repeated") \

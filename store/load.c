@@ -298,10 +298,21 @@ static bool add_defined_metrics(const struct load *load, struct td_outcome *outc
     return fail_midway(load, err);
 }
 
+static bool run_last_step(const struct load *load, struct td_outcome *outcome, struct td_error *err)
+{
+    const struct td_before_commit *step = &load->upload->before_commit;
+    if (!step->run ||
+        step->run(step->context, td_store_db(load->store), &load->sha256, outcome, err))
+        return true;
+    td_outcome_clear(outcome);
+    return false;
+}
+
 static bool run_transaction(struct load *load, struct td_outcome *outcome, struct td_error *err)
 {
     struct td_store *store = load->store;
-    if (!decide(load, outcome, err) || !add_defined_metrics(load, outcome, err)) {
+    if (!decide(load, outcome, err) || !add_defined_metrics(load, outcome, err) ||
+        !run_last_step(load, outcome, err)) {
         td_db_rollback(td_store_db(store));
         return false;
     }

@@ -15,10 +15,9 @@ enum {
 };
 
 static const char *const period_flags[TD_RETENTION_PERIODS] = {
-    [TD_DETAIL_DAYS] = "--detail-days",
-    [TD_ROLLUP_DAYS] = "--rollup-days",
-    [TD_VERDICT_DAYS] = "--verdict-days",
-    [TD_SYMBOL_DAYS] = "--symbol-days",
+    [TD_DETAIL_DAYS] = "--detail-days",   [TD_ROLLUP_DAYS] = "--rollup-days",
+    [TD_VERDICT_DAYS] = "--verdict-days", [TD_SYMBOL_DAYS] = "--symbol-days",
+    [TD_ARCHIVE_DAYS] = "--archive-days",
 };
 
 /* In this order: a day is closed to loads, its traces are marked, and then its rows go. After the

@@ -11,6 +11,7 @@ enum td_retention_period {
     TD_ROLLUP_DAYS,
     TD_VERDICT_DAYS,
     TD_SYMBOL_DAYS,
+    TD_ARCHIVE_DAYS,
     TD_RETENTION_PERIODS,
 };
 

@@ -10,6 +10,14 @@
 #include "store/outcome.h"
 #include "store/store.h"
 
+/* A load's last step, in its transaction. If it fails, nothing is committed. It may update the
+ * outcome, which is that of a file with this digest unless the upload was decided earlier. */
+struct td_before_commit {
+    bool (*run)(void *context, PGconn *db, const struct td_sha256 *sha256,
+                struct td_outcome *outcome, struct td_error *err); /* or NULL */
+    void *context;
+};
+
 /* One submission of a trace. Everything is borrowed. */
 struct td_upload {
     const char *id;                  /* the same on every redelivery; NULL makes a new one */
@@ -22,6 +30,7 @@ struct td_upload {
     const struct td_results *values; /* that the harness measured beside it; may be NULL */
     const char *lease_id; /* of a worker's attempt, or NULL; names the load's transaction */
     bool is_suspect;      /* an earlier try crashed or hung, perhaps since the blob is damaged */
+    struct td_before_commit before_commit;
 };
 
 /* Decides without the blob where it can: the upload id is known, or a trace with upload->sha256

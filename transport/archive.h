@@ -6,7 +6,7 @@
 #ifndef TD_ARCHIVE_H
 #define TD_ARCHIVE_H
 
-#include "base/sha256.h"
+#include "store/originals.h"
 #include "transport/s3/config.h"
 
 #include <glib.h>
@@ -35,9 +35,9 @@ bool td_archive_prepare(struct td_archive *archive, struct td_error *err);
 GMappedFile *td_archive_fetch(struct td_archive *archive, const struct td_sha256 *sha256,
                               uint64_t size, struct td_error *err);
 
-/* The same checks, without keeping the bytes. `cancel` may be NULL. */
+/* The same checks, without keeping the bytes. */
 bool td_archive_verify(struct td_archive *archive, const struct td_sha256 *sha256, uint64_t size,
-                       const atomic_bool *cancel, struct td_error *err);
+                       struct td_error *err);
 
 /* Keeping has two steps, so that the slow one can run before the digest is known, and before the
  * trace has proved sound. A draft is compressed, and has no name in the archive yet. */
@@ -48,6 +48,9 @@ struct td_draft *td_archive_draft(struct td_archive *archive, struct td_bytes bl
                                   const atomic_bool *cancel, struct td_error *err);
 uint64_t td_draft_size(const struct td_draft *draft);
 
+/* Finds out, at little cost, whether the archive would take it now. */
+bool td_draft_rehearse(struct td_draft *draft, struct td_error *err);
+
 /* Gives it its name, durably and in one step, in place of any object of that name. Once a draft. */
 bool td_draft_publish(struct td_draft *draft, const struct td_sha256 *sha256, struct td_error *err);
 void td_draft_free(struct td_draft *draft);
@@ -56,13 +59,7 @@ void td_draft_free(struct td_draft *draft);
 bool td_archive_remove(struct td_archive *archive, const struct td_sha256 *sha256,
                        struct td_error *err);
 
-struct td_archived {
-    struct td_sha256 sha256;
-    uint64_t stored_size;
-    int64_t written_at; /* seconds since 1970 */
-};
-
-/* Calls `use` with a few originals at a time, until it returns false. Files with other names than
+/* Calls `use` with a few td_archived at a time, until it returns false. Files with other names than
  * the archive gives are passed over. */
 typedef bool td_archived_user(void *context, const GArray *archived, struct td_error *err);
 bool td_archive_list(struct td_archive *archive, td_archived_user *use, void *context,

@@ -1,5 +1,7 @@
 #include "cli/choice.h"
 #include "cli/output.h"
+#include "cli/s3.h"
+#include "worker/archive/retention.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,14 +40,32 @@ static bool delete_chosen(const struct td_settings *settings, const struct td_ch
            td_delete_uploads(db, &choice->correction, traces, err);
 }
 
+/* The uploads are deleted by now, so a failure here is only a warning. */
+static void remove_originals(struct td_store *store, struct td_archive *archive)
+{
+    struct td_error err;
+    struct td_maintenance_result result;
+    if (!td_remove_unused_originals(td_store_db(store), archive, &result, &err))
+        td_print_warning("tracedock", "%s: %s", td_error_name(err.code), err.message);
+    if (result.postponed)
+        td_print_warning("tracedock",
+                         "originals of deleted traces still in the archive: %" PRId64
+                         "; the next `maintain --archive` removes them",
+                         result.postponed);
+}
+
 enum td_exit td_command_delete(const struct td_settings *settings)
 {
     struct td_error err;
     g_auto(td_choice) choice = {0};
     int64_t traces = 0;
-    if (!td_choice_open(&choice, settings, &err) ||
+    g_autoptr(td_archive) archive = NULL;
+    if (!td_settings_archive(settings, &archive, &err) ||
+        !td_choice_open(&choice, settings, &err) ||
         !delete_chosen(settings, &choice, &traces, &err))
         return td_report_error(settings, NULL, &err);
+    if (!settings->dry_run)
+        remove_originals(choice.store, archive);
     if (settings->json) {
         g_autoptr(cJSON) json = td_choice_json(&choice, settings->dry_run);
         cJSON_AddNumberToObject(json, "traces", (double)traces);

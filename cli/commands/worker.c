@@ -1,11 +1,17 @@
 #include "cli/kafka.h"
 #include "cli/output.h"
+#include "cli/s3.h"
 #include "worker/job/child.h"
 #include "worker/job/service.h"
 
 enum td_exit td_command_worker(const struct td_settings *settings)
 {
+    struct td_error err;
+    g_autoptr(td_archive) archive = NULL;
+    if (!td_settings_archive(settings, &archive, &err))
+        return td_report_error(settings, NULL, &err);
     struct td_service_config config = {
+        .archive = archive,
         .database_url = settings->database_url,
         .decode = td_settings_decode_options(settings),
         .spool_dir = td_settings_spool_dir(settings),
@@ -16,11 +22,10 @@ enum td_exit td_command_worker(const struct td_settings *settings)
         .stop_grace_ms = (int64_t)MIN(settings->stop_grace, INT32_MAX),
     };
     if (td_child_is_self()) {
-        td_child_serve(config.database_url, &config.decode);
+        td_child_serve(config.database_url, archive, &config.decode);
         return TD_EXIT_DONE;
     }
 
-    struct td_error err;
     bool ok = td_settings_kafka(settings, &config.kafka, &err) && td_service_run(&config, &err);
     td_settings_kafka_clear(&config.kafka);
     return ok ? TD_EXIT_DONE : td_report_error(settings, NULL, &err);

@@ -65,6 +65,7 @@ BEGIN
             'detail', nullif(store.detail_of(t), 'kept'), 'restore_command', store.restore_command(t),
             'start_ts', t.start_ts::text, 'end_ts', t.end_ts::text, 'events', t.events,
             'no_events', t.no_events,
+            'original', CASE WHEN t.sha256 IS NOT NULL THEN store.original_state(t.sha256) END,
             'metrics', u.metrics, 'runs', nullif(given.runs, 0),
             'warnings', CASE WHEN given.runs > 0 THEN store.value_warnings(id) END,
             'rows', t.row_counts, 'quality', t.quality, 'timings', t.timings))

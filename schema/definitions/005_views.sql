@@ -4,7 +4,7 @@ CALL store.declare_view('tracedock.trace', $$
 SELECT trace_id, sha256, size, format, header_digest, decoder_version, unfinished, clock, start_ts,
        end_ts, events, (quality ->> 'lost_events')::bigint AS lost_events, quality, row_counts,
        timings, loaded_at, expired, store.detail_of(trace) AS detail,
-       store.restore_command(trace) AS restore_command
+       store.restore_command(trace) AS restore_command, store.original_state(sha256) AS original
 FROM store.trace
 $$);
 
@@ -28,7 +28,8 @@ CALL store.describe_view('trace', 'One row per loaded file, however often it was
     ['loaded_at', 'When its load began.'],
     ['expired', 'Retention has dropped its detail; its roll-ups remain.'],
     ['detail', 'Whether its events are here: kept or restored if so, on-demand or expired if not.'],
-    ['restore_command', 'The command that brings its events back; NULL while they are here.']]);
+    ['restore_command', 'The command that brings its events back; NULL while they are here.'],
+    ['original', 'Whether `fetch` can return its file: archived, expired or not_archived.']]);
 
 CALL store.declare_view('tracedock.upload', $$
 SELECT upload_id, status, trace_id, error_code, error_message, sha256, size, source,

@@ -98,7 +98,7 @@ BEGIN
                    'GRANT SELECT, INSERT ON store.upload TO %1$I;'
                    'GRANT SELECT (upload_id, outcome) ON store.correction TO %1$I;'
                    'GRANT SELECT, INSERT, UPDATE ON store.trace, store.run, store.run_trace TO %1$I;'
-                   'GRANT SELECT, INSERT, UPDATE ON store.run_result TO %1$I;'
+                   'GRANT SELECT, INSERT, UPDATE ON store.run_result, store.original TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.file_runs, store.value_warnings TO %1$I;'
                    'GRANT DELETE ON store.run TO %1$I;'
                    'GRANT SELECT, DELETE ON store.symbol_use TO %1$I;'
@@ -160,7 +160,7 @@ BEGIN
         GRANT UPDATE (trace_id, replayed_as, dismissed_at, dismissed_by, dismissal_reason)
             ON store.upload TO tracedock_maintainer;
         GRANT INSERT, DELETE ON store.skip TO tracedock_maintainer;
-        GRANT DELETE ON store.trace TO tracedock_maintainer;
+        GRANT DELETE ON store.trace, store.original TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.relabel_uploads, store.delete_uploads TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.prepare_restore, store.finish_restore TO tracedock_maintainer;
         GRANT EXECUTE ON PROCEDURE store.rejoin_as_results TO tracedock_maintainer;

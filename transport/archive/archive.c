@@ -109,6 +109,12 @@ uint64_t td_draft_size(const struct td_draft *draft)
     return draft->size;
 }
 
+bool td_draft_rehearse(struct td_draft *draft, struct td_error *err)
+{
+    const struct td_archive_kind *kind = draft->archive->kind;
+    return !kind->rehearse || kind->rehearse(draft->archive, err);
+}
+
 bool td_draft_publish(struct td_draft *draft, const struct td_sha256 *sha256, struct td_error *err)
 {
     g_autofree char *name = td_archive_name(sha256);
@@ -132,7 +138,6 @@ void td_draft_free(struct td_draft *draft)
 struct expansion {
     uint64_t size, written; /* what it should have, and has so far */
     int spool;              /* or -1 */
-    const atomic_bool *cancel;
     ZSTD_DCtx *decoder;
     EVP_MD_CTX *digest;
     void *buffer;
@@ -143,8 +148,6 @@ static bool expand_piece(struct expansion *expansion, ZSTD_inBuffer in, struct t
 {
     ZSTD_outBuffer out;
     do {
-        if (expansion->cancel && *expansion->cancel)
-            return td_fail(err, TD_E_CANCELLED, "stopped while reading the archive");
         out = (ZSTD_outBuffer){expansion->buffer, STEP, 0};
         size_t status = ZSTD_decompressStream(expansion->decoder, &out, &in);
         if (ZSTD_isError(status))
@@ -201,8 +204,7 @@ static bool read_original(struct td_archive *archive, const struct td_sha256 *sh
                           struct expansion expansion, struct td_error *err)
 {
     g_autofree char *name = td_archive_name(sha256);
-    int fd = archive->kind->open(archive, name, ZSTD_COMPRESSBOUND(expansion.size) + STEP,
-                                 expansion.cancel, err);
+    int fd = archive->kind->open(archive, name, ZSTD_COMPRESSBOUND(expansion.size) + STEP, err);
     if (fd < 0)
         return false;
     bool ok = expand_and_check(expansion, fd, sha256, err);
@@ -212,10 +214,9 @@ static bool read_original(struct td_archive *archive, const struct td_sha256 *sh
 }
 
 bool td_archive_verify(struct td_archive *archive, const struct td_sha256 *sha256, uint64_t size,
-                       const atomic_bool *cancel, struct td_error *err)
+                       struct td_error *err)
 {
-    return read_original(archive, sha256,
-                         (struct expansion){.size = size, .spool = -1, .cancel = cancel}, err);
+    return read_original(archive, sha256, (struct expansion){.size = size, .spool = -1}, err);
 }
 
 GMappedFile *td_archive_fetch(struct td_archive *archive, const struct td_sha256 *sha256,

@@ -6,10 +6,12 @@
 
 #include <unistd.h>
 
+static const char probe_name[] = ".tracedock-probe";
+
 /* No trouble of the archive's is an upload's fault, whatever it would mean for a manifest. */
 static bool fail_as_outage(struct td_error *err)
 {
-    if (err->code != TD_E_CANCELLED && err->code != TD_E_SYSTEM)
+    if (err->code != TD_E_SYSTEM)
         err->code = TD_E_ARCHIVE_UNAVAILABLE;
     return false;
 }
@@ -53,16 +55,16 @@ bool td_bucket_archive_init(struct td_archive *archive, const struct td_s3_confi
 
 static bool prepare(struct td_archive *archive, struct td_error *err)
 {
-    struct td_s3_object absent = object_at(archive, "probe");
+    struct td_s3_object absent = object_at(archive, probe_name);
     return td_s3_reach(&archive->s3, &absent, err) || fail_as_outage(err);
 }
 
 static int open_object(struct td_archive *archive, const char *name, uint64_t max_size,
-                       const atomic_bool *cancel, struct td_error *err)
+                       struct td_error *err)
 {
     struct td_s3_object object = object_at(archive, name);
     int fd = td_spool_open(archive->spool_dir, err);
-    if (fd < 0 || td_s3_fetch(&archive->s3, &object, max_size, cancel, fd, err))
+    if (fd < 0 || td_s3_fetch(&archive->s3, &object, max_size, NULL, fd, err))
         return fd;
     close(fd);
     if (err->code == TD_E_OBJECT_MISSING)
@@ -83,6 +85,17 @@ static bool begin_draft(struct td_draft *draft, struct td_error *err)
 static bool write_draft(struct td_draft *draft, struct td_bytes piece, struct td_error *err)
 {
     return td_spool_write(draft->fd, piece, err);
+}
+
+/* A draft proves nothing here, since it lies in the spool directory. */
+static bool rehearse(struct td_archive *archive, struct td_error *err)
+{
+    struct td_s3_object probe = object_at(archive, probe_name);
+    struct td_error ignored; /* a worker needs no right to delete */
+    if (!td_s3_put(&archive->s3, &probe, td_str("probe"), NULL, (struct td_s3_watch){0}, err))
+        return fail_as_outage(err);
+    td_s3_delete(&archive->s3, &probe, NULL, &ignored);
+    return true;
 }
 
 static bool publish(struct td_draft *draft, const char *name, struct td_error *err)
@@ -160,6 +173,7 @@ const struct td_archive_kind td_bucket_archive = {
     .open = open_object,
     .begin_draft = begin_draft,
     .write_draft = write_draft,
+    .rehearse = rehearse,
     .publish = publish,
     .remove = remove_object,
     .list = list,

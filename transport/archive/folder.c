@@ -51,8 +51,7 @@ static bool prepare(struct td_archive *archive, struct td_error *err)
 }
 
 static int open_object(struct td_archive *archive, const char *name,
-                       G_GNUC_UNUSED uint64_t max_size, G_GNUC_UNUSED const atomic_bool *cancel,
-                       struct td_error *err)
+                       G_GNUC_UNUSED uint64_t max_size, struct td_error *err)
 {
     g_autofree char *path = g_build_filename(archive->location, name, NULL);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

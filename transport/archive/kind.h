@@ -26,11 +26,12 @@ struct td_archive_kind {
 
     /* A descriptor of the object, or -1. One of more than `max_size` may be refused as corrupt. */
     int (*open)(struct td_archive *archive, const char *name, uint64_t max_size,
-                const atomic_bool *cancel, struct td_error *err);
+                struct td_error *err);
 
     bool (*begin_draft)(struct td_draft *draft, struct td_error *err);
     bool (*write_draft)(struct td_draft *draft, struct td_bytes piece, struct td_error *err);
-    bool (*end_draft)(struct td_draft *draft, struct td_error *err); /* may be NULL */
+    bool (*end_draft)(struct td_draft *draft, struct td_error *err);    /* may be NULL */
+    bool (*rehearse)(struct td_archive *archive, struct td_error *err); /* likewise */
     bool (*publish)(struct td_draft *draft, const char *name, struct td_error *err);
 
     bool (*remove)(struct td_archive *archive, const char *name, struct td_error *err);

@@ -2,7 +2,7 @@
 
 #include "base/spool.h"
 #include "codec/formats/results/values.h"
-#include "store/load.h"
+#include "worker/archive/keep.h"
 #include "worker/job/channel.h"
 
 #include <errno.h>
@@ -80,9 +80,16 @@ static bool read_values(const cJSON *request, struct td_results *values, struct 
     return true;
 }
 
-static bool load_requested(struct td_store *store, const struct td_decode_options *options,
-                           const cJSON *request, int fd, struct td_outcome *outcome,
-                           struct td_error *err)
+static void say_waiting(bool is_waiting)
+{
+    g_autoptr(cJSON) notice = cJSON_CreateObject();
+    cJSON_AddBoolToObject(notice, "awaits_archive", is_waiting);
+    td_channel_send(CHILD_CHANNEL, notice, -1);
+}
+
+static bool load_requested(struct td_store *store, struct td_archive *archive,
+                           const struct td_decode_options *options, const cJSON *request, int fd,
+                           struct td_outcome *outcome, struct td_error *err)
 {
     g_autoptr(GMappedFile) file = td_spool_map(fd, err);
     if (!file)
@@ -103,15 +110,18 @@ static bool load_requested(struct td_store *store, const struct td_decode_option
         .lease_id = td_json_text(request, "lease_id"),
         .is_suspect = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(request, "is_suspect")),
     };
+    struct td_keeper keeper = {archive, say_waiting,
+                               cJSON_IsTrue(cJSON_GetObjectItem(request, "archive_was_down"))};
     bool ok =
         td_labels_from_json(&labels, cJSON_GetObjectItemCaseSensitive(request, "labels"), err) &&
         read_values(request, values, err) &&
-        td_store_load(store, &upload, blob, options, outcome, err);
+        td_keeper_load(&keeper, store, &upload, blob, options, outcome, err);
     td_labels_clear(&labels);
     return ok;
 }
 
-static bool serve_one(struct td_store *store, const struct td_decode_options *options)
+static bool serve_one(struct td_store *store, struct td_archive *archive,
+                      const struct td_decode_options *options)
 {
     int fd;
     g_autoptr(cJSON) request = td_channel_receive(CHILD_CHANNEL, &fd);
@@ -120,7 +130,7 @@ static bool serve_one(struct td_store *store, const struct td_decode_options *op
 
     struct td_outcome outcome = {0};
     struct td_error err;
-    bool ok = load_requested(store, options, request, fd, &outcome, &err);
+    bool ok = load_requested(store, archive, options, request, fd, &outcome, &err);
     close(fd);
     g_autoptr(cJSON) reply = reply_json(&outcome, ok ? NULL : &err);
     td_outcome_clear(&outcome);
@@ -132,7 +142,8 @@ bool td_child_is_self(void)
     return g_getenv(child_variable);
 }
 
-void td_child_serve(const char *database_url, const struct td_decode_options *options)
+void td_child_serve(const char *database_url, struct td_archive *archive,
+                    const struct td_decode_options *options)
 {
     /* If the parent died before this, the greeting fails. SIGTERM and SIGINT stay blocked, as they
      * were in the parent: a signal to the whole group is not a crash. */
@@ -143,7 +154,7 @@ void td_child_serve(const char *database_url, const struct td_decode_options *op
     g_autoptr(cJSON) greeting = cJSON_CreateObject();
     bool connected = td_channel_send(CHILD_CHANNEL, greeting, -1);
     while (connected)
-        connected = serve_one(store, options);
+        connected = serve_one(store, archive, options);
     td_store_free(store);
 }
 
@@ -239,7 +250,7 @@ static bool may_wait(struct td_child *child, struct td_error *err)
 static void report_progress(struct td_child *child)
 {
     int64_t clock_ms = td_attempt_clock_ms(child->attempts);
-    if (clock_ms != child->clock_ms)
+    if (clock_ms != child->clock_ms && !child->awaits_archive)
         td_stats_advance(child->stats);
     else
         td_stats_alive(child->stats);
@@ -255,7 +266,9 @@ static bool may_load(struct td_child *child, struct td_error *err)
                        "the connection to PostgreSQL was lost, and the new one finds no such load");
     report_progress(child);
     if (td_attempt_clock_ms(child->attempts) > child->timeout_ms)
-        return td_fail(err, TD_E_WORKER_CRASHED, "the load took more than %g s (--job-timeout)",
+        return td_fail(err, child->awaits_archive ? TD_E_ARCHIVE_UNAVAILABLE : TD_E_WORKER_CRASHED,
+                       "the %s took more than %g s (--job-timeout)",
+                       child->awaits_archive ? "archive" : "load",
                        (double)child->timeout_ms / 1000);
     if (!check_memory(child, err))
         return false;
@@ -337,6 +350,20 @@ static bool await_turn(struct td_child *child, struct td_error *err)
     return true;
 }
 
+/* The load and each wait for the archive have the whole of --job-timeout. */
+static cJSON *await_outcome(struct td_child *child, struct td_error *err)
+{
+    for (child->awaits_archive = false;;) {
+        td_attempt_reset_clock(child->attempts);
+        child->clock_ms = 0;
+        g_autoptr(cJSON) message = await_reply(child, may_load, TD_E_WORKER_CRASHED, err);
+        const cJSON *notice = cJSON_GetObjectItem(message, "awaits_archive");
+        if (!notice)
+            return g_steal_pointer(&message);
+        child->awaits_archive = cJSON_IsTrue(notice);
+    }
+}
+
 static cJSON *ask(struct td_child *child, const cJSON *request, int blob, struct td_error *err)
 {
     child->gave_way = false;
@@ -346,9 +373,7 @@ static cJSON *ask(struct td_child *child, const cJSON *request, int blob, struct
         td_fail(err, TD_E_SYSTEM, "cannot reach the loading process");
         return NULL;
     }
-    td_attempt_reset_clock(child->attempts);
-    child->clock_ms = 0;
-    return await_reply(child, may_load, TD_E_WORKER_CRASHED, err);
+    return await_outcome(child, err);
 }
 
 /* What malloc keeps of a large trace would be missing from the other children's budget. */
@@ -366,11 +391,14 @@ bool td_child_load(struct td_child *child, const struct td_upload *upload, int b
     struct td_logger log = child->log;
     log.upload_id = upload->id;
     g_autoptr(cJSON) request = request_json(upload);
+    cJSON_AddBoolToObject(request, "archive_was_down", child->archive_was_down);
     g_autoptr(cJSON) reply = NULL;
     td_share_begin(child->share, alone);
     while (!(reply = ask(child, request, blob, err)) && child->gave_way)
         td_log(&log, TD_LOG_INFO, "gave way to an older load, and starts again after it");
     release_memory(child);
     td_share_end(child->share);
-    return reply && read_reply(reply, outcome, err);
+    bool ok = reply && read_reply(reply, outcome, err);
+    child->archive_was_down = !ok && err->code == TD_E_ARCHIVE_UNAVAILABLE;
+    return ok;
 }

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "store/attempt.h"
 #include "store/uploads.h"
+#include "transport/archive.h"
 #include "worker/job/budget.h"
 #include "worker/monitor/stats.h"
 
@@ -32,6 +33,7 @@ struct td_child {
     int64_t clock_ms;  /* the attempt's, when last seen */
     unsigned partings; /* of `attempts`, when the process began */
     bool gave_way;
+    bool awaits_archive, archive_was_down;
 };
 
 /* What all of a worker's children may hold together. */
@@ -41,7 +43,7 @@ uint64_t td_child_budget(uint64_t max_memory);
 bool td_child_start(struct td_child *child, struct td_error *err);
 void td_child_stop(struct td_child *child);
 
-/* td_store_load in the child, on the file `blob`. TD_E_WORKER_CRASHED means that the child died,
+/* td_keeper_load in the child, on the file `blob`. TD_E_WORKER_CRASHED means that the child died,
  * or ran out of time or memory, with this blob in hand. It is given for nothing else.
  * A load that is `alone` has no other beside it. */
 bool td_child_load(struct td_child *child, const struct td_upload *upload, int blob, bool alone,
@@ -49,6 +51,7 @@ bool td_child_load(struct td_child *child, const struct td_upload *upload, int b
 
 /* True in the child, whose whole work is then to serve until its parent hangs up. */
 bool td_child_is_self(void);
-void td_child_serve(const char *database_url, const struct td_decode_options *options);
+void td_child_serve(const char *database_url, struct td_archive *archive,
+                    const struct td_decode_options *options);
 
 #endif

@@ -84,6 +84,7 @@ static bool check_services(struct job *job, struct td_error *err)
 {
     struct td_job_tools *tools = job->tools;
     return td_store_check_writable(tools->store, err) && ensure_topics(tools, err) &&
+           (!tools->archive || td_archive_prepare(tools->archive, err)) &&
            td_child_start(&tools->child, err);
 }
 
@@ -131,11 +132,11 @@ static bool fetch(struct job *job, struct td_error *err)
 }
 
 /* Spares a repeated upload the fetch, whose chunks may even be gone by now. */
-static bool recall(struct job *job, struct td_error *err)
+static bool recall(struct job *job, bool by_digest, struct td_error *err)
 {
     /* A blob that is already here is checked against its digest before it counts as a repeat. */
     struct td_upload upload = job->upload;
-    if (!job->message.is_manifest)
+    if (!by_digest || !job->message.is_manifest)
         upload.sha256 = NULL;
     return td_store_recall(job->tools->store, &upload, job->tools->decode->require_header_digest,
                            &job->outcome, err);
@@ -192,9 +193,11 @@ static bool load_on_trial(struct job *job, struct td_error *err)
 
 static bool load(struct job *job, struct td_error *err)
 {
+    bool needs_blob = job->tools->archive != NULL; /* of a repeat too, which the archive may lack */
     if (!td_check_blob_size(job->upload.size, &job->tools->decode->limits, err) ||
         !td_labels_check_count(job->upload.labels, job->tools->decode->limits.max_labels, err) ||
-        !td_check_not_skipped(job->tools->store, job->upload.id, err) || !recall(job, err))
+        !td_check_not_skipped(job->tools->store, job->upload.id, err) ||
+        !recall(job, !needs_blob, err))
         return false;
     if (job->outcome.status != TD_UNDECIDED)
         return true;
@@ -225,6 +228,12 @@ static bool should_reject(struct job *job, struct td_error *err)
     return error_class == TD_REJECT;
 }
 
+static bool is_blob_lost(enum td_code code)
+{
+    return code == TD_E_CHUNKS_MISSING || code == TD_E_CHUNKS_EXPIRED ||
+           code == TD_E_OBJECT_MISSING || code == TD_E_OBJECT_UNREADABLE;
+}
+
 /* Ends with an outcome in the database. */
 static bool decide(struct job *job, struct td_error *err)
 {
@@ -243,7 +252,11 @@ static bool decide(struct job *job, struct td_error *err)
         }
         job->rejection = *err;
     }
-    return td_store_reject(job->tools->store, &job->upload, &job->rejection, &job->outcome, err);
+    /* A repeat stays one even if its blob, which only the archive wanted, is not to be had. */
+    if (job->tools->archive && is_blob_lost(job->rejection.code) && !recall(job, true, err))
+        return false;
+    return job->outcome.status != TD_UNDECIDED ||
+           td_store_reject(job->tools->store, &job->upload, &job->rejection, &job->outcome, err);
 }
 
 /* An event cannot be taken back, so it waits until no failover can take its outcome back. */

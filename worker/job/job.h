@@ -17,6 +17,7 @@ struct td_job_tools {
     struct td_stats *stats;
     const struct td_decode_options *decode;
     const char *spool_dir;
+    struct td_archive *archive;  /* or NULL */
     const atomic_bool *stopping; /* once set, nothing is retried */
     struct td_queue *queue;
 
@@ -27,7 +28,8 @@ struct td_job_tools {
     struct td_producer *producer;
 };
 
-/* Waits until the database, the topics, the spool directory and the loader are ready. */
+/* Waits until the database, the topics, the archive, the spool directory and the loader are ready.
+ */
 bool td_job_prepare(struct td_job_tools *tools, struct td_error *err);
 
 /* True once the outcome is stored and published, so that the offset may be committed. False with

@@ -7,11 +7,13 @@
 #define TD_SERVICE_H
 
 #include "codec/decode.h"
+#include "transport/archive.h"
 #include "transport/kafka/config.h"
 
 struct td_service_config {
     struct td_kafka_config kafka;
     const char *database_url;
+    struct td_archive *archive; /* or NULL */
     struct td_decode_options decode;
     const char *spool_dir;
     const char *listen; /* where to serve probes and metrics, or NULL */
