@@ -1,10 +1,14 @@
 #include "store/copy.h"
 
+#include "store/pack.h"
+
 enum {
     LENGTH_SIZE = 4,
     ARRAY_HEADER_SIZE = LENGTH_SIZE + 20,
     LARGEST_NUMBER = LENGTH_SIZE + 8,
     BLOCK_KEY_COLUMNS = 5,
+    PACKING_COLUMNS = 2, /* fields and codes */
+    FIELD_NUMBERS = 4,
     JSONB_VERSION = 1,
 };
 
@@ -43,19 +47,28 @@ static char *close_field(char *start, char *end)
     return end;
 }
 
-static char *put_array_header(char *start, enum td_type element, size_t count, bool has_nulls)
+struct dimension {
+    size_t count;
+    uint32_t first_index;
+};
+
+static char *put_dimension(char *out, struct dimension dimension)
 {
-    char *out = put32(start + LENGTH_SIZE, 1); /* dimensions */
-    out = put32(out, has_nulls);
-    out = put32(out, element_oids[element]);
-    out = put32(out, (uint32_t)count);
-    return put32(out, 1); /* the first index */
+    return put32(put32(out, (uint32_t)dimension.count), dimension.first_index);
+}
+
+/* With the first dimension. The server finds out by itself whether there are NULLs. */
+static char *put_array_header(char *start, enum td_type element, uint32_t dimensions,
+                              struct dimension first)
+{
+    char *out = put32(put32(start + LENGTH_SIZE, dimensions), 0);
+    return put_dimension(put32(out, element_oids[element]), first);
 }
 
 static char *put_list(char *start, struct td_bytes list)
 {
     size_t count = list.size / sizeof(int32_t);
-    char *out = put_array_header(start, TD_I32, count, false);
+    char *out = put_array_header(start, TD_I32, 1, (struct dimension){count, 1});
     for (size_t i = 0; i < count; i++) {
         uint32_t item;
         memcpy(&item, list.data + i * sizeof item, sizeof item);
@@ -84,7 +97,7 @@ static inline bool is_null(enum td_type type, const void *cell)
     return type == TD_F64 ? isnan(*(const double *)cell) : *(const int64_t *)cell == TD_NULL;
 }
 
-G_ALWAYS_INLINE static inline char *put_value(char *out, enum td_type type, const void *cell)
+static char *put_value(char *out, enum td_type type, const void *cell)
 {
     uint64_t bits;
     memcpy(&bits, cell, sizeof bits);
@@ -112,55 +125,82 @@ static char *put_cell(char *out, enum td_type type, const void *cell)
     return is_null(type, cell) ? put_null(out) : put_value(out, type, cell);
 }
 
-/* A column of nothing but NULLs is a NULL array, which unnest pads with NULLs. */
-G_ALWAYS_INLINE static inline char *put_array_of(enum td_type type, char *start,
-                                                 const struct td_block *block,
-                                                 const struct td_column *column)
+/* A list counts from 0, as its codes do. */
+static char *put_array(char *start, const struct td_block *block, const struct td_column *column,
+                       const struct td_packed_column *packed)
 {
-    const char *cell = td_block_cell(block, 0, column);
-    size_t count = block->row_count, stride = block->table->row_size, nulls = 0;
-    char *out = start + ARRAY_HEADER_SIZE;
-    for (size_t row = 0; row < count; row++) {
-        if (is_null(type, cell + row * stride)) {
-            out = put_null(out);
-            nulls++;
-        } else {
-            out = put_value(out, type, cell + row * stride);
-        }
-    }
-    if (nulls == count)
+    bool is_list = packed->form == TD_FORM_LIST;
+    if (!is_list && packed->form != TD_FORM_WIDE)
         return put_null(start);
-    put_array_header(start, type, count, nulls > 0);
+    size_t count = is_list ? packed->listed_count : block->row_count;
+    char *out = put_array_header(start, column->type, 1, (struct dimension){count, !is_list});
+    for (size_t i = 0; i < count; i++)
+        out = put_cell(out, column->type,
+                       td_block_cell(block, is_list ? packed->listed_rows[i] : i, column));
     return close_field(start, out);
 }
 
-/* Nearly every cell of a trace passes here: each common type gets a loop of its own. */
-static char *put_array(char *out, const struct td_block *block, const struct td_column *column)
+/* Where a column's codes are and what they mean: the first bit, width, base and NULL's code. */
+struct field {
+    int64_t numbers[FIELD_NUMBERS];
+};
+
+static char *put_fields(char *start, const struct field *fields, size_t count)
 {
-    switch (column->type) {
-    case TD_I64:
-        return put_array_of(TD_I64, out, block, column);
-    case TD_I32:
-        return put_array_of(TD_I32, out, block, column);
-    case TD_I16:
-        return put_array_of(TD_I16, out, block, column);
-    default:
-        g_assert(column->type <= TD_TEXT);
-        return put_array_of(column->type, out, block, column);
+    if (!count)
+        return put_null(start);
+    char *out = put_array_header(start, TD_I64, 2, (struct dimension){count, 1});
+    out = put_dimension(out, (struct dimension){FIELD_NUMBERS, 1});
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < FIELD_NUMBERS; n++)
+            out = put_cell(out, TD_I64, &fields[i].numbers[n]);
+    return close_field(start, out);
+}
+
+static char *put_bit_string(char *start, const uint8_t *bytes, size_t size)
+{
+    char *out = put32(start + LENGTH_SIZE, (uint32_t)(8 * size));
+    return close_field(start, mempcpy(out, bytes, size));
+}
+
+static size_t room_for_codes(const struct td_block *block)
+{
+    return block->table->column_count * block->row_count * (TD_MAX_CODE_BITS / 8) + 8;
+}
+
+/* An array for each column, then `fields` and `codes`. */
+static char *put_columns(char *out, const struct td_block *block)
+{
+    const struct td_table *table = block->table;
+    g_autofree struct td_packed_column *packed = g_new(struct td_packed_column, 1);
+    g_autofree struct field *fields = g_new(struct field, table->column_count);
+    g_autofree uint8_t *codes = g_malloc(room_for_codes(block));
+    uint8_t *codes_end = codes;
+    size_t field_count = 0; /* up to the last column that has codes */
+    for (size_t i = 0; i < table->column_count; i++) {
+        td_pack_column(block, &table->columns[i], packed);
+        out = put_array(out, block, &table->columns[i], packed);
+        fields[i] = (struct field){{TD_NULL, TD_NULL, TD_NULL, TD_NULL}};
+        if (packed->form != TD_FORM_LIST && packed->form != TD_FORM_OFFSETS)
+            continue;
+        fields[i] = (struct field){
+            {8 * (codes_end - codes) + 1, packed->width, packed->base, packed->null_code}};
+        field_count = i + 1;
+        codes_end = td_put_codes(codes_end, packed, block->row_count);
     }
+    out = put_fields(out, fields, field_count);
+    return field_count ? put_bit_string(out, codes, (size_t)(codes_end - codes)) : put_null(out);
 }
 
 static char *put_block(char *out, int64_t trace_id, const struct td_block *block)
 {
-    out = put16(out, (uint16_t)(BLOCK_KEY_COLUMNS + block->table->column_count));
+    out = put16(out, (uint16_t)(BLOCK_KEY_COLUMNS + block->table->column_count + PACKING_COLUMNS));
     out = put_cell(out, TD_I64, &trace_id);
     out = put_cell(out, TD_I64, &(int64_t){(int64_t)block->first_row});
     out = put_cell(out, TD_I32, &(int64_t){(int64_t)block->row_count});
     out = put_cell(out, TD_I64, &block->min_ts);
     out = put_cell(out, TD_I64, &block->max_end);
-    for (size_t i = 0; i < block->table->column_count; i++)
-        out = put_array(out, block, &block->table->columns[i]);
-    return out;
+    return put_columns(out, block);
 }
 
 static char *put_rows(char *out, int64_t trace_id, const struct td_block *block)
@@ -176,12 +216,12 @@ static char *put_rows(char *out, int64_t trace_id, const struct td_block *block)
     return out;
 }
 
-/* At least what the block takes in either layout. */
+/* At least what the block takes in either layout. Codes take less than the cells they replace. */
 static size_t room_for(const struct td_block *block)
 {
     const struct td_table *table = block->table;
-    size_t room =
-        (block->row_count + BLOCK_KEY_COLUMNS) * (table->column_count + 2) * LARGEST_NUMBER;
+    size_t room = (block->row_count + BLOCK_KEY_COLUMNS + FIELD_NUMBERS) *
+                  (table->column_count + 2) * LARGEST_NUMBER;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct td_column *column = &table->columns[i];
         for (size_t row = 0; holds_bytes(column->type) && row < block->row_count; row++) {
@@ -220,5 +260,7 @@ void td_copy_statement(GString *sql, const struct td_table *table)
         g_string_append(sql, ", first_row, row_count, min_ts, max_end");
     for (size_t i = 0; i < table->column_count; i++)
         g_string_append_printf(sql, ", \"%s\"", table->columns[i].name);
+    if (table->storage == TD_BLOCKS)
+        g_string_append(sql, ", fields, codes");
     g_string_append(sql, ") FROM STDIN (FORMAT binary);");
 }

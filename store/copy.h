@@ -1,7 +1,8 @@
 /* Blocks in PostgreSQL's binary COPY format. No state, and no connection.
  *
  * A TD_ROWS block gives one tuple per row: trace_id, then the columns. A TD_BLOCKS block gives a
- * single tuple: trace_id, first_row, row_count, min_ts, max_end, then one array per column. */
+ * single tuple: trace_id, first_row, row_count, min_ts, max_end, one array per column, then the
+ * fields and codes of store/pack.h. */
 #ifndef TD_COPY_H
 #define TD_COPY_H
 

@@ -55,9 +55,8 @@ enum {
 };
 
 static const char allocations_sql[] =
-    "SELECT unnest(process), unnest(kind), unnest(callchain_id), unnest(allocated_bytes),"
-    " unnest(allocated_count), unnest(live_bytes), unnest(live_count)"
-    " FROM store.allocation_stack WHERE trace_id = $1";
+    "SELECT process, kind, callchain_id, allocated_bytes, allocated_count, live_bytes, live_count"
+    " FROM store.allocation_row WHERE trace_id = $1";
 enum {
     ALLOCATOR,
     KIND,

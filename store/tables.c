@@ -14,7 +14,12 @@ static const char *const sql_types[] = {
 
 static const char columns_sql[] =
     "SELECT attname, format_type(atttypid, NULL) FROM pg_attribute"
-    " WHERE attrelid = to_regclass(format('store.%I', $1::text)) AND NOT attisdropped";
+    " WHERE attrelid = to_regclass(format('store.%I', $1::text)) AND NOT attisdropped"
+    " AND attnum > 0 AND attname NOT IN ('fields', 'codes') ORDER BY attnum";
+
+enum {
+    BLOCK_KEY_COLUMNS = 5,
+};
 
 static const char *stored_type(const PGresult *columns, const char *name)
 {
@@ -22,6 +27,14 @@ static const char *stored_type(const PGresult *columns, const char *name)
         if (g_str_equal(PQgetvalue(columns, row, 0), name))
             return PQgetvalue(columns, row, 1);
     return "no such column";
+}
+
+/* A block's `fields` go by the places of its columns, and not by their names. */
+static bool is_in_place(const PGresult *columns, const struct td_table *table, size_t index)
+{
+    int row = BLOCK_KEY_COLUMNS + (int)index;
+    return row < PQntuples(columns) &&
+           g_str_equal(PQgetvalue(columns, row, 0), table->columns[index].name);
 }
 
 static bool check_table(PGconn *db, const struct td_table *table, struct td_error *err)
@@ -36,6 +49,11 @@ static bool check_table(PGconn *db, const struct td_table *table, struct td_erro
             return td_fail(err, TD_E_SCHEMA_MISMATCH,
                            "the program writes store.%s.%s as %s, but the database has %s",
                            table->name, column->name, sent, stored);
+        if (table->storage == TD_BLOCKS && !is_in_place(columns, table, i))
+            return td_fail(err, TD_E_SCHEMA_MISMATCH,
+                           "the program writes store.%s.%s as column %zu, but the database has it "
+                           "in another place",
+                           table->name, column->name, i + 1);
     }
     return columns != NULL;
 }

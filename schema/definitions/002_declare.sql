@@ -52,7 +52,39 @@ BEGIN
                    CASE WHEN storage <> 'rollup' THEN 'PARTITION BY RANGE (trace_id)' END);
 END $$;
 
--- The declared columns that a table lacks, as ADD COLUMN takes them. Those it has must come first.
+-- How many columns a block table had before blocks were packed. `fields` and `codes` follow those,
+-- so that an upgraded table has its columns in the order of a fresh one. This list never changes.
+CREATE OR REPLACE FUNCTION store.columns_before_packing(table_name text) RETURNS integer
+LANGUAGE sql IMMUTABLE
+RETURN coalesce(('{
+    "allocation_stack": 7, "animation": 9, "app_memory": 9, "app_startup": 7, "ashmem": 10,
+    "block_io": 10, "block_request": 11, "counter": 8, "cpu_core_usage": 9, "cpu_thread_usage": 7,
+    "cpu_usage": 13, "disk_cpu_share": 8, "disk_device_usage": 13, "disk_usage": 7,
+    "dma_buffer": 9, "ffrt_event": 6, "ffrt_state": 7, "file_io": 11, "fps": 2, "frame": 14,
+    "gpu_usage": 3, "graphics_memory": 10, "hilog": 8, "js_cpu_sample": 5, "library_load": 6,
+    "metric_overflow": 6, "native_hook": 12, "native_hook_statistic": 10,
+    "native_hook_unmatched": 5, "network_interface_usage": 13, "network_usage": 12,
+    "page_fault": 8, "perf_branch": 7, "perf_counter": 8, "perf_napi_async": 10,
+    "perf_off_cpu": 6, "perf_sample": 9, "perf_tracepoint_field": 5, "perf_weight": 7,
+    "process_memory": 15, "process_usage": 17, "sched_slice": 6, "slice": 21, "smaps": 18,
+    "system_memory": 4, "thread_state": 7, "wait_cause_overflow": 10, "wait_split_overflow": 12,
+    "wakeup": 5, "window_owner": 3}'::jsonb ->> table_name)::integer, 0);
+
+-- The columns that a table has after those of store.create_bare_table.
+CREATE OR REPLACE FUNCTION store.stored_columns(table_name text, storage text, columns text[][])
+RETURNS TABLE (place bigint, name text, type regtype)
+LANGUAGE sql STABLE AS $$
+    SELECT row_number() OVER (ORDER BY follows, step), name, type::regtype
+    FROM (SELECT row_number() OVER (), 0, name,
+                 stored_type || CASE storage WHEN 'blocks' THEN '[]' ELSE '' END
+          FROM store.parse_columns(columns) WHERE stored_type IS NOT NULL
+          UNION ALL
+          SELECT store.columns_before_packing(table_name), *
+          FROM (VALUES (1, 'fields', 'bigint[]'), (2, 'codes', 'bit varying')) AS packing
+          WHERE storage = 'blocks') AS stored (follows, step, name, type)
+$$;
+
+-- The stored columns that a table lacks, as ADD COLUMN takes them. Those it has must come first.
 CREATE OR REPLACE FUNCTION store.missing_columns(table_name text, storage text, columns text[][])
 RETURNS TABLE (name text, type regtype)
 LANGUAGE plpgsql AS $$
@@ -62,9 +94,7 @@ DECLARE
 BEGIN
     FOR pair IN
         SELECT declared.name, declared.type, stored.attname, stored.atttypid::regtype
-        FROM (SELECT row_number() OVER () AS place, c.name,
-                     (stored_type || CASE storage WHEN 'blocks' THEN '[]' ELSE '' END)::regtype AS type
-              FROM store.parse_columns(columns) AS c WHERE stored_type IS NOT NULL) AS declared
+        FROM store.stored_columns(table_name, storage, columns) AS declared
         FULL JOIN (SELECT row_number() OVER (ORDER BY attnum) AS place, *
                    FROM pg_attribute WHERE attrelid = format('store.%I', table_name)::regclass
                      AND attnum > bare_columns AND NOT attisdropped) AS stored USING (place)
@@ -81,7 +111,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- Nothing is rewritten: stored rows read as NULL, and unnest pads a stored block's NULL array.
+-- Nothing is rewritten: the new columns read as NULL in stored rows and blocks.
 CREATE OR REPLACE PROCEDURE store.add_missing_columns(
     table_name text, storage text, columns text[][])
 LANGUAGE plpgsql AS $$

@@ -53,8 +53,9 @@ DECLARE
 BEGIN
     EXECUTE format(template, 'store', inner_name, table_name,
                    format('SELECT %s FROM %s WHERE %s', shown,
-                          store.unpacked(table_name, columns,
-                                         'trace_id = $1 AND min_ts < $3 AND max_end >= $2'),
+                          store.unpacked(table_name, format(
+                              'store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2',
+                              table_name)),
                           overlap));
     EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
                    format('WITH locked AS (SELECT FROM tracedock.%I) '
@@ -78,7 +79,7 @@ BEGIN
     INTO select_list, comments FROM store.parse_columns(columns) AS c;
     CALL store.declare_view(format('tracedock.%I', table_name), format(
         'SELECT %s FROM %s', select_list,
-        CASE storage WHEN 'blocks' THEN store.unpacked(table_name, columns, 'true')
+        CASE storage WHEN 'blocks' THEN store.unpacked(table_name, format('store.%I', table_name))
                      ELSE format('store.%I', table_name) END));
     CALL store.describe_view(table_name, comment, comments);
     IF storage = 'blocks' AND 'ts' = ANY (columns[:][1:1]) THEN

@@ -93,20 +93,18 @@ UNION ALL
 SELECT trace_id, 1, source, callchain_id, frame_ids, false FROM store.stack
 $$);
 
--- store.unpacked has the reasons for this shape.
-CALL store.declare_view('store.any_weight', $$
+CALL store.declare_view('store.any_weight', format($$
 SELECT trace_id, row_number, coalesce(source, 'perf') AS source, event, process, thread,
        callchain_id, period, samples
-FROM (SELECT trace_id, generate_series(first_row, first_row + row_count - 1) AS row_number,
-             unnest(source) AS source, unnest(event) AS event, unnest(process) AS process,
-             unnest(thread) AS thread, unnest(callchain_id) AS callchain_id,
-             unnest(period) AS period, unnest(samples) AS samples
-      FROM store.perf_weight WHERE pg_backend_pid() > 0) AS weight
+FROM %s
 UNION ALL
 SELECT trace_id, -1 - callchain_id::bigint, 'arkts', event, process, thread, callchain_id, period,
        samples
 FROM store.stack_weight
-$$);
+$$, store.unpacked('perf_weight', 'store.perf_weight')));
+
+CALL store.declare_view('store.allocation_row',
+    'SELECT * FROM ' || store.unpacked('allocation_stack', 'store.allocation_stack'));
 
 -- One row per frame of each stack, for the plugins' views.
 CALL store.declare_view('store.stack_row', $$

@@ -69,7 +69,14 @@ BEGIN
     RETURN ARRAY(SELECT ipid FROM store.thread WHERE trace_id = trace AND itid = ANY (threads));
 END $$;
 
--- The views would unpack every column, so this and store.thread_times take theirs from the blocks.
+-- Given as an argument, the patterns filter the rows before their other columns are unpacked.
+DO $do$ BEGIN EXECUTE format($function$
+CREATE OR REPLACE FUNCTION store.slices_like(trace bigint, patterns text[])
+RETURNS TABLE (name text, ts bigint, dur bigint, itid bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT name, ts, dur, itid FROM %s WHERE name COLLATE "C" LIKE ANY (patterns)
+$$ $function$, store.unpacked('slice', 'store.slice WHERE trace_id = trace')); END $do$;
+
 CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_definition[])
 RETURNS TABLE (definition store.metric_definition, matches store.match[])
 LANGUAGE sql STABLE AS $$
@@ -81,10 +88,8 @@ LANGUAGE sql STABLE AS $$
             ('to', spec -> 'to')) AS key (role, given)
         WHERE given ? 'slice' GROUP BY given),
     named AS MATERIALIZED (
-        SELECT * FROM (SELECT unnest(name) COLLATE "C" AS name, unnest(ts) AS ts, unnest(dur) AS dur,
-                              unnest(itid) AS itid
-                       FROM store.slice WHERE trace_id = trace) AS slice
-        WHERE name LIKE ANY (ARRAY(SELECT DISTINCT pattern FROM selector))),
+        SELECT name COLLATE "C" AS name, ts, dur, itid
+        FROM store.slices_like(trace, ARRAY(SELECT DISTINCT pattern FROM selector))),
     matched AS MATERIALIZED (
         SELECT unnest(users) AS definition_id, (unnest(roles), ts, dur, itid)::store.match AS match
         FROM selector, LATERAL (
@@ -226,9 +231,9 @@ END $$;
 -- rows are in `recent`, the time since the previous block. `is_recent` says whether to look in the
 -- blocks where that meets a thread's watched time, or in the others; NULL is both.
 --
--- Few of a block's rows are wanted, so they are picked from its arrays by position. Joining an array
--- to an empty one decompresses it once, and not for each row. width_bucket counts the `edges` of
--- spans up to a time, which is odd inside one.
+-- Few of a block's rows are wanted, so only their threads are unpacked, and the rest is picked by
+-- position. width_bucket counts the `edges` of spans up to a time, which is odd inside one.
+DO $do$ BEGIN EXECUTE format($function$
 CREATE OR REPLACE FUNCTION store.look_at_states(
     trace bigint, watches store.watch[], seen store.watch[], is_recent boolean) RETURNS SETOF store.watch
 LANGUAGE sql STABLE AS $$
@@ -242,22 +247,28 @@ LANGUAGE sql STABLE AS $$
               FROM unnest(watches || seen), unnest(spans) AS span GROUP BY itid) AS unseen
         WHERE NOT isempty(spans)),
     block AS (
-        SELECT whole, recent, itid || '{}' AS itid, ts || '{}' AS ts, dur || '{}' AS dur, state || '{}' AS state
-        FROM (SELECT itid, ts, dur, state, int8range(min_ts, max_end) AS whole,
+        SELECT whole, recent, row_count, %1$s
+        FROM (SELECT *, int8range(min_ts, max_end) AS whole,
                      int8range(greatest(min_ts, lag(max_end) OVER (ORDER BY max_end)), max_end) AS recent
               FROM store.thread_state WHERE trace_id = trace) AS packed
         WHERE EXISTS (SELECT FROM watched
                       WHERE whole && spans AND coalesce((recent && spans) = is_recent, true) OFFSET 0)
         OFFSET 0)
     SELECT NULL::integer, thread, range_agg(span), ARRAY[picked.state]
-    FROM block, LATERAL (
-        SELECT thread, block.state[at] AS state, int8range(ts[at], ts[at] + dur[at]) AS span
-        FROM (SELECT thread, edges, unnest(array_positions(itid, thread)) AS at FROM watched
-              WHERE whole && spans AND coalesce((recent && spans) = is_recent, true)) AS place
-        WHERE width_bucket(ts[at] + dur[at] - 1, edges) > (width_bucket(ts[at], edges) & -2)
-          AND dur[at] > 0 OFFSET 0) AS picked
+    FROM block,
+        LATERAL (SELECT ARRAY(SELECT itid FROM (
+            SELECT %2$s FROM (SELECT generate_series(0, row_count - 1) AS at) AS place) AS event) AS itids
+            OFFSET 0) AS threads,
+        LATERAL (
+            SELECT thread, state, int8range(ts, ts + dur) AS span
+            FROM (SELECT thread, edges, %2$s
+                  FROM (SELECT thread, edges, unnest(array_positions(itids, thread)) - 1 AS at FROM watched
+                        WHERE whole && spans AND coalesce((recent && spans) = is_recent, true)) AS place
+                  OFFSET 0) AS event
+            WHERE width_bucket(ts + dur - 1, edges) > (width_bucket(ts, edges) & -2)
+              AND dur > 0 OFFSET 0) AS picked
     GROUP BY thread, picked.state
-$$;
+$$ $function$, store.opened_block('thread_state'), store.cells('thread_state')); END $do$;
 
 -- By definition, the watched time that was spent in its states. There is no row unless the trace
 -- shows some state of a watched thread at a watched time.

@@ -24,6 +24,11 @@ BEGIN
     CALL store.declare_table('metric_overflow', 'blocks',
         'One row per metric of a trace that found no room in metric. Expires with the detail.',
         columns);
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION store.overflow_in_block(given store.metric_overflow) '
+        'RETURNS SETOF tracedock.metric_overflow LANGUAGE sql STABLE AS %L',
+        'SELECT trace_id, name, value, unit, direction, combine, weight FROM '
+        || store.unpacked('metric_overflow', '(SELECT given.*) AS one'));
 END $$;
 
 DO $$
@@ -202,12 +207,12 @@ BEGIN
             RETURNING name)
         SELECT array_agg(name) INTO moved FROM added;
 
+        -- What is left is stored in the wide form.
         UPDATE store.metric_overflow AS block
-        SET (row_count, name, value, unit, direction, combine, weight) = (
+        SET fields = NULL, codes = NULL, (row_count, name, value, unit, direction, combine, weight) = (
             SELECT count(*), array_agg(r.name), array_agg(r.value), array_agg(r.unit),
                    array_agg(r.direction), array_agg(r.combine), array_agg(r.weight)
-            FROM unnest(block.name, block.value, block.unit, block.direction, block.combine,
-                        block.weight) AS r (name, value, unit, direction, combine, weight)
+            FROM store.overflow_in_block(block) AS r
             WHERE r.name NOT IN (SELECT unnest(moved)))
         WHERE trace_id = trace AND moved IS NOT NULL;
     END LOOP;

@@ -223,6 +223,7 @@ def test_the_traces_of_a_run_combine_as_the_measure_needs(tracedock, ingest, db)
 def test_a_failure_spares_the_definitions_that_share_its_reading(tracedock, ingest, db):
     trace = ingest(timeline())
     db.execute("UPDATE store.counter SET value = NULL, exact_value = array_fill('1e309'::text, ARRAY[row_count])")
+    db.execute("UPDATE store.counter SET fields[4:4] = '{{NULL,NULL,NULL,NULL}}' WHERE fields[4][1] IS NOT NULL")
     define(tracedock, PAGE_LOAD, {"name": "queue", "counter": "H:Queue"}, MANUAL[1])
     assert "out of range" in tracedock("metrics", "backfill").stdout
     assert values(db, trace) == {"page_load": 38 * MS, "draw_cpu": 14 * MS}

@@ -155,7 +155,7 @@ def test_an_additive_version_arrives_beside_a_worker_and_a_waiting_gate(db, late
         assert "db_unavailable" not in worker.log
 
         first = db.value("SELECT min(trace_id) FROM trace")
-        worker_db.execute("INSERT INTO store.late VALUES (%s, 0, 2, 5, 6, '{5,6}')", first)
+        worker_db.execute("INSERT INTO store.late VALUES (%s, 0, 2, 5, 6, NULL, NULL, '{5,6}')", first)
         assert gate_db.column("SELECT ts FROM late_window(%s, 6, 7)", first) == [6]
     assert db.rows("SELECT count(*), count(colour) FROM slice") == [(20, 0)]
     assert db.rows("SELECT DISTINCT colour FROM thread") == [(None,)]

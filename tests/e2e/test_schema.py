@@ -57,7 +57,7 @@ def test_a_load_makes_missing_partitions_beside_an_open_reader(db, ingest):
 def test_a_table_declared_later_gets_partitions(db, ingest):
     db.execute("CALL store.declare_table('late', 'blocks', 'Late.', ARRAY[['ts', 'bigint', 'When.']])")
     trace = ingest(perf_recording())
-    db.execute("INSERT INTO store.late VALUES (%s, 0, 2, 5, 6, '{5,6}')", trace)
+    db.execute("INSERT INTO store.late VALUES (%s, 0, 2, 5, 6, NULL, NULL, '{5,6}')", trace)
     assert db.column("SELECT ts FROM late") == [5, 6]
     assert db.rows(
         "SELECT DISTINCT attstattarget, attcompression FROM pg_attribute JOIN pg_inherits ON inhrelid = attrelid"
@@ -104,7 +104,7 @@ def test_a_fresh_trace_joins_to_threads_by_hash(db, ingest, big_trace, tmp_path,
             f" WHERE trace_id = {trace} GROUP BY 1",
         )
         assert "Hash Join" in [node["Node Type"] for node in nodes]
-        assert {node["Actual Loops"] for node in nodes if node["Node Type"] == "ProjectSet"} == {1}
+        assert {node["Actual Loops"] for node in nodes if node.get("Relation Name", "").startswith(view)} == {1}
 
     check(ingest(big_trace))
 

@@ -36,13 +36,13 @@ static void a_block_is_one_tuple_of_arrays(void **state G_GNUC_UNUSED)
 {
     struct event_row rows[] = {{-2, td_str("ab"), NAN}, {TD_NULL, td_str(""), NAN}};
     assert_encodes_as(&(struct td_block){event_table(), rows, 2, 2000, 5, TD_NULL},
-                      "0008 00000008 0000000000000007 00000008 00000000000007d0 00000004 00000002"
+                      "000a 00000008 0000000000000007 00000008 00000000000007d0 00000004 00000002"
                       "00000008 0000000000000005 ffffffff"
-                      "0000001e 00000001 00000001 00000015 00000002 00000001"
+                      "0000001e 00000001 00000000 00000015 00000002 00000001"
                       "00000002 fffe ffffffff"
                       "0000001e 00000001 00000000 00000019 00000002 00000001"
                       "00000002 6162 00000000"
-                      "ffffffff");
+                      "ffffffff ffffffff ffffffff");
 }
 
 static void rows_are_a_tuple_each(void **state G_GNUC_UNUSED)

@@ -23,14 +23,14 @@
 
 #define SAMPLE_COLUMNS(X) \
     X(I64, ts)            \
-    X(I64, clock_shift)   \
     X(I32, tid)           \
     X(I32, pid)           \
     X(I32, cpu)           \
     X(I32, event_type_id) \
     X(I64, event_count)   \
     X(I32, callchain_id)  \
-    X(I16, thread_state)
+    X(I16, thread_state)  \
+    X(I64, clock_shift)
 TD_TABLE(perf_sample, TD_BLOCKS, SAMPLE_COLUMNS);
 
 /* The view perf_sample turns these into text. */
