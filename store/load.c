@@ -10,7 +10,6 @@
 #include "store/evaluate.h"
 #include "store/loader.h"
 #include "store/symbols.h"
-#include "store/version.h"
 
 /* One trace on its way in. */
 struct load {
@@ -50,8 +49,8 @@ static bool identify(void *context, struct td_error *err)
 {
     struct load *load = context;
     int64_t start_us = g_get_monotonic_time();
-    bool ok =
-        td_identify(load->blob, &load->options->limits, load->upload->sha256, &load->sha256, err);
+    bool ok = td_identify_for_decoding(load->blob, load->options, load->upload->sha256,
+                                       &load->sha256, err);
     load->hash_us = g_get_monotonic_time() - start_us;
     return ok;
 }
@@ -220,7 +219,7 @@ static char *begin_load(const struct load *load, struct td_error *err)
     bool ok = id && td_db_begin(db, err) &&
               td_db_execute(db, "SELECT store.begin_load($1) FROM store.name_transaction($2)",
                             TD_PARAMS(id, lease_id), err) &&
-              td_check_schema(db, err);
+              td_store_check_schema(load->store, err);
     return ok ? g_steal_pointer(&id) : NULL;
 }
 
@@ -342,7 +341,10 @@ bool td_store_load(struct td_store *store, const struct td_upload *upload, struc
                    struct td_error *err)
 {
     *outcome = (struct td_outcome){0};
-    struct load load = {.store = store, .upload = upload, .blob = blob, .options = options};
+    g_autoptr(td_digests) digests = td_digests_for(blob);
+    struct td_decode_options own = *options;
+    own.digests = digests;
+    struct load load = {.store = store, .upload = upload, .blob = blob, .options = &own};
     start_hashing(&load);
     bool ok =
         td_store_check(store, err) && may_begin(&load, err) && run_transaction(&load, outcome, err);

@@ -6,6 +6,7 @@ struct td_store {
     char *url;
     PGconn *db;
     unsigned connections;
+    char *schema_stamp; /* from before the last full check on this connection; or NULL */
 };
 
 struct td_store *td_store_new(const char *url)
@@ -20,6 +21,7 @@ void td_store_free(struct td_store *store)
     if (!store)
         return;
     PQfinish(store->db);
+    g_free(store->schema_stamp);
     g_free(store->url);
     g_free(store);
 }
@@ -32,14 +34,20 @@ static bool is_alive(PGconn *db)
     return PQstatus(db) == CONNECTION_OK;
 }
 
+bool td_store_check_schema(struct td_store *store, struct td_error *err)
+{
+    return td_recheck_schema(store->db, &store->schema_stamp, err);
+}
+
 bool td_store_check(struct td_store *store, struct td_error *err)
 {
     if (!is_alive(store->db)) {
         PQfinish(store->db);
         store->db = td_db_connect(store->url, err);
         store->connections++;
+        g_clear_pointer(&store->schema_stamp, g_free);
     }
-    if (store->db && !td_check_schema(store->db, err))
+    if (store->db && !td_store_check_schema(store, err))
         g_clear_pointer(&store->db, PQfinish);
     return store->db != NULL;
 }

@@ -28,6 +28,9 @@ PGconn *td_store_db(const struct td_store *store);
 
 /* For the files of this folder. */
 
+/* The check of the schema alone, for within a transaction. */
+bool td_store_check_schema(struct td_store *store, struct td_error *err);
+
 /* Checks, and then runs a query for one value, which the caller frees; it is empty for NULL. */
 char *td_store_ask(struct td_store *store, const char *sql, int count, const char *const *params,
                    struct td_error *err);

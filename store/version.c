@@ -141,6 +141,24 @@ bool td_check_schema(PGconn *db, struct td_error *err)
                     "the schema is older than this program's; run `tracedock migrate`"));
 }
 
+bool td_recheck_schema(PGconn *db, char **stamp, struct td_error *err)
+{
+    /* Read first, so that a migration between the two statements is checked the next time. */
+    g_autoptr(PGresult) latest = td_db_query(
+        db, "SELECT schema_version FROM store.schema_version ORDER BY place DESC LIMIT 1", 0, NULL,
+        err);
+    if (!latest && err->code != TD_E_SCHEMA_MISMATCH)
+        return false;
+    const char *now = latest && PQntuples(latest) ? PQgetvalue(latest, 0, 0) : NULL;
+    if (now && g_strcmp0(now, *stamp) == 0)
+        return true;
+    if (!td_check_schema(db, err))
+        return false;
+    g_free(*stamp);
+    *stamp = g_strdup(now);
+    return true;
+}
+
 PGconn *td_db_open(const char *url, struct td_error *err)
 {
     g_autoptr(PGconn) db = td_db_connect(url, err);

@@ -24,6 +24,10 @@ bool td_record_schema(PGconn *db, const struct td_schema *schema, const GPtrArra
 /* Fails with TD_E_SCHEMA_MISMATCH unless this program can use the database. */
 bool td_check_schema(PGconn *db, struct td_error *err);
 
+/* The same for a connection that is checked again and again. While `stamp` shows that no migration
+ * has run since, the check is a short one. It starts as NULL, and the caller frees it. */
+bool td_recheck_schema(PGconn *db, char **stamp, struct td_error *err);
+
 /* Connects, and checks that. */
 PGconn *td_db_open(const char *url, struct td_error *err);
 

@@ -1,5 +1,8 @@
 -- How an upload gets its outcome. A `submission` is {upload_id, sha256, size, source,
 -- manifest, uploaded_at_us, labels, metrics}. The functions that return json return its outcome.
+--
+-- What every upload passes is in PL/pgSQL, which keeps its plans. A function in SQL that reads a
+-- table is planned anew in each transaction, which takes longer than running it.
 
 CREATE OR REPLACE FUNCTION store.iso_time(moment timestamptz) RETURNS text
 LANGUAGE sql STABLE
@@ -7,9 +10,11 @@ RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
 
 -- Whether a loaded file is a result file, which joins runs through store.run_result.
 CREATE OR REPLACE FUNCTION store.holds_results(this_id bigint) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN EXISTS (SELECT FROM store.trace WHERE trace_id = this_id
-               AND format IN ('values', 'perf_stat', 'google_benchmark', 'csv'));
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM store.trace WHERE trace_id = this_id
+                   AND format IN ('values', 'perf_stat', 'google_benchmark', 'csv'));
+END $$;
 
 -- The files that a run rests on, for retention.
 CALL store.declare_view('store.run_file', $$
@@ -43,8 +48,10 @@ END $$;
 
 -- NULL unless the upload was deleted.
 CREATE OR REPLACE FUNCTION store.deleted_outcome(id text) RETURNS json
-LANGUAGE sql STABLE
-RETURN (SELECT outcome::json FROM store.correction WHERE upload_id = id AND outcome IS NOT NULL);
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT outcome::json FROM store.correction WHERE upload_id = id AND outcome IS NOT NULL);
+END $$;
 
 -- NULL if the upload was never recorded. Device times are text, since they can pass 2^53.
 CREATE OR REPLACE FUNCTION store.outcome(id text) RETURNS json
@@ -142,7 +149,7 @@ CREATE OR REPLACE FUNCTION store.enter_run(sent store.upload, labels jsonb, know
 RETURNS bigint
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF joined IS NULL THEN
+    IF joined IS NULL AND labels ? 'run' THEN
         labels := labels || jsonb_strip_nulls(
             jsonb_build_object('model', known.model, 'device', known.device));
         SELECT run_id INTO joined FROM store.run

@@ -129,6 +129,9 @@ DECLARE
     joined bigint;
     runs integer := 0;
 BEGIN
+    IF sent.metrics IS NULL AND NOT store.holds_results(sent.trace_id) THEN
+        RETURN; -- as for most traces, and planning the next query takes a while
+    END IF;
     FOR part IN SELECT * FROM store.labelled_file_runs(sent) ORDER BY file_run LOOP
         -- Builds are ordered by time, and these must keep the file's order.
         dated.uploaded_at := sent.uploaded_at + runs * interval '1 microsecond';
