@@ -283,7 +283,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF store.lent_tables(trace) <> '{}' THEN
         LOCK TABLE store.day IN SHARE MODE;
-        UPDATE store.trace SET restored_on = store.today() WHERE trace_id = trace;
+        UPDATE store.trace AS own SET restored_on = store.today() WHERE trace_id = trace;
     END IF;
 END $$;
 

@@ -1,14 +1,15 @@
 #include "worker/repair/restore.h"
 
 #include "store/detail.h"
+#include "worker/archive/fetch.h"
 
-GMappedFile *td_restorer_fetch(const struct td_restorer *restorer, G_GNUC_UNUSED PGconn *db,
+GMappedFile *td_restorer_fetch(const struct td_restorer *restorer, PGconn *db,
                                const char *sha256, uint64_t size, struct td_error *err)
 {
     struct td_sha256 digest;
     g_strlcpy(digest.hex, sha256, sizeof digest.hex);
     return td_check_blob_size(size, &restorer->options.limits, err)
-               ? td_archive_fetch(restorer->archive, &digest, size, err)
+               ? td_fetch_original(db, restorer->archive, &digest, size, err)
                : NULL;
 }
 
