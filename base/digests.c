@@ -4,6 +4,7 @@
 
 enum {
     BLOCK_SIZE = 64,
+    PREFETCH_DISTANCE = 2048, /* the processor's own stops at each page's end */
 };
 
 struct td_digests {
@@ -72,13 +73,16 @@ static struct state sum_of(struct state a, struct state b)
     return (struct state){_mm_add_epi32(a.abef, b.abef), _mm_add_epi32(a.cdgh, b.cdgh)};
 }
 
-/* Adds the whole blocks of `bytes` to one state, or to two. */
-WITH_SHA static void add_blocks(struct state *one, struct state *other, struct td_bytes bytes)
+/* Adds the whole blocks of `bytes` to one state, or to two. Inlined, since with a test of `other`
+ * left in the loop, the compiler puts the two states' rounds after each other and not in turns. */
+WITH_SHA G_ALWAYS_INLINE static inline void add_to_states(struct state *one, struct state *other,
+                                                          struct td_bytes bytes)
 {
     struct state first = *one, second = other ? *other : first;
     for (size_t at = 0; bytes.size - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
         struct state first_before = first, second_before = second;
         __m128i recent[4] = {0};
+        __builtin_prefetch(bytes.data + MIN(at + PREFETCH_DISTANCE, bytes.size));
 #pragma GCC unroll 16
         for (size_t step = 0; step < 16; step++) {
             recent[step % 4] = next_words(bytes.data + at, step, recent);
@@ -96,10 +100,15 @@ WITH_SHA static void add_blocks(struct state *one, struct state *other, struct t
         *other = second;
 }
 
+WITH_SHA static void add_blocks(struct state *state, struct td_bytes bytes)
+{
+    add_to_states(state, NULL, bytes);
+}
+
 /* Adds what follows the first `done` bytes, which are whole blocks, and the padding. */
 static struct td_sha256 finish(struct state state, struct td_bytes bytes, size_t done)
 {
-    add_blocks(&state, NULL, td_bytes_skip(bytes, done));
+    add_blocks(&state, td_bytes_skip(bytes, done));
     uint8_t last[2 * BLOCK_SIZE] = {0};
     uint64_t bits = GUINT64_TO_BE((uint64_t)bytes.size * 8);
     size_t left = bytes.size % BLOCK_SIZE;
@@ -107,7 +116,7 @@ static struct td_sha256 finish(struct state state, struct td_bytes bytes, size_t
     memcpy(last, bytes.data + bytes.size - left, left);
     last[left] = 0x80;
     memcpy(last + size - sizeof bits, &bits, sizeof bits);
-    add_blocks(&state, NULL, td_bytes(last, size));
+    add_blocks(&state, td_bytes(last, size));
 
     static const size_t places[] = {3, 2, 7, 6, 1, 0, 5, 4}; /* of a to h */
     uint32_t words[8], raw[8];
@@ -117,13 +126,13 @@ static struct td_sha256 finish(struct state state, struct td_bytes bytes, size_t
     return td_sha256_from_raw((const uint8_t *)raw);
 }
 
-static void compute_both(struct td_digests *digests)
+WITH_SHA static void compute_both(struct td_digests *digests)
 {
     size_t before = (size_t)(digests->part.data - digests->file.data);
     size_t shared = digests->part.size / BLOCK_SIZE * BLOCK_SIZE;
     struct state file = first_state(), part = first_state();
-    add_blocks(&file, NULL, td_bytes_head(digests->file, before));
-    add_blocks(&file, &part, digests->part);
+    add_blocks(&file, td_bytes_head(digests->file, before));
+    add_to_states(&file, &part, digests->part);
     digests->of_file = finish(file, digests->file, before + shared);
     digests->of_part = finish(part, digests->part, shared);
 }
