@@ -51,7 +51,8 @@ def fleet() -> Json:
             f"""SELECT run_at, verdict, accepted, kind, metric, scenario, model, previous_build, build, change_percent,
                 before, after, unit FROM ({changes}) AS found
                 LEFT JOIN tracedock.ordered_builds(@project, {RANGE}) AS ordered USING (build)
-                ORDER BY ordered.place DESC NULLS LAST, run_at DESC, abs(change_percent) DESC LIMIT 500""",
+                ORDER BY ordered.place DESC NULLS LAST, run_at DESC, abs(change_percent) DESC,
+                scenario, model, metric LIMIT 500""",
             units={"change_percent": "percent", "before": "short", "after": "short"},
             links={
                 "metric": link("Plot it", "fleet", branch="@branch", scenario="scenario", metric="metric"),

@@ -95,7 +95,7 @@ static inline bool td_series_is_own(const struct td_series *series)
 
 struct td_measurements {
     GPtrArray *runs;      /* of struct td_run, in the order added */
-    GPtrArray *series;    /* of struct td_series, likewise */
+    GPtrArray *series;    /* of struct td_series: a file's likewise, the database's by name */
     bool chosen;          /* a person chose these metrics, so each one is expected in every build */
     GPtrArray *baselines; /* of struct td_baseline_choice; none for a file */
 

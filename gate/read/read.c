@@ -70,6 +70,13 @@ static bool is_history(const struct td_run *run)
     return run->role == TD_ROLE_HISTORY;
 }
 
+static int by_scenario_and_name(const void *a, const void *b)
+{
+    const struct td_series *first = *(void *const *)a, *second = *(void *const *)b;
+    return first->scenario != second->scenario ? strcmp(first->scenario, second->scenario)
+                                               : strcmp(first->name, second->name);
+}
+
 bool td_read_metrics(PGconn *db, struct td_measurements *measurements,
                      const struct td_policy *policy,
                      bool (*needs_history)(const struct td_rule *rule), struct td_error *err)
@@ -85,7 +92,11 @@ bool td_read_metrics(PGconn *db, struct td_measurements *measurements,
         if (needs_history(&rule) && g_hash_table_add(seen, (void *)series->name))
             g_ptr_array_add(names, (void *)series->name);
     }
-    return add_metrics(db, measurements, policy, is_history, names, err);
+    if (!add_metrics(db, measurements, policy, is_history, names, err))
+        return false;
+    /* Or the server's plan would break ties between metrics, in reports and for explanations. */
+    g_ptr_array_sort(measurements->series, by_scenario_and_name);
+    return true;
 }
 
 static void leave_out(struct td_run *run, const char *reason)
