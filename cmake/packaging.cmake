@@ -21,7 +21,7 @@ install(DIRECTORY docs TYPE DOC PATTERN *.py EXCLUDE PATTERN __pycache__ EXCLUDE
 set(shared ${CMAKE_INSTALL_DATADIR}/tracedock)
 install(DIRECTORY deploy/grafana/dashboards deploy/grafana/provisioning DESTINATION ${shared}/grafana)
 install(DIRECTORY deploy/ci deploy/recipes DESTINATION ${shared})
-install(FILES deploy/logins.sql DESTINATION ${shared})
+install(FILES deploy/logins.sql deploy/archive.conf DESTINATION ${shared})
 install(FILES deploy/prometheus/alerts.yml DESTINATION ${shared}/prometheus)
 install(PROGRAMS deploy/hooks/record.sh DESTINATION ${shared}/hooks)
 # The manual links to these files as ../deploy/...

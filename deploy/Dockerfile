@@ -16,7 +16,7 @@ RUN --mount=from=build,source=/src/build,target=/build \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 tracedock \
     && useradd --uid 10001 --gid 10001 --home-dir /nonexistent --shell /usr/sbin/nologin tracedock \
-    && install -d -o tracedock -g tracedock /var/spool/tracedock
+    && install -d -o tracedock -g tracedock /var/spool/tracedock /var/lib/tracedock-archive
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 ENV TRACEDOCK_SPOOL_DIR=/var/spool/tracedock

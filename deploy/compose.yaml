@@ -70,7 +70,9 @@ services:
       TRACEDOCK_BROKERS: kafka:19092
       TRACEDOCK_LISTEN: 0.0.0.0:9464
       TRACEDOCK_LOG_FORMAT: json
-    volumes: [/var/spool/tracedock]
+      TRACEDOCK_ARCHIVE: /var/lib/tracedock-archive
+      TRACEDOCK_DETAIL: ${DETAIL:-}
+    volumes: [/var/spool/tracedock, "archive:/var/lib/tracedock-archive"]
     stop_grace_period: 30s
     deploy:
       replicas: 2
@@ -92,6 +94,10 @@ services:
       TRACEDOCK_ROLLUP_DAYS: ${ROLLUP_DAYS:-}
       TRACEDOCK_VERDICT_DAYS: ${VERDICT_DAYS:-}
       TRACEDOCK_SYMBOL_DAYS: ${SYMBOL_DAYS:-}
+      TRACEDOCK_ARCHIVE_DAYS: ${ARCHIVE_DAYS:-}
+      TRACEDOCK_ARCHIVE: /var/lib/tracedock-archive
+    # The spool is for `fetch` and `reload`, which are run in this container.
+    volumes: [/var/spool/tracedock, "archive:/var/lib/tracedock-archive"]
 
   detect:
     <<: *tracedock
@@ -124,4 +130,5 @@ services:
 volumes:
   postgres:
   kafka:
+  archive:
   grafana:

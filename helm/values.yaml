@@ -32,10 +32,15 @@ kafka:
   configKey: ""  # its key with a properties file, if any
   passwordKey: ""  # its key with the SASL password, if any
 
+# Where workers keep each original, for `fetch` and `reload`. Give one; with neither, none is kept.
+archive:
+  url: ""  # s3://BUCKET/PREFIX, at s3.endpoint
+  existingClaim: ""  # a PersistentVolumeClaim; ReadWriteMany, unless all pods share a node
+
 s3:
   endpoint: ""
   region: us-east-1
-  buckets: []
+  buckets: []  # that manifests may name; the archive's need not be among them
   addressing: path  # or virtual, for BUCKET.HOST
   accessKeyId: ""
   existingSecret: ""  # mounted at /etc/tracedock/s3
@@ -57,7 +62,7 @@ worker:
   stopGraceSeconds: 60
   host: 0.0.0.0  # where probes and metrics are served; "[::]" in an IPv6 cluster
   port: 9464
-  settings: {}  # such as {jobs: 4}; docs/running.md says what more jobs need
+  settings: {}  # such as {jobs: 4, detail: on-demand}; see docs/running.md and docs/detail.md
   resources:
     requests: {cpu: "1", memory: 1Gi}
     limits: {memory: 4Gi}
@@ -81,7 +86,7 @@ maintain:
   enabled: true
   schedule: "17 3 * * *"
   activeDeadlineSeconds: 21600
-  settings: {}  # such as {detail-days: 14, rollup-days: 730, verdict-days: 90, symbol-days: 180}
+  settings: {}  # such as {detail-days: 14, rollup-days: 730, verdict-days: 90, symbol-days: 180, archive-days: 90}
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 256Mi}
@@ -135,6 +140,7 @@ podSecurityContext:
   runAsUser: 10001
   runAsGroup: 10001
   fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch  # or each pod would start by walking the whole archive
   seccompProfile: {type: RuntimeDefault}
 securityContext:
   allowPrivilegeEscalation: false

@@ -6,9 +6,9 @@ usage() {
     cat <<'EOF'
 Usage: eval "$(deploy/local/stack.sh up)"
 
-  up [--no-kafka] [--bare]  Start what is not running, create the schema and topics, and print
-                            exports of TRACEDOCK_DATABASE_URL and TRACEDOCK_BROKERS.
-                            --bare leaves out schema and topics, so it needs no tracedock binary.
+  up [--no-kafka] [--bare]  Start what is not running, create the schema, topics and archive, and print
+                            exports of TRACEDOCK_DATABASE_URL, TRACEDOCK_BROKERS and TRACEDOCK_ARCHIVE.
+                            --bare creates none of the three, so it needs no tracedock binary.
   up --cluster [--async]    The same with three brokers, and a synchronous or asynchronous standby.
   env                       Print the exports again.
   status                    Show what runs. Exits with 3 if PostgreSQL, or a server once started, is down.
@@ -31,6 +31,7 @@ wrong_usage() { usage >&2; exit 2; }
 
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 state=$(realpath -m "${TRACEDOCK_STACK_DIR:-$here/../../.stack}")
+archive=$state/tracedock-archive
 program=${TRACEDOCK_BIN:-$here/../../build/tracedock}
 [[ $program != */* ]] || program=$(realpath -m "$program")
 
@@ -64,6 +65,7 @@ print_exports() {
     [[ -f $state/postgres.port ]] || die "no stack in $state; run: $0 up"
     printf 'export TRACEDOCK_DATABASE_URL=%q\n' "$(postgres_url)"
     if kafka_running; then printf 'export TRACEDOCK_BROKERS=%q\n' "$(kafka_brokers)"; fi
+    if [[ -d $archive ]]; then printf 'export TRACEDOCK_ARCHIVE=%q\n' "$archive"; fi
 }
 
 worker_exec() {
@@ -116,6 +118,7 @@ up() {
     fi
     if $with_kafka; then kafka_wait kafka; fi
     if ! $bare; then
+        mkdir -p "$archive"
         eval "$(print_exports)"
         "$program" migrate >&2
         if $with_kafka; then "$program" topics >&2; fi
@@ -137,7 +140,7 @@ down() {
     fi
     for node in $(kafka_nodes); do daemon_stop "$node" KILL; done # nothing is worth flushing
     # Only what the stack made: the directory may hold the user's own files too.
-    rm -rf "$state"/{postgres,standby,kafka{,-1,-2,-3},kafka.id,cluster,stack.lock} \
+    rm -rf "$archive" "$state"/{postgres,standby,kafka{,-1,-2,-3},kafka.id,cluster,stack.lock} \
         "$state"/{postgres,standby,{kafka,controller}{,-1,-2,-3},worker}.{pid,port,log,log.1}
     rmdir --ignore-fail-on-non-empty "$state"
 }

@@ -35,6 +35,14 @@ groups:
         annotations:
           summary: A worker cannot reach {{ $labels.dependency }}.
 
+      - alert: TracedockArchiveUnavailable
+        expr: sum by (namespace, job) (rate(tracedock_retries_total{code="archive_unavailable"}[5m])) > 0
+        for: 6m
+        labels:
+          severity: critical
+        annotations:
+          summary: Workers cannot write to the archive, so uploads wait.
+
       - alert: TracedockRetrying
         expr: sum by (namespace, job, code) (rate(tracedock_retries_total[5m])) > 0
         for: 15m

@@ -32,9 +32,18 @@
     {{- end }}
   {{- end }}
 {{- end }}
+{{- if and (.Values.archive).url (.Values.archive).existingClaim }}
+  {{- fail "give archive.url or archive.existingClaim, not both" }}
+{{- end }}
+{{- if or (hasKey $worker.settings "archive") (hasKey .Values.maintain.settings "archive") }}
+  {{- fail "set archive.url or archive.existingClaim instead of settings.archive: the workers and maintain need the same" }}
+{{- end }}
+{{- if and (eq (get $worker.settings "detail" | toString) "on-demand") (not (include "tracedock.archive" .)) }}
+  {{- fail "detail on demand needs archive.url or archive.existingClaim" }}
+{{- end }}
 {{- with .Values.s3 }}
-  {{- if ne (empty .endpoint) (empty .buckets) }}
-    {{- fail "s3.endpoint and s3.buckets go together" }}
+  {{- if ne (empty .endpoint) (empty (or .buckets ($.Values.archive).url)) }}
+    {{- fail "s3.endpoint goes together with s3.buckets or archive.url" }}
   {{- end }}
   {{- if and (or .accessKeyId .credentialsKey) (not .existingSecret) }}
     {{- fail "s3.accessKeyId and s3.credentialsKey need s3.existingSecret" }}

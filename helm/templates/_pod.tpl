@@ -71,7 +71,10 @@ volumeMounts:
 {{- define "tracedock.job" -}}
 {{- $root := first . }}
 {{- $command := index . 1 }}
-{{- $job := get $root.Values $command -}}
+{{- $job := get $root.Values $command }}
+{{- $hasArchive := eq $command "maintain" }}
+{{- $hasS3 := and $hasArchive ($root.Values.archive).url }}
+{{- $s3Secret := and $hasS3 $root.Values.s3.existingSecret -}}
 backoffLimit: 3
 activeDeadlineSeconds: {{ int $job.activeDeadlineSeconds }}
 template:
@@ -89,16 +92,35 @@ template:
           {{- if $job.policyConfigMap }}
           - --policy=/etc/tracedock/policy/policy.json
           {{- end }}
+          {{- if $hasArchive }}
+          {{- include "tracedock.archiveFlag" $root | indent 10 }}
+          {{- end }}
+          {{- if $hasS3 }}
+          {{- include "tracedock.s3Flags" $root | indent 10 }}
+          {{- end }}
           {{- include "tracedock.flags" $job.settings | indent 10 }}
         resources: {{ toJson $job.resources }}
         {{- include "tracedock.container" $root | nindent 8 }}
           {{- if $job.policyConfigMap }}
           - {name: policy, mountPath: /etc/tracedock/policy, readOnly: true}
           {{- end }}
+          {{- if $hasArchive }}
+          {{- include "tracedock.archiveMount" $root | indent 10 }}
+          {{- end }}
+          {{- if $s3Secret }}
+          - {name: s3, mountPath: /etc/tracedock/s3, readOnly: true}
+          {{- end }}
     volumes:
       {{- include "tracedock.databaseVolume" (list $root (last .)) | nindent 6 }}
       {{- with $job.policyConfigMap }}
       - name: policy
         configMap: {name: {{ quote . }}}
+      {{- end }}
+      {{- if $hasArchive }}
+      {{- include "tracedock.archiveVolume" $root | indent 6 }}
+      {{- end }}
+      {{- with $s3Secret }}
+      - name: s3
+        secret: {secretName: {{ quote . }}}
       {{- end }}
 {{- end }}

@@ -55,24 +55,13 @@ spec:
             - --kafka-password-file=/etc/tracedock/kafka/{{ . }}
             {{- end }}
             {{- end }}
-            {{- with .Values.s3 }}
-            {{- if .endpoint }}
-            {{- include "tracedock.flags" (dict "s3-endpoint" .endpoint "s3-region" .region) | indent 12 }}
-            {{- range .buckets }}
+            {{- if .Values.s3.endpoint }}
+            {{- include "tracedock.s3Flags" . | indent 12 }}
+            {{- end }}
+            {{- range .Values.s3.buckets }}
             - {{ printf "--s3-bucket=%s" . | quote }}
             {{- end }}
-            {{- with .addressing }}
-            - --s3-addressing={{ . }}
-            {{- end }}
-            {{- with .credentialsKey }}
-            - --s3-credentials-file=/etc/tracedock/s3/{{ . }}
-            {{- end }}
-            {{- if .accessKeyId }}
-            - {{ printf "--s3-access-key-id=%s" .accessKeyId | quote }}
-            - --s3-secret-access-key-file=/etc/tracedock/s3/{{ .secretAccessKeyKey }}
-            {{- end }}
-            {{- end }}
-            {{- end }}
+            {{- include "tracedock.archiveFlag" . | indent 12 }}
             {{- include "tracedock.flags" $worker.settings | indent 12 }}
           ports:
             - {name: http, containerPort: {{ int $worker.port }}}
@@ -94,11 +83,13 @@ spec:
           resources: {{ toJson $resources }}
           {{- include "tracedock.container" (dict "Values" .Values "Chart" .Chart "debuginfod" .Values.debuginfod) | nindent 10 }}
             - {name: spool, mountPath: /var/spool/tracedock}
+            {{- include "tracedock.archiveMount" . | indent 12 }}
             {{- range $name, $_ := $secrets }}
             - {name: {{ $name }}, mountPath: /etc/tracedock/{{ $name }}, readOnly: true}
             {{- end }}
       volumes:
         {{- include "tracedock.databaseVolume" $self | nindent 8 }}
+        {{- include "tracedock.archiveVolume" . | indent 8 }}
         {{- range $name, $secret := $secrets }}
         - name: {{ $name }}
           secret: {secretName: {{ quote $secret }}}

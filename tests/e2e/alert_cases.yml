@@ -68,6 +68,20 @@ tests:
           - exp_labels: {severity: warning, job: w, code: system_error}
             exp_annotations: {summary: Workers keep retrying after system_error.}
 
+  - name: an archive that failed once, one that stays down, and another outage
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_retries_total{job="once",code="archive_unavailable"}', values: 0 9x30}
+      - {series: 'tracedock_retries_total{job="down",code="archive_unavailable"}', values: 0+12x30}
+      - {series: 'tracedock_retries_total{job="other",code="db_unavailable"}', values: 0+12x30}
+    alert_rule_test:
+      - {alertname: TracedockArchiveUnavailable, eval_time: 6m}
+      - alertname: TracedockArchiveUnavailable
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: down}
+            exp_annotations: {summary: "Workers cannot write to the archive, so uploads wait."}
+
   - name: rejections that are few, a small share, and many
     interval: 1m
     input_series:

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support.chaos.checks import check_messages, check_orderly_end, check_rows
+from support.chaos.checks import check_archive, check_messages, check_orderly_end, check_rows
 from support.chaos.cluster_faults import BROKER_FAULTS, CLUSTER_FAULTS
 from support.chaos.faults import FAULTS, SINGLE_BROKER_FAULTS
 from support.chaos.system import Plan, running
@@ -44,11 +44,12 @@ def survive(chaos, faults, uploads=1):
     seconds = time.monotonic() - started
     check_rows(chaos)
     repeats = check_messages(chaos)
+    drafts = check_archive(chaos)
     takeovers = chaos.logged("taken over;")
-    assert min(repeats, takeovers) > 0
+    assert min(repeats, takeovers, drafts) > 0
     statuses = Counter(chaos.db.column("SELECT status FROM upload"))
     print(f"seed {SEED}: {len(chaos.expected)} uploads {dict(statuses)},")
-    print(f"{takeovers} takeovers, {repeats} repeated events, {seconds:.0f} s")
+    print(f"{takeovers} takeovers, {repeats} repeated events, {drafts} drafts left, {seconds:.0f} s")
     return recoveries
 
 

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from support.deployment import LOGINS, Launch, Site, free_port, run
+from support.s3 import ACCESS_KEY, SECRET_KEY, seaweed
 from support.stack import ROOT
 from support.tools import tool
 
@@ -24,6 +25,7 @@ EVERYTHING = {
         "passwordKey": "password",
     },
     "s3": {"endpoint": "https://s3.invalid", "buckets": ["one", "two"], "accessKeyId": "id", "existingSecret": "s3"},
+    "archive": {"url": "s3://three/originals"},
     "detect": {"policyConfigMap": "policy"},
     "keda": {"enabled": True, "authentication": "kafka"},
     "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
@@ -80,6 +82,12 @@ def default():
 @pytest.fixture(scope="module")
 def everything():
     return render(EVERYTHING)
+
+
+@pytest.fixture
+def s3_server(tmp_path_factory):
+    with seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
 
 
 @pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["default", "everything"])
@@ -181,6 +189,21 @@ def test_a_plain_kafka_needs_no_authentication_and_s3_keys_may_rotate():
     assert not any("subPath" in mount for mount in container["volumeMounts"])  # which would never be updated
 
 
+def test_workers_and_maintain_share_the_archive_and_no_other_pod_reaches_it(default):
+    def having(objects, text):
+        return {command for command, pod in pods(objects).items() if text in json.dumps(pod)}
+
+    assert having(default, "archive") == set()
+    on_demand = {"settings": {"detail": "on-demand"}}
+    in_s3 = render({"archive": EVERYTHING["archive"], "s3": EVERYTHING["s3"] | {"buckets": []}, "worker": on_demand})
+    for text in ("--archive=s3://three/originals", "--s3-endpoint=", "--s3-access-key-id=id", '"secretName": "s3"'):
+        assert having(in_s3, text) == {"worker", "maintain"}
+    on_a_claim = render({"archive": {"existingClaim": "originals"}, "s3": EVERYTHING["s3"]})
+    for text in ("--archive=/var/lib/tracedock-archive", '"mountPath": "/var/lib/tracedock-archive"', "originals"):
+        assert having(on_a_claim, text) == {"worker", "maintain"}
+    assert having(on_a_claim, "s3") == {"worker"}
+
+
 def test_only_workers_get_the_debuginfod_servers():
     urls = ["https://one.invalid", "https://two.invalid"]
     secret = {"valueFrom": {"secretKeyRef": {"name": "servers", "key": "urls"}}}
@@ -223,6 +246,10 @@ def test_the_longest_release_name_fits_a_cronjob():
         ({"kafka": {"properties": {"sasl.password": "x"}}}, "sasl.password would show"),
         ({"debuginfod": {"urls": ["https://me:password@debug.invalid"]}}, "urls"),
         ({"s3": {"buckets": ["traces"]}}, "s3.endpoint"),
+        ({"archive": {"url": "s3://traces"}}, "with s3.buckets or archive.url"),
+        ({"archive": {"url": "s3://traces", "existingClaim": "traces"}}, "not both"),
+        ({"worker": {"settings": {"archive": "/tmp"}}}, "instead of settings.archive"),
+        ({"worker": {"settings": {"detail": "on-demand"}}}, "on demand needs"),
         ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one/two"]}}, "buckets"),
         ({"s3": {"endpoint": "https://s3.invalid", "buckets": ["one"], "accessKeyId": "id"}}, "s3.existingSecret"),
         ({"keda": {"enabled": True, "minReplicas": 13}}, "keda.minReplicas"),
@@ -241,7 +268,7 @@ def test_bad_values_are_refused_by_name(values, named):
 
 
 @pytest.mark.long
-def test_the_rendered_settings_run(own_stack, pipeline, tmp_path):
+def test_the_rendered_settings_run(own_stack, pipeline, s3_server, tmp_path):
     site, port = Site(own_stack), free_port()
     values = {
         "kafka": {
@@ -252,7 +279,8 @@ def test_the_rendered_settings_run(own_stack, pipeline, tmp_path):
             "partitions": 2,
             "properties": {"fetch.max.bytes": 52428800},
         },
-        "s3": {**EVERYTHING["s3"], "endpoint": f"http://127.0.0.1:{free_port()}"},  # no manifest names an object
+        "s3": {**EVERYTHING["s3"], "endpoint": s3_server.endpoint, "accessKeyId": ACCESS_KEY},
+        "archive": {"url": "s3://traces/originals"},
         "worker": {
             "host": "127.0.0.1",
             "port": port,
@@ -264,7 +292,7 @@ def test_the_rendered_settings_run(own_stack, pipeline, tmp_path):
     stored = {
         "tracedock-database": {f"{login}-url": site.url(login) for login in LOGINS},
         "kafka": {"client.properties": "client.id=chart\n", "password": "unused"},
-        "s3": {"secret-access-key": "unused"},
+        "s3": {"secret-access-key": SECRET_KEY},
         "policy": {"policy.json": "{}"},
     }
     launches = {command: launch(pod, stored, tmp_path / command) for command, pod in pods(render(values)).items()}

@@ -49,10 +49,13 @@ def test_grafana_gets_each_variable_that_its_provisioning_reads(services):
     assert given == set(re.findall(r"\$(TRACEDOCK_\w+)", source))
 
 
-def test_the_image_spools_on_the_workers_volume_as_the_charts_user(services):
+def test_the_image_spools_and_archives_on_volumes_as_the_charts_user(services):
     final_stage = (ROOT / "deploy/Dockerfile").read_text().rpartition("\nFROM ")[2]
-    (volume,) = services["worker"]["volumes"]
-    assert f"ENV TRACEDOCK_SPOOL_DIR={volume['target']}\n" in final_stage
+    for service in (services["worker"], services["maintain"]):
+        spool, archive = service["volumes"]
+        assert f"ENV TRACEDOCK_SPOOL_DIR={spool['target']}\n" in final_stage
+        assert (archive["source"], archive["target"]) == ("archive", service["environment"]["TRACEDOCK_ARCHIVE"])
+        assert f"-o tracedock -g tracedock {spool['target']} {archive['target']}\n" in final_stage
     user = re.search(r"^USER (\d+):", final_stage, re.MULTILINE)[1]
     assert f"runAsUser: {user}\n" in (ROOT / "helm/values.yaml").read_text()
     assert all(services[name]["read_only"] and services[name]["cap_drop"] == ["ALL"] for name in OURS)
@@ -66,6 +69,7 @@ def test_the_services_settings_and_roles_work(services, own_stack, pipeline, tmp
         "@postgres/": f"@{site.address}/",
         "kafka:19092": pipeline.brokers,
         "0.0.0.0:9464": f"127.0.0.1:{port}",
+        "/var/lib/tracedock-archive": str(tmp_path),
     }
 
     def launch(service):

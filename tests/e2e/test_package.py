@@ -18,6 +18,7 @@ FILES = [
     "share/doc/tracedock/copyright",
     "share/doc/tracedock/docs/commands.md",
     "share/man/man1/tracedock.1.gz",
+    "share/tracedock/archive.conf",
     "share/tracedock/grafana/dashboards/fleet.json",
     "share/tracedock/hooks/record.sh",
     "share/tracedock/logins.sql",

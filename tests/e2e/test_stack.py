@@ -34,7 +34,9 @@ def test_life_cycle_below_a_private_folder(tmp_path):
     try:
         first = script(stack.directory, "up", "--no-kafka", TRACEDOCK_BIN=str(BINARY))
         assert first.returncode == 0, first.stderr
-        assert first.stdout == f"export TRACEDOCK_DATABASE_URL={stack.up(kafka=False).database_url}\n"
+        assert first.stdout.startswith(f"export TRACEDOCK_DATABASE_URL={stack.up(kafka=False).database_url}\n")
+        assert list(stack.env) == ["TRACEDOCK_DATABASE_URL", "TRACEDOCK_ARCHIVE"]
+        assert os.listdir(stack.env["TRACEDOCK_ARCHIVE"]) == []
         assert private.stat().st_mode & 0o777 == 0o700
         assert query(stack, "SELECT count(*) FROM trace") == 0
         assert query(stack, "SHOW fsync") == "on"

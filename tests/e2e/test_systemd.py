@@ -15,6 +15,8 @@ from support.tools import tool
 pytestmark = pytest.mark.plain_only
 
 UNITS = ROOT / "deploy/systemd"
+ARCHIVE = ROOT / "deploy/archive.conf"
+WITH_ARCHIVE = ("tracedock-worker@.service", "tracedock-maintain.service")
 
 
 def values(unit, key):
@@ -26,6 +28,9 @@ def test_systemd_accepts_the_units_and_rates_them_confined(tmp_path):
     shutil.copytree(UNITS, tmp_path, dirs_exist_ok=True)
     for unit in tmp_path.glob("*.service"):
         unit.write_text(unit.read_text().replace("ExecStart=tracedock ", f"ExecStart={BINARY} "))
+    for name in WITH_ARCHIVE:
+        (tmp_path / f"{name}.d").mkdir()
+        shutil.copy(ARCHIVE, tmp_path / f"{name}.d")
     units = [*tmp_path.glob("*.service"), *tmp_path.glob("*.timer")]
     assert len(units) == 6
     # It only warns of a misspelt key.
@@ -38,6 +43,8 @@ def test_systemd_accepts_the_units_and_rates_them_confined(tmp_path):
 def test_the_units_command_lines_work(own_stack, pipeline, tmp_path):
     site, port = Site(own_stack), free_port()
     environment_file = {name: value for name, value in pipeline.run.settings.items() if "DATABASE" not in name}
+    (folder,) = values(ARCHIVE, "ReadWritePaths")
+    archive = dict(line.replace(folder, str(tmp_path)).split("=", 1) for line in values(ARCHIVE, "Environment"))
 
     def launch(unit):
         credentials = tmp_path / unit.stem
@@ -49,6 +56,7 @@ def test_the_units_command_lines_work(own_stack, pipeline, tmp_path):
         variables = dict(line.split("=", 1) for line in values(unit, "Environment"))
         (line,) = values(unit, "ExecStart")
         line = Template(line).substitute(variables, CREDENTIALS_DIRECTORY=credentials, CACHE_DIRECTORY=tmp_path)
-        return Launch(shlex.split(line.replace("%i", str(port)))[1:], environment_file)
+        env = environment_file | archive if unit.name in WITH_ARCHIVE else environment_file
+        return Launch(shlex.split(line.replace("%i", str(port)))[1:], env)
 
     site.check({each.args[0]: each for each in map(launch, UNITS.glob("*.service"))}, port, pipeline, tmp_path)

@@ -86,7 +86,7 @@ class Site:
         return f"postgresql://{login}:{PASSWORDS[LOGINS[login]]}@{self.address}/tracedock"
 
     def check(self, launches: Mapping[str, Launch], port: int, pipeline: Pipeline, scratch: Path) -> None:
-        """Migrates, loads a trace through a worker that answers on `port`, then runs the periodic jobs."""
+        """Migrates, loads a trace through a worker that answers on `port`, runs the periodic jobs, and fetches."""
 
         def finish(command: str) -> None:
             assert launches[command].args[0] == command
@@ -108,5 +108,10 @@ class Site:
         finish("maintain")
         finish("detect")
         assert reader.value("SELECT count(*) FROM slice") > 0
+        # With what `maintain` has, of the database and of the archive.
+        flags = [flag for flag in launches["maintain"].args[1:] if "-days=" not in flag]
+        trace = reader.value("SELECT trace_id FROM trace")
+        fetched = Program(**launches["maintain"].env)("fetch", trace, *flags, text=False)
+        assert fetched.stdout == (scratch / "bulk.htrace").read_bytes()
         reader.close()
         assert worker.stop() == 0

@@ -1,7 +1,9 @@
-"""A small file system that a test can fill."""
+"""A small file system that a test can fill, and files that look old."""
 
 import errno
+import os
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,3 +40,8 @@ def filled(disk: Path, spare: int = 0) -> Iterator[None]:
         yield
     finally:
         ballast.unlink()
+
+
+def backdate(path: Path, days: int) -> None:
+    then = time.time() - days * 86400
+    os.utime(path, (then, then))

@@ -54,6 +54,9 @@ class Seaweed:
     def get(self, path: str) -> bytes:
         return self._ask("GET", path)
 
+    def delete(self, path: str) -> None:
+        self._ask("DELETE", path)
+
 
 @contextmanager
 def seaweed(directory: Path) -> Iterator[Seaweed]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from support.chaos.system import Chaos
 from support.database import Database, temporary_database
+from support.disk import backdate
 from support.kafka import eventually
 from support.program import Program
 
@@ -38,6 +39,19 @@ def check_rows(chaos: Chaos) -> None:
         reference = fingerprints(clean)
     assert {sha256 for table, sha256 in reference if table == "slice"} == set(chaos.files.good)
     assert fingerprints(chaos.db) == reference
+
+
+def check_archive(chaos: Chaos) -> int:
+    """Returns how many drafts the faults left, all of which `maintain` removes once they are old."""
+    program = Program(TRACEDOCK_DATABASE_URL=chaos.db.url, TRACEDOCK_ARCHIVE=str(chaos.archive))
+    for path in chaos.archive.iterdir():
+        backdate(path, days=2)
+    drafts = int(program.json("maintain")["archive_drafts_deleted"])
+    assert sorted(path.stem for path in chaos.archive.rglob("*") if path.is_file()) == sorted(chaos.files.good)
+    assert chaos.db.column("SELECT DISTINCT original FROM trace") == ["archived"]
+    for trace_id, sha256 in chaos.db.rows("SELECT trace_id, sha256 FROM trace"):
+        assert program("fetch", trace_id, text=False).stdout == chaos.files.good[sha256].read_bytes()
+    return drafts
 
 
 def check_messages(chaos: Chaos) -> int:

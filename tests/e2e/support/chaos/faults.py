@@ -5,6 +5,7 @@ import signal
 import subprocess
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from support import proxy
 from support.chaos.system import Chaos
@@ -115,6 +116,22 @@ def fill_spool(chaos: Chaos) -> None:
     chaos.start_clock()
 
 
+def lose_archive(chaos: Chaos) -> None:
+    """It goes between a load's draft and its commit."""
+
+    def point_at(target: Path) -> None:
+        link = chaos.archive.with_suffix(".new")
+        link.symlink_to(target)
+        link.replace(chaos.archive)
+
+    folder, before = chaos.archive.resolve(), chaos.logged("archive_unavailable")
+    with chaos.caught(chaos.postgres, proxy.FINISH_LOAD):
+        point_at(folder.with_name("nowhere"))
+    eventually(lambda: chaos.logged("archive_unavailable") > before + 9, "more retries than a bad trace gets")
+    point_at(folder)
+    chaos.start_clock()
+
+
 FAULTS: dict[str, Fault] = {
     "SIGKILL on receipt": partial(kill_at, "postgres", proxy.RECALL),
     "SIGKILL in the fetch": partial(kill_at, "kafka", CHUNK_FETCH),
@@ -131,5 +148,6 @@ FAULTS: dict[str, Fault] = {
     "database restart": restart_database,
     "lost COMMIT reply": lose_commit_reply,
     "full spool": fill_spool,
+    "archive outage": lose_archive,
 }
 SINGLE_BROKER_FAULTS: dict[str, Fault] = {**FAULTS, "broker restart": restart_broker}

@@ -45,6 +45,7 @@ class Chaos:
     postgres: DatabaseProxy
     kafka: Proxy
     spool: Path
+    archive: Path  # a link to the folder
     workers: dict[str, Worker] = field(default_factory=dict)  # the living ones, by client name
     everyone: list[Worker] = field(default_factory=list)
     expected: dict[str, str] = field(default_factory=dict)  # by upload id: a SHA-256 or an error code
@@ -63,6 +64,7 @@ class Chaos:
             properties += [f"session.timeout.ms={session}", f"heartbeat.interval.ms={session // 10}"]
         worker = self.pipeline.worker(
             *("--database-url", f"{self.postgres.url}&application_name={name}", "--spool-dir", self.spool),
+            *("--archive", self.archive),
             *(flag for pair in properties for flag in ("-X", pair)),
             ready=False,
         )
@@ -151,7 +153,9 @@ def running(plan: Plan, stack: Stack, scratch: Path) -> Iterator[Chaos]:
         spool = held.enter_context(small_disk(scratch, megabytes=32))
         pipeline = held.enter_context(closing(Pipeline(kafka.address, db.url, scratch, partitions=6)))
         pipeline.run("topics")
-        chaos = Chaos(plan, stack, db, pipeline, postgres, kafka, spool)
+        (scratch / "originals").mkdir()
+        (scratch / "archive").symlink_to("originals")
+        chaos = Chaos(plan, stack, db, pipeline, postgres, kafka, spool, scratch / "archive")
         for _ in range(3):
             chaos.start_worker()
         yield chaos
