@@ -79,7 +79,7 @@ def without_archive(tracedock, *args):
 
 
 def test_each_kind_of_file_comes_back_as_it_was_given(archive, tracedock, ingest, fetch, db, tmp_path):
-    results = b"\xef\xbb\xbfmetric,value\r\nlaunch,412\r\n"
+    results = b"\xef\xbb\xbfbuild,metric,value\r\n1,launch,412\r\n"
     for original in (TRACE, BIG, gzip.compress(OTHER), results):
         outcome = ingest.result(original, "--build", "1")
         assert (outcome["status"], outcome["original"]) == ("loaded", "archived")
