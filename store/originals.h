@@ -9,8 +9,7 @@
 /* Fails with TD_E_NOT_ARCHIVED or TD_E_ORIGINAL_EXPIRED unless it is on record as archived. */
 bool td_original_check_archived(PGconn *db, const struct td_sha256 *sha256, struct td_error *err);
 
-/* In a load's transaction, before the object is written. It keeps retention off until the commit.
- */
+/* In a load's transaction, before the object is written. Keeps retention off until the commit. */
 bool td_original_record(PGconn *db, const struct td_sha256 *sha256, uint64_t stored_size,
                         struct td_error *err);
 

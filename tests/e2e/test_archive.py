@@ -15,6 +15,7 @@ from support.chaos.uploads import synthetic_trace
 from support.disk import backdate, filled, small_disk
 from support.kafka import MANIFEST_HEADERS, PATIENCE, eventually, loads_held, small_trace, stored_frame
 from support.monitor import LISTEN, Monitor
+from support.roles import login
 from support.s3 import ScriptedS3, reply, seaweed
 
 TRACE, OTHER, THIRD = (small_trace(name) for name in "abc")
@@ -93,7 +94,9 @@ def test_each_kind_of_file_comes_back_as_it_was_given(archive, tracedock, ingest
         tracedock("fetch", name, "--output", tmp_path / "again")
         assert (tmp_path / "again").read_bytes() == THIRD
     assert tracedock("status").stdout.count("original archived") == 5
-    assert db.column("SELECT original FROM trace") == ["archived"] * 5
+    with login(db, "reader") as reader:
+        assert reader.column("SELECT original FROM trace JOIN original USING (sha256)") == ["archived"] * 5
+        assert tracedock("fetch", piped["trace_id"], "--database-url", reader.url, text=False).stdout == THIRD
 
 
 def test_damage_is_named_and_another_upload_mends_it(archive, ingest, fetch, refusal):
@@ -146,6 +149,7 @@ def test_a_location_that_is_no_folder_or_bucket_is_wrong_usage(offline, tmp_path
         assert "s3://BUCKET/PREFIX" in complaint(location, "--s3-endpoint", "https://s3.invalid")
 
 
+@pytest.mark.plain_only
 def test_a_full_archive_commits_nothing(ingest, db, tmp_path):
     with small_disk(tmp_path, megabytes=8) as disk:
         archive = Folder(disk / "archive")
@@ -155,7 +159,8 @@ def test_a_full_archive_commits_nothing(ingest, db, tmp_path):
         assert ingest.result(BIG, "--archive", archive.path)["status"] == "loaded"
 
 
-def test_loads_of_one_file_at_once_leave_one_original(archive, tracedock, fetch, db, tmp_path):
+@pytest.mark.threads
+def test_loads_of_one_file_at_once_leave_one_original(folder, tracedock, fetch, db, tmp_path):
     (tmp_path / "big").write_bytes(BIG)
     with loads_held(db) as next_blocked:
         loads = [tracedock.start("ingest", tmp_path / "big", "--json", stdout=subprocess.PIPE) for _ in range(3)]
@@ -163,9 +168,10 @@ def test_loads_of_one_file_at_once_leave_one_original(archive, tracedock, fetch,
             next_blocked()
     outcomes = [json.loads(load.communicate(timeout=PATIENCE)[0]) for load in loads]
     assert sorted(outcome["status"] for outcome in outcomes) == ["duplicate", "duplicate", "loaded"]
-    assert fetch(outcomes[0]["trace_id"]) == BIG
+    assert (fetch(outcomes[0]["trace_id"]), folder.files()) == (BIG, {name_of(BIG)})
 
 
+@pytest.mark.plain_only
 def test_retention_counts_from_the_last_upload_and_spares_pins(
     archive, tracedock, ingest, calendar, maintain, fetch, refusal, db
 ):
@@ -272,6 +278,7 @@ class Held:
         self.released.set()
 
 
+@pytest.mark.long
 def test_retention_and_an_upload_of_the_same_file_never_cross(scripted, tracedock, calendar, db, tmp_path):
     """Each in turn is held in its request to S3, while the other runs."""
     (tmp_path / "trace").write_bytes(TRACE)
@@ -336,7 +343,9 @@ def test_a_worker_waits_out_an_outage_and_blames_no_trace(fault, scripted, trace
     monitor = Monitor(worker)
     monitor.await_ready()
 
-    scripted.script = [Held(reply(500)) if fault == "hangs" else reply(403, b"<Error><Code>AccessDenied</Code></Error>")]
+    scripted.script = [
+        Held(reply(500)) if fault == "hangs" else reply(403, b"<Error><Code>AccessDenied</Code></Error>")
+    ]
     pipeline.upload(TRACE)
     retries = 'tracedock_retries_total{code="archive_unavailable"}'
     eventually(lambda: monitor.metrics()[retries] > 4, "more retries than a bad trace gets")

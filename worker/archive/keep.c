@@ -64,8 +64,7 @@ static bool keep_before_commit(void *context, PGconn *db, const struct td_sha256
 }
 
 /* A load that fails only at its end leaves its rows for VACUUM, and an outage would have that
- * happen every few seconds. So after a failure the archive has to work before the next load begins.
- */
+ * happen every few seconds. So after a failure the archive must work before a load begins. */
 static bool await_recovery(struct keeping *keeping, struct td_error *err)
 {
     say_waiting(keeping->keeper, true);
