@@ -7,6 +7,7 @@ enum {
     ARRAY_HEADER_SIZE = LENGTH_SIZE + 20,
     LARGEST_NUMBER = LENGTH_SIZE + 8,
     BLOCK_KEY_COLUMNS = 5,
+    BUNDLE_KEY_COLUMNS = 2,
     PACKING_COLUMNS = 2, /* fields and codes */
     FIELD_NUMBERS = 4,
     JSONB_VERSION = 1,
@@ -125,18 +126,27 @@ static char *put_cell(char *out, enum td_type type, const void *cell)
     return is_null(type, cell) ? put_null(out) : put_value(out, type, cell);
 }
 
+static char *put_wide_array(char *start, const struct td_block *block,
+                            const struct td_column *column)
+{
+    char *out = put_array_header(start, column->type, 1, (struct dimension){block->row_count, 1});
+    for (size_t row = 0; row < block->row_count; row++)
+        out = put_cell(out, column->type, td_block_cell(block, row, column));
+    return close_field(start, out);
+}
+
 /* A list counts from 0, as its codes do. */
 static char *put_array(char *start, const struct td_block *block, const struct td_column *column,
                        const struct td_packed_column *packed)
 {
-    bool is_list = packed->form == TD_FORM_LIST;
-    if (!is_list && packed->form != TD_FORM_WIDE)
+    if (packed->form == TD_FORM_WIDE)
+        return put_wide_array(start, block, column);
+    if (packed->form != TD_FORM_LIST)
         return put_null(start);
-    size_t count = is_list ? packed->listed_count : block->row_count;
-    char *out = put_array_header(start, column->type, 1, (struct dimension){count, !is_list});
-    for (size_t i = 0; i < count; i++)
-        out = put_cell(out, column->type,
-                       td_block_cell(block, is_list ? packed->listed_rows[i] : i, column));
+    char *out =
+        put_array_header(start, column->type, 1, (struct dimension){packed->listed_count, 0});
+    for (size_t i = 0; i < packed->listed_count; i++)
+        out = put_cell(out, column->type, td_block_cell(block, packed->listed_rows[i], column));
     return close_field(start, out);
 }
 
@@ -203,6 +213,16 @@ static char *put_block(char *out, int64_t trace_id, const struct td_block *block
     return put_columns(out, block);
 }
 
+static char *put_bundle(char *out, int64_t trace_id, const struct td_block *block)
+{
+    out = put16(out, (uint16_t)(BUNDLE_KEY_COLUMNS + block->table->column_count));
+    out = put_cell(out, TD_I64, &trace_id);
+    out = put_cell(out, TD_I32, &(int64_t){(int64_t)block->row_count});
+    for (size_t i = 0; i < block->table->column_count; i++)
+        out = put_wide_array(out, block, &block->table->columns[i]);
+    return out;
+}
+
 static char *put_rows(char *out, int64_t trace_id, const struct td_block *block)
 {
     const struct td_table *table = block->table;
@@ -216,7 +236,17 @@ static char *put_rows(char *out, int64_t trace_id, const struct td_block *block)
     return out;
 }
 
-/* At least what the block takes in either layout. Codes take less than the cells they replace. */
+/* The tuples of each storage: their table, and their columns around the declared ones. */
+static const struct {
+    const char *table_suffix, *before, *after;
+    char *(*put)(char *out, int64_t trace_id, const struct td_block *block);
+} layouts[] = {
+    [TD_BLOCKS] = {"", ", first_row, row_count, min_ts, max_end", ", fields, codes", put_block},
+    [TD_ROWS] = {"", "", "", put_rows},
+    [TD_BUNDLES] = {"_bundle", ", row_count", "", put_bundle},
+};
+
+/* At least what the block takes in any layout. Codes take less than the cells they replace. */
 static size_t room_for(const struct td_block *block)
 {
     const struct td_table *table = block->table;
@@ -236,8 +266,7 @@ void td_copy_block(GString *stream, int64_t trace_id, const struct td_block *blo
 {
     size_t used = stream->len;
     g_string_set_size(stream, used + room_for(block));
-    char *end = (block->table->storage == TD_BLOCKS ? put_block : put_rows)(stream->str + used,
-                                                                            trace_id, block);
+    char *end = layouts[block->table->storage].put(stream->str + used, trace_id, block);
     g_string_truncate(stream, (size_t)(end - stream->str));
 }
 
@@ -253,14 +282,17 @@ void td_copy_trailer(GString *stream)
     g_string_append(stream, "\377\377");
 }
 
+char *td_copy_target(const struct td_table *table)
+{
+    return g_strconcat(table->name, layouts[table->storage].table_suffix, NULL);
+}
+
 void td_copy_statement(GString *sql, const struct td_table *table)
 {
-    g_string_append_printf(sql, "COPY store.\"%s\" (trace_id", table->name);
-    if (table->storage == TD_BLOCKS)
-        g_string_append(sql, ", first_row, row_count, min_ts, max_end");
+    g_autofree char *target = td_copy_target(table);
+    g_string_append_printf(sql, "COPY store.\"%s\" (trace_id%s", target,
+                           layouts[table->storage].before);
     for (size_t i = 0; i < table->column_count; i++)
         g_string_append_printf(sql, ", \"%s\"", table->columns[i].name);
-    if (table->storage == TD_BLOCKS)
-        g_string_append(sql, ", fields, codes");
-    g_string_append(sql, ") FROM STDIN (FORMAT binary);");
+    g_string_append_printf(sql, "%s) FROM STDIN (FORMAT binary);", layouts[table->storage].after);
 }

@@ -35,17 +35,19 @@ static const char *const cost_sql[] = {
     /* Most functions are too small to matter, and hundreds of runs would fill memory with them. */
     [TD_FUNCTION_COSTS] =
         "SELECT place - 1, library, function, self_period, total_period, 0, 0, 0 FROM " TRACES ","
-        " LATERAL (SELECT * FROM store.profile_function WHERE " OF_PROCESS " AND total_period >="
+        " LATERAL (SELECT * FROM store.any_profile_function WHERE " OF_PROCESS
+        " AND total_period >="
         "  (SELECT sum(period) / 10000 FROM store.profile_process WHERE " OF_PROCESS ")"
         "  OFFSET 0) AS cost",
-    /* Only a root knows its event and process. Each trace's rows are sorted by themselves, since
-     * those of all would not fit in memory. */
+    /* Among plain rows, only a root knows its event and process. Each trace's rows are sorted by
+     * themselves, since those of all would not fit in memory. */
     [TD_CALL_TREES] =
         "SELECT place - 1, library, function, period, 0, node_id, coalesce(parent_id, -1),"
         "  folded_period FROM " TRACES ", LATERAL (WITH RECURSIVE node AS ("
-        "   SELECT * FROM store.profile_node WHERE parent_id IS NULL AND " OF_PROCESS
+        "   SELECT * FROM store.any_profile_node WHERE " OF_PROCESS
         "   UNION ALL SELECT callee.* FROM node, LATERAL (SELECT * FROM store.profile_node"
-        "    WHERE trace_id = node.trace_id AND parent_id = node.node_id OFFSET 0) AS callee)"
+        "    WHERE trace_id = node.trace_id AND parent_id = node.node_id OFFSET 0) AS callee"
+        "   WHERE node.parent_id IS NULL OR node.event IS NULL)"
         "  SELECT * FROM node ORDER BY node_id OFFSET 0) AS tree",
     [TD_LIVE_BYTES] = SITE_COSTS("live_bytes"),
     [TD_ALLOCATED_BYTES] = SITE_COSTS("allocated_bytes"),
@@ -61,7 +63,7 @@ static const char lines_sql[] =
     " SELECT role, source_file, line,"
     "  sum(share * CASE WHEN $10::boolean THEN total_period ELSE self_period END) AS cost"
     " FROM run JOIN store.run_trace part USING (run_id),"
-    " LATERAL (SELECT * FROM store.profile_line WHERE " OF_PROCESS
+    " LATERAL (SELECT * FROM store.any_profile_line WHERE " OF_PROCESS
     "  AND library = $5 AND function IN ($6, $7) OFFSET 0) AS line"
     " GROUP BY 1, 2, 3 ORDER BY cost DESC, line LIMIT 400";
 

@@ -12,11 +12,10 @@
 #include <inttypes.h>
 
 /* What td_stacks_write and td_sites_write replace. The first two are of format 1. */
-static const char *const stack_tables[] = {"stack",          "stack_frame",      "perf_chain",
-                                           "perf_frame",     "profile_function", "profile_library",
-                                           "profile_line",   "profile_node",     "profile_process",
-                                           "profile_thread", "profile_gap",      NULL};
-static const char *const site_tables[] = {"native_hook_site", "allocation_site", NULL};
+static const char stack_tables[] =
+    "{stack, stack_frame, perf_chain, perf_frame, profile_function, profile_library, profile_line,"
+    " profile_node, profile_process, profile_thread, profile_gap}";
+static const char site_tables[] = "{native_hook_site, allocation_site}";
 
 struct job {
     PGconn *db;
@@ -92,14 +91,10 @@ static bool read_cut_stacks(struct job *job, struct td_error *err)
     return rows != NULL;
 }
 
-static bool delete_rows(const struct job *job, const char *const *tables, struct td_error *err)
+static bool delete_rows(const struct job *job, const char *tables, struct td_error *err)
 {
-    for (; *tables; tables++) {
-        g_autofree char *sql = g_strdup_printf("DELETE FROM store.%s WHERE trace_id = $1", *tables);
-        if (!td_db_execute(job->db, sql, TD_PARAMS(job->id), err))
-            return false;
-    }
-    return true;
+    return td_db_execute(job->db, "CALL store.delete_from($1, $2)", TD_PARAMS(job->id, tables),
+                         err);
 }
 
 /* Inlined functions change the length of stacks, so all is written anew. */

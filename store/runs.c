@@ -37,7 +37,7 @@ static const char cut_runs_sql[] =
     "SELECT DISTINCT run_id FROM store.run_trace JOIN store.trace USING (trace_id)"
     " WHERE run_id = ANY ($1) AND expired AND row_counts ? 'metric_overflow'"
     " AND (row_counts -> 'metric')::bigint + (row_counts -> 'metric_overflow')::bigint"
-    "  > (SELECT count(*) FROM store.metric WHERE trace_id = trace.trace_id)";
+    "  > (SELECT count(*) FROM store.any_metric WHERE trace_id = trace.trace_id)";
 
 static const char uncounted_sql[] =
     "SELECT least(coalesce(div(sum(count), cardinality($1::bigint[])), 0), 4e18)"

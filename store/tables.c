@@ -1,6 +1,7 @@
 #include "store/tables.h"
 
 #include "codec/core/table.h"
+#include "store/copy.h"
 
 /* The linker marks the two ends of the section that TD_TABLE adds to. */
 extern const td_table_getter td_tables_start[] __asm__("__start_td_tables");
@@ -39,16 +40,17 @@ static bool is_in_place(const PGresult *columns, const struct td_table *table, s
 
 static bool check_table(PGconn *db, const struct td_table *table, struct td_error *err)
 {
-    g_autoptr(PGresult) columns = td_db_query(db, columns_sql, TD_PARAMS(table->name), err);
+    g_autofree char *target = td_copy_target(table);
+    g_autoptr(PGresult) columns = td_db_query(db, columns_sql, TD_PARAMS(target), err);
     for (size_t i = 0; columns && i < table->column_count; i++) {
         const struct td_column *column = &table->columns[i];
         const char *stored = stored_type(columns, column->name);
         g_autofree char *sent =
-            g_strconcat(sql_types[column->type], table->storage == TD_BLOCKS ? "[]" : "", NULL);
+            g_strconcat(sql_types[column->type], table->storage == TD_ROWS ? "" : "[]", NULL);
         if (!g_str_equal(sent, stored))
             return td_fail(err, TD_E_SCHEMA_MISMATCH,
-                           "the program writes store.%s.%s as %s, but the database has %s",
-                           table->name, column->name, sent, stored);
+                           "the program writes store.%s.%s as %s, but the database has %s", target,
+                           column->name, sent, stored);
         if (table->storage == TD_BLOCKS && !is_in_place(columns, table, i))
             return td_fail(err, TD_E_SCHEMA_MISMATCH,
                            "the program writes store.%s.%s as column %zu, but the database has it "

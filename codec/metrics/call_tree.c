@@ -12,7 +12,7 @@
     X(TEXT, process)      \
     X(TEXT, library)      \
     X(TEXT, function)
-TD_TABLE(profile_node, TD_ROWS, NODE_COLUMNS);
+TD_TABLE(profile_node, TD_BUNDLES, NODE_COLUMNS);
 
 struct stack {
     struct stack *next; /* of the same node */

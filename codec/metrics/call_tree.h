@@ -25,7 +25,7 @@ static inline void td_weight_add(struct td_weight *sum, struct td_weight more)
     sum->samples += more.samples;
 }
 
-/* What a node stands for: a root for an event and a process, any other for a function. */
+/* What a node stands for: an event and a process, and unless it is a root, a function. */
 struct td_call_label {
     struct td_bytes event, process, library, function;
 };

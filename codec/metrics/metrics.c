@@ -9,7 +9,7 @@
     X(TEXT, direction)    \
     X(TEXT, combine)      \
     X(F64, weight)
-TD_TABLE(metric, TD_ROWS, METRIC_COLUMNS);
+TD_TABLE(metric, TD_BUNDLES, METRIC_COLUMNS);
 TD_TABLE(metric_overflow, TD_BLOCKS, METRIC_COLUMNS);
 
 enum combine {

@@ -11,12 +11,12 @@
     X(I64, total_period)   \
     X(I64, samples)        \
     X(I64, total_samples)
-TD_TABLE(profile_library, TD_ROWS, LIBRARY_COLUMNS);
+TD_TABLE(profile_library, TD_BUNDLES, LIBRARY_COLUMNS);
 
 #define FUNCTION_COLUMNS(X) \
     LIBRARY_COLUMNS(X)      \
     X(TEXT, function)
-TD_TABLE(profile_function, TD_ROWS, FUNCTION_COLUMNS);
+TD_TABLE(profile_function, TD_BUNDLES, FUNCTION_COLUMNS);
 
 #define PROCESS_COLUMNS(X) \
     X(TEXT, event)         \
@@ -28,7 +28,7 @@ TD_TABLE(profile_process, TD_ROWS, PROCESS_COLUMNS);
 #define THREAD_COLUMNS(X) \
     PROCESS_COLUMNS(X)    \
     X(TEXT, thread)
-TD_TABLE(profile_thread, TD_ROWS, THREAD_COLUMNS);
+TD_TABLE(profile_thread, TD_BUNDLES, THREAD_COLUMNS);
 
 /* One per distinct text, so that names compare by address. */
 struct name {
@@ -158,6 +158,7 @@ static struct cost *cost_of(struct td_profile *profile, const struct process *pr
         struct cost *library = put_pair(&profile->library_costs, process, function->library, NULL);
         cost->library = library;
         cost->process = library->process = process;
+        cost->label = process->label;
         cost->label.library = library->label.library = function->library->text;
         cost->label.function = function->name->text;
         cost->id_in_tree = td_call_tree_function(&profile->tree, &cost->label);

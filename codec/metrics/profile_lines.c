@@ -11,7 +11,7 @@
     X(I32, line)         \
     X(I64, self_period)  \
     X(I64, total_period)
-TD_TABLE(profile_line, TD_ROWS, LINE_COLUMNS);
+TD_TABLE(profile_line, TD_BUNDLES, LINE_COLUMNS);
 
 enum {
     MOST_LINES = 1000, /* stored per event */

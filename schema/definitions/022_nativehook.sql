@@ -71,7 +71,7 @@ CALL store.declare_table('native_hook_statistic', 'blocks',
     ['release_size', 'bigint', 'How many of them have been released.'],
     ['tag', 'text', 'The mapped file or the library, where the recorder names one.']]);
 
-CALL store.declare_table('allocation_site', 'rollup',
+CALL store.declare_bundled_table('allocation_site', 'rollup',
     'Native allocations by site, from single events or from statistics.', ARRAY[
     ['process', 'text', 'The stable name of the process.'],
     ['kind', 'smallint = store.allocation_kind(kind)', 'As in native_hook.'],

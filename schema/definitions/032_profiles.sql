@@ -1,7 +1,7 @@
 -- Roll-ups of CPU profiles, from codec/metrics/profile.c. Their names hold no ids or addresses,
 -- so rows of different runs and builds can be compared.
 
-CALL store.declare_table('profile_function', 'rollup',
+CALL store.declare_bundled_table('profile_function', 'rollup',
     'One row per event, process and function of a CPU profile.', ARRAY[
     ['event', 'text', 'The sampled event. Never add periods across events: their units differ.'],
     ['process', 'text', 'The process''s last name, with ids replaced by #.'],
@@ -12,7 +12,7 @@ CALL store.declare_table('profile_function', 'rollup',
     ['samples', 'bigint', 'How many samples make up self_period.'],
     ['total_samples', 'bigint', 'How many make up total_period.']]);
 
-CALL store.declare_table('profile_line', 'rollup',
+CALL store.declare_bundled_table('profile_line', 'rollup',
     'One row per event, process, function and source line, for the 1,000 heaviest of an event.',
     ARRAY[
     ['event', 'text', 'The sampled event.'],
@@ -24,7 +24,7 @@ CALL store.declare_table('profile_line', 'rollup',
     ['self_period', 'bigint', 'Summed period of the samples taken on the line itself.'],
     ['total_period', 'bigint', 'The same with what it calls. Recursion counts once per sample.']]);
 
-CALL store.declare_table('profile_library', 'rollup',
+CALL store.declare_bundled_table('profile_library', 'rollup',
     'One row per event, process and library of a CPU profile.', ARRAY[
     ['event', 'text', 'The sampled event.'],
     ['process', 'text', 'The process''s last name, with ids replaced by #.'],
@@ -34,7 +34,7 @@ CALL store.declare_table('profile_library', 'rollup',
     ['samples', 'bigint', 'How many samples make up self_period.'],
     ['total_samples', 'bigint', 'How many make up total_period.']]);
 
-CALL store.declare_table('profile_thread', 'rollup',
+CALL store.declare_bundled_table('profile_thread', 'rollup',
     'One row per event, process and thread name of a CPU profile.', ARRAY[
     ['event', 'text', 'The sampled event.'],
     ['process', 'text', 'The process''s last name, with ids replaced by #.'],
@@ -61,8 +61,9 @@ CALL store.declare_table('profile_gap', 'rollup',
     ['period', 'bigint', 'Summed period.'],
     ['samples', 'bigint', 'How many samples make it up.']]);
 
--- Call trees. A root has an event and a process; every other node a parent and a function.
-CALL store.declare_table('profile_node', 'rollup', NULL, ARRAY[
+-- Call trees. Every node but a root has a function, and a parent with a lower id. Among plain rows,
+-- only a root has its event and process.
+CALL store.declare_bundled_table('profile_node', 'rollup', NULL, ARRAY[
     ['period', 'bigint'],
     ['folded_period', 'bigint'],
     ['samples', 'bigint'],
@@ -74,33 +75,50 @@ CALL store.declare_table('profile_node', 'rollup', NULL, ARRAY[
     ['function', 'text']],
     key => 'parent_id');
 
--- In PL/pgSQL so that it is not inlined: the planner's guess at a recursion's size would cost
--- more in JIT compilation than the walk takes. OFFSET 0 keeps each step an index lookup.
-CREATE OR REPLACE FUNCTION store.profile_paths(trace bigint, root integer)
-RETURNS TABLE (stack text[], libraries text[], period bigint, folded_period bigint, samples bigint)
-LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 200 SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-#variable_conflict use_column
+DO $$
 BEGIN
-    RETURN QUERY
-    WITH RECURSIVE path AS (
-        SELECT node_id, '{}'::text[] AS stack, '{}'::text[] AS libraries, period, folded_period,
-               samples
-        FROM store.profile_node WHERE trace_id = trace AND parent_id IS NULL AND node_id = root
-        UNION ALL
-        SELECT callee.node_id, stack || callee.function, libraries || callee.library,
-               callee.period, callee.folded_period, callee.samples
-        FROM path CROSS JOIN LATERAL (
-            SELECT * FROM store.profile_node
-            WHERE trace_id = trace AND parent_id = path.node_id OFFSET 0) AS callee)
-    SELECT stack, libraries, period, folded_period, samples FROM path WHERE samples > 0;
+    CREATE TYPE store.call_path AS (process text, stack text[], libraries text[]);
+EXCEPTION WHEN duplicate_object THEN
+    NULL; -- CREATE TYPE has no IF NOT EXISTS
+END $$;
+
+-- One pass over an event's nodes, since a block has no index to find a node's callees by.
+CREATE OR REPLACE FUNCTION store.profile_paths(trace bigint, of_event text)
+RETURNS TABLE (process text, stack text[], libraries text[], period bigint, folded_period bigint,
+               samples bigint)
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 200 SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    paths store.call_path[]; -- by node id
+    path store.call_path;
+    node store.any_profile_node;
+BEGIN
+    FOR node IN SELECT * FROM store.any_profile_node
+                WHERE trace_id = trace AND (event = of_event OR event IS NULL) ORDER BY node_id LOOP
+        IF node.parent_id IS NULL THEN
+            path := (node.process, '{}'::text[], '{}'::text[]);
+        ELSE
+            path := paths[node.parent_id];
+            CONTINUE WHEN path.stack IS NULL; -- of another event
+            path := (path.process, path.stack || node.function, path.libraries || node.library);
+        END IF;
+        paths[node.node_id] := path;
+        CONTINUE WHEN (node.samples > 0) IS NOT TRUE;
+        process := path.process;
+        stack := path.stack;
+        libraries := path.libraries;
+        period := node.period;
+        folded_period := node.folded_period;
+        samples := node.samples;
+        RETURN NEXT;
+    END LOOP;
 END $$;
 
 CALL store.declare_view('tracedock.profile_stack', $$
-SELECT root.trace_id, root.event, root.process, path.*
-FROM store.profile_node AS root
-CROSS JOIN LATERAL store.profile_paths(root.trace_id, root.node_id) AS path
-WHERE root.parent_id IS NULL
+SELECT trace.trace_id, sampled.event, path.*
+FROM store.trace,
+LATERAL (SELECT DISTINCT event FROM store.profile_process WHERE trace_id = trace.trace_id) AS sampled,
+LATERAL store.profile_paths(trace.trace_id, sampled.event) AS path
 $$);
 
 CALL store.describe_view('profile_stack',

@@ -34,7 +34,7 @@ CALL store.declare_table('js_heap_snapshot', 'rollup',
     ['size', 'bigint', 'Their bytes.']],
     key => 'snapshot_id');
 
-CALL store.declare_table('js_heap_class', 'rollup',
+CALL store.declare_bundled_table('js_heap_class', 'rollup',
     'One row per ArkTS heap snapshot and class.', ARRAY[
     ['snapshot_id', 'integer', 'Joins to js_heap_snapshot.'],
     ['class', 'text', 'The constructor''s name; or a kind in brackets, such as (string).'],

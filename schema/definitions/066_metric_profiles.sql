@@ -21,7 +21,8 @@ BEGIN
         RAISE 'the profile has the events %; give one as "event"', array_to_string(events, ', ');
     END IF;
     event := events[1];
-    SELECT metric.unit INTO unit FROM store.metric WHERE trace_id = trace AND name = 'period/' || canonical;
+    SELECT metric.unit INTO unit FROM store.any_metric AS metric
+    WHERE trace_id = trace AND name = 'period/' || canonical;
 END $$;
 
 -- The rows of the roll-ups that a definition matches.
@@ -30,10 +31,10 @@ RETURNS TABLE (process text, self_period bigint, total_period bigint)
 LANGUAGE sql STABLE AS $$
     SELECT process, self_period, total_period FROM (
         SELECT trace_id, event, process, library, function, self_period, total_period
-        FROM store.profile_function WHERE spec ? 'function'
+        FROM store.any_profile_function WHERE spec ? 'function'
         UNION ALL
         SELECT trace_id, event, process, library, NULL, self_period, total_period
-        FROM store.profile_library WHERE NOT spec ? 'function') AS cost
+        FROM store.any_profile_library WHERE NOT spec ? 'function') AS cost
     WHERE trace_id = trace AND event = of_event AND library <> '[missing callers]'
       AND coalesce(function, '') LIKE (SELECT store.pattern_of(spec, 'function'))
       AND library LIKE (SELECT store.pattern_of(spec, 'library'))
@@ -53,7 +54,7 @@ CREATE OR REPLACE FUNCTION store.chosen_frames(trace bigint, spec jsonb)
 RETURNS TABLE (layout integer, frame_id integer, label text)
 LANGUAGE sql STABLE AS $$
     WITH known AS MATERIALIZED (
-        SELECT DISTINCT function, library FROM store.profile_function WHERE trace_id = trace),
+        SELECT DISTINCT function, library FROM store.any_profile_function WHERE trace_id = trace),
     file AS MATERIALIZED (
         SELECT path, coalesce(store.stable_name(base, ARRAY(SELECT DISTINCT library FROM known)), base)
                      AS library

@@ -27,7 +27,7 @@ BEGIN
     END IF;
     RETURN EXISTS (
         SELECT FROM store.run_trace AS part, LATERAL (
-            SELECT FROM store.metric WHERE trace_id = part.trace_id AND name = wanted
+            SELECT FROM store.any_metric WHERE trace_id = part.trace_id AND name = wanted
             UNION ALL
             SELECT FROM tracedock.metric_overflow WHERE trace_id = part.trace_id AND name = wanted
             OFFSET 0) AS built_in

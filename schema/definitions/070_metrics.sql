@@ -11,12 +11,14 @@ DECLARE
     ['weight', 'double precision', 'For mean, its weight; for last, when it held, ns.']];
     comments text[][] := ARRAY(SELECT ARRAY[name, comment] FROM store.parse_columns(columns));
 BEGIN
-    CALL store.declare_table('metric', 'rollup', NULL, columns, key => 'name');
-    CALL store.declare_view('tracedock.metric', $view$
-        SELECT * FROM store.metric
-        UNION ALL
-        SELECT DISTINCT trace_id, name, value, unit, direction, combine, weight
-        FROM store.defined_part WHERE status = 'measured'$view$);
+    CALL store.declare_bundled_table('metric', 'rollup', NULL, columns, key => 'name');
+    CALL store.declare_view('tracedock.metric', format($view$
+        SELECT chosen.trace_id, item.* FROM store.trace AS chosen, LATERAL (
+            %s
+            UNION ALL
+            SELECT DISTINCT name, value, unit, direction, combine, weight
+            FROM store.defined_part WHERE trace_id = chosen.trace_id AND status = 'measured') AS item
+        $view$, store.rows_and_bundles('metric', columns)));
     CALL store.describe_view('metric',
         'One row for each defined metric of a trace, and for each of its weightiest built-in ones; '
         'metric_overflow has the rest. What a trace did not record has no row: missing is not zero.',
@@ -52,6 +54,16 @@ RETURN CASE least((a).combine, (b).combine)
 CREATE OR REPLACE AGGREGATE store.combined(store.reading)
     (SFUNC = store.combine_two, STYPE = store.reading, PARALLEL = SAFE);
 
+-- One name, which a trace has at most once, without unpacking the others as store.any_metric would.
+CREATE OR REPLACE FUNCTION store.metric_named(trace bigint, wanted text) RETURNS SETOF store.metric
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM store.metric WHERE trace_id = trace AND name = wanted
+    UNION ALL
+    SELECT trace_id, wanted, value[at], unit[at], direction[at], combine[at], weight[at]
+    FROM store.metric_bundle, array_position(name, wanted) AS at
+    WHERE trace_id = trace AND at IS NOT NULL
+$$;
+
 -- In what follows, OFFSET 0 keeps each trace an index lookup, however much history there is.
 
 -- The overflow rows of a run that another of its traces has in `metric`.
@@ -65,8 +77,7 @@ BEGIN
         RETURN QUERY
         SELECT rest.* FROM unnest(traces) AS trace,
         LATERAL (SELECT * FROM tracedock.metric_overflow WHERE trace_id = trace OFFSET 0) AS rest
-        WHERE EXISTS (SELECT FROM store.metric
-                      WHERE trace_id = ANY (traces) AND name = rest.name OFFSET 0);
+        WHERE rest.name IN (SELECT name FROM store.any_metric WHERE trace_id = ANY (traces));
     END IF;
 END $$;
 
@@ -74,7 +85,7 @@ CALL store.declare_view('tracedock.run_metric', $$
 SELECT run.run_id, combined.*
 FROM store.run, LATERAL (
     SELECT name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
-    FROM (SELECT metric.* FROM store.run_trace part JOIN store.metric USING (trace_id)
+    FROM (SELECT metric.* FROM store.run_trace part JOIN store.any_metric AS metric USING (trace_id)
           WHERE part.run_id = run.run_id
           UNION ALL
           SELECT trace_id, name, value, unit, direction, combine, weight
@@ -94,12 +105,47 @@ CALL store.describe_view('run_metric', 'One row per metric of a run, over all it
     ['unit', 'ns, bytes, count or ratio; a harness''s value can have another, or none.'],
     ['direction', 'Which is better: lower, higher or none.']]);
 
+-- The rows of run_metric for one run and name. Dashboards ask it of thousands of runs.
+CREATE OR REPLACE FUNCTION store.run_metric_named(run bigint, is_of_several boolean, wanted text)
+RETURNS TABLE (value double precision, unit text)
+LANGUAGE sql STABLE AS $$
+    SELECT (store.combined((value, combine, weight)::store.reading)).value, unit
+    FROM (SELECT metric.* FROM store.run_trace part, store.metric_named(part.trace_id, wanted) AS metric
+          WHERE part.run_id = run
+          UNION ALL
+          SELECT trace_id, name, value, unit, direction, combine, weight
+          FROM store.defined_reading WHERE run_id = run AND name = wanted
+          UNION ALL
+          SELECT * FROM store.overflow_in_run(run) WHERE is_of_several AND name = wanted) AS reading
+    GROUP BY unit, direction
+    UNION ALL
+    SELECT value, unit FROM tracedock.run_result WHERE run_id = run AND name = wanted
+$$;
+
+-- A trace's built-in metrics that are in `names` or match `patterns`, from either table.
+CREATE OR REPLACE FUNCTION store.chosen_metrics(trace bigint, names text[], patterns text[])
+RETURNS SETOF store.metric
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM (
+        SELECT * FROM store.metric_named(trace, names[1])
+        WHERE (cardinality(names) > 1 OR cardinality(patterns) > 0) IS NOT TRUE
+        UNION ALL
+        SELECT * FROM store.any_metric
+        WHERE trace_id = trace AND (cardinality(names) > 1 OR cardinality(patterns) > 0)
+        UNION ALL
+        SELECT * FROM tracedock.metric_overflow WHERE trace_id = trace
+        OFFSET 0) AS reading
+    WHERE name = ANY (names) OR name LIKE ANY (patterns)
+$$;
+
 -- What the gate and detect read: the metrics in `names` and those that match a policy's `patterns`
 -- (for LIKE), from either table. NULL for `names` stands for all that any of the runs has in
 -- `metric`, so that one near the cut never looks missing. With a custom plan, ANY is a hash lookup.
 CREATE OR REPLACE FUNCTION store.metrics_of_runs(run_ids bigint[], names text[], patterns text[])
 RETURNS SETOF tracedock.run_metric
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    several bigint[];
 BEGIN
     RETURN QUERY
     SELECT run_id, name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
@@ -115,22 +161,25 @@ BEGIN
     IF names IS NULL THEN
         names := ARRAY(
             SELECT DISTINCT name FROM store.run_trace part,
-            LATERAL (SELECT name FROM store.metric WHERE trace_id = part.trace_id OFFSET 0) AS kept
+            LATERAL (SELECT name FROM store.any_metric WHERE trace_id = part.trace_id OFFSET 0) AS kept
             WHERE run_id = ANY (run_ids));
     END IF;
+    -- Most runs have one trace, and combining its metrics would take as long as reading them.
+    several := ARRAY(SELECT id FROM (SELECT DISTINCT unnest(run_ids)) AS run (id)
+                     WHERE (SELECT count(*) FROM store.run_trace WHERE run_id = id) > 1);
     RETURN QUERY
-    SELECT run.run_id, combined.*
-    FROM (SELECT DISTINCT unnest(run_ids)) AS run (run_id), LATERAL (
-        SELECT name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
-        FROM store.run_trace part, LATERAL (
-            SELECT * FROM store.metric WHERE trace_id = part.trace_id
-              -- One name is looked up. For more, reading all of the trace's rows is quicker.
-              AND (cardinality(names) > 1 OR cardinality(patterns) > 0 OR name = names[1])
-            UNION ALL
-            SELECT * FROM tracedock.metric_overflow WHERE trace_id = part.trace_id
-            OFFSET 0) AS reading
-        WHERE part.run_id = run.run_id AND (name = ANY (names) OR name LIKE ANY (patterns))
-        GROUP BY name, unit, direction) AS combined;
+    SELECT id, reading.* FROM (SELECT DISTINCT unnest(run_ids)) AS run (id), LATERAL (
+        SELECT name, value, unit, direction
+        FROM store.run_trace part, store.chosen_metrics(part.trace_id, names, patterns)
+        WHERE part.run_id = id OFFSET 0) AS reading
+    WHERE id <> ALL (several);
+    IF several <> '{}' THEN
+        RETURN QUERY
+        SELECT id, combined.* FROM unnest(several) AS id, LATERAL (
+            SELECT name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
+            FROM store.run_trace part, store.chosen_metrics(part.trace_id, names, patterns)
+            WHERE part.run_id = id GROUP BY name, unit, direction) AS combined;
+    END IF;
 END $$;
 
 -- The rules of a policy file that read metrics, with their names as patterns for LIKE. As in
@@ -178,7 +227,7 @@ BEGIN
         FROM tracedock.metric_overflow JOIN rule ON name LIKE pattern
         WHERE trace_id = trace GROUP BY name)
     SELECT name FROM matched
-    WHERE is_certain OR place <= 1000 - (SELECT count(*) FROM store.metric WHERE trace_id = trace);
+    WHERE is_certain OR place <= 1000 - (SELECT count(*) FROM store.any_metric WHERE trace_id = trace);
 END $$;
 
 -- For retention, before it drops these traces' detail. Moves into `metric` the overflow rows that

@@ -37,12 +37,12 @@ RETURN (
 CALL store.declare_view('store.cost', $$
 SELECT trace_id, 'function' AS kind, event AS measure, process, library, function AS name,
        self_period::double precision AS value
-FROM store.profile_function WHERE self_period > 0
+FROM store.any_profile_function WHERE self_period > 0
 UNION ALL
 SELECT trace_id, 'library', event, process, NULL, library, self_period
-FROM store.profile_library WHERE self_period > 0
+FROM store.any_profile_library WHERE self_period > 0
 UNION ALL
-SELECT trace_id, 'thread', event, process, NULL, thread, period FROM store.profile_thread
+SELECT trace_id, 'thread', event, process, NULL, thread, period FROM store.any_profile_thread
 UNION ALL
 SELECT trace_id, kind, measure, NULL, NULL, substr(name, length(prefix) + 1), value
 FROM (TABLE tracedock.metric UNION ALL TABLE tracedock.metric_overflow) AS metric

@@ -73,8 +73,7 @@ LANGUAGE sql STABLE AS $$
     FROM (SELECT *, coalesce(max(traces) FILTER (WHERE alike > 1) OVER peers,
                              max(traces) OVER peers) AS usual
           FROM counted WINDOW peers AS (PARTITION BY build, model)) AS run,
-    LATERAL (SELECT value, unit FROM tracedock.run_metric
-             WHERE run_id = run.run_id AND name = of_metric OFFSET 0) AS m
+    LATERAL (SELECT * FROM store.run_metric_named(run.run_id, traces > 1, of_metric) OFFSET 0) AS m
     WHERE store.has_its_traces(of_project, parts, traces, usual)
 $$;
 

@@ -18,9 +18,10 @@ MORE_METRICS = """
 INSERT INTO store.metric
 SELECT trace_id, 'slice_' || ('{{sum,count,max,mean,p50,p90,p99}}'::text[])[n % 7 + 1] || '/H:' || md5((n / 7)::text),
        1e6 * (n + 1), 'ns', 'lower', 'sum'
-FROM (SELECT trace_id, count(*) FROM store.metric WHERE trace_id < 1e9 GROUP BY 1) AS trace,
+FROM (SELECT trace_id, count(*) FROM store.any_metric WHERE trace_id < 1e9 GROUP BY 1) AS trace,
      generate_series(1, {metrics} - count) AS n;
-UPDATE store.metric SET value = value * (0.965 + 0.07 * random())"""
+UPDATE store.metric SET value = value * (0.965 + 0.07 * random());
+UPDATE store.metric_bundle SET value = ARRAY(SELECT unnest(value) * (0.965 + 0.07 * random()))"""
 
 # Runs draw their traces from a pool, which saves storing 25 million metrics. Build 0 draws slower ones.
 RUNS_OF_PROJECT = """
@@ -47,7 +48,7 @@ def fill_pool(bench: Bench, store: Store) -> None:
 
 def fill_traces(store: Store, metrics: int) -> None:
     store.db.execute(MORE_METRICS.format(metrics=metrics))
-    store.db.execute("VACUUM ANALYZE store.metric")
+    store.db.execute("VACUUM ANALYZE store.metric, store.metric_bundle")
 
 
 def add_project(store: Store, project: str, runs: int, history_builds: int) -> None:

@@ -206,10 +206,10 @@ def test_a_load_in_flight_that_lacked_a_binary_is_listed(unwindable, tracedock, 
     program, data = unwindable
     with ThreadPoolExecutor() as pool, db.connect() as blocker:
         with blocker.transaction():
-            blocker.execute("LOCK TABLE store.profile_function")
+            blocker.execute("LOCK TABLE store.profile_process")
             load = pool.submit(ingest, data)
             wait_for(
-                db, "SELECT count(*) FROM pg_locks WHERE relation = 'store.profile_function'::regclass AND NOT granted"
+                db, "SELECT count(*) FROM pg_locks WHERE relation = 'store.profile_process'::regclass AND NOT granted"
             )
             addition = pool.submit(tracedock, "symbols", "add", program)
             wait_for(db, "SELECT count(*) FROM symbol_file")

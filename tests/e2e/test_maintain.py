@@ -108,7 +108,7 @@ def test_neither_a_load_nor_a_reader_in_flight_loses_rows(db, tracedock, ingest,
     waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
     with ThreadPoolExecutor(1) as pool:
         with db.connect() as brake, brake.transaction():
-            brake.execute("LOCK store.metric IN SHARE MODE")
+            brake.execute("LOCK store.metric_bundle IN SHARE MODE")
             load = pool.submit(tracedock, "ingest", tmp_path / "late")
             eventually(lambda: db.value(waiting), "the load to block")
             calendar.turn_to(2)

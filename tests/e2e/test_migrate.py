@@ -86,7 +86,7 @@ def test_a_changed_or_missing_migration_is_refused_by_name(db, later):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ("ALTER TABLE store.js_heap_class RENAME TO other", "store.js_heap_class."),
+        ("ALTER TABLE store.js_heap_class_bundle RENAME TO other", "store.js_heap_class_bundle."),
         ("ALTER TABLE store.slice RENAME dur TO other", "store.slice.dur as bigint[], but the database has no such"),
         (
             "ALTER TABLE store.quality RENAME count TO other; ALTER TABLE store.quality ADD count float8",

@@ -25,7 +25,7 @@ def contents(db):
 
 def spoil(db):
     db.execute("UPDATE store.trace SET decoder_version = 0, events = 0")
-    db.execute("UPDATE store.metric SET value = -1")
+    db.execute("UPDATE store.metric_bundle SET value[1] = -1")
     db.execute("DELETE FROM store.slice")
     db.execute("INSERT INTO store.quality SELECT trace_id, 'old_fault', '', 1 FROM store.trace WHERE NOT expired")
 

@@ -324,10 +324,10 @@ def wait_for(db, query):
 def test_symbols_reach_a_load_that_has_looked_already(library, tracedock, ingest, db):
     with ThreadPoolExecutor() as pool, db.connect() as blocker:
         with blocker.transaction():
-            blocker.execute("LOCK TABLE store.profile_function")
+            blocker.execute("LOCK TABLE store.profile_process")
             load = pool.submit(ingest, samples_in(library, ["near"]))
             wait_for(
-                db, "SELECT count(*) FROM pg_locks WHERE relation = 'store.profile_function'::regclass AND NOT granted"
+                db, "SELECT count(*) FROM pg_locks WHERE relation = 'store.profile_process'::regclass AND NOT granted"
             )
             addition = pool.submit(tracedock, "symbols", "add", library)
             polls = set()

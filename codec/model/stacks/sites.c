@@ -15,7 +15,7 @@ TD_TABLE(native_hook_site, TD_ROWS, SITE_COLUMNS);
     TD_USAGE_COLUMNS(X) \
     X(TEXT, library)    \
     X(TEXT, function)
-TD_TABLE(allocation_site, TD_ROWS, SUM_COLUMNS);
+TD_TABLE(allocation_site, TD_BUNDLES, SUM_COLUMNS);
 
 #define INPUT_COLUMNS(X) \
     TD_USAGE_COLUMNS(X)  \

@@ -22,7 +22,7 @@ TD_TABLE(js_heap_snapshot, TD_ROWS, SNAPSHOT_COLUMNS);
     X(TEXT, class)       \
     X(I64, objects)      \
     X(I64, size)
-TD_TABLE(js_heap_class, TD_ROWS, CLASS_COLUMNS);
+TD_TABLE(js_heap_class, TD_BUNDLES, CLASS_COLUMNS);
 
 enum path {
     FIELD_NAME,
