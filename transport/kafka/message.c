@@ -158,16 +158,13 @@ static bool read_manifest(struct td_message *message, struct td_error *err)
     return true;
 }
 
-bool td_message_read(struct td_message *message, const rd_kafka_message_t *record,
-                     struct td_error *err)
+static bool read_record(struct td_message *message, const rd_kafka_message_t *record,
+                        struct td_bytes fields[FIELD_COUNT], struct td_error *err)
 {
     *message = (struct td_message){.record = record,
                                    .values = td_results_new(),
                                    .value = td_bytes(record->payload, record->len)};
-    struct td_bytes fields[FIELD_COUNT] = {0};
     bool ok = read_headers(message, fields, err);
-    message->id = fields[SUBMISSION].size ? td_upload_id_of(fields[SUBMISSION], message->value)
-                                          : id_from_coordinates(message);
     message->is_manifest = td_bytes_starts(fields[CONTENT_TYPE], TD_MANIFEST_CONTENT_TYPE);
     if (!ok)
         return false;
@@ -175,6 +172,22 @@ bool td_message_read(struct td_message *message, const rd_kafka_message_t *recor
     if (fields[SHA256].data && !td_parse_sha256(fields[SHA256], &message->sha256))
         return td_fail(err, TD_E_BAD_MESSAGE, "header \"sha256\" must be 64 hexadecimal digits");
     return !message->is_manifest || read_manifest(message, err);
+}
+
+bool td_message_read(struct td_message *message, const rd_kafka_message_t *record,
+                     struct td_error *err)
+{
+    struct td_bytes fields[FIELD_COUNT] = {0};
+    bool ok = read_record(message, record, fields, err);
+    message->id = fields[SUBMISSION].size ? td_upload_id_of(fields[SUBMISSION], message->value)
+                                          : id_from_coordinates(message);
+    return ok;
+}
+
+bool td_message_peek(struct td_message *message, const rd_kafka_message_t *record,
+                     struct td_error *err)
+{
+    return read_record(message, record, (struct td_bytes[FIELD_COUNT]){0}, err);
 }
 
 void td_message_clear(struct td_message *message)

@@ -43,6 +43,9 @@ rd_kafka_headers_t *td_message_headers_again(const rd_kafka_message_t *record,
  * and has to be cleared. */
 bool td_message_read(struct td_message *message, const rd_kafka_message_t *record,
                      struct td_error *err);
+/* The same without the id, for which the whole value is hashed. */
+bool td_message_peek(struct td_message *message, const rd_kafka_message_t *record,
+                     struct td_error *err);
 void td_message_clear(struct td_message *message);
 
 #endif

@@ -134,7 +134,7 @@ static void classify(struct entry *entry)
 {
     struct td_message message;
     struct td_error ignored;
-    if (td_message_read(&message, entry->upload.record, &ignored)) {
+    if (td_message_peek(&message, entry->upload.record, &ignored)) {
         uint64_t size = message.is_manifest ? (uint64_t)message.manifest.size : message.value.size;
         entry->big = size > BIG_SIZE;
         entry->sha256 = message.sha256;
