@@ -42,7 +42,13 @@ static inline struct td_bytes td_bytes_skip(struct td_bytes bytes, size_t size)
 
 static inline bool td_bytes_equal(struct td_bytes a, struct td_bytes b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size)
+        return false;
+    /* Most thread names are two words that overlap, which the compiler compares without a call. */
+    if (a.size >= 8 && a.size <= 16)
+        return memcmp(a.data, b.data, 8) == 0 &&
+               memcmp(a.data + a.size - 8, b.data + a.size - 8, 8) == 0;
+    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
 }
 
 static inline bool td_bytes_is(struct td_bytes bytes, const char *text)

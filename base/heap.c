@@ -135,6 +135,16 @@ void *td_heap_grow(struct td_heap *heap, void *items, size_t *capacity, size_t w
     return td_heap_resize(heap, items, *capacity * item_size);
 }
 
+void *td_heap_extend(struct td_heap *heap, void *items, size_t *count, size_t *capacity,
+                     size_t wanted, size_t item_size)
+{
+    if (wanted > *capacity)
+        items = td_heap_grow(heap, items, capacity, wanted, item_size);
+    memset((char *)items + *count * item_size, 0, (wanted - *count) * item_size);
+    *count = wanted;
+    return items;
+}
+
 bool td_heap_lets_grow(struct td_heap *heap, size_t count, size_t capacity, size_t slot_size)
 {
     if (!td_heap_exceeded(heap, 2 * capacity * slot_size))

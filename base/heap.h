@@ -63,13 +63,12 @@ void td_heap_release(struct td_heap *heap, void *memory);              /* option
              : (void)0)
 
 /* The item at `index`; if the array is shorter, it is first extended with zeroed items. */
-#define TD_VEC_AT(heap, vec, index)                                                     \
-    (*((index) >= (vec)->count                                                          \
-           ? (TD_VEC_RESERVE(heap, vec, (size_t)(index) + 1),                           \
-              memset((vec)->items + (vec)->count, 0,                                    \
-                     ((index) + 1 - (vec)->count) * sizeof(__typeof__(*(vec)->items))), \
-              (void)((vec)->count = (size_t)(index) + 1))                               \
-           : (void)0,                                                                   \
+#define TD_VEC_AT(heap, vec, index)                                                             \
+    (*((index) >= (vec)->count                                                                  \
+           ? (void)((vec)->items =                                                              \
+                        td_heap_extend(heap, (vec)->items, &(vec)->count, &(vec)->capacity,     \
+                                       (size_t)(index) + 1, sizeof(__typeof__(*(vec)->items)))) \
+           : (void)0,                                                                           \
        &(vec)->items[index]))
 
 #define TD_VEC_EACH(item, vec)                             \
@@ -84,8 +83,11 @@ void td_heap_release(struct td_heap *heap, void *memory);              /* option
 /* -1, 0 or 1, for comparison functions. */
 #define TD_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-void *td_heap_grow(struct td_heap *heap, void *items, size_t *capacity, size_t wanted,
-                   size_t item_size);
+/* For the macros above. "Cold" keeps their callers' usual path short. */
+__attribute__((cold)) void *td_heap_grow(struct td_heap *heap, void *items, size_t *capacity,
+                                         size_t wanted, size_t item_size);
+__attribute__((cold)) void *td_heap_extend(struct td_heap *heap, void *items, size_t *count,
+                                           size_t *capacity, size_t wanted, size_t item_size);
 
 /* Whether a hash table must double before it takes another entry. Doubling touches all of the new
  * memory, so a table that the budget has no room for gets fuller instead, until the checkpoint. */

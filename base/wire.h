@@ -29,13 +29,27 @@ static inline uint32_t td_field_number(const struct td_field *field)
 }
 
 /* A tag or a length. protobuf-c and Google's runtime allow these five bytes. */
-static inline uint64_t td_read_short_varint(struct td_reader *in)
+__attribute__((always_inline)) static inline uint64_t td_read_short_varint(struct td_reader *in)
 {
+    if (__builtin_expect(in->left && in->at[0] < 0x80, true))
+        return td_read_u8(in);
     size_t before = in->left;
     uint64_t value = td_read_varint(in);
     if (before - in->left > 5)
         td_reader_fail(in);
     return value;
+}
+
+/* The value of a field of type TD_WIRE_BYTES. */
+__attribute__((always_inline)) static inline struct td_bytes td_read_delimited(struct td_reader *in)
+{
+    return td_read_bytes(in, td_read_short_varint(in));
+}
+
+/* Takes the next tag if it is this one, of one byte. For fields that usually come next. */
+static inline bool td_take_tag(struct td_reader *in, uint8_t tag)
+{
+    return in->left && in->at[0] == tag && td_read_u8(in);
 }
 
 /* False at the end, and on broken input, which sets in->failed. Always inlined, so that the
@@ -52,7 +66,7 @@ __attribute__((always_inline)) static inline bool td_next_field(struct td_reader
         field->value = td_read_varint(in);
         break;
     case TD_WIRE_BYTES:
-        field->bytes = td_read_bytes(in, td_read_short_varint(in));
+        field->bytes = td_read_delimited(in);
         break;
     case TD_WIRE_FIXED64:
         field->value = td_read_u64(in);

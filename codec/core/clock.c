@@ -1,7 +1,5 @@
 #include "codec/core/clock.h"
 
-#include <glib.h>
-
 static const struct {
     const char *name;
     int64_t linux_id;
@@ -41,20 +39,15 @@ bool td_clocks_know(const struct td_clocks *clocks, enum td_clock clock)
            (clocks->snapshot[clock] && clocks->snapshot[TD_CLOCK_BOOTTIME]);
 }
 
-int64_t td_clocks_convert(const struct td_clocks *clocks, enum td_clock clock, uint64_t ns)
+int64_t td_clocks_offset(const struct td_clocks *clocks, enum td_clock clock)
 {
-    int64_t time = td_time_clamp(ns);
-    if (td_clocks_know(clocks, clock))
-        time += td_time_clamp(clocks->snapshot[TD_CLOCK_BOOTTIME]) -
-                td_time_clamp(clocks->snapshot[clock]);
-    return CLAMP(time, 0, TD_MAX_TIME);
+    if (!td_clocks_know(clocks, clock))
+        return 0;
+    return td_time_clamp(clocks->snapshot[TD_CLOCK_BOOTTIME]) -
+           td_time_clamp(clocks->snapshot[clock]);
 }
 
-uint64_t td_nanoseconds(uint64_t seconds, uint64_t nanoseconds)
+int64_t td_clocks_convert(const struct td_clocks *clocks, enum td_clock clock, uint64_t ns)
 {
-    uint64_t total = 0;
-    if (__builtin_mul_overflow(seconds, 1000000000, &total) ||
-        __builtin_add_overflow(total, nanoseconds, &total))
-        return UINT64_MAX;
-    return total;
+    return td_time_shift(ns, td_clocks_offset(clocks, clock));
 }

@@ -41,7 +41,23 @@ static inline int64_t td_time_clamp(uint64_t ns)
 
 int64_t td_clocks_convert(const struct td_clocks *clocks, enum td_clock clock, uint64_t ns);
 
+/* Its two steps, for those who convert many times of one clock. */
+int64_t td_clocks_offset(const struct td_clocks *clocks, enum td_clock clock);
+
+static inline int64_t td_time_shift(uint64_t ns, int64_t offset)
+{
+    int64_t time = td_time_clamp(ns) + offset;
+    return time < 0 ? 0 : td_time_clamp((uint64_t)time);
+}
+
 /* Nanoseconds from a timespec's two parts. */
-uint64_t td_nanoseconds(uint64_t seconds, uint64_t nanoseconds);
+static inline uint64_t td_nanoseconds(uint64_t seconds, uint64_t nanoseconds)
+{
+    uint64_t total = 0;
+    if (__builtin_mul_overflow(seconds, 1000000000, &total) ||
+        __builtin_add_overflow(total, nanoseconds, &total))
+        return UINT64_MAX;
+    return total;
+}
 
 #endif

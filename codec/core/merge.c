@@ -6,6 +6,7 @@
 
 enum {
     CACHE_LINE = 64,
+    EVENTS_AT_ONCE = 32,   /* are allocated and zeroed */
     PREFETCH_DISTANCE = 8, /* events */
 };
 
@@ -19,7 +20,9 @@ struct place {
 struct td_batch {
     struct td_scratch scratch;
     size_t event_size;
+    uint8_t *unused, *unused_end; /* zeroed events */
     TD_VEC(struct place) places, spare;
+    TD_VEC(size_t) run_ends; /* in places, while they are sorted */
     uint64_t next_position;
     size_t applied;
 };
@@ -59,48 +62,68 @@ struct td_scratch *td_batch_scratch(struct td_batch *batch)
     return &batch->scratch;
 }
 
-void *td_batch_add(struct td_batch *batch)
+__attribute__((noinline)) static void make_room(struct td_batch *batch)
 {
     struct td_arena *arena = &batch->scratch.arena;
-    void *event = memset(td_arena_alloc(arena, batch->event_size), 0, batch->event_size);
-    TD_VEC_PUSH(arena->heap, &batch->places) = (struct place){0, batch->next_position++, event};
+    size_t size = EVENTS_AT_ONCE * batch->event_size;
+    batch->unused = memset(td_arena_alloc(arena, size), 0, size);
+    batch->unused_end = batch->unused + size;
+    TD_VEC_RESERVE(arena->heap, &batch->places, batch->places.count + EVENTS_AT_ONCE);
+}
+
+void *td_batch_add(struct td_batch *batch)
+{
+    if (batch->unused == batch->unused_end)
+        make_room(batch);
+    void *event = batch->unused;
+    batch->unused += batch->event_size;
+    batch->places.items[batch->places.count++] = (struct place){0, batch->next_position++, event};
     return event;
 }
 
-static size_t run_end(const struct place *places, size_t start, size_t count)
+static void merge_two(const struct place *left, const struct place *middle, const struct place *end,
+                      struct place *to)
 {
-    size_t end = MIN(start + 1, count);
-    while (end < count && precedes(&places[end - 1], &places[end]))
-        end++;
-    return end;
+    const struct place *right = middle;
+    while (left < middle && right < end)
+        *to++ = precedes(right, left) ? *right++ : *left++;
+    to = mempcpy(to, left, (size_t)(middle - left) * sizeof *to);
+    memcpy(to, right, (size_t)(end - right) * sizeof *to);
 }
 
-/* Merges each pair of neighbouring sorted runs. Returns how many runs are left. */
-static size_t merge_runs(const struct place *from, struct place *to, size_t count)
+/* Merges each pair of neighbouring runs. */
+static void merge_runs(struct td_batch *batch)
 {
-    size_t runs = 0;
-    for (size_t start = 0; start < count; runs++) {
-        size_t middle = run_end(from, start, count), end = run_end(from, middle, count);
-        for (size_t left = start, right = middle; start < end; start++) {
-            bool take_left = right == end || (left < middle && precedes(&from[left], &from[right]));
-            to[start] = from[take_left ? left++ : right++];
-        }
+    const struct place *from = batch->places.items;
+    size_t *ends = batch->run_ends.items, runs = batch->run_ends.count, start = 0;
+    for (size_t i = 0; i < runs; i += 2) {
+        size_t end = ends[MIN(i + 1, runs - 1)];
+        merge_two(from + start, from + ends[i], from + end, batch->spare.items + start);
+        start = ends[i / 2] = end;
     }
-    return runs;
+    batch->run_ends.count = (runs + 1) / 2;
+    __typeof__(batch->places) merged = batch->spare;
+    merged.count = batch->places.count;
+    batch->spare = batch->places;
+    batch->places = merged;
 }
 
 /* Not qsort: a batch is a few runs that are sorted already. */
 static void sort_batch(struct td_batch *batch)
 {
+    struct td_heap *heap = batch->scratch.arena.heap;
+    struct place *places = batch->places.items;
     size_t count = batch->places.count;
-    TD_VEC_RESERVE(batch->scratch.arena.heap, &batch->spare, count);
-    for (size_t runs = count; runs > 1;) {
-        runs = merge_runs(batch->places.items, batch->spare.items, count);
-        __typeof__(batch->places) sorted = batch->spare;
-        batch->spare = batch->places;
-        batch->places = sorted;
-        batch->places.count = count;
+    batch->run_ends.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        places[i].time = *(int64_t *)places[i].event;
+        if (i && precedes(&places[i], &places[i - 1]))
+            TD_VEC_PUSH(heap, &batch->run_ends) = i;
     }
+    TD_VEC_PUSH(heap, &batch->run_ends) = count;
+    TD_VEC_RESERVE(heap, &batch->spare, count);
+    while (batch->run_ends.count > 1)
+        merge_runs(batch);
 }
 
 static struct td_batch *new_batch(const struct merger *merger)
@@ -120,6 +143,7 @@ static void free_batch(void *context, void *result)
     td_arena_free(&batch->scratch.arena);
     td_heap_release(heap, batch->places.items);
     td_heap_release(heap, batch->spare.items);
+    td_heap_release(heap, batch->run_ends.items);
     td_heap_release(heap, batch);
 }
 
@@ -130,6 +154,7 @@ static bool decode_batch(void *context, size_t task, void *result, struct td_err
     struct td_batch *batch = *slot = *slot ? *slot : new_batch(merger);
     td_arena_reset(&batch->scratch.arena);
     batch->places.count = batch->applied = 0;
+    batch->unused = batch->unused_end = NULL;
 
     for (size_t i = merger->task_starts.items[task]; i < merger->task_starts.items[task + 1]; i++) {
         const struct td_chunk *chunk = &merger->chunks->items[i];
@@ -137,8 +162,6 @@ static bool decode_batch(void *context, size_t task, void *result, struct td_err
         if (!merger->merge->decode(merger->merge->source, chunk, batch, err))
             return false;
     }
-    TD_VEC_EACH(place, &batch->places)
-        place->time = *(int64_t *)place->event;
     sort_batch(batch);
     return true;
 }

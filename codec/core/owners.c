@@ -28,13 +28,12 @@ static void count_conflict(struct td_trace *trace, enum td_evidence stronger, co
 void td_owners_claim(struct td_trace *trace, struct td_thread *thread, int32_t pid,
                      enum td_evidence evidence, int64_t ts)
 {
-    const struct td_thread *earlier = thread->leaders[evidence];
-    if (pid <= 0 || !thread->tid || (earlier && earlier->tid == pid))
+    if (pid <= 0 || !thread->tid || td_owners_know(thread, pid, evidence))
         return;
     bool is_second_hand = evidence == TD_BY_POLL || evidence == TD_BY_PERF;
     if (is_second_hand && td_thread_had_ended(thread, ts))
         return;
-    if (earlier)
+    if (thread->leaders[evidence])
         count_conflict(trace, evidence, "itself");
     struct td_process *process = pid == thread->tid
                                      ? td_tasks_led_by(trace->tasks, thread)

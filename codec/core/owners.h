@@ -13,6 +13,13 @@
 void td_owners_claim(struct td_trace *trace, struct td_thread *thread, int32_t pid,
                      enum td_evidence evidence, int64_t ts);
 
+/* Whether that claim has been made, so that it would change nothing. */
+static inline bool td_owners_know(const struct td_thread *thread, int32_t pid,
+                                  enum td_evidence evidence)
+{
+    return thread->leaders[evidence] && thread->leaders[evidence]->tid == pid;
+}
+
 /* `parent` has made `child` as another thread of its process. */
 void td_owners_share(struct td_thread *parent, struct td_thread *child);
 

@@ -87,15 +87,21 @@ struct td_thread *td_tasks_start(struct td_tasks *tasks, int32_t tid, int64_t ts
     return thread;
 }
 
+__attribute__((noinline)) static struct td_thread *recall(struct td_tasks *tasks, int32_t tid,
+                                                          int64_t ts)
+{
+    struct td_thread *thread = td_tasks_latest(tasks, tid);
+    if (!thread || thread->gone)
+        return td_tasks_start(tasks, tid, ts);
+    thread->is_hearsay = false;
+    return tasks->recent[(uint32_t)tid % RECENT_THREADS] = thread;
+}
+
 struct td_thread *td_tasks_thread(struct td_tasks *tasks, int32_t tid, int64_t ts)
 {
-    struct td_thread **recent = &tasks->recent[(uint32_t)tid % RECENT_THREADS];
-    if (!*recent || (*recent)->tid != tid)
-        *recent = td_tasks_latest(tasks, tid);
-    if (!*recent || (*recent)->gone)
-        return td_tasks_start(tasks, tid, ts);
-    (*recent)->is_hearsay = false;
-    return *recent;
+    struct td_thread *recent = tasks->recent[(uint32_t)tid % RECENT_THREADS];
+    bool is_owner = recent && recent->tid == tid && !recent->gone && !recent->is_hearsay;
+    return is_owner ? recent : recall(tasks, tid, ts);
 }
 
 struct td_thread *td_tasks_find(const struct td_tasks *tasks, int32_t tid, int64_t ts)
@@ -157,7 +163,7 @@ struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int6
     return process;
 }
 
-static struct td_bytes keep_name(struct td_tasks *tasks, struct td_bytes name)
+struct td_bytes td_tasks_keep_name(struct td_tasks *tasks, struct td_bytes name)
 {
     return td_dict_key(td_dict_put(&tasks->names, name, NULL));
 }
@@ -167,34 +173,14 @@ static uint64_t name_id(struct td_tasks *tasks, struct td_bytes name)
     return td_dict_id(td_dict_put(&tasks->names, name, NULL));
 }
 
-void td_tasks_name_thread(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
-                          enum td_source source, int64_t ts)
+void td_tasks_rename(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
+                     int64_t ts)
 {
-    if (!name.size || source < thread->name_source)
-        return;
-    if (!td_bytes_equal(name, thread->name)) {
-        if (thread->name_source == TD_FROM_KERNEL) {
-            td_map_put(&tasks->former_names, thread->index, name_id(tasks, thread->name));
-            thread->renamed_ts = ts;
-        }
-        thread->name = keep_name(tasks, name);
+    if (thread->name_source == TD_FROM_KERNEL) {
+        td_map_put(&tasks->former_names, thread->index, name_id(tasks, thread->name));
+        thread->renamed_ts = ts;
     }
-    thread->name_source = source;
-    thread->lookup_is_newer = false;
-}
-
-void td_tasks_look_up(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
-                      bool is_final)
-{
-    if (!name.size)
-        return;
-    bool is_new = !td_bytes_equal(name, thread->looked_up);
-    if (is_new)
-        thread->looked_up = keep_name(tasks, name);
-    if (thread->name_source == TD_FROM_KERNEL)
-        thread->lookup_is_newer |= is_new || is_final;
-    else
-        td_tasks_name_thread(tasks, thread, name, TD_FROM_LOOKUP, 0);
+    thread->name = td_tasks_keep_name(tasks, name);
 }
 
 bool td_names_match(struct td_bytes a, struct td_bytes b)
@@ -233,13 +219,13 @@ void td_tasks_name_process(struct td_tasks *tasks, struct td_process *process, s
     if (!name.size || ts < process->named_ts)
         return;
     if (!td_bytes_equal(name, process->name))
-        process->name = keep_name(tasks, name);
+        process->name = td_tasks_keep_name(tasks, name);
     process->named_ts = ts;
 }
 
 void td_tasks_list_process(struct td_tasks *tasks, struct td_process *process, struct td_bytes name)
 {
-    process->listed_name = keep_name(tasks, name);
+    process->listed_name = td_tasks_keep_name(tasks, name);
 }
 
 struct td_bytes td_process_name(const struct td_process *process)

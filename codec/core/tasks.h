@@ -27,22 +27,24 @@ enum td_evidence {
     TD_EVIDENCE_COUNT,
 };
 
+/* What every event reads comes first, to share a cache line. */
 struct td_thread {
     int64_t itid;
     int32_t tid;
     uint32_t index; /* dense, for state that other modules keep per thread */
 
-    struct td_bytes name;
+    bool gone;        /* the next use of its id is another thread */
+    bool awaits_fork; /* made by task_newtask; sched_process_fork may say so again */
+    bool is_hearsay;  /* its id has only been given as somebody's pid */
+
+    bool lookup_is_newer; /* than the kernel's last word on its name */
     enum td_source name_source;
-    int64_t renamed_ts;
+    struct td_bytes name;
     struct td_bytes looked_up; /* the name that came with its tgid */
-    bool lookup_is_newer;      /* than the kernel's last word on its name */
+    int64_t renamed_ts;
 
     int64_t since;            /* when it took the id over */
     int64_t start_ts, end_ts; /* TD_NULL if not seen */
-    bool gone;                /* the next use of its id is another thread */
-    bool awaits_fork;         /* made by task_newtask; sched_process_fork may say so again */
-    bool is_hearsay;          /* its id has only been given as somebody's pid */
 
     /* May be NULL. Final once the thread is settled; see owners.h. */
     struct td_process *process;
@@ -95,14 +97,38 @@ struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int6
 struct td_process *td_tasks_suppose_process(struct td_tasks *tasks, int32_t pid, int64_t ts);
 struct td_process *td_tasks_led_by(struct td_tasks *tasks, struct td_thread *main);
 
+/* For the next two, which are inline because nearly every event repeats a name that is known. */
+struct td_bytes td_tasks_keep_name(struct td_tasks *tasks, struct td_bytes name);
+void td_tasks_rename(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
+                     int64_t ts);
+
 /* Empty names are "unknown" and change nothing. */
-void td_tasks_name_thread(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
-                          enum td_source source, int64_t ts);
+static inline void td_tasks_name_thread(struct td_tasks *tasks, struct td_thread *thread,
+                                        struct td_bytes name, enum td_source source, int64_t ts)
+{
+    if (!name.size || source < thread->name_source)
+        return;
+    if (!td_bytes_equal(name, thread->name))
+        td_tasks_rename(tasks, thread, name, ts);
+    thread->name_source = source;
+    thread->lookup_is_newer = false;
+}
 
 /* The name that a recorder put beside an event of this thread. `is_final` if it looked all names
  * up after the recording, and false if it may have remembered them from before. */
-void td_tasks_look_up(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,
-                      bool is_final);
+static inline void td_tasks_look_up(struct td_tasks *tasks, struct td_thread *thread,
+                                    struct td_bytes name, bool is_final)
+{
+    if (!name.size)
+        return;
+    bool is_new = !td_bytes_equal(name, thread->looked_up);
+    if (is_new)
+        thread->looked_up = td_tasks_keep_name(tasks, name);
+    if (thread->name_source == TD_FROM_KERNEL)
+        thread->lookup_is_newer |= is_new || is_final;
+    else
+        td_tasks_name_thread(tasks, thread, name, TD_FROM_LOOKUP, 0);
+}
 
 /* From a poll, which also shows that the id is a process's. */
 void td_tasks_name_process(struct td_tasks *tasks, struct td_process *process, struct td_bytes name,

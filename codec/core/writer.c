@@ -2,21 +2,32 @@
 
 #include <glib.h>
 
-enum {
-    MAX_BLOCK_TEXT = 1 << 20, /* a block with this much text is passed on early */
-};
-
 struct td_writer td_writer_make(struct td_heap *heap, struct td_sink sink, struct td_tally *tally)
 {
     return (struct td_writer){
         .heap = heap, .sink = sink, .tally = tally, .start_ts = TD_NULL, .end_ts = TD_NULL};
 }
 
+/* Nearly all text is ASCII, which is checked a word at a time. A NUL borrows, and so fails too. */
+static bool is_storable(struct td_bytes text)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t bits = 0, word = 0;
+    size_t at = 0;
+    for (; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        bits |= word | (word - ones);
+    }
+    for (; at < text.size; at++)
+        bits |= text.data[at] | (text.data[at] - 1U);
+    return !(bits & ones << 7) || g_utf8_validate_len((const char *)text.data, text.size, NULL);
+}
+
 struct td_bytes td_clean_text(struct td_arena *arena, struct td_tally *tally, const char *subject,
                               struct td_bytes text)
 {
     const char *chars = (const char *)text.data;
-    if (!text.size || (text.size <= TD_MAX_TEXT && g_utf8_validate_len(chars, text.size, NULL)))
+    if (text.size <= TD_MAX_TEXT && is_storable(text))
         return td_arena_copy(arena, text);
 
     td_tally_add(tally, TD_Q_CLEANED_TEXT, td_str(subject), 1);
@@ -26,27 +37,24 @@ struct td_bytes td_clean_text(struct td_arena *arena, struct td_tally *tally, co
     return td_arena_copy(arena, td_bytes(valid, (size_t)(end - valid)));
 }
 
-static bool holds_bytes(enum td_type type)
+struct td_table_buffer *td_writer_make_room(struct td_writer *writer, const struct td_table *table)
 {
-    return type == TD_TEXT || type == TD_JSON || type == TD_I32_LIST;
-}
-
-static struct td_table_buffer *buffer_of(struct td_writer *writer, const struct td_table *table)
-{
-    TD_VEC_EACH(buffer, &writer->buffers)
-        if (buffer->table == table)
-            return buffer;
-
-    struct td_table_buffer *buffer = &TD_VEC_PUSH(writer->heap, &writer->buffers);
-    *buffer = (struct td_table_buffer){.table = table, .text = td_arena_make(writer->heap)};
-    for (size_t i = 0; i < table->column_count; i++)
-        buffer->has_bytes |= holds_bytes(table->columns[i].type);
+    struct td_table_buffer *buffer = td_writer_find(writer, table);
+    if (!buffer) {
+        buffer = &TD_VEC_PUSH(writer->heap, &writer->buffers);
+        *buffer = (struct td_table_buffer){.table = table, .text = td_arena_make(writer->heap)};
+    }
+    buffer->rows = td_heap_grow(writer->heap, buffer->rows, &buffer->capacity, 64, table->row_size);
     return buffer;
 }
 
-static void *cell(const struct td_table_buffer *buffer, size_t row, const struct td_column *column)
+void td_writer_keep_bytes(struct td_writer *writer, struct td_table_buffer *buffer,
+                          enum td_type type, struct td_bytes *cell)
 {
-    return buffer->rows + row * buffer->table->row_size + column->offset;
+    *cell = type == TD_TEXT
+                ? td_clean_text(&buffer->text, writer->tally, buffer->table->name, *cell)
+                : td_arena_copy(&buffer->text, *cell);
+    buffer->text_size += cell->size;
 }
 
 static const struct td_column *find_column(const struct td_table *table, const char *name)
@@ -62,11 +70,14 @@ static void drop_misfits(struct td_writer *writer, struct td_table_buffer *buffe
 {
     if (column->type != TD_I16 && column->type != TD_I32)
         return;
-    int64_t largest = column->type == TD_I16 ? INT16_MAX : INT32_MAX;
+    uint64_t largest = column->type == TD_I16 ? INT16_MAX : INT32_MAX;
     uint64_t misfits = 0;
-    for (size_t row = 0; row < buffer->row_count; row++) {
-        int64_t *value = cell(buffer, row, column);
-        if ((*value > largest || *value < -largest - 1) && *value != TD_NULL) {
+    size_t row_size = buffer->table->row_size;
+    uint8_t *first = buffer->rows + column->offset, *end = first + buffer->row_count * row_size;
+    for (uint8_t *cell = first; cell < end; cell += row_size) {
+        int64_t *value = (int64_t *)cell;
+        int64_t known = *value == TD_NULL ? 0 : *value; /* no branch: NULLs come in no pattern */
+        if ((uint64_t)known + largest + 1 > 2 * largest + 1) {
             *value = TD_NULL;
             misfits++;
         }
@@ -100,7 +111,7 @@ static void find_time_bounds(struct td_writer *writer, struct td_block *block)
     td_writer_cover(writer, first, last);
 }
 
-static void pass_on(struct td_writer *writer, struct td_table_buffer *buffer)
+void td_writer_pass_on(struct td_writer *writer, struct td_table_buffer *buffer)
 {
     const struct td_table *table = buffer->table;
     struct td_block block = {table,           buffer->rows, buffer->row_count,
@@ -117,39 +128,9 @@ static void pass_on(struct td_writer *writer, struct td_table_buffer *buffer)
     td_arena_reset(&buffer->text);
 }
 
-static void keep_bytes(struct td_writer *writer, struct td_table_buffer *buffer, size_t row)
-{
-    const struct td_table *table = buffer->table;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!holds_bytes(table->columns[i].type))
-            continue;
-        struct td_bytes *value = cell(buffer, row, &table->columns[i]);
-        *value = table->columns[i].type == TD_TEXT
-                     ? td_clean_text(&buffer->text, writer->tally, table->name, *value)
-                     : td_arena_copy(&buffer->text, *value);
-        buffer->text_size += value->size;
-    }
-}
-
-void td_writer_add(struct td_writer *writer, const struct td_table *table, const void *row)
-{
-    if (writer->drops_rows)
-        return;
-    struct td_table_buffer *buffer = buffer_of(writer, table);
-    size_t index = buffer->row_count++;
-    if (index == buffer->capacity)
-        buffer->rows =
-            td_heap_grow(writer->heap, buffer->rows, &buffer->capacity, 64, table->row_size);
-    memcpy(buffer->rows + index * table->row_size, row, table->row_size);
-    if (buffer->has_bytes)
-        keep_bytes(writer, buffer, index);
-    if (buffer->row_count == TD_BLOCK_ROWS || buffer->text_size >= MAX_BLOCK_TEXT)
-        pass_on(writer, buffer);
-}
-
 void td_writer_flush(struct td_writer *writer)
 {
     TD_VEC_EACH(buffer, &writer->buffers)
         if (buffer->row_count)
-            pass_on(writer, buffer);
+            td_writer_pass_on(writer, buffer);
 }

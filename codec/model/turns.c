@@ -65,7 +65,7 @@ struct td_turns {
 };
 
 /* Good until the next call for another thread. */
-static struct thread *state_of(struct td_turns *turns, const struct td_thread *thread)
+static inline struct thread *state_of(struct td_turns *turns, const struct td_thread *thread)
 {
     return &TD_VEC_AT(turns->trace->heap, &turns->threads, thread->index);
 }

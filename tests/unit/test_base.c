@@ -29,6 +29,32 @@ static void reader_stays_failed_and_yields_zeros(G_GNUC_UNUSED void **state)
     assert_int_equal(td_reader_count(&in, UINT64_MAX / 2 + 1, 2), 0);
 }
 
+static void a_long_varint_reads_as_any_other(G_GNUC_UNUSED void **state)
+{
+    for (size_t last = 0; last <= 10; last++) {
+        uint8_t bytes[] = "\x81\xff\x80\xa5\xda\x93\xec\xb7\xc8\xfe\x99\x01";
+        bytes[last] &= 0x7f;
+        for (size_t size = 0; size < sizeof bytes; size++) {
+            struct td_reader by_word = td_reader(td_bytes(bytes, size)), by_byte = by_word;
+            assert_int_equal(td_read_long_varint(&by_word), td_read_varint(&by_byte));
+            assert_int_equal(by_word.left, by_byte.left);
+            assert_int_equal(by_word.failed, last == 10 || size <= last);
+        }
+    }
+}
+
+static void bytes_differ_by_any_one_of_them(G_GNUC_UNUSED void **state)
+{
+    for (size_t size = 0; size < 20; size++) {
+        for (size_t changed = 0; changed <= size; changed++) {
+            uint8_t zeros[20] = {0}, other[20] = {0};
+            other[changed] = 1;
+            assert_int_equal(td_bytes_equal(td_bytes(zeros, size), td_bytes(other, size)),
+                             changed == size);
+        }
+    }
+}
+
 static void integers_parse_whole_or_not_at_all(G_GNUC_UNUSED void **state)
 {
     int64_t value = 0;
@@ -102,6 +128,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reader_stays_failed_and_yields_zeros),
+        cmocka_unit_test(a_long_varint_reads_as_any_other),
+        cmocka_unit_test(bytes_differ_by_any_one_of_them),
         cmocka_unit_test(integers_parse_whole_or_not_at_all),
         cmocka_unit_test(map_agrees_with_an_array_under_random_changes),
         cmocka_unit_test(dict_numbers_keys_in_order_and_the_heap_counts_them),

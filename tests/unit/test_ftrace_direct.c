@@ -7,17 +7,12 @@
 #include <stdarg.h>
 
 #include <cmocka.h>
+#include <ftrace_events.pb-c.h>
 #include <glib.h>
 
 enum {
     ROUNDS = 200000,
 };
-
-/* Each field of a message in turn: a number, or text. */
-static const struct {
-    uint32_t number;
-    const char *fields;
-} kinds[] = {{2417, "tnnntnn"}, {2420, "tnnnn"}, {2422, "tnnnn"}, {1109, "nt"}};
 
 static const char *const texts[] = {"", "main", "B|7|H:draw|M62", "E|7|", "C|7|H:heap 12\n"};
 
@@ -47,6 +42,7 @@ static int repeats(GRand *random)
     return one_in(random, 10) ? g_rand_int_range(random, 0, 3) : 1;
 }
 
+/* `fields` has a letter for each in turn: a number, text, or a gap in the numbering. */
 static void put_fields(GRand *random, GByteArray *out, const char *fields)
 {
     for (uint32_t number = 1; fields[number - 1]; number++) {
@@ -54,7 +50,7 @@ static void put_fields(GRand *random, GByteArray *out, const char *fields)
             uint64_t bits = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
             if (fields[number - 1] == 't') {
                 put_bytes(random, out, number, td_str(texts[bits % G_N_ELEMENTS(texts)]));
-            } else {
+            } else if (fields[number - 1] == 'n') {
                 put_varint(random, out, TD_TAG(number, VARINT));
                 put_varint(random, out, bits >> g_rand_int_range(random, 0, 64));
             }
@@ -69,16 +65,27 @@ static void put_message(GRand *random, GByteArray *out, uint32_t number, const c
     put_bytes(random, out, number, td_bytes(inner->data, inner->len));
 }
 
+static void put_kind(GRand *random, GByteArray *out, const struct td_event_type *type)
+{
+    g_autofree char *name = g_strconcat(type->name, "_format", NULL);
+    const ProtobufCFieldDescriptor *member =
+        protobuf_c_message_descriptor_get_field_by_name(&pb__ftrace_event__descriptor, name);
+    const ProtobufCMessageDescriptor *message = member->descriptor;
+    g_autofree char *fields = g_strnfill(message->fields[message->n_fields - 1].id, '-');
+    for (unsigned i = 0; i < message->n_fields; i++)
+        fields[message->fields[i].id - 1] =
+            message->fields[i].type == PROTOBUF_C_TYPE_BYTES ? 't' : 'n';
+    put_message(random, out, member->id, fields);
+}
+
 static GByteArray *random_event(GRand *random)
 {
     GByteArray *event = g_byte_array_new();
     put_fields(random, event, "nnt");
     for (int i = repeats(random); i > 0; i--)
         put_message(random, event, 50, "nnnn");
-    for (int i = repeats(random); i > 0; i--) {
-        size_t kind = g_rand_int(random) % G_N_ELEMENTS(kinds);
-        put_message(random, event, kinds[kind].number, kinds[kind].fields);
-    }
+    for (int i = repeats(random); i > 0; i--)
+        put_kind(random, event, &td_event_types[g_rand_int(random) % td_event_type_count]);
     if (event->len && one_in(random, 3))
         event->data[g_rand_int(random) % event->len] ^= 1U << g_rand_int_range(random, 0, 8);
     if (event->len && one_in(random, 20))
@@ -93,6 +100,16 @@ static void settle(struct td_bytes *ours, struct td_bytes *theirs)
     *ours = *theirs = TD_NO_BYTES;
 }
 
+static void settle_fields(struct td_event *ours, struct td_event *theirs)
+{
+    for (size_t i = 0; i < td_event_type_count; i++)
+        for (const struct td_event_field *field = td_event_types[i].fields; field->names[0];
+             field++)
+            if (td_event_types[i].kind == ours->kind && field->form == TD_FORM_TEXT)
+                settle((struct td_bytes *)((char *)ours + field->offset),
+                       (struct td_bytes *)((char *)theirs + field->offset));
+}
+
 static void assert_same(struct td_event *ours, struct td_event *theirs)
 {
     assert_int_equal(ours->kind, theirs->kind);
@@ -104,11 +121,8 @@ static void assert_same(struct td_event *ours, struct td_event *theirs)
         settle(&ours->marker.args, &theirs->marker.args);
         settle(&ours->marker.level_and_tags, &theirs->marker.level_and_tags);
         settle(&ours->marker.decimal, &theirs->marker.decimal);
-    } else if (ours->kind == TD_EV_SWITCH) {
-        settle(&ours->context_switch.prev_comm, &theirs->context_switch.prev_comm);
-        settle(&ours->context_switch.next_comm, &theirs->context_switch.next_comm);
     } else {
-        settle(&ours->task.comm, &theirs->task.comm);
+        settle_fields(ours, theirs);
     }
     assert_memory_equal(ours, theirs, sizeof *ours);
 }

@@ -145,12 +145,12 @@ static bool awaits_reason(const struct thread_state_row *row)
     return is_sleep(row->state) && row->io_wait == TD_NULL;
 }
 
-static struct thread *state_for(struct td_sched *sched, const struct td_thread *thread)
+static inline struct thread *state_for(struct td_sched *sched, const struct td_thread *thread)
 {
     return &TD_VEC_AT(sched->trace->heap, &sched->threads, thread->index);
 }
 
-static void write_state(struct td_sched *sched, struct thread_state_row *row)
+static inline void write_state(struct td_sched *sched, struct thread_state_row *row)
 {
     if (row->state != NO_STATE)
         td_writer_add(&sched->trace->writer, thread_state_table(), row);
@@ -224,12 +224,26 @@ static void switch_in(struct td_sched *sched, const struct td_event *event,
     enter_state(sched, owner, RUNNING, event->ts, event->cpu);
 }
 
+/* Its switch-in on another CPU, at the same instant or after lost events, came first. */
+static bool runs_elsewhere(const struct thread *thread, uint32_t cpu)
+{
+    return thread->now.state == RUNNING && thread->now.cpu != cpu;
+}
+
+static void note_death(struct td_thread *owner, enum state state, int64_t ts)
+{
+    if (state != DEAD && state != ZOMBIE)
+        return;
+    owner->gone = true;
+    if (owner->end_ts == TD_NULL)
+        owner->end_ts = ts;
+}
+
 static void switch_out(struct td_sched *sched, const struct td_event *event,
                        struct td_thread *owner, enum state state)
 {
     struct thread *thread = state_for(sched, owner);
-    /* Its switch-in on another CPU, at the same instant or after lost events, came first. */
-    if (thread->now.state == RUNNING && thread->now.cpu != event->cpu)
+    if (runs_elsewhere(thread, event->cpu))
         return;
     if (thread->now.state != RUNNING) /* we did not see its wait end, and it has run since */
         write_state(sched, &thread->now);
@@ -240,11 +254,7 @@ static void switch_out(struct td_sched *sched, const struct td_event *event,
     write_state(sched, &thread->slept);
     enter_state(sched, owner, state, event->ts, TD_NULL);
     td_turns_leave(sched->turns, owner, event->ts);
-    if (state == DEAD || state == ZOMBIE) {
-        owner->gone = true;
-        if (owner->end_ts == TD_NULL)
-            owner->end_ts = event->ts;
-    }
+    note_death(owner, state, event->ts);
 }
 
 static void write_slice(struct td_sched *sched, struct cpu *cpu)
@@ -274,6 +284,25 @@ static void end_slice(struct td_sched *sched, struct cpu *cpu, int64_t ts, enum 
     cpu->slice.end_state = state;
     td_by_task_add_time(sched->trace, cpu->thread, TD_TIME_CPU, cpu->slice.dur);
     write_slice(sched, cpu);
+}
+
+void td_sched_survey_switch(struct td_sched *sched, const struct td_event *event,
+                            struct td_thread *prev, const struct td_thread *next)
+{
+    struct cpu *cpu = &TD_VEC_AT(sched->trace->heap, &sched->cpus, event->cpu);
+    if (cpu->thread && cpu->thread != prev)
+        lose_track(sched, cpu, event->ts);
+    cpu->thread = next;
+    cpu->slice.cpu = event->cpu;
+    if (prev->tid && !runs_elsewhere(state_for(sched, prev), event->cpu)) {
+        state_for(sched, prev)->now.state = NO_STATE;
+        note_death(prev, state_of(event->context_switch.prev_state), event->ts);
+    }
+    if (next->tid) {
+        struct thread_state_row *now = &state_for(sched, next)->now;
+        now->state = RUNNING;
+        now->cpu = event->cpu;
+    }
 }
 
 void td_sched_switch(struct td_sched *sched, const struct td_event *event, struct td_thread *prev,

@@ -12,6 +12,11 @@ struct td_sched *td_sched_new(struct td_trace *trace, struct td_turns *turns,
 
 void td_sched_switch(struct td_sched *sched, const struct td_event *event, struct td_thread *prev,
                      struct td_thread *next);
+
+/* A survey's td_sched_switch: it follows only who is on which CPU, to tell which threads end. */
+void td_sched_survey_switch(struct td_sched *sched, const struct td_event *event,
+                            struct td_thread *prev, const struct td_thread *next);
+
 void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
                      const struct td_thread *waker, const struct td_thread *woken);
 

@@ -14,7 +14,7 @@
 
 /* The threads last seen on a CPU: if it loses events, theirs are the ones that are gone. */
 struct sighting {
-    struct td_thread *thread;
+    struct td_thread *thread; /* NULL if it is in no queue */
     uint32_t cpu;
     GList link; /* in that CPU's queue */
 };
@@ -33,23 +33,29 @@ struct timeline {
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
-    int64_t first_ts, last_ts;
+    int64_t clock_offset, first_ts, last_ts;
     bool has_renames; /* task_rename was recorded */
 };
 
-static void see(struct timeline *timeline, struct td_thread *thread, uint32_t cpu)
+static void move(struct timeline *timeline, struct td_thread *thread, uint32_t cpu)
 {
     struct td_heap *heap = timeline->trace->heap;
     struct sighting **slot = &TD_VEC_AT(heap, &timeline->sightings, thread->index);
     if (!*slot)
         *slot = TD_ARENA_NEW(&timeline->trace->arena, struct sighting);
     struct sighting *sighting = *slot;
-    if (sighting->thread && sighting->cpu == cpu)
-        return;
     if (sighting->thread)
         g_queue_unlink(&timeline->seen_on.items[sighting->cpu], &sighting->link);
     *sighting = (struct sighting){thread, cpu, {.data = sighting}};
     g_queue_push_tail_link(&TD_VEC_AT(heap, &timeline->seen_on, cpu), &sighting->link);
+}
+
+static inline void see(struct timeline *timeline, struct td_thread *thread, uint32_t cpu)
+{
+    const struct sighting *last =
+        TD_VEC_AT(timeline->trace->heap, &timeline->sightings, thread->index);
+    if (!last || !last->thread || last->cpu != cpu)
+        move(timeline, thread, cpu);
 }
 
 static void abandon_thread(struct timeline *timeline, const struct td_thread *thread)
@@ -84,8 +90,8 @@ static void on_resume(struct timeline *timeline, const struct td_event *event)
 }
 
 /* A thread that an event names. Idle has one tid but a name per CPU, so it keeps its own. */
-static struct td_thread *named_thread(struct timeline *timeline, int64_t tid, struct td_bytes comm,
-                                      int64_t ts)
+static inline struct td_thread *named_thread(struct timeline *timeline, int64_t tid,
+                                             struct td_bytes comm, int64_t ts)
 {
     struct td_thread *thread = td_tasks_thread(timeline->tasks, (int32_t)tid, ts);
     if (thread->tid)
@@ -99,10 +105,23 @@ static void on_switch(struct timeline *timeline, const struct td_event *event)
                                           event->context_switch.prev_comm, event->ts);
     struct td_thread *next = named_thread(timeline, event->context_switch.next_tid,
                                           event->context_switch.next_comm, event->ts);
+    if (timeline->trace->is_survey) {
+        td_sched_survey_switch(timeline->sched, event, prev, next);
+        return;
+    }
     td_sched_switch(timeline->sched, event, prev, next);
     td_speeds_set_busy(timeline->speeds, event->cpu, event->ts, next->tid != 0);
     if (next->tid)
         see(timeline, next, event->cpu);
+}
+
+static void on_wakeup(struct timeline *timeline, const struct td_event *event,
+                      const struct td_thread *waker)
+{
+    const struct td_thread *woken =
+        named_thread(timeline, event->task.tid, event->task.comm, event->ts);
+    if (!timeline->trace->is_survey)
+        td_sched_wakeup(timeline->sched, event, waker, woken);
 }
 
 static void on_blocked_reason(struct timeline *timeline, const struct td_event *event)
@@ -225,8 +244,7 @@ static void route(struct timeline *timeline, const struct td_event *event,
         on_switch(timeline, event);
         break;
     case TD_EV_WAKEUP: case TD_EV_WAKEUP_NEW: case TD_EV_WAKING:
-        td_sched_wakeup(timeline->sched, event, emitter,
-            named_thread(timeline, event->task.tid, event->task.comm, event->ts));
+        on_wakeup(timeline, event, emitter);
         break;
     case TD_EV_BLOCKED_REASON:
         on_blocked_reason(timeline, event);
@@ -266,7 +284,7 @@ static void apply(void *target, void *item)
     struct timeline *timeline = target;
     struct td_trace *trace = timeline->trace;
     struct td_event *event = item;
-    event->ts = td_clocks_convert(&trace->clocks, timeline->source->clock, (uint64_t)event->ts);
+    event->ts = td_time_shift((uint64_t)event->ts, timeline->clock_offset);
     if (event->kind == TD_EV_LOSS) {
         on_loss(timeline, event);
         return;
@@ -282,7 +300,8 @@ static void apply(void *target, void *item)
     if (emitter->tid) {
         td_tasks_look_up(timeline->tasks, emitter, event->comm,
                          timeline->source->lookups_are_final);
-        td_owners_claim(trace, emitter, event->tgid, TD_BY_TGID, event->ts);
+        if (!td_owners_know(emitter, event->tgid, TD_BY_TGID))
+            td_owners_claim(trace, emitter, event->tgid, TD_BY_TGID, event->ts);
         see(timeline, emitter, event->cpu);
     }
     route(timeline, event, emitter);
@@ -311,6 +330,7 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                                 .syscalls = td_syscalls_new(trace, trackers.slices),
                                 .block_requests = td_block_requests_new(trace),
                                 .irqs = irqs,
+                                .clock_offset = td_clocks_offset(&trace->clocks, source->clock),
                                 .first_ts = TD_MAX_TIME};
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);

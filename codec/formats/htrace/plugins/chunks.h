@@ -16,11 +16,21 @@ struct td_chunk_list {
     bool open; /* the last chunk may still grow */
 };
 
+void td_chunk_list_open(struct td_chunk_list *list, struct td_arena *arena, const uint8_t *start);
+
 /* Adds `field`, one event with its tag and length, to the last chunk or to a new one.
  * A chunk may so come to span other fields of the same message, which its decoder must pass over.
  * Clear `open` between messages. */
-void td_chunk_list_add(struct td_chunk_list *list, struct td_arena *arena, struct td_bytes field,
-                       int64_t time);
+static inline void td_chunk_list_add(struct td_chunk_list *list, struct td_arena *arena,
+                                     struct td_bytes field, int64_t time)
+{
+    if (!list->open || list->last->chunk.bytes.size >= TD_TASK_BYTES / 4)
+        td_chunk_list_open(list, arena, field.data);
+    struct td_chunk *chunk = &list->last->chunk;
+    chunk->bytes.size = (size_t)(field.data + field.size - chunk->bytes.data);
+    if (time < chunk->first_time)
+        chunk->first_time = time;
+}
 
 void td_chunk_list_append_to(const struct td_chunk_list *list, struct td_heap *heap,
                              td_chunks *chunks);

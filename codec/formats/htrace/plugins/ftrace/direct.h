@@ -1,5 +1,5 @@
-/* A short cut past protobuf-c for the kinds that make up nine tenths of a recording: switches,
- * wake-ups and markers. It decides nothing: whatever is unusual, unknown or broken is left to
+/* A short cut past protobuf-c for the kinds of event that we read.
+ * It decides nothing: whatever is unusual, unknown or broken is left to
  * td_ftrace_event_unpack, and tests/unit/test_ftrace_direct.c holds the two to the same result.
  *
  * Safe on any thread once made. */
