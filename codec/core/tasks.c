@@ -249,9 +249,20 @@ struct td_thread *td_tasks_by_index(const struct td_tasks *tasks, size_t index)
     return tasks->threads.items[index];
 }
 
+static int compare_itids(const void *left, const void *right)
+{
+    const struct td_thread *const *a = left, *const *b = right;
+    return TD_COMPARE((*a)->itid, (*b)->itid);
+}
+
+/* In the order of their index, whose pages then fill up and are not split in half. */
 void td_tasks_write(struct td_trace *trace)
 {
-    TD_VEC_EACH(each, &trace->tasks->threads) {
+    TD_VEC(const struct td_thread *) sorted = {0};
+    TD_VEC_EACH(each, &trace->tasks->threads)
+        TD_VEC_PUSH(trace->heap, &sorted) = *each;
+    TD_VEC_SORT(&sorted, compare_itids);
+    TD_VEC_EACH(each, &sorted) {
         const struct td_thread *thread = *each;
         const struct td_process *led = thread->led && thread->led->is_used ? thread->led : NULL;
         if (thread->is_hearsay && !led)
