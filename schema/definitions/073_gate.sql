@@ -1,37 +1,42 @@
 -- What `tracedock gate` asks about runs.
+-- It asks for each scenario and model, so the functions that it calls for every run keep their plans.
 
 -- Why a run's numbers cannot be trusted, or NULL. Lost log lines change no metric.
 CREATE OR REPLACE FUNCTION store.run_fault(run store.run, max_lost_share double precision)
 RETURNS text
-LANGUAGE sql STABLE
-RETURN (
-    SELECT CASE
-        WHEN EXISTS (SELECT FROM store.quarantine q WHERE q.device = run.device
-                     AND run.run_at >= since AND run.run_at < coalesce(until, 'infinity'))
-            THEN 'its device is quarantined'
-        WHEN bool_or(unfinished) THEN 'its recording is unfinished'
-        WHEN sum((t.quality ->> 'absurd_periods')::bigint) > 0
-            THEN 'its profile has a sample with an absurd period'
-        WHEN sum(lost) > max_lost_share * (sum(lost) + sum(events))
-            THEN format('it lost %s%% of its events',
-                        round(100 * sum(lost) / (sum(lost) + sum(events)), 1))
-        ELSE store.run_flaw(run) END
-    FROM store.run_trace part JOIN store.trace t USING (trace_id),
-    LATERAL (SELECT coalesce(sum(count), 0) AS lost FROM store.quality
-             WHERE trace_id = t.trace_id AND kind = 'lost_events'
-               AND subject NOT IN ('hilog', 'hisysevent')) AS loss
-    WHERE part.run_id = run.run_id);
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (
+        SELECT CASE
+            WHEN EXISTS (SELECT FROM store.quarantine q WHERE q.device = run.device
+                         AND run.run_at >= since AND run.run_at < coalesce(until, 'infinity'))
+                THEN 'its device is quarantined'
+            WHEN bool_or(unfinished) THEN 'its recording is unfinished'
+            WHEN sum((t.quality ->> 'absurd_periods')::bigint) > 0
+                THEN 'its profile has a sample with an absurd period'
+            WHEN sum(lost) > max_lost_share * (sum(lost) + sum(events))
+                THEN format('it lost %s%% of its events',
+                            round(100 * sum(lost) / (sum(lost) + sum(events)), 1))
+            ELSE store.run_flaw(run) END
+        FROM store.run_trace part JOIN store.trace t USING (trace_id),
+        LATERAL (SELECT coalesce(sum(count), 0) AS lost FROM store.quality
+                 WHERE trace_id = t.trace_id AND kind = 'lost_events'
+                   AND subject NOT IN ('hilog', 'hisysevent')) AS loss
+        WHERE part.run_id = run.run_id);
+END $$;
 
 -- How a run was recorded: a sorted line for each recorder, and for each of its settings.
 CREATE OR REPLACE FUNCTION store.run_config(run store.run) RETURNS text
-LANGUAGE sql STABLE
-RETURN (
-    SELECT coalesce(string_agg(DISTINCT line, E'\n' ORDER BY line), '')
-    FROM store.run_trace part JOIN store.recording_config USING (trace_id),
-    LATERAL (SELECT source UNION ALL
-             SELECT source || ' ' || setting FROM string_to_table(comparable, '; ') AS setting)
-        AS lines (line)
-    WHERE part.run_id = run.run_id);
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (
+        SELECT coalesce(string_agg(DISTINCT line, E'\n' ORDER BY line), '')
+        FROM store.run_trace part JOIN store.recording_config USING (trace_id),
+        LATERAL (SELECT source UNION ALL
+                 SELECT source || ' ' || setting FROM string_to_table(comparable, '; ') AS setting)
+            AS lines (line)
+        WHERE part.run_id = run.run_id);
+END $$;
 
 -- The parts of a run's cost that can explain a change, each summed over the traces of its run.
 CALL store.declare_view('store.cost', $$
