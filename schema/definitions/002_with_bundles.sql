@@ -1,8 +1,8 @@
 -- Tables whose loads write bundles: the SQL twin of TD_BUNDLES in codec/core/table.h.
 --
 -- A bundle is one stored row with up to 2,000 of a trace's items, one compressed array per column.
--- Unlike a block it is not packed: it is small and read often, and unpacking costs more to plan
--- than packing would save.
+-- Unlike a block it is not packed: most of its bytes are distinct names, and a gate reads
+-- thousands of bundles.
 --
 --   store.NAME_bundle   what loads write
 --   store.NAME          plain rows: what format 1 stored, and the few that SQL adds
@@ -46,7 +46,7 @@ RETURN (
         string_agg(format('array_append(%1$I, NULL) AS %1$I', name), ', '), table_name || '_bundle')
     FROM store.parse_columns(columns) WHERE stored_type IS NOT NULL);
 
--- As store.declare_table, for the storages 'rollup' and 'rows'. `key` is that of the plain rows.
+-- As store.declare_table, for a roll-up. `key` is that of the plain rows.
 CREATE OR REPLACE PROCEDURE store.declare_bundled_table(
     table_name text, storage text, comment text, columns text[][], key text DEFAULT NULL)
 LANGUAGE plpgsql AS $$

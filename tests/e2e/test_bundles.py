@@ -22,7 +22,7 @@ def unbundle(db, trace_ids):
                 INSERT INTO store.{table} SELECT trace_id, item.* FROM gone, unnest({columns}) AS item""",
             trace_ids,
         )
-    db.execute("""UPDATE store.profile_node SET event = NULL, process = NULL WHERE parent_id IS NOT NULL""")
+    db.execute("UPDATE store.profile_node SET event = NULL, process = NULL WHERE parent_id IS NOT NULL")
 
 
 def view_rows(db):
@@ -86,3 +86,19 @@ def test_a_gate_explains_a_change_from_either_storage(db, tracedock, ingest):
     for traces in baseline, candidate:
         unbundle(db, traces)
         assert explained() == bundled
+
+
+def test_a_metric_is_found_by_name_as_the_view_has_it(db, ingest):
+    db.execute("SET jit = off")
+    ingest(trace(0), "--metric", "startup_ms=12")
+    first, _ = (ingest(trace(serial), "--run", "split") for serial in (1, 2))
+    unbundle(db, [first])
+    expected = db.rows("SELECT run_id, name, value, unit FROM run_metric ORDER BY 1, 2")
+    names = "(SELECT DISTINCT name FROM run_metric UNION SELECT 'absent') AS wanted"
+    assert len({run_id for run_id, *_ in expected}) == 2
+    for found in [
+        f"run_id, name, value, unit FROM run, {names}, store.run_metric_named(run_id, true, name)",
+        f"m.run_id, m.name, value, unit FROM run, {names}, store.metrics_of_runs(ARRAY[run_id], ARRAY[name], '{{}}') m",
+        "run_id, name, value, unit FROM store.metrics_of_runs(ARRAY(SELECT run_id FROM run), NULL, '{}')",
+    ]:
+        assert db.rows(f"SELECT {found} ORDER BY 1, 2") == expected, found
