@@ -91,41 +91,45 @@ static bool set_field(struct td_event *event, const struct td_event_field *field
     return ok;
 }
 
-/* The size of the name by which the last word of `text` calls the field, or 0. */
-static size_t name_at_end(const struct td_event_field *field, struct td_bytes text)
+static inline bool is_called(const struct td_event_field *field, struct td_bytes key)
 {
-    for (size_t i = 0; field->names[i]; i++) {
-        size_t size = field->name_sizes[i];
-        if (size > text.size)
-            continue;
-        const uint8_t *word = text.data + text.size - size;
-        if ((size == text.size || word[-1] == ' ') &&
-            word[size - 1] == (uint8_t)field->names[i][size - 1] &&
-            memcmp(word, field->names[i], size) == 0)
-            return size;
-    }
-    return 0;
+    for (size_t i = 0; field->names[i]; i++)
+        if (td_bytes_equal(key, td_bytes(field->names[i], field->name_sizes[i])))
+            return true;
+    return false;
 }
 
-/* Moves `text` past the next "key=" that names a field. `before` is what was passed over.
- * The search for the name begins at `likely`, since fields come in the table's order. */
-static const struct td_event_field *next_field(const struct td_event_type *type,
+/* The search begins at `likely`, since fields come in the table's order. */
+static const struct td_event_field *find_field(const struct td_event_type *type,
                                                const struct td_event_field *likely,
-                                               struct td_bytes *text, struct td_bytes *before)
+                                               struct td_bytes key)
 {
-    for (size_t at = 0; (at += up_to(td_bytes_skip(*text, at), '=').size) < text->size; at++) {
-        if (!at || !g_ascii_isalpha(text->data[at - 1])) /* the arrow in a switch */
-            continue;
-        const struct td_event_field *field = likely;
-        do {
-            size_t size = name_at_end(field, td_bytes_head(*text, at));
-            if (size) {
-                *before = td_bytes_head(*text, at > size ? at - size - 1 : 0);
-                *text = td_bytes_skip(*text, at + 1);
-                return field;
-            }
-            field = field->names[0] ? field + 1 : type->fields;
-        } while (field != likely);
+    const struct td_event_field *field = likely;
+    do {
+        if (is_called(field, key))
+            return field;
+        field = field->names[0] ? field + 1 : type->fields;
+    } while (field != likely);
+    return NULL;
+}
+
+/* Moves `text` past the next "key=" that names a field. `before` is what was passed over. */
+static inline const struct td_event_field *next_field(const struct td_event_type *type,
+                                                      const struct td_event_field *likely,
+                                                      struct td_bytes *text,
+                                                      struct td_bytes *before)
+{
+    const uint8_t *start = text->data, *end = start + text->size, *sign = NULL;
+    for (const uint8_t *at = start; (sign = memchr(at, '=', (size_t)(end - at))); at = sign + 1) {
+        const uint8_t *blank = memrchr(at, ' ', (size_t)(sign - at)), *key = blank ? blank + 1 : at;
+        const struct td_event_field *field =
+            blank || at == start ? find_field(type, likely, td_bytes(key, (size_t)(sign - key)))
+                                 : NULL;
+        if (field) {
+            *before = td_bytes(start, blank ? (size_t)(blank - start) : 0);
+            *text = td_bytes(sign + 1, (size_t)(end - sign - 1));
+            return field;
+        }
     }
     *before = *text;
     return NULL;

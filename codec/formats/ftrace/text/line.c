@@ -31,15 +31,21 @@ static bool is_filler(uint8_t c)
     return is_blank(c) || c == '-';
 }
 
+/* Not td_bytes_skip: the callers have counted `size` within the text, and a line has many steps. */
+static inline struct td_bytes take_counted(struct td_bytes *text, size_t size)
+{
+    struct td_bytes taken = td_bytes(text->data, size);
+    *text = td_bytes(text->data + size, text->size - size);
+    return taken;
+}
+
 /* These take the run of such characters from the start, or from the end, of `text`. */
 static inline struct td_bytes take(struct td_bytes *text, bool (*belongs)(uint8_t))
 {
     size_t size = 0;
     while (size < text->size && belongs(text->data[size]))
         size++;
-    struct td_bytes run = td_bytes_head(*text, size);
-    *text = td_bytes_skip(*text, size);
-    return run;
+    return take_counted(text, size);
 }
 
 static inline struct td_bytes take_last(struct td_bytes *text, bool (*belongs)(uint8_t))
@@ -47,13 +53,15 @@ static inline struct td_bytes take_last(struct td_bytes *text, bool (*belongs)(u
     struct td_bytes all = *text;
     while (text->size && belongs(text->data[text->size - 1]))
         text->size--;
-    return td_bytes_skip(all, text->size);
+    take_counted(&all, text->size);
+    return all;
 }
 
 static bool skip(struct td_bytes *text, uint8_t mark)
 {
     bool found = text->size && text->data[0] == mark;
-    *text = td_bytes_skip(*text, found);
+    if (found)
+        take_counted(text, 1);
     return found;
 }
 
@@ -64,17 +72,22 @@ static bool skip_last(struct td_bytes *text, uint8_t mark)
     return found;
 }
 
+__attribute__((cold, noinline)) static bool fits(struct td_bytes digits)
+{
+    int64_t value = 0;
+    return td_parse_int(digits, &value);
+}
+
 /* The digits at the start, if there are any and they fit. One pass: every line has several. */
-static inline bool take_number(struct td_bytes *text, int64_t *out)
+__attribute__((always_inline)) static inline bool take_number(struct td_bytes *text, int64_t *out)
 {
     size_t size = 0;
     uint64_t value = 0;
     for (; size < text->size && is_digit(text->data[size]); size++)
         value = value * 10 + text->data[size] - '0';
-    struct td_bytes digits = td_bytes_head(*text, size);
-    *text = td_bytes_skip(*text, size);
+    struct td_bytes digits = take_counted(text, size);
     *out = (int64_t)value;
-    return size > SAFE_DIGITS ? td_parse_int(digits, out) : size > 0;
+    return size > SAFE_DIGITS ? fits(digits) : size > 0;
 }
 
 static inline bool parse_id(struct td_bytes digits, int32_t *out)
@@ -115,7 +128,7 @@ static bool parse_task(struct td_bytes text, struct td_text_line *out)
 }
 
 /* In integers: a double would lose nanoseconds. Moves `from` only past a whole time. */
-static inline bool take_time(struct td_bytes *from, int64_t *out)
+__attribute__((always_inline)) static inline bool take_time(struct td_bytes *from, int64_t *out)
 {
     static const int64_t scale[] = {1000000000, 100000000, 10000000, 1000000, 100000,
                                     10000,      1000,      100,      10,      1};
@@ -128,7 +141,7 @@ static inline bool take_time(struct td_bytes *from, int64_t *out)
     if (!take_number(&digits, &fraction))
         return false;
     size_t count = (size_t)(digits.data - text.data);
-    text = td_bytes_skip(text, count);
+    take_counted(&text, count);
     take(&text, is_digit); /* finer than a nanosecond */
     if (!skip(&text, ':'))
         return false;
@@ -150,7 +163,8 @@ static bool shows_interrupt(struct td_bytes flags)
 }
 
 /* What follows the bracket, up to the event's name. */
-static bool take_cpu_and_time(struct td_bytes *text, struct td_text_line *out)
+__attribute__((always_inline)) static inline bool take_cpu_and_time(struct td_bytes *text,
+                                                                    struct td_text_line *out)
 {
     int64_t cpu = 0;
     if (!take_number(text, &cpu) || cpu >= TD_MAX_CPUS || !skip(text, ']'))
@@ -201,11 +215,13 @@ static bool take_event(struct td_bytes *text, struct td_text_line *out)
 
 /* Finds the next "[cpu] flags time:", which a thread's name could hold too. Moves `search` past
  * its bracket, and sets `rest` to what follows it. */
-static bool find_time(struct td_bytes *search, struct td_bytes *rest, struct td_text_line *out)
+static inline bool find_time(struct td_bytes *search, struct td_bytes *rest,
+                             struct td_text_line *out)
 {
     const uint8_t *bracket = NULL;
     while (search->size && (bracket = memchr(search->data, '[', search->size))) {
-        *rest = *search = td_bytes_skip(*search, (size_t)(bracket - search->data) + 1);
+        take_counted(search, (size_t)(bracket - search->data) + 1);
+        *rest = *search;
         if (take_cpu_and_time(rest, out))
             return true;
     }
@@ -240,12 +256,24 @@ bool td_text_line_parse(struct td_bytes text, struct td_text_line *out)
     return false;
 }
 
-bool td_text_line_may_precede(struct td_bytes text, int64_t ts)
+/* It goes from bracket to bracket, and cuts out and parses only a line that seems earlier. */
+int64_t td_text_first_time(struct td_bytes lines)
 {
+    int64_t first = TD_MAX_TIME;
     struct td_text_line line;
-    for (struct td_bytes search = td_bytes_head(text, LONGEST_COLUMNS), rest;
-         find_time(&search, &rest, &line);)
-        if (line.ts < ts)
-            return true;
-    return false;
+    const uint8_t *bracket = NULL;
+    for (struct td_bytes search = lines;
+         search.size && (bracket = memchr(search.data, '[', search.size));) {
+        take_counted(&search, (size_t)(bracket - search.data) + 1);
+        struct td_bytes columns = td_bytes_head(search, LONGEST_COLUMNS);
+        if (!take_cpu_and_time(&columns, &line) || line.ts >= first)
+            continue;
+        const uint8_t *newline = memrchr(lines.data, '\n', lines.size - search.size);
+        if (newline)
+            take_counted(&lines, (size_t)(newline - lines.data) + 1);
+        if (td_text_line_parse(td_text_line_take(&lines), &line))
+            first = MIN(first, line.ts);
+        search = lines;
+    }
+    return first;
 }

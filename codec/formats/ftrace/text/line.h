@@ -26,7 +26,7 @@ struct td_bytes td_text_line_take(struct td_bytes *text);
 /* False if `text`, which must be trimmed, is no event. */
 bool td_text_line_parse(struct td_bytes text, struct td_text_line *out);
 
-/* Much quicker than parsing: false if the line cannot be an event from before `ts`. */
-bool td_text_line_may_precede(struct td_bytes text, int64_t ts);
+/* The earliest time of the events among whole lines; TD_MAX_TIME if there are none. */
+int64_t td_text_first_time(struct td_bytes lines);
 
 #endif

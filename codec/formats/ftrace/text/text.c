@@ -38,14 +38,7 @@ static bool find_first_time(void *context, size_t task, void *result,
                             G_GNUC_UNUSED struct td_error *err)
 {
     const struct text *text = context;
-    int64_t first = TD_MAX_TIME;
-    struct td_text_line line;
-    for (struct td_bytes rest = text->chunks.items[task].bytes; rest.size;) {
-        struct td_bytes bytes = td_text_line_take(&rest);
-        if (td_text_line_may_precede(bytes, first) && td_text_line_parse(bytes, &line))
-            first = MIN(first, line.ts);
-    }
-    *(int64_t *)result = first;
+    *(int64_t *)result = td_text_first_time(text->chunks.items[task].bytes);
     return true;
 }
 
