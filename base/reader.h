@@ -36,7 +36,7 @@ static inline struct td_bytes td_reader_rest(const struct td_reader *in)
 
 static inline struct td_bytes td_read_bytes(struct td_reader *in, uint64_t size)
 {
-    if (__builtin_expect(size > in->left, false)) {
+    if (size > in->left) {
         td_reader_fail(in);
         return TD_NO_BYTES;
     }
@@ -117,18 +117,10 @@ static inline struct td_bytes td_read_string(struct td_reader *in)
     return text;
 }
 
-/* Joins the low seven bits of each of eight bytes. */
-static inline uint64_t td_join_septets(uint64_t word)
-{
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
-}
-
 /* A protobuf varint. Padded ones are accepted: device writers emit them. */
 __attribute__((always_inline)) static inline uint64_t td_read_varint(struct td_reader *in)
 {
-    if (__builtin_expect(in->left && in->at[0] < 0x80, true))
+    if (in->left && in->at[0] < 0x80) /* most are one byte */
         return td_read_u8(in);
     uint64_t value = 0;
 #pragma GCC unroll 10
@@ -144,17 +136,6 @@ __attribute__((always_inline)) static inline uint64_t td_read_varint(struct td_r
     }
     td_reader_fail(in);
     return 0;
-}
-
-/* The same, but quicker where most have over three bytes, as times do: it takes eight at once. */
-__attribute__((always_inline)) static inline uint64_t td_read_long_varint(struct td_reader *in)
-{
-    struct td_reader ahead = td_reader(td_reader_rest(in));
-    uint64_t word = td_read_u64(&ahead), ends = ~word & 0x8080808080808080;
-    if (ahead.failed || !ends)
-        return td_read_varint(in);
-    td_read_bytes(in, (size_t)__builtin_ctzll(ends) / 8 + 1);
-    return td_join_septets(word & (ends ^ (ends - 1)));
 }
 
 #endif

@@ -31,7 +31,7 @@ static inline uint32_t td_field_number(const struct td_field *field)
 /* A tag or a length. protobuf-c and Google's runtime allow these five bytes. */
 __attribute__((always_inline)) static inline uint64_t td_read_short_varint(struct td_reader *in)
 {
-    if (__builtin_expect(in->left && in->at[0] < 0x80, true))
+    if (in->left && in->at[0] < 0x80)
         return td_read_u8(in);
     size_t before = in->left;
     uint64_t value = td_read_varint(in);

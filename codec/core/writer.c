@@ -8,26 +8,11 @@ struct td_writer td_writer_make(struct td_heap *heap, struct td_sink sink, struc
         .heap = heap, .sink = sink, .tally = tally, .start_ts = TD_NULL, .end_ts = TD_NULL};
 }
 
-/* Nearly all text is ASCII, which is checked a word at a time. A NUL borrows, and so fails too. */
-static bool is_storable(struct td_bytes text)
-{
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t bits = 0, word = 0;
-    size_t at = 0;
-    for (; at + sizeof word <= text.size; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        bits |= word | (word - ones);
-    }
-    for (; at < text.size; at++)
-        bits |= text.data[at] | (text.data[at] - 1U);
-    return !(bits & ones << 7) || g_utf8_validate_len((const char *)text.data, text.size, NULL);
-}
-
 struct td_bytes td_clean_text(struct td_arena *arena, struct td_tally *tally, const char *subject,
                               struct td_bytes text)
 {
     const char *chars = (const char *)text.data;
-    if (text.size <= TD_MAX_TEXT && is_storable(text))
+    if (!text.size || (text.size <= TD_MAX_TEXT && g_utf8_validate_len(chars, text.size, NULL)))
         return td_arena_copy(arena, text);
 
     td_tally_add(tally, TD_Q_CLEANED_TEXT, td_str(subject), 1);

@@ -29,20 +29,6 @@ static void reader_stays_failed_and_yields_zeros(G_GNUC_UNUSED void **state)
     assert_int_equal(td_reader_count(&in, UINT64_MAX / 2 + 1, 2), 0);
 }
 
-static void a_long_varint_reads_as_any_other(G_GNUC_UNUSED void **state)
-{
-    for (size_t last = 0; last <= 10; last++) {
-        uint8_t bytes[] = "\x81\xff\x80\xa5\xda\x93\xec\xb7\xc8\xfe\x99\x01";
-        bytes[last] &= 0x7f;
-        for (size_t size = 0; size < sizeof bytes; size++) {
-            struct td_reader by_word = td_reader(td_bytes(bytes, size)), by_byte = by_word;
-            assert_int_equal(td_read_long_varint(&by_word), td_read_varint(&by_byte));
-            assert_int_equal(by_word.left, by_byte.left);
-            assert_int_equal(by_word.failed, last == 10 || size <= last);
-        }
-    }
-}
-
 static void bytes_differ_by_any_one_of_them(G_GNUC_UNUSED void **state)
 {
     for (size_t size = 0; size < 20; size++) {
@@ -128,7 +114,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reader_stays_failed_and_yields_zeros),
-        cmocka_unit_test(a_long_varint_reads_as_any_other),
         cmocka_unit_test(bytes_differ_by_any_one_of_them),
         cmocka_unit_test(integers_parse_whole_or_not_at_all),
         cmocka_unit_test(map_agrees_with_an_array_under_random_changes),

@@ -145,7 +145,7 @@ bool td_ftrace_direct_read(const struct td_ftrace_direct *direct, struct td_byte
     while (in.left) {
         uint64_t tag = td_read_short_varint(&in);
         if (tag == EVENT_TIME) {
-            event->ts = td_time_clamp(td_read_long_varint(&in));
+            event->ts = td_time_clamp(td_read_varint(&in));
         } else if (tag == EVENT_TGID) {
             event->tgid = (int32_t)td_read_varint(&in);
         } else if (tag == EVENT_COMM) {

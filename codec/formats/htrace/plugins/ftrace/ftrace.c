@@ -18,7 +18,6 @@ enum {
     PAGE_EVENT = TD_TAG(2, BYTES),
     PAGE_OVERWRITE = TD_TAG(3, VARINT),
     EVENT_TIME = TD_TAG(1, VARINT),
-    READ_AHEAD = 2048, /* bytes: the processor's own look-ahead stops at each 4 KiB */
 };
 
 /* Recorders copy the ring buffer's "missed events" bit into `overwrite`: it is not a count. */
@@ -72,7 +71,7 @@ static int64_t event_time(struct td_bytes event)
 {
     struct td_reader in = td_reader(event);
     if (td_take_tag(&in, EVENT_TIME))
-        return td_time_clamp(td_read_long_varint(&in));
+        return td_time_clamp(td_read_varint(&in));
     for (struct td_field field; td_next_field(&in, &field);)
         if (field.tag == EVENT_TIME)
             return td_time_clamp(field.value);
@@ -89,7 +88,6 @@ static bool scan_page(struct scan *scan, struct td_scratch *scratch, struct td_b
     struct td_field field;
     scan->chunks.open = false;
     for (const uint8_t *start = in.at; td_next_field(&in, &field); start = in.at) {
-        __builtin_prefetch(start + READ_AHEAD);
         if (field.tag == PAGE_EVENT)
             td_chunk_list_add(&scan->chunks, &scratch->arena, td_field_since(start, &in),
                               event_time(field.bytes));
