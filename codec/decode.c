@@ -34,24 +34,12 @@ static const struct format {
     {"results", td_result_file_recognise, td_result_file_decode},
 };
 
-struct td_digests *td_digests_for(struct td_bytes blob)
-{
-    return td_digests_new(blob, td_htrace_first_hashed(blob));
-}
-
 bool td_identify(struct td_bytes blob, const struct td_limits *limits, const char *expected,
                  struct td_sha256 *sha256, struct td_error *err)
 {
-    struct td_decode_options options = {.limits = *limits};
-    return td_identify_for_decoding(blob, &options, expected, sha256, err);
-}
-
-bool td_identify_for_decoding(struct td_bytes blob, const struct td_decode_options *options,
-                              const char *expected, struct td_sha256 *sha256, struct td_error *err)
-{
-    if (!td_check_blob_size(blob.size, &options->limits, err))
+    if (!td_check_blob_size(blob.size, limits, err))
         return false;
-    *sha256 = td_digests_of(options->digests, blob);
+    *sha256 = td_sha256_of(blob);
     if (expected && g_ascii_strcasecmp(expected, sha256->hex) != 0)
         return td_fail(err, TD_E_SHA256_MISMATCH, "the SHA-256 is %s, but the uploader gave %s",
                        sha256->hex, expected);

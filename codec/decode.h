@@ -17,12 +17,6 @@
 bool td_identify(struct td_bytes blob, const struct td_limits *limits, const char *expected,
                  struct td_sha256 *sha256, struct td_error *err);
 
-/* The same before or beside a td_decode with these options. If their `digests` are from
- * td_digests_for, one pass over the blob also serves the check of its header. */
-bool td_identify_for_decoding(struct td_bytes blob, const struct td_decode_options *options,
-                              const char *expected, struct td_sha256 *sha256, struct td_error *err);
-struct td_digests *td_digests_for(struct td_bytes blob);
-
 /* Recognises, verifies and decodes. Blocks may reach the sink before a later check fails, so the
  * caller must be able to take them back. A sink without `write` discards them. */
 bool td_decode(struct td_bytes blob, const struct td_decode_options *options, struct td_sink sink,

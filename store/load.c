@@ -49,8 +49,8 @@ static bool identify(void *context, struct td_error *err)
 {
     struct load *load = context;
     int64_t start_us = g_get_monotonic_time();
-    bool ok = td_identify_for_decoding(load->blob, load->options, load->upload->sha256,
-                                       &load->sha256, err);
+    bool ok =
+        td_identify(load->blob, &load->options->limits, load->upload->sha256, &load->sha256, err);
     load->hash_us = g_get_monotonic_time() - start_us;
     return ok;
 }
@@ -341,10 +341,7 @@ bool td_store_load(struct td_store *store, const struct td_upload *upload, struc
                    struct td_error *err)
 {
     *outcome = (struct td_outcome){0};
-    g_autoptr(td_digests) digests = td_digests_for(blob);
-    struct td_decode_options own = *options;
-    own.digests = digests;
-    struct load load = {.store = store, .upload = upload, .blob = blob, .options = &own};
+    struct load load = {.store = store, .upload = upload, .blob = blob, .options = options};
     start_hashing(&load);
     bool ok =
         td_store_check(store, err) && may_begin(&load, err) && run_transaction(&load, outcome, err);

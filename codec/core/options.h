@@ -2,7 +2,6 @@
 #ifndef TD_DECODE_OPTIONS_H
 #define TD_DECODE_OPTIONS_H
 
-#include "base/digests.h"
 #include "codec/core/symbol_source.h"
 
 /* Each is a setting of the same name; an error names the one that was passed. */
@@ -30,7 +29,6 @@ struct td_decode_options {
     struct td_symbol_source symbols;
     const char *spool_dir;          /* for the content of a compressed file */
     struct td_file_cache *binaries; /* optional; keeps what symbol sources fetch, across traces */
-    struct td_digests *digests;     /* optional; from td_digests_for the blob */
 
     /* Optional; called often, on the caller's thread, with a fraction from 0 to 1.
      * Returning false ends the decode with TD_E_CANCELLED. */

@@ -65,8 +65,8 @@ static void clear_detail(void *element)
 static bool identify(void *context, struct td_error *err)
 {
     const struct job *job = context;
-    return td_identify_for_decoding(job->blob, job->options, job->expected_sha256,
-                                    &job->found->sha256, err);
+    return td_identify(job->blob, &job->options->limits, job->expected_sha256, &job->found->sha256,
+                       err);
 }
 
 static bool decode(void *context, struct td_error *err)
@@ -85,10 +85,7 @@ bool td_inspect(struct td_bytes blob, const char *expected_sha256,
         .gaps = td_gaps_new(),
         .details = g_array_new(false, false, sizeof(struct td_quality_detail))};
     g_array_set_clear_func(found->details, clear_detail);
-    g_autoptr(td_digests) digests = td_digests_for(blob);
-    struct td_decode_options own = *options;
-    own.digests = digests;
-    struct job job = {blob, expected_sha256, &own, found};
+    struct job job = {blob, expected_sha256, options, found};
     /* The size comes first, so that a file over the limit is not decoded meanwhile. */
     return td_check_blob_size(blob.size, &options->limits, err) &&
            td_check_beside((struct td_step){identify, &job}, (struct td_step){decode, &job},

@@ -124,7 +124,7 @@ static bool verify_digests(void *context, struct td_error *err)
     enum td_header_digest weakest = TD_DIGEST_VERIFIED;
     TD_VEC_EACH(section, &container->sections) {
         enum td_header_digest result = TD_DIGEST_ABSENT;
-        if (!td_section_verify(section, container->trace->options->digests, &result, err))
+        if (!td_section_verify(section, &result, err))
             return false;
         weakest = MIN(weakest, result);
     }

@@ -116,29 +116,12 @@ static bool hashes_plainly(const struct td_section *section)
     return section->type != TD_SECTION_RECORDS || (section->short_header && !section->has_versions);
 }
 
-static bool states_digest(const struct td_section *section)
-{
-    static const char of_nothing[] =
-        "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
-    struct td_sha256 stated = td_sha256_from_raw(section->digest.data);
-    return !td_bytes_all_zero(section->digest) && strcmp(stated.hex, of_nothing) != 0;
-}
-
-struct td_bytes td_htrace_first_hashed(struct td_bytes file)
-{
-    struct td_reader in = td_reader(file);
-    struct td_section section = {0};
-    struct td_error ignored; /* decoding finds it again */
-    bool is_hashed = td_htrace_recognise(file) && take_section(&in, &section, &ignored) &&
-                     states_digest(&section);
-    return is_hashed ? section.payload : TD_NO_BYTES;
-}
-
-bool td_section_verify(const struct td_section *section, struct td_digests *digests,
-                       enum td_header_digest *result, struct td_error *err)
+bool td_section_verify(const struct td_section *section, enum td_header_digest *result,
+                       struct td_error *err)
 {
     struct td_sha256 stated = td_sha256_from_raw(section->digest.data);
-    if (!states_digest(section)) {
+    if (td_bytes_all_zero(section->digest) ||
+        strcmp(stated.hex, td_sha256_of(td_str("")).hex) == 0) {
         *result = TD_DIGEST_ABSENT;
         return true;
     }
@@ -146,7 +129,7 @@ bool td_section_verify(const struct td_section *section, struct td_digests *dige
     if (section->stale) /* whatever the digest covers, it is not all that we load */
         return true;
 
-    struct td_sha256 actual = td_digests_of(digests, section->payload);
+    struct td_sha256 actual = td_sha256_of(section->payload);
     if (strcmp(stated.hex, actual.hex) == 0)
         *result = TD_DIGEST_VERIFIED;
     else if (hashes_plainly(section))

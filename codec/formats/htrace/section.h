@@ -33,7 +33,7 @@ bool td_sections_split(struct td_trace *trace, struct td_bytes file, td_sections
                        struct td_error *err);
 
 /* What the header's SHA-256 is worth. Fails where a difference proves damage. */
-bool td_section_verify(const struct td_section *section, struct td_digests *digests,
-                       enum td_header_digest *result, struct td_error *err);
+bool td_section_verify(const struct td_section *section, enum td_header_digest *result,
+                       struct td_error *err);
 
 #endif
