@@ -23,9 +23,11 @@ CREATE TABLE IF NOT EXISTS store.day (
 );
 
 CREATE OR REPLACE FUNCTION store.day_is_ready(wanted date) RETURNS boolean
-LANGUAGE sql
-RETURN coalesce((SELECT partitions FROM store.day WHERE day = wanted), 0)
-       = (SELECT count(*) FROM store.relation WHERE storage <> 'rollup');
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN coalesce((SELECT partitions FROM store.day WHERE day = wanted), 0)
+           = (SELECT count(*) FROM store.relation WHERE storage <> 'rollup');
+END $$;
 
 -- LIKE and ATTACH, because CREATE ... PARTITION OF would wait for every running load.
 --

@@ -57,7 +57,10 @@ END $$;
 CREATE OR REPLACE FUNCTION store.outcome(id text) RETURNS json
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN coalesce((
+    IF NOT EXISTS (SELECT FROM store.upload WHERE upload_id = id) THEN
+        RETURN store.deleted_outcome(id); -- without the cost of starting the next query
+    END IF;
+    RETURN (
         SELECT json_strip_nulls(json_build_object(
             'upload_id', u.upload_id, 'status', u.status, 'trace_id', u.trace_id,
             'error', CASE WHEN u.status = 'rejected'
@@ -79,7 +82,7 @@ BEGIN
         FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id),
         LATERAL (SELECT count(DISTINCT run_id) AS runs FROM store.run_result
                  WHERE upload_id = id) AS given
-        WHERE u.upload_id = id), store.deleted_outcome(id));
+        WHERE u.upload_id = id);
 END $$;
 
 -- Whether an upload has all the wanted labels.
