@@ -171,7 +171,7 @@ def test_loads_of_one_file_at_once_leave_one_original(folder, tracedock, fetch, 
     assert (fetch(outcomes[0]["trace_id"]), folder.files()) == (BIG, {name_of(BIG)})
 
 
-@pytest.mark.plain_only
+@pytest.mark.long
 def test_retention_counts_from_the_last_upload_and_spares_pins(
     archive, tracedock, ingest, calendar, maintain, fetch, refusal, db
 ):
