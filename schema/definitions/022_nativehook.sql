@@ -103,7 +103,9 @@ CREATE OR REPLACE FUNCTION tracedock.run_allocation_site(run bigint)
 RETURNS TABLE (process text, kind text, library text, function text, allocated_bytes numeric,
                allocated_count numeric, live_bytes numeric, live_count numeric)
 LANGUAGE sql STABLE SET enable_nestloop = off SET jit = off AS $$
-WITH part AS (SELECT array_agg(trace_id) AS ids FROM store.run_trace WHERE run_id = run),
+WITH part AS (
+    SELECT array_agg(trace_id) AS ids FROM store.run_trace JOIN tracedock.trace USING (trace_id)
+    WHERE run_id = run HAVING every(detail IN ('kept', 'restored'))),
 allocation AS MATERIALIZED (
     SELECT row_number() OVER () AS id, trace_id, coalesce(pid, 0) AS pid, kind, ts, dur, addr, size,
            live_size, callchain_id
@@ -153,4 +155,4 @@ FROM figures LEFT JOIN name USING (pid) GROUP BY 1, 2, 3, 4
 $$;
 
 COMMENT ON FUNCTION tracedock.run_allocation_site(bigint) IS
-    'As allocation_site, for all the parts of a run taken as one recording. It reads their detail.';
+    'As allocation_site, for all the parts of a run taken as one recording. No rows unless all have their events.';

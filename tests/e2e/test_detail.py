@@ -16,10 +16,13 @@ from support.program import Program
 from support.roles import AS_MAINTAINER, login
 from test_binaries import callers_are_known, unwindable  # noqa: F401
 from test_defined_metrics import ALL, OF_PROFILE, OF_TIMELINE, define, expected, lines, profile, timeline, values
+from test_nativehook import call, hook
 from test_symbols import LIBRARY, compile_c, samples_in
+from tracegen import container
 
 ON_DEMAND = ("--detail", "on-demand")
 MISSING = 5
+EITHER_WAY = pytest.mark.parametrize("absent", ["on-demand", pytest.param("expired", marks=pytest.mark.long)])
 EVENT_VIEWS = ("slice", "sched_slice", "thread_state", "wakeup", "counter", "process_memory", "thread", "process")
 
 
@@ -71,10 +74,14 @@ def expire(calendar, maintain, day=3):
 
 
 @pytest.mark.parametrize("command", [("ingest", "-"), ("worker",), ("reload", "1")])
-def test_on_demand_is_refused_without_an_archive(without_archive, command):
-    done = without_archive(*command, *ON_DEMAND, check=False, input="")
+def test_on_demand_is_refused_without_an_archive(offline, command):
+    done = offline(*command, *ON_DEMAND, check=False, input="")
     assert done.returncode == 2
     assert "--detail on-demand needs --archive" in done.stderr
+
+
+def test_commands_that_load_nothing_ignore_the_mode(without_archive):
+    without_archive("maintain", "--dry-run", env={"TRACEDOCK_DETAIL": "on-demand"})  # the units share their variables
 
 
 def test_absent_events_are_flagged_with_a_command_that_brings_them(tracedock, without_archive, ingest, db):
@@ -110,6 +117,16 @@ def test_a_worker_lends_definitions_their_events_with_its_own_rights(pipeline, t
     assert has_no_events(db)
 
 
+def test_a_split_recording_has_no_sums_while_a_part_lacks_its_events(tracedock, ingest, db):
+    run = ("--build", 1, "--run", "soak")
+    ingest(container.htrace(hook(call("alloc", 1, 16, size=100))), *run)
+    releasing = ingest(container.htrace(hook(call("free", 2, 16))), *run, *ON_DEMAND)
+    live = "SELECT live_bytes FROM run, run_allocation_site(run_id)"
+    assert db.column(live) == []
+    tracedock("reload", releasing)
+    assert db.column(live) == [0]
+
+
 def test_a_repeated_upload_gets_the_values_of_its_new_project(tracedock, ingest, db):
     define(tracedock, *ALL, flags=("--project", "other"))
     trace = ingest(timeline(), *ON_DEMAND)
@@ -118,6 +135,7 @@ def test_a_repeated_upload_gets_the_values_of_its_new_project(tracedock, ingest,
     assert has_no_events(db)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("absent", ["on-demand", "expired"])
 def test_export_restores_the_same_rows_until_retention_takes_them(maintainer, ingest, db, calendar, maintain, absent):
     define(maintainer, *ALL)
@@ -142,6 +160,7 @@ def test_export_restores_the_same_rows_until_retention_takes_them(maintainer, in
     assert db.value("SELECT count(*) FROM store.partition WHERE day = %s", calendar.start) == 0
 
 
+@pytest.mark.long
 def test_an_expired_profile_gets_its_stacks_back_or_says_why_not(maintainer, ingest, db, calendar, maintain, archive):
     trace = ingest(profile(), *ON_DEMAND)
     whole = maintainer("export", trace)
@@ -158,6 +177,7 @@ def test_an_expired_profile_gets_its_stacks_back_or_says_why_not(maintainer, ing
     assert "roll-up" not in restored.stderr
 
 
+@pytest.mark.long
 def test_reload_takes_an_expired_trace_from_the_archive(maintainer, ingest, db, calendar, maintain):
     define(maintainer, *ALL)
     old = ingest(timeline(), *ON_DEMAND, "--build", 1)
@@ -202,7 +222,7 @@ def test_a_restore_that_cannot_be_done_says_why(tracedock, ingest, db, archive):
     assert "archive_unavailable" in refusal()
 
 
-@pytest.mark.parametrize("absent", ["on-demand", "expired"])
+@EITHER_WAY
 def test_restores_at_once_or_killed_store_each_row_once(maintainer, ingest, db, calendar, maintain, absent):
     trace = ingest(timeline())
     rows, exported = events(db), export_timeline(maintainer, trace).stdout
@@ -221,7 +241,7 @@ def test_restores_at_once_or_killed_store_each_row_once(maintainer, ingest, db, 
     assert events(db) == rows
 
 
-@pytest.mark.parametrize("absent", ["on-demand", "expired"])
+@EITHER_WAY
 def test_try_and_backfill_read_the_archive_and_leave_no_events(
     maintainer, without_archive, ingest, db, calendar, maintain, absent
 ):
