@@ -3,8 +3,8 @@
 #include "store/detail.h"
 #include "worker/archive/fetch.h"
 
-GMappedFile *td_restorer_fetch(const struct td_restorer *restorer, PGconn *db,
-                               const char *sha256, uint64_t size, struct td_error *err)
+GMappedFile *td_restorer_fetch(const struct td_restorer *restorer, PGconn *db, const char *sha256,
+                               uint64_t size, struct td_error *err)
 {
     struct td_sha256 digest;
     g_strlcpy(digest.hex, sha256, sizeof digest.hex);
