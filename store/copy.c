@@ -135,18 +135,21 @@ static char *put_wide_array(char *start, const struct td_block *block,
     return close_field(start, out);
 }
 
-/* A list counts from 0, as its codes do. */
-static char *put_array(char *start, const struct td_block *block, const struct td_column *column,
-                       const struct td_packed_column *packed)
+/* The wide form counts from 1. A list and groups count from 0, as codes do. */
+static char *put_array(char *start, const struct td_ordered_rows *rows,
+                       const struct td_column *column, const struct td_packed_column *packed)
 {
-    if (packed->form == TD_FORM_WIDE)
-        return put_wide_array(start, block, column);
-    if (packed->form != TD_FORM_LIST)
+    if (packed->form == TD_FORM_ABSENT || packed->form == TD_FORM_OFFSETS)
         return put_null(start);
-    char *out =
-        put_array_header(start, column->type, 1, (struct dimension){packed->listed_count, 0});
-    for (size_t i = 0; i < packed->listed_count; i++)
-        out = put_cell(out, column->type, td_block_cell(block, packed->listed_rows[i], column));
+    bool is_wide = packed->form == TD_FORM_WIDE;
+    size_t count = is_wide ? rows->count : packed->element_count;
+    char *out = put_array_header(start, column->type, 1, (struct dimension){count, is_wide});
+    for (size_t i = 0; i < count; i++) {
+        size_t row = packed->form == TD_FORM_LIST ? packed->listed_rows[i] : i;
+        out = packed->form == TD_FORM_GROUPS
+                  ? put_value(out, TD_I64, &packed->groups[i])
+                  : put_cell(out, column->type, rows->rows[row] + column->offset);
+    }
     return close_field(start, out);
 }
 
@@ -182,24 +185,25 @@ static size_t room_for_codes(const struct td_block *block)
 static char *put_columns(char *out, const struct td_block *block)
 {
     const struct td_table *table = block->table;
-    g_autofree struct td_packed_column *packed = g_new(struct td_packed_column, 1);
+    struct td_ordered_rows rows;
+    td_order_rows(block, &rows);
     g_autofree struct field *fields = g_new(struct field, table->column_count);
     g_autofree uint8_t *codes = g_malloc(room_for_codes(block));
-    uint8_t *codes_end = codes;
-    size_t field_count = 0; /* up to the last column that has codes */
+    size_t codes_size = 0, field_count = 0; /* up to the last column that has codes */
     for (size_t i = 0; i < table->column_count; i++) {
-        td_pack_column(block, &table->columns[i], packed);
-        out = put_array(out, block, &table->columns[i], packed);
+        struct td_packed_column packed;
+        td_pack_column(&rows, &table->columns[i], &packed, codes + codes_size);
+        out = put_array(out, &rows, &table->columns[i], &packed);
         fields[i] = (struct field){{TD_NULL, TD_NULL, TD_NULL, TD_NULL}};
-        if (packed->form != TD_FORM_LIST && packed->form != TD_FORM_OFFSETS)
+        if (packed.form == TD_FORM_ABSENT || packed.form == TD_FORM_WIDE)
             continue;
         fields[i] = (struct field){
-            {8 * (codes_end - codes) + 1, packed->width, packed->base, packed->null_code}};
+            {8 * (int64_t)codes_size + 1, packed.width, packed.base, packed.null_code}};
         field_count = i + 1;
-        codes_end = td_put_codes(codes_end, packed, block->row_count);
+        codes_size += packed.codes_size;
     }
     out = put_fields(out, fields, field_count);
-    return field_count ? put_bit_string(out, codes, (size_t)(codes_end - codes)) : put_null(out);
+    return field_count ? put_bit_string(out, codes, codes_size) : put_null(out);
 }
 
 static char *put_block(char *out, int64_t trace_id, const struct td_block *block)

@@ -56,7 +56,7 @@ BEGIN
                           store.unpacked(table_name, format(
                               'store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2',
                               table_name)),
-                          overlap));
+                          'group_min_ts < $3 AND group_max_end >= $2 AND ' || overlap));
     EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
                    format('WITH locked AS (SELECT FROM tracedock.%I) '
                           'SELECT * FROM store.%I($1, $2, $3)', table_name, inner_name));

@@ -225,73 +225,45 @@ BEGIN
                  FROM unnest(threads) AS itid);
 END $$;
 
--- The states of threads in the watched time that has not been `seen`, as watches of no definition.
---
--- States are stored as they end, and one long sleep takes a block's min_ts far back. Most of its
--- rows are in `recent`, the time since the previous block. `is_recent` says whether to look in the
--- blocks where that meets a thread's watched time, or in the others; NULL is both.
---
--- Few of a block's rows are wanted, so only their threads are unpacked, and the rest is picked by
--- position. width_bucket counts the `edges` of spans up to a time, which is odd inside one.
+-- The states of some threads: all that touch `during`, and some others. Given as arguments, both
+-- filter the rows before they are unpacked.
 DO $do$ BEGIN EXECUTE format($function$
-CREATE OR REPLACE FUNCTION store.look_at_states(
-    trace bigint, watches store.watch[], seen store.watch[], is_recent boolean) RETURNS SETOF store.watch
+CREATE OR REPLACE FUNCTION store.states_near(trace bigint, threads bigint[], during int8multirange)
+RETURNS TABLE (itid bigint, state smallint, ts bigint, dur bigint)
 LANGUAGE sql STABLE AS $$
-    WITH watched AS MATERIALIZED (
-        SELECT itid AS thread, spans, ARRAY(
-            SELECT unnest(ARRAY[coalesce(lower(span), -9223372036854775807),
-                                coalesce(upper(span), 9223372036854775807)])
-            FROM unnest(spans) AS span) AS edges
-        FROM (SELECT itid, range_agg(span) FILTER (WHERE definition_id IS NOT NULL)
-                         - coalesce(range_agg(span) FILTER (WHERE definition_id IS NULL), '{}') AS spans
-              FROM unnest(watches || seen), unnest(spans) AS span GROUP BY itid) AS unseen
-        WHERE NOT isempty(spans)),
-    block AS (
-        SELECT whole, recent, row_count, %1$s
-        FROM (SELECT *, int8range(min_ts, max_end) AS whole,
-                     int8range(greatest(min_ts, lag(max_end) OVER (ORDER BY max_end)), max_end) AS recent
-              FROM store.thread_state WHERE trace_id = trace) AS packed
-        WHERE EXISTS (SELECT FROM watched
-                      WHERE whole && spans AND coalesce((recent && spans) = is_recent, true) OFFSET 0)
-        OFFSET 0)
-    SELECT NULL::integer, thread, range_agg(span), ARRAY[picked.state]
-    FROM block,
-        LATERAL (SELECT ARRAY(SELECT itid FROM (
-            SELECT %2$s FROM (SELECT generate_series(0, row_count - 1) AS at) AS place) AS event) AS itids
-            OFFSET 0) AS threads,
-        LATERAL (
-            SELECT thread, state, int8range(ts, ts + dur) AS span
-            FROM (SELECT thread, edges, %2$s
-                  FROM (SELECT thread, edges, unnest(array_positions(itids, thread)) - 1 AS at FROM watched
-                        WHERE whole && spans AND coalesce((recent && spans) = is_recent, true)) AS place
-                  OFFSET 0) AS event
-            WHERE width_bucket(ts + dur - 1, edges) > (width_bucket(ts, edges) & -2)
-              AND dur > 0 OFFSET 0) AS picked
-    GROUP BY thread, picked.state
-$$ $function$, store.opened_block('thread_state'), store.cells('thread_state')); END $do$;
+    SELECT itid, state, ts, dur FROM %s
+    WHERE int8range(least(group_min_ts, group_max_end), group_max_end) && during
+      AND itid = ANY (threads)
+$$ $function$, store.unpacked('thread_state',
+    'store.thread_state WHERE trace_id = trace AND int8range(min_ts, max_end) && during'));
+END $do$;
 
 -- By definition, the watched time that was spent in its states. There is no row unless the trace
 -- shows some state of a watched thread at a watched time.
 --
--- A thread is in one state at a time, so a first look in the likeliest blocks rules out most others.
--- That does not pay for a few blocks.
+-- width_bucket counts the `edges` of spans up to a time, which is odd inside one.
 CREATE OR REPLACE FUNCTION store.thread_times(trace bigint, watches store.watch[])
 RETURNS TABLE (definition_id integer, total numeric)
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    looks boolean[] := CASE WHEN EXISTS (SELECT FROM store.thread_state WHERE trace_id = trace OFFSET 8)
-                            THEN '{true,false}' ELSE '{NULL}' END;
-    is_recent boolean;
-    seen store.watch[] := '{}';
 BEGIN
-    FOREACH is_recent IN ARRAY looks LOOP
-        seen := seen || ARRAY(SELECT state FROM store.look_at_states(trace, watches, seen, is_recent) AS state);
-    END LOOP;
     RETURN QUERY
+    WITH watched AS MATERIALIZED (
+        SELECT itid, spans, ARRAY(
+            SELECT unnest(ARRAY[coalesce(lower(span), -9223372036854775807),
+                                coalesce(upper(span), 9223372036854775807)])
+            FROM unnest(spans) AS span) AS edges
+        FROM (SELECT itid, range_agg(spans) AS spans FROM unnest(watches) GROUP BY itid) AS thread),
+    seen AS (
+        SELECT itid, state, range_agg(int8range(ts, ts + dur)) AS spans
+        FROM store.states_near(trace, ARRAY(SELECT itid FROM watched),
+                               (SELECT range_agg(spans) FROM watched))
+        JOIN watched USING (itid)
+        WHERE dur > 0 AND width_bucket(ts + dur - 1, edges) > (width_bucket(ts, edges) & -2)
+        GROUP BY itid, state)
     SELECT watch.definition_id, coalesce(
-        sum(store.length_of(state.spans * watch.spans)) FILTER (WHERE state.states <@ watch.states), 0)
-    FROM unnest(watches) AS watch JOIN unnest(seen) AS state USING (itid)
-    WHERE state.spans && watch.spans GROUP BY watch.definition_id;
+        sum(store.length_of(seen.spans * watch.spans)) FILTER (WHERE seen.state = ANY (watch.states)), 0)
+    FROM unnest(watches) AS watch JOIN seen USING (itid)
+    WHERE seen.spans && watch.spans GROUP BY watch.definition_id;
 END $$;
 
 -- Whether a trace would show all of a measure's time, as in codec/metrics/by_task.c. Without
