@@ -16,7 +16,7 @@ struct td_table_buffer {
     const struct td_table *table;
     uint8_t *rows;
     size_t row_count, capacity;
-    uint64_t written; /* rows passed to the sink */
+    uint64_t written; /* rows passed to the sink, or only counted */
     struct td_arena text;
     size_t text_size;
 };
@@ -69,6 +69,15 @@ td_writer_add(struct td_writer *writer, const struct td_table *table, const void
     }
     if (buffer->row_count == TD_BLOCK_ROWS || buffer->text_size >= TD_MAX_BLOCK_TEXT)
         td_writer_pass_on(writer, buffer);
+}
+
+/* Counts a row that is not stored, since the table's view takes it from another table. */
+static inline void td_writer_count(struct td_writer *writer, const struct td_table *table)
+{
+    if (writer->drops_rows)
+        return;
+    struct td_table_buffer *buffer = td_writer_find(writer, table);
+    (buffer ? buffer : td_writer_make_room(writer, table))->written++;
 }
 
 /* Widens the trace's time range. Rows do so by themselves; this is for events that leave none. */

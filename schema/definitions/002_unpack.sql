@@ -78,25 +78,22 @@ RETURN format(
        'AS %4$I',
     tag, format('substring(codes, start_%1$s + at * width_%1$s, width_%1$s)', tag), type, name);
 
--- The FROM item that gives one row per event: trace_id and the stored columns. Only those that a
--- query uses are worked out. `blocks` is what follows FROM in a query for the blocks.
--- A filter on group_min_ts and group_max_end skips rows 128 at a time. There is row_number too,
--- unless the table has a `dur`, by which rows are reordered.
+-- The query for the rows in a table's own blocks.
 --
 -- WITH keeps the planner from merging a subquery into the query around it, and still lets filters
 -- in. So a block is decompressed once, and no sort or join carries it along.
 -- The planner expects 1,000 rows from generate_series: that is what makes it hash the joins.
 -- pg_backend_pid() rules out a parallel scan, whose workers would pass on arrays unexpanded.
-CREATE OR REPLACE FUNCTION store.unpacked(table_name text, blocks text) RETURNS text
+CREATE OR REPLACE FUNCTION store.own_rows(table_name text, blocks text) RETURNS text
 LANGUAGE sql STABLE
 RETURN (
     SELECT format(
-        '(WITH block AS (WITH chosen AS (SELECT * FROM %s) '
+        'WITH block AS (WITH chosen AS (SELECT * FROM %s) '
         'SELECT trace_id, first_row, row_count, min_ts, max_end, substring(codes, 1) AS codes, %s '
         'FROM chosen WHERE pg_backend_pid() > 0) '
         'SELECT trace_id, %s group_min_ts, group_max_end, %s '
         'FROM block, store.groups_of(row_count, min_ts, max_end, %s, %s), '
-        'LATERAL (SELECT generate_series(first_at, last_at) AS at) AS place) AS event',
+        'LATERAL (SELECT generate_series(first_at, last_at) AS at) AS place',
         blocks, string_agg(store.block_terms(name, place, tag), ', '),
         CASE WHEN NOT bool_or(tag = 'dur') THEN 'first_row + at AS row_number,' END,
         string_agg(store.cell_term(name, type, tag), ', '),
@@ -105,3 +102,28 @@ RETURN (
         CASE WHEN bool_or(tag = 'dur') THEN 'dur_field, dur_groups'
              ELSE '''{{1,0,0,NULL}}'', NULL' END)
     FROM store.block_columns(table_name));
+
+-- The query for the rows that a table leaves out because another table has them; NULL if none.
+-- See STANDS_FOR_STATE in codec/model/kernel/sched.c.
+CREATE OR REPLACE FUNCTION store.repeated_rows(table_name text, blocks text) RETURNS text
+LANGUAGE sql STABLE
+RETURN (
+    SELECT format('SELECT trace_id, group_min_ts, group_max_end, %s FROM (%s) AS source WHERE %s',
+                  (SELECT string_agg(format('%s::%s', coalesce(cells ->> name, 'NULL'), type), ', ')
+                   FROM store.block_columns(table_name)),
+                  store.own_rows(source, replace(blocks, table_name, source)), condition)
+    FROM (VALUES ('thread_state', 'sched_slice', 'end_state >= 32',
+                  '{"ts": "ts", "dur": "dur", "itid": "itid", "state": 1, "cpu": "cpu"}'::jsonb))
+         AS repeats (target, source, condition, cells)
+    WHERE target = table_name);
+
+-- The FROM item that gives one row per event: trace_id and the stored columns. Only those that a
+-- query uses are worked out. `blocks` is what follows FROM in a query for the blocks, such as
+-- 'store.slice WHERE trace_id = $1'.
+--
+-- A filter on group_min_ts and group_max_end skips rows 128 at a time. There is row_number too,
+-- unless the table has a `dur`, by which rows are reordered.
+CREATE OR REPLACE FUNCTION store.unpacked(table_name text, blocks text) RETURNS text
+LANGUAGE sql STABLE
+RETURN format('((%s)%s) AS event', store.own_rows(table_name, blocks),
+              ' UNION ALL ' || store.repeated_rows(table_name, blocks));

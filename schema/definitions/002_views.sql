@@ -51,12 +51,14 @@ DECLARE
                      'RETURNS SETOF tracedock.%I LANGUAGE sql STABLE PARALLEL SAFE AS %L';
     inner_name text := table_name || '_overlapping';
 BEGIN
+    -- OFFSET 0 has `ts` unpacked once, and not for each condition on it.
     EXECUTE format(template, 'store', inner_name, table_name,
-                   format('SELECT %s FROM %s WHERE %s', shown,
+                   format('SELECT %s FROM (SELECT * FROM %s WHERE group_min_ts < $3 '
+                          'AND group_max_end >= $2 OFFSET 0) AS event WHERE %s', shown,
                           store.unpacked(table_name, format(
                               'store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2',
                               table_name)),
-                          'group_min_ts < $3 AND group_max_end >= $2 AND ' || overlap));
+                          overlap));
     EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
                    format('WITH locked AS (SELECT FROM tracedock.%I) '
                           'SELECT * FROM store.%I($1, $2, $3)', table_name, inner_name));

@@ -14,7 +14,8 @@ CALL store.declare_table('sched_slice', 'blocks',
     ['dur', 'bigint', 'Until the CPU''s next switch, less any suspend, ns; NULL if that was not seen.'],
     ['cpu', 'smallint', 'The CPU.'],
     ['itid', 'thread', 'The thread that ran.'],
-    ['end_state', 'smallint = store.state_name(end_state)',
+    -- Stored with 32 added if the row also stands for one of thread_state.
+    ['end_state', 'smallint = store.state_name(end_state & 31::smallint)',
      'The state it left in: R, R+ (preempted), S, D, DK, T, t, X, Z, P or I.'],
     ['priority', 'smallint', 'Its priority, on the kernel''s own scale.']]);
 

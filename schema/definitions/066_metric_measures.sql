@@ -73,9 +73,11 @@ END $$;
 DO $do$ BEGIN EXECUTE format($function$
 CREATE OR REPLACE FUNCTION store.slices_like(trace bigint, patterns text[])
 RETURNS TABLE (name text, ts bigint, dur bigint, itid bigint)
-LANGUAGE sql STABLE AS $$
-    SELECT name, ts, dur, itid FROM %s WHERE name COLLATE "C" LIKE ANY (patterns)
-$$ $function$, store.unpacked('slice', 'store.slice WHERE trace_id = trace')); END $do$;
+LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY SELECT name, ts, dur, itid FROM %s WHERE name COLLATE "C" LIKE ANY (patterns);
+END $$ $function$, store.unpacked('slice', 'store.slice WHERE trace_id = trace')); END $do$;
 
 CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_definition[])
 RETURNS TABLE (definition store.metric_definition, matches store.match[])
@@ -230,11 +232,13 @@ END $$;
 DO $do$ BEGIN EXECUTE format($function$
 CREATE OR REPLACE FUNCTION store.states_near(trace bigint, threads bigint[], during int8multirange)
 RETURNS TABLE (itid bigint, state smallint, ts bigint, dur bigint)
-LANGUAGE sql STABLE AS $$
-    SELECT itid, state, ts, dur FROM %s
+LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY SELECT itid, state, ts, dur FROM %s
     WHERE int8range(least(group_min_ts, group_max_end), group_max_end) && during
-      AND itid = ANY (threads)
-$$ $function$, store.unpacked('thread_state',
+      AND itid = ANY (threads);
+END $$ $function$, store.unpacked('thread_state',
     'store.thread_state WHERE trace_id = trace AND int8range(min_ts, max_end) && during'));
 END $do$;
 

@@ -54,6 +54,12 @@ enum state {
     UNKNOWN,
 };
 
+/* Nearly every Running row of thread_state would repeat a row of sched_slice. It is left out, and
+ * that row's end_state has this added. store.repeated_rows() puts it back. */
+enum {
+    STANDS_FOR_STATE = 32,
+};
+
 /* The first row whose bits are all set in prev_state names it. The bit for preemption lies above
  * the states' bits, and so has moved with their number between kernel releases. */
 static const struct {
@@ -86,6 +92,7 @@ struct thread {
     /* Since its last switch: the first sched_wakeup, the first sched_waking, the last of either. */
     struct moment wakeup, waking, last_woken;
     bool is_overtaken; /* it was woken just before the switch that opened `now` */
+    bool is_in_slice;  /* a row of sched_slice stands for `now` */
 };
 
 struct cpu {
@@ -172,7 +179,10 @@ static void enter_state(struct td_sched *sched, const struct td_thread *owner, e
     struct thread *thread = state_for(sched, owner);
     thread->now.dur = td_suspends_awake(&sched->suspends, thread->now.ts, ts);
     count_wait(sched, owner, &thread->now);
-    if (awaits_reason(&thread->now)) {
+    if (thread->is_in_slice) {
+        td_writer_count(&sched->trace->writer, thread_state_table());
+        thread->is_in_slice = false;
+    } else if (awaits_reason(&thread->now)) {
         write_state(sched, &thread->slept);
         thread->slept = thread->now;
     } else {
@@ -278,10 +288,22 @@ static void lose_track(struct td_sched *sched, struct cpu *cpu, int64_t ts)
     write_slice(sched, cpu);
 }
 
+/* Whether the open row of the CPU's thread began with its slice. Lost events can part them. */
+static bool is_also_state(struct td_sched *sched, const struct cpu *cpu)
+{
+    const struct thread_state_row *row = &state_for(sched, cpu->thread)->now;
+    return row->state == RUNNING && row->cpu == cpu->slice.cpu && row->ts == cpu->slice.ts &&
+           row->itid == cpu->slice.itid;
+}
+
 static void end_slice(struct td_sched *sched, struct cpu *cpu, int64_t ts, enum state state)
 {
     cpu->slice.dur = td_suspends_awake(&sched->suspends, cpu->slice.ts, ts);
     cpu->slice.end_state = state;
+    if (is_also_state(sched, cpu)) {
+        cpu->slice.end_state += STANDS_FOR_STATE;
+        state_for(sched, cpu->thread)->is_in_slice = true;
+    }
     td_by_task_add_time(sched->trace, cpu->thread, TD_TIME_CPU, cpu->slice.dur);
     write_slice(sched, cpu);
 }
