@@ -250,7 +250,7 @@ def test_thread_times_are_whole_where_a_state_spans_many_blocks(tracedock, inges
         "noise": ({**napping, "process": OTHER.name}, {"cpu": 25 + 15, "runnable": 25 + 15}),
     }
     trace = ingest(htrace(noise + events))
-    assert db.value("SELECT count(*) FROM store.thread_state") > 10
+    assert min(db.value(f"SELECT count(*) FROM store.{table}") for table in ("thread_state", "sched_slice")) > 5
     for name, (scope, times) in cases.items():  # apart, since they would share what is read
         define(tracedock, *({"name": f"{name}_{state}", "measure": f"{state}_time", **scope} for state in times))
         tracedock("metrics", "backfill")

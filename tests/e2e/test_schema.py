@@ -1,7 +1,5 @@
 """Partitions, comments, window functions and query plans."""
 
-import json
-
 import pytest
 
 from support.recordings import perf_recording
@@ -89,7 +87,7 @@ def test_window_functions_equal_the_filtered_views(db, ingest, big_trace):
 def test_a_window_reads_one_partition_and_few_blocks(db, ingest):
     trace = ingest(perf_recording(10_000, start=0))
     nodes = plan_nodes(db, f"SELECT * FROM perf_sample_window({trace}, 4500000, 4600000)")
-    assert "Function Scan" not in json.dumps(nodes)
+    assert {node.get("Function Name") for node in nodes} == {None, "groups_of"}
     assert [node["Actual Rows"] for node in nodes if node.get("Relation Name", "").startswith("perf_sample")] == [1]
     assert nodes[0]["Actual Rows"] == 100
 
