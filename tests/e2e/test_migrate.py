@@ -75,6 +75,16 @@ def test_a_schema_that_does_not_fit_is_refused(db, ingest, change, advice):
     assert advice in error["message"]
 
 
+@pytest.mark.plain_only
+def test_a_running_worker_notices_a_schema_that_it_may_not_use(db, pipeline):
+    worker = pipeline.worker()
+    assert pipeline.upload(trace(0), "--wait")["status"] == "loaded"
+    db.execute("UPDATE store.schema_version SET version = 99, oldest_program = 99")
+    pipeline.upload(trace(1))
+    worker.await_log("version 99 or later")
+    assert db.value("SELECT count(*) FROM store.trace") == 1
+
+
 def test_a_changed_or_missing_migration_is_refused_by_name(db, later):
     path = later.folder / f"migrations/{MIGRATIONS[0]}.sql"
     path.write_text(path.read_text() + "-- edited\n")
