@@ -158,7 +158,7 @@ static struct extent read_group(const char *const *rows, size_t count, size_t of
 static void read_integers(struct cells *cells)
 {
     struct extent *all = &cells->all;
-    for (size_t i = 0, first = 0; i < group_count(cells); i++, first += TD_GROUP_ROWS) {
+    for (size_t i = 0, first = 0; first < cells->count; i++, first += TD_GROUP_ROWS) {
         struct extent group = read_group(cells->rows + first, rows_in_group(cells, i),
                                          cells->column->offset, cells->keys + first);
         if (one_less(group.least) < one_less(all->least))

@@ -27,9 +27,9 @@ enum td_form {
 
 struct td_packed_column {
     enum td_form form;
-    unsigned width;          /* of a code, in bits; groups have their own */
-    int64_t base, null_code; /* TD_NULL where there is none */
-    size_t element_count;    /* of the array, for a list and for groups */
+    unsigned width;                      /* of a code, in bits; groups have their own */
+    int64_t base, null_code;             /* TD_NULL where there is none */
+    size_t element_count;                /* of the array, for a list and for groups */
     uint16_t listed_rows[TD_BLOCK_ROWS]; /* for a list, the first row with each value */
     int64_t groups[TD_MAX_GROUPS];
     size_t codes_size; /* in bytes */

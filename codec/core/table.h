@@ -36,7 +36,7 @@ typedef double td_cell_F64;
 typedef struct td_bytes td_cell_TEXT, td_cell_JSON, td_cell_I32_LIST;
 
 enum td_storage {
-    TD_BLOCKS,  /* events: a stored row holds a block of them, one array per column */
+    TD_BLOCKS,  /* events: a stored row holds a block of them, packed by column */
     TD_ROWS,    /* what is looked up by key, or has a few rows a trace: ordinary rows */
     TD_BUNDLES, /* many rows a trace, read together: plain arrays in the table NAME_bundle */
 };

@@ -13,7 +13,13 @@
 #include <stdio.h>
 
 #define PROBE_COLUMNS(X) \
-    X(I64, ts) X(I64, dur) X(I64, big) X(I32, medium) X(I16, small) X(BOOL, flag) X(F64, real) \
+    X(I64, ts)           \
+    X(I64, dur)          \
+    X(I64, big)          \
+    X(I32, medium)       \
+    X(I16, small)        \
+    X(BOOL, flag)        \
+    X(F64, real)         \
     X(TEXT, name)
 TD_TABLE(probe, TD_BLOCKS, PROBE_COLUMNS);
 

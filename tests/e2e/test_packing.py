@@ -131,7 +131,7 @@ def assert_wide_blocks_give_the_same(db, trace, path):
         found = {}
         for table in tables:
             events = db.value("SELECT store.unpacked(%s, %s)", table, f"store.{table} WHERE trace_id = {trace}")
-            row = "to_jsonb(event) - '{group_min_ts, group_max_end}'::text[]"
+            row = "to_jsonb(event.*) - '{group_min_ts, group_max_end}'::text[]"
             found[table] = db.one(f"SELECT count(*), sum(jsonb_hash_extended({row}, 0)) FROM {events}")
         return found
 
