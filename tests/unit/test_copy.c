@@ -32,17 +32,21 @@ static void assert_encodes_as(const struct td_block *block, const char *spaced_h
     assert_string_equal(actual->str, expected->str);
 }
 
-static void a_block_is_one_tuple_of_arrays(void **state G_GNUC_UNUSED)
+static void a_block_is_one_tuple_of_arrays_and_codes(void **state G_GNUC_UNUSED)
 {
     struct event_row rows[] = {{-2, td_str("ab"), NAN}, {TD_NULL, td_str(""), NAN}};
     assert_encodes_as(&(struct td_block){event_table(), rows, 2, 2000, 5, TD_NULL},
                       "000a 00000008 0000000000000007 00000008 00000000000007d0 00000004 00000002"
                       "00000008 0000000000000005 ffffffff"
-                      "0000001e 00000001 00000000 00000015 00000002 00000001"
-                      "00000002 fffe ffffffff"
+                      "ffffffff" /* as offsets */
                       "0000001e 00000001 00000000 00000019 00000002 00000001"
-                      "00000002 6162 00000000"
-                      "ffffffff ffffffff ffffffff");
+                      "00000002 6162 00000000" /* wide */
+                      "ffffffff"               /* absent */
+                      /* From bit 1, one bit each, above -2, with 1 for NULL: so 0, then 1. */
+                      "0000004c 00000002 00000000 00000014 00000001 00000001 00000004 00000001"
+                      "00000008 0000000000000001 00000008 0000000000000001"
+                      "00000008 fffffffffffffffe 00000008 0000000000000001"
+                      "00000005 00000008 40");
 }
 
 static void rows_are_a_tuple_each(void **state G_GNUC_UNUSED)
@@ -62,7 +66,7 @@ static void rows_are_a_tuple_each(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_block_is_one_tuple_of_arrays),
+        cmocka_unit_test(a_block_is_one_tuple_of_arrays_and_codes),
         cmocka_unit_test(rows_are_a_tuple_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
