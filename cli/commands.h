@@ -33,7 +33,7 @@ enum td_exit {
     X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG | TD_FOR_DETAIL | TD_FOR_ARCHIVE, \
       "Load uploads from Kafka into PostgreSQL until stopped") \
     X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
-      "Write the CPU profile of a trace or a build as folded stacks, pprof or a flame graph") \
+      "Write the CPU profile of a trace or a build as folded stacks, pprof or a flame graph, or any view as CSV") \
     X(fetch, "UPLOAD_ID|TRACE_ID|SHA256|FILE", TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ARCHIVE | TD_FOR_FETCH, \
       "Get a trace's original file back from the archive") \
     X(recipe, "FILE", TD_FOR_RECIPE | TD_FOR_SPOOL, \

@@ -121,7 +121,8 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_WORKER, DURATION, stop_grace, "TIME", "5s", "How long a job may go on after SIGTERM before it is rolled back") \
     X(TD_FOR_WORKER, TEXT, listen, "HOST:PORT", NULL, "Serve /healthz, /readyz and /metrics here (default: no port)") \
     X(TD_FOR_EXPORT | TD_FOR_FETCH, TEXT, output, "FILE", NULL, "Where to write (default: standard output)") \
-    X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, format, "FORMAT", NULL, "export: folded, pprof, html or json (default: by --output's extension). gate: text, json, markdown or junit. detect: text or json") \
+    X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, format, "FORMAT", NULL, "export: folded, pprof, html, json or csv (default: by --output's extension). gate: text, json, markdown or junit. detect: text or json") \
+    X(TD_FOR_EXPORT, TEXT, view, "NAME", NULL, "Write this view's rows as CSV, such as slice or run_metric") \
     X(TD_FOR_EXPORT, TEXT, event, "NAME", NULL, "Only this event (default: all; for folded, the first)") \
     X(TD_FOR_EXPORT, TEXT, process, "PATTERN", NULL, "Only processes of this name; * and ? are wildcards") \
     X(TD_FOR_RECIPE, CHOICE, for_, "hiprofiler|hiperf", NULL, "The recorder to write for") \

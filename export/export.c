@@ -5,6 +5,7 @@
 #include "export/timeline.h"
 #include "export/writers.h"
 #include "store/gaps.h"
+#include "store/view_csv.h"
 
 #include <inttypes.h>
 
@@ -12,6 +13,7 @@ struct td_export {
     struct td_export_request request;
     PGconn *db;
     int64_t trace_id; /* of a timeline */
+    struct td_view_csv *csv;
     struct td_calls *profile;
     GString *title, *subtitle;
     GString *warnings; /* HTML */
@@ -55,6 +57,11 @@ static bool write_timeline(FILE *out, const struct td_export *export, struct td_
     return td_timeline_write(export->db, export->trace_id, out, err);
 }
 
+static bool write_csv(FILE *out, const struct td_export *export, struct td_error *err)
+{
+    return td_view_csv_write(export->csv, out, err);
+}
+
 /* The first is the default. */
 static const struct td_export_format formats[] = {
     {"folded", {".folded", ".collapsed", ".txt"}, .write = write_folded},
@@ -65,6 +72,7 @@ static const struct td_export_format formats[] = {
      .has_lines = true},
     {"html", {".html", ".htm"}, .write = write_html, .can_compare = true},
     {"json", {".json"}, .write = write_timeline, .is_timeline = true},
+    {"csv", {".csv"}, .write = write_csv, .is_view = true},
 };
 
 static bool has_ending(const struct td_export_format *format, const char *file_name)
@@ -85,8 +93,8 @@ const struct td_export_format *td_export_format(const char *name, const char *fi
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (name ? g_str_equal(lower, formats[i].name) : has_ending(&formats[i], lower))
             return &formats[i];
-    td_fail(err, TD_E_USAGE, "\"%s\" names no format; give --format folded, pprof, html or json",
-            given);
+    td_fail(err, TD_E_USAGE,
+            "\"%s\" names no format; give --format folded, pprof, html, json or csv", given);
     return NULL;
 }
 
@@ -98,6 +106,12 @@ static bool check_request(const struct td_export_request *request, struct td_err
         return td_fail(err, TD_E_USAGE, "--baseline goes with --format html");
     if (request->format->is_timeline && !request->trace)
         return td_fail(err, TD_E_USAGE, "--format json takes one trace, not --build");
+    if (request->view && !request->format->is_view)
+        return td_fail(err, TD_E_USAGE, "--view goes with --format csv");
+    if (request->format->is_view && !request->view)
+        return td_fail(err, TD_E_USAGE, "--format csv needs --view, such as --view slice");
+    if (request->view && (request->event || request->process))
+        return td_fail(err, TD_E_USAGE, "--event and --process do not narrow a --view");
     return true;
 }
 
@@ -107,7 +121,8 @@ static GArray *select_candidate(PGconn *db, struct td_export *export, struct td_
     if (!request->trace) {
         const char *build = td_labels_get(request->labels, "build");
         g_string_printf(export->title, "Build %s", build);
-        return td_select_build(db, build, request->labels, err);
+        return request->view ? td_select_build_files(db, build, request->labels, err)
+                             : td_select_build(db, build, request->labels, err);
     }
     GArray *traces = td_select_trace(db, request->trace, request->labels, err);
     if (traces)
@@ -217,12 +232,26 @@ static bool read_profile(PGconn *db, struct td_export *export, const GArray *tra
     return true;
 }
 
+static bool open_view(struct td_export *export, const GArray *files, struct td_error *err)
+{
+    export->csv = td_view_csv_new(export->db, export->request.view, files, err);
+    if (!export->csv)
+        return false;
+    const GArray *traces = td_view_csv_traces(export->csv);
+    for (guint i = 0; i < traces->len; i++)
+        if (!restore(export, g_array_index(traces, int64_t, i), export->request.view, err))
+            return false;
+    return td_view_csv_begin(export->csv, err);
+}
+
 static bool find_data(struct td_export *export, struct td_error *err)
 {
     PGconn *db = export->db;
     g_autoptr(GArray) traces = select_candidate(db, export, err);
     if (!traces)
         return false;
+    if (export->request.view)
+        return open_view(export, traces, err);
     export->trace_id = g_array_index(traces, struct td_run_trace, 0).trace_id;
     return export->request.format->is_timeline ? restore(export, export->trace_id, "slice", err) &&
                                                      td_timeline_open(db, export->trace_id, err)
@@ -252,7 +281,8 @@ bool td_export_write(const struct td_export *export, FILE *out, struct td_error 
 
 void td_export_free(struct td_export *export)
 {
-    td_db_rollback(export->db); /* a timeline that was not written to its end */
+    td_db_rollback(export->db); /* a timeline or view that was not written to its end */
+    g_clear_pointer(&export->csv, td_view_csv_free);
     td_calls_free(export->profile);
     g_string_free(export->title, true);
     g_string_free(export->subtitle, true);

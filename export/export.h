@@ -1,4 +1,4 @@
-/* A trace's or a build's profile or timeline, in one of the formats that other tools read.
+/* A trace's or a build's profile, timeline or view, in one of the formats that other tools read.
  *
  * Finding the data and writing it are two steps, so that the caller can report a failure before it
  * has opened a file or begun a reply. One thread at a time. */
@@ -16,7 +16,7 @@ struct td_export_format {
     const char *name;
     const char *endings[4]; /* of file names */
     bool (*write)(FILE *out, const struct td_export *export, struct td_error *err);
-    bool is_binary, can_compare, is_timeline;
+    bool is_binary, can_compare, is_timeline, is_view;
     bool has_lines; /* keeps the lines of one function apart */
 };
 
@@ -31,6 +31,7 @@ struct td_export_request {
     const char *trace;              /* as for td_select_trace; NULL for the label `build` */
     const struct td_labels *labels; /* that the traces must have */
     const char *baseline;           /* a build to compare with, or NULL */
+    const char *view;               /* of schema tracedock, for CSV; or NULL */
     const char *event, *process;    /* as in td_stack_filter */
 
     /* Brings back what a trace lacks of a view, outside any transaction; may be NULL. */

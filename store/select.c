@@ -10,14 +10,24 @@ static const char trace_sql[] =
     " GROUP BY found ->> 'sha256'";
 
 /* A label that is a column of the run is matched there, and any other on the trace's uploads. */
-static const char build_sql[] =
-    "SELECT min(run_id), max(trace_id) FROM tracedock.run JOIN store.run_trace AS part"
-    " USING (run_id) WHERE build = $1 AND project = $3 AND NOT EXISTS ("
-    "  SELECT FROM jsonb_each_text($2::jsonb - 'build') AS wanted"
-    "  WHERE to_jsonb(run) ->> key IS DISTINCT FROM value AND (to_jsonb(run) ? key OR NOT EXISTS ("
-    "   SELECT FROM store.upload WHERE sha256 = part.sha256 AND project = $3"
+#define PARTS_OF_BUILD_SQL(parts)                                                                  \
+    " FROM tracedock.run JOIN " parts " AS part"                                                   \
+    " USING (run_id) WHERE build = $1 AND project = $3 AND NOT EXISTS ("                           \
+    "  SELECT FROM jsonb_each_text($2::jsonb - 'build') AS wanted"                                 \
+    "  WHERE to_jsonb(run) ->> key IS DISTINCT FROM value AND (to_jsonb(run) ? key OR NOT EXISTS " \
+    "("                                                                                            \
+    "   SELECT FROM store.upload WHERE sha256 = part.sha256 AND project = $3"                      \
     "   AND labels ->> key = value)))"
-    " GROUP BY sha256 ORDER BY 1, 2";
+
+static const char build_sql[] = "SELECT min(run_id), max(trace_id)" PARTS_OF_BUILD_SQL(
+    "store.run_trace") " GROUP BY sha256 ORDER BY 1, 2";
+
+#define FILES_SQL                                                     \
+    "(SELECT run_id, sha256, trace_id FROM store.run_trace UNION ALL" \
+    " SELECT run_id, sha256, trace_id FROM store.run_result JOIN store.upload USING (upload_id))"
+
+static const char files_sql[] =
+    "SELECT run_id, max(trace_id) OVER (PARTITION BY sha256)" PARTS_OF_BUILD_SQL(FILES_SQL);
 
 /* `project` is NULL if finding it has failed. */
 static GArray *select_traces(PGconn *db, const char *sql, const char *key, const char *project,
@@ -57,10 +67,22 @@ GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *lab
     return g_steal_pointer(&traces);
 }
 
-GArray *td_select_build(PGconn *db, const char *build, const struct td_labels *labels,
-                        struct td_error *err)
+static GArray *select_of_build(PGconn *db, const char *sql, const char *build,
+                               const struct td_labels *labels, struct td_error *err)
 {
     g_autofree char *project = td_resolve_project(db, td_labels_get(labels, "project"),
                                                   td_labels_get(labels, "build"), build, err);
-    return select_traces(db, build_sql, build, project, labels, err);
+    return select_traces(db, sql, build, project, labels, err);
+}
+
+GArray *td_select_build(PGconn *db, const char *build, const struct td_labels *labels,
+                        struct td_error *err)
+{
+    return select_of_build(db, build_sql, build, labels, err);
+}
+
+GArray *td_select_build_files(PGconn *db, const char *build, const struct td_labels *labels,
+                              struct td_error *err)
+{
+    return select_of_build(db, files_sql, build, labels, err);
 }

@@ -9,10 +9,11 @@ struct td_run_trace {
     int64_t run_id, trace_id;
 };
 
-/* Both return an array of struct td_run_trace, which the caller unrefs, or fail with
+/* All return an array of struct td_run_trace, which the caller unrefs, or fail with
  * TD_E_NOT_FOUND if it would be empty. */
 
-/* The one trace with this id, upload id, or SHA-256 or its start, and an upload with `labels`. */
+/* The one trace with this id, upload id, or SHA-256 or its start, and an upload with `labels`.
+ * Its run_id is 0. */
 GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *labels,
                         struct td_error *err);
 
@@ -20,5 +21,9 @@ GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *lab
  * A baseline is looked for in the project of the build that `labels` name. */
 GArray *td_select_build(PGconn *db, const char *build, const struct td_labels *labels,
                         struct td_error *err);
+
+/* The same with result files too, in no order, and with a file once for each run that has it. */
+GArray *td_select_build_files(PGconn *db, const char *build, const struct td_labels *labels,
+                              struct td_error *err);
 
 #endif

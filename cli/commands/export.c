@@ -33,7 +33,9 @@ static bool write_export(FILE *out, const void *export, struct td_error *err)
 static bool run(const struct td_settings *settings, struct td_error *err)
 {
     const char *path = g_strcmp0(settings->output, "-") == 0 ? NULL : settings->output;
-    const struct td_export_format *format = td_export_format(settings->format, path, err);
+    const char *format_name =
+        settings->view && !settings->format && !path ? "csv" : settings->format;
+    const struct td_export_format *format = td_export_format(format_name, path, err);
     if (!format)
         return false;
     if (format->is_binary && !path && isatty(STDOUT_FILENO))
@@ -49,6 +51,7 @@ static bool run(const struct td_settings *settings, struct td_error *err)
                                         .trace = trace,
                                         .labels = &settings->labels,
                                         .baseline = settings->baseline,
+                                        .view = settings->view,
                                         .event = settings->event,
                                         .process = settings->process,
                                         .restore = archive ? restore : NULL,
