@@ -6,6 +6,7 @@
 -- held is what a fresh database holds, and these steps close the difference to it.
 
 CREATE SCHEMA IF NOT EXISTS store;
+CREATE SCHEMA IF NOT EXISTS store_scan;
 CREATE SCHEMA IF NOT EXISTS tracedock;
 
 -- The records of `migrate` itself. Programs of every version read the first two.
@@ -50,10 +51,10 @@ RETURN ARRAY(
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
 
--- What our two schemas hold, without the days' partitions. `relation` is what must be locked to
+-- What our schemas hold, without the days' partitions. `relation` is what must be locked to
 -- change the object. A routine's `shape` is what CREATE OR REPLACE cannot change.
 CREATE VIEW store_upgrade.object (kind, name, relation, shape) AS
-WITH ours AS (SELECT oid FROM pg_namespace WHERE nspname IN ('store', 'tracedock')),
+WITH ours AS (SELECT oid FROM pg_namespace WHERE nspname IN ('store', 'store_scan', 'tracedock')),
 class AS (
     SELECT oid, oid::regclass::text COLLATE "default" AS name, relkind FROM pg_class
     WHERE relnamespace IN (TABLE ours) AND NOT relispartition)
@@ -88,6 +89,7 @@ WHERE object.shape IS DISTINCT FROM wanted.shape;
 CREATE PROCEDURE store_upgrade.begin_draft()
 LANGUAGE sql AS $$
     ALTER SCHEMA store RENAME TO store_set_aside;
+    ALTER SCHEMA store_scan RENAME TO store_scan_set_aside;
     ALTER SCHEMA tracedock RENAME TO tracedock_set_aside;
 $$;
 

@@ -59,7 +59,7 @@ stage_hosted() {
     build build
     # test_roles.py has a worker. The last two lines load real traces of each format.
     end_to_end_tests build "not long" --hosted \
-        tests/e2e/test_{logins,store,schema,migrate,upgrade,roles,maintain,backup,gate,grafana,defined_metrics}.py \
+        tests/e2e/test_{logins,store,schema,joins,migrate,upgrade,roles,maintain,backup,gate,grafana,defined_metrics}.py \
         tests/e2e/test_{ftrace,perf}_samples.py::test_expected_values \
         tests/e2e/test_htrace_samples.py
 }

@@ -40,6 +40,7 @@ END $$;
 -- It is two functions because the planner reads a function's text before it locks the tables in
 -- it. A query that waited there for `migrate` would give the old columns for the new view, and
 -- fail. The outer function waits at the view first, and its text never changes.
+-- By repeating the filter on trace_id, it tells a join which trace to read of the other side.
 CREATE OR REPLACE PROCEDURE store.create_window_function(
     table_name text, columns text[][], shown text)
 LANGUAGE plpgsql AS $$
@@ -53,15 +54,16 @@ DECLARE
 BEGIN
     -- OFFSET 0 has `ts` unpacked once, and not for each condition on it.
     EXECUTE format(template, 'store', inner_name, table_name,
-                   format('SELECT %s FROM (SELECT * FROM %s WHERE group_min_ts < $3 '
+                   format('SELECT trace_id, %s FROM (SELECT * FROM %s WHERE group_min_ts < $3 '
                           'AND group_max_end >= $2 OFFSET 0) AS event WHERE %s', shown,
                           store.unpacked(table_name, format(
                               'store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2',
                               table_name)),
                           overlap));
     EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
-                   format('WITH locked AS (SELECT FROM tracedock.%I) '
-                          'SELECT * FROM store.%I($1, $2, $3)', table_name, inner_name));
+                   format('SELECT * FROM (WITH locked AS (SELECT FROM tracedock.%I) '
+                          'SELECT * FROM store.%I($1, $2, $3)) AS event WHERE trace_id = $1',
+                          table_name, inner_name));
     EXECUTE format('COMMENT ON FUNCTION tracedock.%I(bigint, bigint, bigint) IS %L',
                    table_name || '_window',
                    format('The rows of %s that overlap [from_ts, to_ts) in one trace. Unlike a '
@@ -74,15 +76,22 @@ CREATE OR REPLACE PROCEDURE store.declare_table_view(
 LANGUAGE plpgsql AS $$
 DECLARE
     select_list text;
+    query text;
     comments text[][];
 BEGIN
-    SELECT 'trace_id, ' || string_agg(format('%s AS %I', c.shown, c.name), ', '),
+    SELECT string_agg(format('%s AS %I', c.shown, c.name), ', '),
            array_agg(ARRAY[c.name, c.comment])
     INTO select_list, comments FROM store.parse_columns(columns) AS c;
-    CALL store.declare_view(format('tracedock.%I', table_name), format(
-        'SELECT %s FROM %s', select_list,
-        CASE storage WHEN 'blocks' THEN store.unpacked(table_name, format('store.%I', table_name))
-                     ELSE format('store.%I', table_name) END));
+    IF storage = 'rollup' THEN
+        query := format('SELECT trace_id, %s FROM store.%I', select_list, table_name);
+    ELSE
+        CALL store.declare_scan(table_name);
+        query := format('SELECT chosen_id AS trace_id, %s FROM store.catalogue, LATERAL %s',
+                        select_list,
+                        CASE storage WHEN 'blocks' THEN store.chosen_events(table_name)
+                                     ELSE store.chosen_rows(table_name) || ' AS stored' END);
+    END IF;
+    CALL store.declare_view(format('tracedock.%I', table_name), query);
     CALL store.describe_view(table_name, comment, comments);
     IF storage = 'blocks' AND 'ts' = ANY (columns[:][1:1]) THEN
         CALL store.create_window_function(table_name, columns, select_list);

@@ -93,27 +93,36 @@ UNION ALL
 SELECT trace_id, 1, source, callchain_id, frame_ids, false FROM store.stack
 $$);
 
+CALL store.declare_scan('perf_weight');
+CALL store.declare_scan('stack_weight');
 CALL store.declare_view('store.any_weight', format($$
-SELECT trace_id, row_number, coalesce(source, 'perf') AS source, event, process, thread,
-       callchain_id, period, samples
-FROM %s
-UNION ALL
-SELECT trace_id, -1 - callchain_id::bigint, 'arkts', event, process, thread, callchain_id, period,
-       samples
-FROM store.stack_weight
-$$, store.unpacked('perf_weight', 'store.perf_weight')));
+SELECT chosen_id AS trace_id, weight.*
+FROM store.catalogue, LATERAL (
+    SELECT row_number, coalesce(source, 'perf') AS source, event, process, thread, callchain_id,
+           period, samples
+    FROM %s
+    UNION ALL
+    SELECT -1 - callchain_id::bigint, 'arkts', event, process, thread, callchain_id, period, samples
+    FROM store_scan.stack_weight(chosen_id)) AS weight
+$$, store.chosen_events('perf_weight')));
 
 CALL store.declare_view('store.allocation_row',
     'SELECT * FROM ' || store.unpacked('allocation_stack', 'store.allocation_stack'));
 
--- One row per frame of each stack, for the plugins' views.
-CALL store.declare_view('store.stack_row', $$
-SELECT s.trace_id, s.source, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
-       f.ip, f.name, f.path, f.file_offset,
-       coalesce(f.offset_to_vaddr, f.symbol_offset) AS symbol_offset,
-       f.build_id, f.inlined, f.source_file, f.line
-FROM (SELECT trace_id, layout, source, callchain_id, cardinality(frame_ids) AS frame_count,
-             generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
-      FROM store.any_stack) AS s
-JOIN store.any_frame AS f USING (trace_id, layout, frame_id)
-$$);
+-- One row per frame of each stack, for the plugins' views. WITH keeps the subquery whole, so that
+-- it runs once for each trace, and still lets filters in.
+CALL store.declare_scan('any_stack');
+CALL store.declare_scan('any_frame');
+CALL store.declare_view('store.stack_row', format($$
+SELECT chosen_id AS trace_id, frame.*
+FROM store.catalogue, LATERAL (
+    WITH s AS (
+        SELECT layout, source, callchain_id, cardinality(frame_ids) AS frame_count,
+               generate_series(0, cardinality(frame_ids) - 1) AS depth, unnest(frame_ids) AS frame_id
+        FROM %s AS stack)
+    SELECT s.source, s.callchain_id, s.depth, s.depth = s.frame_count - 1 AS is_leaf,
+           f.ip, f.name, f.path, f.file_offset,
+           coalesce(f.offset_to_vaddr, f.symbol_offset) AS symbol_offset,
+           f.build_id, f.inlined, f.source_file, f.line
+    FROM s JOIN %s AS f USING (layout, frame_id)) AS frame
+$$, store.chosen_rows('any_stack'), store.chosen_rows('any_frame')));

@@ -81,8 +81,12 @@ BEGIN
     END IF;
 END $$;
 
+-- The labels have names that `run` lacks, or a query that joins the two could not name them plainly.
 CALL store.declare_view('tracedock.run_metric', $$
-SELECT run.run_id, combined.*
+SELECT run.run_id, combined.*, run.project AS run_project, run.build AS run_build,
+       run.scenario AS run_scenario, run.label AS run_label, run.device AS run_device,
+       run.model AS run_model, run.branch AS run_branch, run.commit AS run_commit,
+       run.run_at AS run_time
 FROM store.run, LATERAL (
     SELECT name, (store.combined((value, combine, weight)::store.reading)).value, unit, direction
     FROM (SELECT metric.* FROM store.run_trace part JOIN store.any_metric AS metric USING (trace_id)
@@ -103,7 +107,16 @@ CALL store.describe_view('run_metric', 'One row per metric of a run, over all it
     ['name', 'As in metric.'],
     ['value', 'In the unit.'],
     ['unit', 'ns, bytes, count or ratio; a harness''s value can have another, or none.'],
-    ['direction', 'Which is better: lower, higher or none.']]);
+    ['direction', 'Which is better: lower, higher or none.'],
+    ['run_project', 'As run.project.'],
+    ['run_build', 'As run.build.'],
+    ['run_scenario', 'As run.scenario.'],
+    ['run_label', 'As run.run.'],
+    ['run_device', 'As run.device.'],
+    ['run_model', 'As run.model.'],
+    ['run_branch', 'As run.branch.'],
+    ['run_commit', 'As run.commit.'],
+    ['run_time', 'As run.run_at.']]);
 
 -- The rows of run_metric for one run and name. Dashboards ask it of thousands of runs.
 CREATE OR REPLACE FUNCTION store.run_metric_named(run bigint, is_of_several boolean, wanted text)
@@ -142,8 +155,9 @@ $$;
 -- (for LIKE), from either table. NULL for `names` stands for all that any of the runs has in
 -- `metric`, so that one near the cut never looks missing. With a custom plan, ANY is a hash lookup.
 CREATE OR REPLACE FUNCTION store.metrics_of_runs(run_ids bigint[], names text[], patterns text[])
-RETURNS SETOF tracedock.run_metric
+RETURNS TABLE (run_id bigint, name text, value double precision, unit text, direction text)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_column
 DECLARE
     several bigint[];
 BEGIN

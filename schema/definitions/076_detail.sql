@@ -29,6 +29,7 @@ BEGIN
 END $$;
 
 -- The tables of traces that these views of schema tracedock read, directly or through other views.
+-- A function that returns a table's rows, as those of store_scan do, counts as reading it.
 CREATE OR REPLACE FUNCTION store.tables_behind(views text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 BEGIN
@@ -37,9 +38,13 @@ BEGIN
             SELECT to_regclass(format('tracedock.%I', name))::oid FROM unnest(views) AS name
             UNION
             SELECT source FROM used, LATERAL (
-                SELECT refobjid AS source FROM pg_rewrite JOIN pg_depend
+                SELECT CASE refclassid WHEN 'pg_class'::regclass THEN refobjid
+                       WHEN 'pg_proc'::regclass THEN (
+                           SELECT typrelid FROM pg_proc JOIN pg_type ON pg_type.oid = prorettype
+                           WHERE pg_proc.oid = refobjid) END AS source
+                FROM pg_rewrite JOIN pg_depend
                     ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
-                WHERE ev_class = used.id AND refclassid = 'pg_class'::regclass OFFSET 0) AS rule)
+                WHERE ev_class = used.id OFFSET 0) AS rule)
         SELECT name FROM store.relation
         WHERE name = ANY (views) OR to_regclass(format('store.%I', name)) IN (SELECT id FROM used));
 END $$;

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import beside, chunks, definitions, farm, fleet, ftrace, kafka, profile, storage, year
+from benchmark import beside, chunks, definitions, farm, fleet, ftrace, joins, kafka, profile, storage, year
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -31,6 +31,7 @@ PARTS = {
         year.verdicts,
         year.expiry,
         ftrace.queries,
+        joins.joins,
     )
 }
 

@@ -127,6 +127,8 @@ def template(postgres: Stack) -> Iterator[str]:
 def db(postgres: Stack, template: str) -> Iterator[Database]:
     """A fresh, migrated database."""
     with temporary_database(postgres.database_url, template) as database:
+        database.execute(f"ALTER DATABASE {database.name} SET jit = off")  # `migrate` did, but a copy loses it
+        database.close()
         yield database
 
 

@@ -107,7 +107,8 @@ def test_the_reader_has_no_way_to_write_whatever_migrations_add(accounts):
 
 
 def test_a_worker_borrows_the_owners_rights_only_for_the_steps_of_a_load(accounts):
-    sql = "SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE') ORDER BY 1"
+    sql = """SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE')
+             AND has_schema_privilege(pronamespace, 'USAGE') ORDER BY 1"""
     assert accounts["worker"].column(sql) == [
         "begin_evaluation",
         "begin_load",

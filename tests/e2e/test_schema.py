@@ -102,7 +102,7 @@ def test_a_fresh_trace_joins_to_threads_by_hash(db, ingest, big_trace, tmp_path,
             f" WHERE trace_id = {trace} GROUP BY 1",
         )
         assert "Hash Join" in [node["Node Type"] for node in nodes]
-        assert {node["Actual Loops"] for node in nodes if node.get("Relation Name", "").startswith(view)} == {1}
+        assert {node["Actual Loops"] for node in nodes if node.get("Function Name") == view} == {1}
 
     check(ingest(big_trace))
 
