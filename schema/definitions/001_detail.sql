@@ -13,3 +13,17 @@ CREATE OR REPLACE FUNCTION store.restore_command(trace store.trace) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN store.detail_of(trace) IN ('on-demand', 'expired')
             THEN 'tracedock reload ' || (trace).trace_id::text || ' --detail keep' END;
+
+-- For a view that has found no rows of a trace, so that psql does not show a bare count of 0. Expired
+-- traces are too many to tell of. It is a notice, since warnings go to the server's log.
+CREATE OR REPLACE FUNCTION store.tell_of_absence(wanted bigint, relation text) RETURNS void
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    command text := (SELECT store.restore_command(trace) FROM store.trace
+                     WHERE trace_id = wanted AND on_demand AND NOT expired AND row_counts ? relation);
+BEGIN
+    IF command IS NOT NULL THEN
+        RAISE NOTICE 'trace % was loaded on demand, so its rows of % are absent; run `%`',
+            wanted, relation, command;
+    END IF;
+END $$;

@@ -22,7 +22,8 @@ BEGIN
         CREATE OR REPLACE FUNCTION store_scan.%1$I(bigint) RETURNS SETOF store.%1$I
         LANGUAGE plpgsql STABLE PARALLEL RESTRICTED ROWS 10 SECURITY DEFINER
         SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan
-        AS 'BEGIN RETURN QUERY SELECT * FROM store.%1$I WHERE trace_id = $1; END'$function$,
+        AS 'BEGIN RETURN QUERY SELECT * FROM store.%1$I WHERE trace_id = $1;
+                  IF NOT FOUND THEN PERFORM store.tell_of_absence($1, ''%1$s''); END IF; END'$function$,
         relation);
 END $$;
 

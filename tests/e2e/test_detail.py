@@ -58,6 +58,14 @@ def detail(db):
     return db.value("SELECT detail FROM trace")
 
 
+def notices(db, sql):
+    found = []
+    with db.connect() as connection:
+        connection.add_notice_handler(lambda notice: found.append(notice.message_primary))
+        connection.execute(sql)
+    return found
+
+
 def catalogue(db):
     """What a restore must leave alone."""
     views = ("upload", "run", "run_trace", "metric", "run_metric", "wait_split", "wait_cause", "quality")
@@ -90,6 +98,8 @@ def test_absent_events_are_flagged_with_a_command_that_brings_them(tracedock, wi
     assert has_no_events(db)
     assert (outcome["detail"], outcome["rows"]["sched_slice"]) == ("on-demand", 12)
     assert db.one("SELECT detail, restore_command FROM trace") == ("on-demand", command)
+    assert command in notices(db, "SELECT count(*) FROM slice")[0]
+    assert notices(db, "SELECT count(*) FROM hilog") == []  # it has none
     assert command in tracedock("status", trace).stdout
     refused = export_timeline(without_archive, trace, check=False)
     assert (refused.returncode, refused.stdout) == (MISSING, "")
