@@ -8,6 +8,12 @@
 /* Of $1 days, where 0 stands for no limit. */
 #define FIRST_DAY_SQL "store.today() - nullif($1::integer, 0)"
 
+char *td_originals_mark(PGconn *db, struct td_error *err)
+{
+    g_autoptr(PGresult) row = td_db_query(db, "SELECT store.archive_mark()", 0, NULL, err);
+    return row ? g_strdup(PQgetvalue(row, 0, 0)) : NULL;
+}
+
 bool td_original_check_archived(PGconn *db, const struct td_sha256 *sha256, struct td_error *err)
 {
     g_autoptr(PGresult) row =
@@ -33,12 +39,12 @@ bool td_original_record(PGconn *db, const struct td_sha256 *sha256, uint64_t sto
                          err);
 }
 
-bool td_original_renew(PGconn *db, const struct td_sha256 *sha256, uint64_t *size,
+bool td_original_renew(PGconn *db, const struct td_sha256 *sha256, bool *is_on_record,
                        struct td_error *err)
 {
     g_autoptr(PGresult) row =
-        td_db_query(db, "SELECT store.renew_original($1)", TD_PARAMS(sha256->hex), err);
-    *size = row ? (uint64_t)td_db_int(row, 0, 0) : 0;
+        td_db_query(db, "SELECT store.renew_original($1)::integer", TD_PARAMS(sha256->hex), err);
+    *is_on_record = row && td_db_int(row, 0, 0);
     return row != NULL;
 }
 

@@ -6,6 +6,9 @@
 #include "base/sha256.h"
 #include "store/db.h"
 
+/* What this database is called in an archive, as a file's name. The caller frees it. */
+char *td_originals_mark(PGconn *db, struct td_error *err);
+
 /* Fails with TD_E_NOT_ARCHIVED or TD_E_ORIGINAL_EXPIRED unless it is on record as archived. */
 bool td_original_check_archived(PGconn *db, const struct td_sha256 *sha256, struct td_error *err);
 
@@ -13,8 +16,8 @@ bool td_original_check_archived(PGconn *db, const struct td_sha256 *sha256, stru
 bool td_original_record(PGconn *db, const struct td_sha256 *sha256, uint64_t stored_size,
                         struct td_error *err);
 
-/* Starts its retention anew. `*size` is the original's, or 0 unless it is on record as archived. */
-bool td_original_renew(PGconn *db, const struct td_sha256 *sha256, uint64_t *size,
+/* Starts its retention anew, if it is on record as archived. Keeps retention off likewise. */
+bool td_original_renew(PGconn *db, const struct td_sha256 *sha256, bool *is_on_record,
                        struct td_error *err);
 
 /* The originals, as td_sha256, whose traces are gone or that are older than `days`; with 0, only

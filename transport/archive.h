@@ -30,6 +30,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_archive, td_archive_free)
  * one that vanishes later is an outage, and no reason to start an empty archive. */
 bool td_archive_prepare(struct td_archive *archive, struct td_error *err);
 
+/* Each database that writes to an archive leaves its mark there, a file of this folder. */
+#define TD_ARCHIVE_MARKS ".tracedock-databases"
+
+/* Leaves the mark durably, unless it is there. */
+bool td_archive_mark(struct td_archive *archive, const char *mark, struct td_error *err);
+
+/* Whether that has worked since the archive was opened. */
+bool td_archive_is_marked(const struct td_archive *archive);
+
+/* All the marks, as texts. The caller unrefs the array. */
+GPtrArray *td_archive_marks(struct td_archive *archive, struct td_error *err);
+
 /* The original, in a spool file, once it has proved to have this digest and size. The caller unrefs
  * it. Fails with TD_E_ORIGINAL_MISSING or TD_E_ORIGINAL_CORRUPT. */
 GMappedFile *td_archive_fetch(struct td_archive *archive, const struct td_sha256 *sha256,

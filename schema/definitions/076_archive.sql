@@ -11,6 +11,15 @@ CALL store.describe_view('original', 'One row per file that the archive holds, o
     ['uploaded_on', 'The last day (UTC) on which it was uploaded. Its retention counts from then.'],
     ['removed_at', 'When retention removed it; NULL while it is there.']]);
 
+-- What this database is called in an archive: its name, and when it was first migrated. A restored
+-- backup thus has the same mark, and a copy under another name has its own.
+CREATE OR REPLACE FUNCTION store.archive_mark() RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN regexp_replace(current_database(), '[^A-Za-z0-9_-]', '_', 'g') || to_char(
+        (SELECT min(applied_at) FROM store.schema_version) AT TIME ZONE 'UTC', '-YYYYMMDD"T"HH24MISS.US"Z"');
+END $$;
+
 -- A load calls this before it writes the object, and commits after.
 CREATE OR REPLACE PROCEDURE store.record_original(hash text, new_size bigint)
 LANGUAGE plpgsql AS $$
@@ -20,13 +29,13 @@ BEGIN
                                        uploaded_on = store.today(), removed_at = NULL;
 END $$;
 
--- Starts an original's retention anew, and gives its size; NULL unless it is archived. It waits for
--- a removal that is under way.
-CREATE OR REPLACE FUNCTION store.renew_original(hash text) RETURNS bigint
+-- Starts an original's retention anew; false unless it is archived. It waits for a removal that is
+-- under way.
+CREATE OR REPLACE FUNCTION store.renew_original(hash text) RETURNS boolean
 LANGUAGE plpgsql SET lock_timeout = '60s' AS $$
 BEGIN
     UPDATE store.original SET uploaded_on = store.today() WHERE sha256 = hash AND removed_at IS NULL;
-    RETURN (SELECT size FROM store.upload WHERE FOUND AND sha256 = hash AND trace_id IS NOT NULL LIMIT 1);
+    RETURN FOUND;
 END $$;
 
 -- The content of the traces that are still on record, with or without their detail.
@@ -35,7 +44,7 @@ SELECT sha256, trace_id FROM store.upload WHERE trace_id IS NOT NULL
 $$);
 
 -- Originals whose traces are gone, and those from before `first_day` that no pinned build has.
--- With NULL, only the former.
+-- With NULL, only the former. One that has a trace's only events lasts as long as stored ones would.
 CREATE OR REPLACE FUNCTION store.due_originals(first_day date) RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
     SELECT sha256 FROM store.original WHERE removed_at IS NULL AND NOT EXISTS (
@@ -45,6 +54,8 @@ LANGUAGE sql STABLE AS $$
         SELECT FROM store.loaded_content JOIN store.run_file USING (trace_id)
         JOIN store.run USING (run_id) JOIN store.pin USING (project, build)
         WHERE sha256 = original.sha256)
+      AND NOT EXISTS (SELECT FROM store.trace
+                      WHERE sha256 = original.sha256 AND NOT expired AND store.detail_of(trace) = 'on-demand')
 $$;
 
 -- Marks those of `hashes` that are due and not in use as removed, and returns them. The caller

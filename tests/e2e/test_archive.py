@@ -10,8 +10,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from support.archive import Bucket, Folder, name_of, s3_settings
+from support.archive import MARKS, Bucket, Folder, name_of, s3_settings
 from support.chaos.uploads import synthetic_trace
+from support.database import temporary_database
 from support.disk import backdate, filled, small_disk
 from support.kafka import MANIFEST_HEADERS, PATIENCE, eventually, loads_held, small_trace, stored_frame
 from support.monitor import LISTEN, Monitor
@@ -21,6 +22,7 @@ from support.s3 import ScriptedS3, reply, seaweed
 TRACE, OTHER, THIRD = (small_trace(name) for name in "abc")
 BIG = synthetic_trace(random.Random(1), padding=6_000_000)  # several chunks, and two parts in S3
 ABSENT = reply(404, b"<Error><Code>NoSuchKey</Code></Error>")
+MARKED = reply(200)
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +75,13 @@ def refusal(tracedock, tmp_path):
         return done.returncode, done.stderr.split(": ")[1]
 
     return refused
+
+
+def marks_of(db):
+    """The listing of a scripted bucket that only this database has written to."""
+    key = f"<Key>kept/{MARKS}/{db.value('SELECT store.archive_mark()')}</Key>"
+    entry = f"<Contents>{key}<LastModified>2001-01-01T00:00:00.000Z</LastModified><Size>13</Size></Contents>"
+    return reply(200, f"<ListBucketResult>{entry}</ListBucketResult>".encode())
 
 
 def without_archive(tracedock, *args):
@@ -229,7 +238,41 @@ def test_maintain_clears_what_crashes_left_and_nothing_else(folder, tracedock, i
         assert folder.files() == {name_of(TRACE), *left}
 
 
-def test_maintain_pages_through_a_bucket_for_strays_and_unfinished_uploads(scripted, tracedock):
+def test_nothing_is_removed_from_an_archive_that_another_database_uses(archive, tracedock, ingest, postgres, template):
+    ingest(TRACE, "--build", "1")
+    with temporary_database(postgres.database_url, template) as other:
+        as_other = ("--database-url", other.url)
+        assert tracedock("maintain", *as_other, check=False).returncode == 2
+        ingest(TRACE, *as_other)
+        for warning in (tracedock("delete", "--build", "1", "--yes"), tracedock("maintain", check=False)):
+            assert "another database uses this --archive" in warning.stderr
+        assert archive.get(name_of(TRACE))
+        archive.delete(f"{MARKS}/{other.value('SELECT store.archive_mark()')}")
+    assert (tracedock.json("maintain")["originals_deleted"], archive.get(name_of(TRACE))) == (1, None)
+
+
+def test_a_wrong_archive_loses_no_file_and_no_record(folder, tracedock, ingest, db, tmp_path):
+    wrong = Folder(tmp_path / "wrong")
+    for name in (name_of(TRACE), name_of(OTHER), ".tracedock-draft-AbC123"):
+        wrong.put(name, b"someone else's")
+        backdate(wrong.path / name, 999)
+    ingest(TRACE, "--build", "1")
+    tracedock("maintain", "--archive", wrong.path)  # as before a first upload
+    assert "never written" in tracedock("delete", "--build", "1", "--yes", "--archive", wrong.path).stderr
+    assert tracedock("maintain", "--archive", wrong.path, check=False).returncode == 2
+    assert (len(wrong.files()), db.column("SELECT removed_at FROM original")) == (3, [None])
+
+
+def test_an_original_that_holds_the_only_events_lasts_as_long_as_detail(folder, tracedock, ingest, calendar):
+    ingest(TRACE, "--detail", "on-demand")
+    ingest(OTHER)
+    calendar.turn_to(3)
+    for detail_days, left in (3, {name_of(TRACE)}), (2, set()):
+        tracedock("maintain", "--archive-days", 1, "--detail-days", detail_days)
+        assert folder.files() == left
+
+
+def test_maintain_pages_through_a_bucket_for_strays_and_unfinished_uploads(scripted, tracedock, db):
     def page(kind, *entries, more=""):
         body = f"<{kind}><IsTruncated>{str(bool(more)).lower()}</IsTruncated>{more}{''.join(entries)}</{kind}>"
         return reply(200, body.encode())
@@ -244,16 +287,19 @@ def test_maintain_pages_through_a_bucket_for_strays_and_unfinished_uploads(scrip
 
     token = "<NextContinuationToken>a/b+c=</NextContinuationToken>"
     scripted.script = [
+        marks_of(db),
         page("ListBucketResult", stored("notes.txt", 2001), stored(name_of(TRACE), 2999), more=token),
         page("ListBucketResult", stored(name_of(OTHER), 2001)),
         page(
             "ListMultipartUploadsResult", begun("notes", 2001), begun(name_of(TRACE), 2002), begun(name_of(THIRD), 2999)
         ),
         reply(204),
+        marks_of(db),
+        reply(204),
     ]
     done = tracedock.json("maintain")
     assert (done["originals_deleted"], done["archive_drafts_deleted"]) == (1, 1)
-    assert parse_qs(urlsplit(scripted.requests[1].path).query)["continuation-token"] == ["a/b+c="]
+    assert parse_qs(urlsplit(scripted.requests[2].path).query)["continuation-token"] == ["a/b+c="]
     assert [request.path for request in scripted.requests if request.command == "DELETE"] == [
         f"/traces/kept/{name_of(TRACE)}?uploadId=of-2002",
         f"/traces/kept/{name_of(OTHER)}",
@@ -284,18 +330,19 @@ def test_retention_and_an_upload_of_the_same_file_never_cross(scripted, tracedoc
     (tmp_path / "trace").write_bytes(TRACE)
     empty, no_uploads = reply(200, b"<ListBucketResult/>"), reply(200, b"<ListMultipartUploadsResult/>")
     ingest = ("ingest", tmp_path / "trace")
-    scripted.script = [ABSENT, reply(200)]
+    listings = [marks_of(db), empty, no_uploads, marks_of(db)]
+    scripted.script = [ABSENT, MARKED, reply(200)]
     tracedock(*ingest)
 
     calendar.turn_to(3)
-    scripted.script = [ABSENT, ABSENT, writing := Held(reply(200)), empty, no_uploads]
+    scripted.script = [ABSENT, MARKED, ABSENT, writing := Held(reply(200)), *listings]
     load = tracedock.start(*ingest)
     with writing:
         done = tracedock.json("maintain", "--archive-days", 1)
     assert (done["originals_deleted"], done["postponed"], load.wait(PATIENCE)) == (0, {"originals_deleted": 1}, 0)
 
     calendar.turn_to(6)
-    scripted.script = [empty, no_uploads, removing := Held(reply(204)), ABSENT, reply(200)]
+    scripted.script = [*listings, removing := Held(reply(204)), ABSENT, MARKED, reply(200)]
     retention = tracedock.start("maintain", "--archive-days", 1)
     with removing:
         load = tracedock.start(*ingest)

@@ -222,7 +222,7 @@ def test_a_restore_that_cannot_be_done_says_why(tracedock, ingest, db, archive):
     with login(db, "reader") as reader:
         assert "tracedock_maintainer" in refusal("--database-url", reader.url)
     assert "tracedock_maintainer" in refusal(env={"PGOPTIONS": "-c default_transaction_read_only=on"})
-    (original,) = (path for path in archive.rglob("*") if path.is_file())
+    (original,) = archive.rglob("*.zst")
     original.chmod(0o600)
     original.write_bytes(original.read_bytes()[:-20])
     assert "original_corrupt" in refusal()

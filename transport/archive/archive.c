@@ -133,6 +133,34 @@ void td_draft_free(struct td_draft *draft)
     g_free(draft);
 }
 
+/* Marks. */
+
+bool td_archive_mark(struct td_archive *archive, const char *mark, struct td_error *err)
+{
+    g_autofree char *name = g_build_filename(TD_ARCHIVE_MARKS, mark, NULL);
+    struct td_error absence; /* S3 need not say that an object is missing, so any failure counts */
+    int fd = archive->kind->open(archive, name, STEP, &absence);
+    if (fd >= 0) {
+        close(fd);
+        return archive->is_marked = true;
+    }
+    struct td_draft *empty = td_archive_draft(archive, td_str(""), &(atomic_bool){false}, err);
+    bool ok = empty && archive->kind->publish(empty, name, err);
+    td_draft_free(empty);
+    return archive->is_marked = ok;
+}
+
+bool td_archive_is_marked(const struct td_archive *archive)
+{
+    return archive->is_marked;
+}
+
+GPtrArray *td_archive_marks(struct td_archive *archive, struct td_error *err)
+{
+    g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func(g_free);
+    return archive->kind->list_marks(archive, marks, err) ? g_steal_pointer(&marks) : NULL;
+}
+
 /* Fetching. */
 
 struct expansion {

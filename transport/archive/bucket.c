@@ -145,6 +145,21 @@ static bool list(struct td_archive *archive, td_archived_user *use, void *contex
     return true;
 }
 
+/* One page is enough to tell one database from several. */
+static bool list_marks(struct td_archive *archive, GPtrArray *marks, struct td_error *err)
+{
+    g_auto(td_s3_listing) listing = {.config = &archive->s3,
+                                     .under = object_at(archive, TD_ARCHIVE_MARKS "/")};
+    if (!td_s3_list_next(&listing, err))
+        return fail_as_outage(err);
+    for (guint i = 0; i < listing.entries->len; i++) {
+        const char *slash = strrchr(g_array_index(listing.entries, struct td_s3_entry, i).key, '/');
+        if (slash && slash[1])
+            g_ptr_array_add(marks, g_strdup(slash + 1));
+    }
+    return true;
+}
+
 /* The parts of an upload that was never completed are invisible, and paid for. */
 static bool sweep(struct td_archive *archive, int64_t before, bool dry_run, int64_t *count,
                   struct td_error *err)
@@ -177,5 +192,6 @@ const struct td_archive_kind td_bucket_archive = {
     .publish = publish,
     .remove = remove_object,
     .list = list,
+    .list_marks = list_marks,
     .sweep = sweep,
 };

@@ -147,6 +147,18 @@ static bool list(struct td_archive *archive, td_archived_user *use, void *contex
     return check_present(archive, err);
 }
 
+static bool list_marks(struct td_archive *archive, GPtrArray *marks, struct td_error *err)
+{
+    g_autofree char *path = g_build_filename(archive->location, TD_ARCHIVE_MARKS, NULL);
+    g_autoptr(DIR) folder = opendir(path);
+    if (!folder)
+        return errno == ENOENT ? check_present(archive, err) : fail_to("list", path, err);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            g_ptr_array_add(marks, g_strdup(entry->d_name));
+    return true;
+}
+
 static bool is_draft(const char *name)
 {
     return strlen(name) == strlen(draft_template) &&
@@ -180,5 +192,6 @@ const struct td_archive_kind td_folder_archive = {
     .publish = publish,
     .remove = remove_object,
     .list = list,
+    .list_marks = list_marks,
     .sweep = sweep,
 };

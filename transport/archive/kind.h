@@ -7,6 +7,7 @@
 struct td_archive {
     const struct td_archive_kind *kind;
     const char *location, *spool_dir;
+    atomic_bool is_marked;
 
     /* Of a bucket. */
     struct td_s3_config s3;
@@ -20,7 +21,7 @@ struct td_draft {
     uint64_t size;
 };
 
-/* A `name` is as td_archive_name gives it. */
+/* A `name` is as td_archive_name gives it, or a mark's. */
 struct td_archive_kind {
     bool (*prepare)(struct td_archive *archive, struct td_error *err);
 
@@ -37,6 +38,7 @@ struct td_archive_kind {
     bool (*remove)(struct td_archive *archive, const char *name, struct td_error *err);
     bool (*list)(struct td_archive *archive, td_archived_user *use, void *context,
                  struct td_error *err);
+    bool (*list_marks)(struct td_archive *archive, GPtrArray *marks, struct td_error *err);
     bool (*sweep)(struct td_archive *archive, int64_t before, bool dry_run, int64_t *count,
                   struct td_error *err);
 };

@@ -32,17 +32,28 @@ static bool await_draft(struct keeping *keeping, struct td_error *err)
     return keeping->draft != NULL;
 }
 
+/* Before any original, so that no other database takes it for a stray of its own. */
+static bool leave_mark(struct td_archive *archive, PGconn *db, struct td_error *err)
+{
+    if (td_archive_is_marked(archive))
+        return true;
+    g_autofree char *mark = td_originals_mark(db, err);
+    return mark && td_archive_mark(archive, mark, err);
+}
+
 static bool keep(struct keeping *keeping, PGconn *db, const struct td_sha256 *sha256,
                  bool is_on_record, struct td_error *err)
 {
-    uint64_t size = 0;
-    struct td_error damage;
-    if (is_on_record && !td_original_renew(db, sha256, &size, err))
+    struct td_archive *archive = keeping->keeper->archive;
+    if (!leave_mark(archive, db, err) ||
+        (is_on_record && !td_original_renew(db, sha256, &is_on_record, err)))
         return false;
-    bool is_intact = size && td_archive_verify(keeping->keeper->archive, sha256, size, &damage);
-    return is_intact || (await_draft(keeping, err) &&
-                         td_original_record(db, sha256, td_draft_size(keeping->draft), err) &&
-                         td_draft_publish(keeping->draft, sha256, err));
+    struct td_error damage;
+    if (is_on_record && td_archive_verify(archive, sha256, keeping->blob.size, &damage))
+        return true;
+    return await_draft(keeping, err) &&
+           td_original_record(db, sha256, td_draft_size(keeping->draft), err) &&
+           td_draft_publish(keeping->draft, sha256, err);
 }
 
 static bool keep_before_commit(void *context, PGconn *db, const struct td_sha256 *sha256,

@@ -39,6 +39,31 @@ static bool remove_all(struct td_archive *archive, const GArray *digests, struct
     return !removal.has_failed;
 }
 
+/* Another database may need any original there, and ours would be left wherever they are. */
+static bool check_marks(PGconn *db, const GPtrArray *marks, struct td_error *err)
+{
+    g_autofree char *ours = td_originals_mark(db, err);
+    if (!ours)
+        return false;
+    for (guint i = 0; i < marks->len; i++)
+        if (!g_str_equal(marks->pdata[i], ours))
+            return td_fail(err, TD_E_USAGE,
+                           "another database uses this --archive, so nothing is removed from it; "
+                           "if that one is gone, rename " TD_ARCHIVE_MARKS "/%.100s there to %s",
+                           (const char *)marks->pdata[i], ours);
+    return marks->len ||
+           td_fail(err, TD_E_USAGE,
+                   "this database has never written to this --archive, so nothing is removed from "
+                   "it; it lacks " TD_ARCHIVE_MARKS "/%s",
+                   ours);
+}
+
+static bool check_ours(const struct run *run, struct td_error *err)
+{
+    g_autoptr(GPtrArray) marks = td_archive_marks(run->archive, err);
+    return marks && check_marks(run->db, marks, err);
+}
+
 static bool remove_batch(const struct run *run, const struct td_sha256 *due, size_t count,
                          struct td_maintenance_result *result, struct td_error *err)
 {
@@ -60,11 +85,14 @@ static bool remove_due(const struct run *run, struct td_maintenance_result *resu
     g_autoptr(GArray) due = td_originals_due(run->db, run->days, err);
     if (!due)
         return false;
+    result->postponed = due->len;
+    if (run->archive && due->len && !check_ours(run, err))
+        return false;
     if (run->dry_run && run->archive) {
         result->done = due->len + run->strays;
+        result->postponed = 0;
         return true;
     }
-    result->postponed = due->len;
     for (guint first = 0; run->archive && first < due->len; first += ORIGINALS_PER_TRANSACTION)
         if (!remove_batch(run, &g_array_index(due, struct td_sha256, first),
                           MIN(due->len - first, ORIGINALS_PER_TRANSACTION), result, err))
@@ -92,6 +120,16 @@ static bool adopt_old(void *context, const GArray *archived, struct td_error *er
     return !old->len || td_originals_adopt(run->db, old, run->dry_run, &run->strays, err);
 }
 
+/* An archive without a mark has had no upload yet, which is no fault. */
+static bool handle_leftovers(struct run *run, int64_t *drafts, struct td_error *err)
+{
+    g_autoptr(GPtrArray) marks = td_archive_marks(run->archive, err);
+    if (!marks || !marks->len)
+        return marks != NULL;
+    return check_marks(run->db, marks, err) && td_archive_list(run->archive, adopt_old, run, err) &&
+           td_archive_sweep(run->archive, run->dry_run, drafts, err);
+}
+
 bool td_maintain_archive(const char *url, struct td_archive *archive,
                          const struct td_retention *retention, GArray *results,
                          struct td_error *err)
@@ -101,9 +139,8 @@ bool td_maintain_archive(const char *url, struct td_archive *archive,
         return false;
     struct run run = {db, archive, retention->days[TD_ARCHIVE_DAYS], .dry_run = retention->dry_run};
     struct td_maintenance_result originals, drafts = {.name = "archive_drafts_deleted"};
-    /* Keys that may not list still apply the retention to what is on record. */
-    bool is_listed = !archive || (td_archive_list(archive, adopt_old, &run, err) &&
-                                  td_archive_sweep(archive, run.dry_run, &drafts.done, err));
+    /* Keys that may not list multipart uploads still apply the retention. */
+    bool is_listed = !archive || handle_leftovers(&run, &drafts.done, err);
     bool is_removed = remove_due(&run, &originals, err);
     g_array_append_val(results, originals);
     g_array_append_val(results, drafts);

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from support.s3 import ACCESS_KEY, SECRET_KEY, Seaweed
 
+MARKS = ".tracedock-databases"
+
 
 def name_of(original: bytes) -> str:
     digest = hashlib.sha256(original).hexdigest()
@@ -28,7 +30,9 @@ class Folder:
         self.settings = {"TRACEDOCK_ARCHIVE": str(path)}
 
     def files(self) -> set[str]:
-        return {str(file.relative_to(self.path)) for file in self.path.rglob("*") if file.is_file()}
+        """All but the databases' marks."""
+        files = (file for file in self.path.rglob("*") if file.is_file() and file.parent.name != MARKS)
+        return {str(file.relative_to(self.path)) for file in files}
 
     def get(self, name: str) -> bytes | None:
         return (self.path / name).read_bytes() if name in self.files() else None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from support.archive import Folder
 from support.chaos.system import Chaos
 from support.database import Database, temporary_database
 from support.disk import backdate
@@ -47,7 +48,7 @@ def check_archive(chaos: Chaos) -> int:
     for path in chaos.archive.iterdir():
         backdate(path, days=2)
     drafts = int(program.json("maintain")["archive_drafts_deleted"])
-    assert sorted(path.stem for path in chaos.archive.rglob("*") if path.is_file()) == sorted(chaos.files.good)
+    assert Folder(chaos.archive).files() == {f"{sha256[:2]}/{sha256}.zst" for sha256 in chaos.files.good}
     assert chaos.db.column("SELECT DISTINCT original FROM trace") == ["archived"]
     for trace_id, sha256 in chaos.db.rows("SELECT trace_id, sha256 FROM trace"):
         assert program("fetch", trace_id, text=False).stdout == chaos.files.good[sha256].read_bytes()
