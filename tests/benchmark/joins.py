@@ -7,12 +7,14 @@ from tracegen import fleet
 
 TRACES, PER_BUILD = 1000, 10
 TABLES = ["slice", "thread", "perf_sample", "perf_chain", "perf_frame"]
-QUERIES = [
-    "SELECT name, sum(dur) FROM slice {} GROUP BY 1 ORDER BY 1",
-    "SELECT thread.name, sum(dur) FROM slice JOIN thread USING (trace_id, itid) {} GROUP BY 1 ORDER BY 1",
-    """SELECT name, count(*) FROM perf_sample JOIN perf_callchain USING (trace_id, callchain_id) {}
-       GROUP BY 1 ORDER BY 1""",
-]
+QUERIES = {
+    "Slices": "SELECT name, sum(dur) FROM slice {} GROUP BY 1 ORDER BY 1",
+    "Slices with threads": """SELECT thread.name, sum(dur) FROM slice JOIN thread USING (trace_id, itid) {}
+                              GROUP BY 1 ORDER BY 1""",
+    "Stacks": "SELECT name, count(*) FROM perf_callchain {} GROUP BY 1 ORDER BY 1",
+    "Samples with stacks": """SELECT name, count(*) FROM perf_sample JOIN perf_callchain
+                              USING (trace_id, callchain_id) {} GROUP BY 1 ORDER BY 1""",
+}
 
 
 def trial(db: Database, sql: str) -> Trial:
@@ -35,10 +37,9 @@ def joins(bench: Bench) -> None:
             store.ingest(original)
             db = store.db
             copy_traces(db, store.outcome["trace_id"], TABLES, count=count, per_build=PER_BUILD, days=days)
-            times = [against_ids(bench, db, query) for query in QUERIES]
+            fresh = {name: against_ids(bench, db, query) for name, query in QUERIES.items()}
             db.execute("ANALYZE")
-            times += [against_ids(bench, db, query) for query in QUERIES]
-        ours, ids = max(times, key=lambda pair: pair[0] / pair[1])
-        measured = f"{ours * 1000:.1f} ms; {ids * 1000:.1f} ms"
-        bench.report(f"The worst join among 1,000 traces of {what}, against ids", measured, ours / ids, "≤", 1.5)
-        bench.notes.append(f"In {what}, slice JOIN upload takes at most {times[0][0] * 1000:.1f} ms.")
+            for name, query in QUERIES.items():
+                ours, ids = max(fresh[name], against_ids(bench, db, query), key=lambda pair: pair[0] / pair[1])
+                measured = f"{ours * 1000:.1f} ms; {ids * 1000:.1f} ms"
+                bench.report(f"{name} of a build, among traces of {what}, against ids", measured, ours / ids, "≤", 1.5)

@@ -102,6 +102,7 @@ def test_a_grant_on_a_view_is_enough_and_opens_nothing_else(db, ingest):
         db.execute(f'REVOKE ALL ON slice FROM "{user}"; REVOKE ALL ON SCHEMA tracedock FROM "{user}"')
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("given", [None, "on"])
 def test_migrate_turns_jit_off_unless_the_database_has_a_setting(postgres, template, given):  # noqa: ARG001
     with temporary_database(postgres.database_url) as db:
