@@ -127,6 +127,7 @@ static bool check_presence(const struct td_view_csv *csv, struct td_error *err)
                    PQgetvalue(gone, 0, 0));
 }
 
+/* Retention drops nothing under a transaction that has read the traces, so the checks last. */
 bool td_view_csv_begin(const struct td_view_csv *csv, struct td_error *err)
 {
     return td_db_begin_reading(csv->db, err) && td_db_run(csv->db, forms_sql, err) &&
@@ -159,9 +160,7 @@ bool td_view_csv_write(const struct td_view_csv *csv, FILE *out, struct td_error
         if (!copy_rows(csv, condition, PQgetvalue(csv->view, 0, QUOTING), out, err))
             return false;
     }
-    /* No snapshot keeps retention from dropping a day that is yet to be read. It marks the day's
-     * traces first, which shows once the snapshot has ended. */
-    return td_db_commit(csv->db, err) && check_detail(csv, err);
+    return td_db_commit(csv->db, err);
 }
 
 void td_view_csv_free(struct td_view_csv *csv)

@@ -37,7 +37,7 @@ RETURN store.unpacked(table_name, format('store_scan.%I(chosen_id)', table_name)
 CREATE OR REPLACE FUNCTION store.first_recent_id() RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN to_char(now() AT TIME ZONE 'UTC' - interval '15 days', 'YYYYMMDD')::bigint * 10000000;
+    RETURN to_char(now() AT TIME ZONE 'UTC' - interval '14 days', 'YYYYMMDD')::bigint * 10000000;
 END $$;
 
 -- The FROM item with the chosen trace's rows in an indexed table. A function hides the index from a

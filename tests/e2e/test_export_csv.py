@@ -85,16 +85,17 @@ def test_absent_detail_is_refused_or_restored(ingest, tracedock, exported, tmp_p
     assert sorted(row["name"] for row in exported("--build", "1", "--view", "slice", *archive)) == ["a", "b"]
 
 
-def test_rows_are_streamed_and_detail_that_expires_meanwhile_is_an_error(db, ingest, tracedock):
+def test_rows_are_streamed_and_retention_waits_for_them(db, ingest, tracedock, calendar, maintain):
     trace = ingest(small_trace("a"))
     db.execute("CREATE VIEW wide AS SELECT trace_id, repeat(name, 1000) FROM slice, generate_series(1, 50000)")
     with tracedock.start("export", trace, "--view", "wide", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as export:
         assert os.read(export.stdout.fileno(), 8) == b"trace_id"
         copying = "SELECT state FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%'"
         assert db.column(copying) == ["active"]
-        db.execute("UPDATE store.trace SET expired = true")
-        _, errors = export.communicate()
-    assert (export.returncode, "has expired" in str(errors)) == (5, True)
+        calendar.turn_to(2)
+        assert maintain("--lock-wait", 0)["partitions_dropped"] == 0
+        rest, _ = export.communicate()
+    assert (export.returncode, len(rest.splitlines())) == (0, 1 + 50000)
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,8 @@ def test_workers_cross_midnight_during_retention_and_a_long_query(db, pipeline, 
     watched = ingest(small_trace("watched"))
     workers = [pipeline.worker(), pipeline.worker()]
     with db.connect() as dashboard, dashboard.transaction(), ThreadPoolExecutor(2) as pool:
-        dashboard.execute(f"SELECT * FROM slice JOIN thread USING (trace_id, itid) WHERE trace_id = {watched}")
+        # A view would read the catalogue too, and then not even the rows may go.
+        dashboard.execute(f"SELECT * FROM store.slice JOIN store.thread USING (trace_id) WHERE trace_id = {watched}")
         db.execute("SET statement_timeout = '30s'")
         retentions = [pool.submit(maintain, "--lock-wait", "1s") for _ in range(2)]
         sent = 0
