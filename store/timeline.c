@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-/* Each names its columns as td_timeline_row does its fields. */
+/* Each names its columns as td_timeline_row does its fields. A view's rows come in no order, and
+ * viewers take events of one instant as they come: what ends there must precede what begins. */
 static const char *const queries[TD_TIMELINE_KINDS] = {
     [TD_TIMELINE_PROCESS] = "SELECT pid, name FROM tracedock.process"
                             " WHERE trace_id = $1 AND pid <> 0 AND name IS NOT NULL",
@@ -16,16 +17,16 @@ static const char *const queries[TD_TIMELINE_KINDS] = {
     [TD_TIMELINE_SCHED_SLICE] =
         "SELECT ts, dur, cpu, t.pid, t.tid, t.name, end_state, priority"
         " FROM tracedock.sched_slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-        " WHERE trace_id = $1 AND s.tid <> 0",
+        " WHERE trace_id = $1 AND s.tid <> 0 ORDER BY ts, dur",
     [TD_TIMELINE_SLICE] =
         "SELECT ts, dur, cpu, t.pid, s.tid, s.name, category, args"
         " FROM tracedock.slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-        " WHERE trace_id = $1 AND category NOT IN ('async', 'syscall') ORDER BY s.ts, depth",
+        " WHERE trace_id = $1 AND category NOT IN ('async', 'syscall') ORDER BY ts, depth, dur",
     [TD_TIMELINE_ASYNC_SLICE] =
         "SELECT ts, dur, pid, tid, name, category, cookie FROM tracedock.slice"
-        " WHERE trace_id = $1 AND category IN ('async', 'syscall')",
+        " WHERE trace_id = $1 AND category IN ('async', 'syscall') ORDER BY ts, dur",
     [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
-                            " FROM tracedock.counter WHERE trace_id = $1",
+                            " FROM tracedock.counter WHERE trace_id = $1 ORDER BY ts, dur",
 };
 
 struct reader {

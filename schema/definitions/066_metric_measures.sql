@@ -113,7 +113,7 @@ BEGIN
         SELECT range_agg(int8range(ts, ts + dur)), array_agg(DISTINCT itid) INTO spans, threads
         FROM unnest(matches) WHERE role = 'during' AND dur > 0;
     ELSIF spec ? 'from' THEN
-        SELECT * INTO first FROM unnest(matches) WHERE role = 'from' ORDER BY ts LIMIT 1;
+        SELECT * INTO first FROM unnest(matches) WHERE role = 'from' ORDER BY ts, itid LIMIT 1;
         SELECT int8multirange(int8range(first.ts, ts)), ARRAY[first.itid] INTO spans, threads
         FROM unnest(matches) WHERE role = 'to' AND ts > first.ts ORDER BY ts LIMIT 1;
     ELSE
@@ -149,19 +149,19 @@ BEGIN
 END $$;
 
 -- The samples of a definition's counters or memory, at least those that bear on `spans`, each with
--- the time for which it holds.
+-- the time for which it holds. Of a counter's samples at one instant, all but the last have a dur of 0.
 CREATE OR REPLACE FUNCTION store.gauge_samples(
     trace bigint, spec jsonb, processes bigint[], spans int8multirange)
 RETURNS TABLE (ts bigint, held int8range, value double precision, change double precision)
 LANGUAGE sql STABLE AS $$
     WITH sample AS (
-        SELECT name, kind, cpu, ipid, ts, exact_value::double precision AS value
+        SELECT name, kind, cpu, ipid, ts, dur, exact_value::double precision AS value
         FROM store.counter_overlapping(trace, coalesce(lower(spans) - 1, -9223372036854775807),
                                        coalesce(upper(spans), 9223372036854775807))
         WHERE spec ? 'counter' AND name LIKE (SELECT store.pattern_of(spec, 'counter'))
           AND (processes IS NULL OR ipid = ANY (processes))
         UNION ALL
-        SELECT NULL, NULL, NULL, ipid, ts, 1024::double precision * CASE spec ->> 'memory'
+        SELECT NULL, NULL, NULL, ipid, ts, NULL, 1024::double precision * CASE spec ->> 'memory'
             WHEN 'rss' THEN vm_rss_kb WHEN 'anon' THEN rss_anon_kb WHEN 'file' THEN rss_file_kb
             WHEN 'swap' THEN vm_swap_kb WHEN 'virtual' THEN vm_size_kb END
         FROM tracedock.process_memory
@@ -170,7 +170,7 @@ LANGUAGE sql STABLE AS $$
                ts + 1, (SELECT end_ts FROM store.trace AS own WHERE trace_id = trace)))),
            value, value - lag(value) OVER series
     FROM sample WHERE value IS NOT NULL
-    WINDOW series AS (PARTITION BY cpu, ipid, kind COLLATE "C", name COLLATE "C" ORDER BY ts)
+    WINDOW series AS (PARTITION BY cpu, ipid, kind COLLATE "C", name COLLATE "C" ORDER BY ts, dur)
 $$;
 
 -- A counter holds its value until it is set again. Memory is polled, and may have been anything in
@@ -190,7 +190,7 @@ BEGIN
     SELECT CASE spec ->> 'measure'
                WHEN 'max' THEN max(sample.value)
                WHEN 'mean' THEN sum(sample.value * length) / nullif(sum(length), 0)
-               WHEN 'last' THEN (max(ARRAY[ts, sample.value]))[2]
+               WHEN 'last' THEN (max(ARRAY[ts, sample.value]) FILTER (WHERE NOT isempty(held)))[2]
                WHEN 'growth' THEN CASE WHEN bool_or(change IS NOT NULL OR NOT ts <@ spans)
                    THEN coalesce(sum(change) FILTER (WHERE ts <@ spans), 0) END END,
            CASE spec ->> 'measure' WHEN 'mean' THEN sum(length) WHEN 'last' THEN max(ts) ELSE 1 END

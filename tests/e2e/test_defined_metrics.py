@@ -177,6 +177,22 @@ def run_values(db, name):
     return db.rows("SELECT project, value FROM run_metric JOIN run USING (run_id) WHERE name = %s ORDER BY 1, 2", name)
 
 
+def test_events_of_one_instant_do_not_depend_on_how_they_are_stored(tracedock, ingest, db):
+    define(
+        tracedock,
+        *({"name": measure, "measure": measure, "counter": "H:Queue"} for measure in ("mean", "last", "growth")),
+        {"name": "cpu", "measure": "cpu_time", "from": {"slice": "H:Open"}, "to": {"slice": "H:Shown"}},
+    )
+    events = [
+        *(ftrace.marker(at * MS, APP, f"C|100|H:Queue|{value}") for at in range(200) for value in (9, 1)),
+        *turns(APP, 0, (0, 10, ftrace.SLEEPING)),
+        *turns(OTHER, 1, (0, 200, ftrace.SLEEPING)),
+        *spans(APP, 0, ("H:Open", 1, 9), ("H:Shown", 100, 101)),
+        *spans(OTHER, 1, ("H:Open", 1, 2)),
+    ]
+    assert values(db, ingest(htrace(events))) == {"mean": 1, "last": 1, "growth": 1 - 9, "cpu": 9 * MS}
+
+
 @pytest.mark.parametrize("way", ["load", "backfill"])
 def test_each_kind_has_its_hand_worked_value(tracedock, ingest, db, way):
     if way == "load":

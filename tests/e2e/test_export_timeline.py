@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from itertools import accumulate, pairwise
 
 from support.recordings import perf_recording
 from tracegen import container, ftrace
@@ -47,6 +48,29 @@ def test_slices_scheduling_and_counters(ingest, tracedock, tmp_path):
         CPUS + 5: "CPU 1",
         CPUS + 7: "CPU 1 softirq",
     }
+
+
+def test_events_of_one_instant_keep_their_order(ingest, tracedock):
+    """Viewers pair an end with the latest begin, but a block puts its short rows before its long ones."""
+    times = list(accumulate([10**9, 0, 1000] * 50, initial=START))
+    events = []
+    for step, (begun, ended) in enumerate(pairwise(times)):
+        events += [
+            switch(begun, *([IDLE, MAIN], [MAIN, RENDER], [RENDER, IDLE])[step % 3]),
+            marker(begun, MAIN, f"C|100|step|{step}"),
+            marker(begun, MAIN, "S|100|load|7"),
+            begin(begun, MAIN, f"step {step}"),
+            end(ended, MAIN),
+            marker(ended, MAIN, "F|100|load|7"),
+        ]
+    done = tracedock("export", ingest(container.htrace(ftrace.record(events))), "--format", "json")
+    written = [e for e in json.loads(done.stdout, parse_float=Decimal)["traceEvents"] if "ts" in e]
+    written.sort(key=lambda e: e["ts"])
+
+    assert [e["ph"] for e in written if e["name"] == "load"] == ["b", "e"] * 150
+    assert [e["args"]["value"] for e in written if e["ph"] == "C"] == list(range(150))
+    assert [e["name"] for e in written if e.get("cat") == "marker"] == [f"step {step}" for step in range(150)]
+    assert [e["name"] for e in written if e.get("cat") == "sched"] == [MAIN.name, RENDER.name] * 50
 
 
 def test_without_a_timeline_nothing_is_written(ingest, tracedock, tmp_path):
