@@ -48,16 +48,3 @@ RETURN format(
     '(SELECT * FROM store.%1$I WHERE trace_id = chosen_id AND trace_id >= store.first_recent_id() '
     'UNION ALL SELECT * FROM store_scan.%1$I(chosen_id) WHERE chosen_id < store.first_recent_id())',
     relation);
-
--- The planner adds up the costs of all partitions, also those that a query will skip, and would
--- spend seconds compiling their scans. A setting of the database's administrator stands.
-DO $$
-BEGIN
-    IF NOT EXISTS (SELECT FROM pg_db_role_setting JOIN pg_database ON oid = setdatabase,
-                               unnest(setconfig) AS setting
-                   WHERE datname = current_database() AND setrole = 0 AND setting LIKE 'jit=%') THEN
-        EXECUTE format('ALTER DATABASE %I SET jit = off', current_database());
-    END IF;
-EXCEPTION WHEN insufficient_privilege THEN
-    NULL; -- only the database's owner may
-END $$;

@@ -120,7 +120,21 @@ BEGIN
                    'TO %I', role_name);
 END $$;
 
--- Safe to repeat.
+-- The planner adds up the costs of all partitions, also those that a query will skip, and would
+-- spend seconds compiling their scans. A setting of the database's administrator stands.
+CREATE OR REPLACE PROCEDURE store.turn_jit_off()
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_db_role_setting JOIN pg_database ON oid = setdatabase,
+                               unnest(setconfig) AS setting
+                   WHERE datname = current_database() AND setrole = 0 AND setting LIKE 'jit=%') THEN
+        EXECUTE format('ALTER DATABASE %I SET jit = off', current_database());
+    END IF;
+EXCEPTION WHEN insufficient_privilege THEN
+    NULL; -- only the database's owner may
+END $$;
+
+-- Safe to repeat. It also gives a restored database what a dump lacks.
 CREATE OR REPLACE PROCEDURE store.grant_roles()
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -170,6 +184,7 @@ BEGIN
 
     -- Every role has this right through PUBLIC, and could fill the disk with it.
     EXECUTE format('REVOKE TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
+    CALL store.turn_jit_off();
     CALL store.check_roles();
 END $$;
 REVOKE ALL ON ROUTINE store.ensure_role, store.grant_on_traces, store.grant_reading,

@@ -20,6 +20,8 @@ def test_a_new_group_refills_a_restored_dump_and_doubles_nothing(pipeline, db, e
     run("pg_restore", "--exit-on-error", "--dbname", empty_db.url, tmp_path / "dump")
     empty_db.execute("CALL store.grant_roles()")
     assert not empty_db.value("SELECT has_database_privilege('tracedock_reader', current_database(), 'TEMP')")
+    empty_db.close()
+    assert empty_db.value("SHOW jit") == "off"
     assert empty_db.column("SELECT name FROM slice") == ["before"]
     pipeline.worker("--database-url", empty_db.url, "--group", f"{pipeline.prefix}-restored")
     pipeline.events(4)
