@@ -10,9 +10,9 @@ CREATE TABLE IF NOT EXISTS store.original (
     removed_at timestamptz
 );
 
-CREATE OR REPLACE FUNCTION store.original_state(hash text) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN coalesce((SELECT CASE WHEN removed_at IS NULL THEN 'archived' ELSE 'expired' END
-                     FROM store.original WHERE sha256 = hash), 'not_archived');
-END $$;
+-- `original` is NULL if there is no row. The caller looks it up, so that a view does so with its
+-- owner's rights.
+CREATE OR REPLACE FUNCTION store.original_state(original store.original) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN (original).sha256 IS NULL THEN 'not_archived'
+            WHEN (original).removed_at IS NULL THEN 'archived' ELSE 'expired' END;

@@ -75,11 +75,12 @@ BEGIN
             'detail', nullif(store.detail_of(t), 'kept'), 'restore_command', store.restore_command(t),
             'start_ts', t.start_ts::text, 'end_ts', t.end_ts::text, 'events', t.events,
             'no_events', t.no_events,
-            'original', CASE WHEN t.sha256 IS NOT NULL THEN store.original_state(t.sha256) END,
+            'original', CASE WHEN t.sha256 IS NOT NULL THEN store.original_state(o) END,
             'metrics', u.metrics, 'runs', nullif(given.runs, 0),
             'warnings', CASE WHEN given.runs > 0 THEN store.value_warnings(id) END,
             'rows', t.row_counts, 'quality', t.quality, 'timings', t.timings))
-        FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id),
+        FROM store.upload AS u LEFT JOIN store.trace AS t USING (trace_id)
+        LEFT JOIN store.original AS o ON o.sha256 = t.sha256,
         LATERAL (SELECT count(DISTINCT run_id) AS runs FROM store.run_result
                  WHERE upload_id = id) AS given
         WHERE u.upload_id = id);

@@ -4,7 +4,8 @@ CALL store.declare_view('tracedock.trace', $$
 SELECT trace_id, sha256, size, format, header_digest, decoder_version, unfinished, clock, start_ts,
        end_ts, events, (quality ->> 'lost_events')::bigint AS lost_events, quality, row_counts,
        timings, loaded_at, expired, store.detail_of(trace) AS detail,
-       store.restore_command(trace) AS restore_command, store.original_state(sha256) AS original
+       store.restore_command(trace) AS restore_command,
+       store.original_state((SELECT original FROM store.original WHERE sha256 = trace.sha256)) AS original
 FROM store.trace
 $$);
 
