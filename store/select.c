@@ -9,25 +9,24 @@ static const char trace_sql[] =
     " WHERE found ->> 'trace_id' IS NOT NULL AND $3 IN ('', found ->> 'project')"
     " GROUP BY found ->> 'sha256'";
 
-/* A label that is a column of the run is matched there, and any other on the trace's uploads. */
-#define PARTS_OF_BUILD_SQL(parts)                                                                  \
-    " FROM tracedock.run JOIN " parts " AS part"                                                   \
-    " USING (run_id) WHERE build = $1 AND project = $3 AND NOT EXISTS ("                           \
-    "  SELECT FROM jsonb_each_text($2::jsonb - 'build') AS wanted"                                 \
-    "  WHERE to_jsonb(run) ->> key IS DISTINCT FROM value AND (to_jsonb(run) ? key OR NOT EXISTS " \
-    "("                                                                                            \
-    "   SELECT FROM store.upload WHERE sha256 = part.sha256 AND project = $3"                      \
+/* A label that is a column of the run is matched there, and any other on the part's uploads. */
+#define IS_OF_BUILD                                                           \
+    " build = $1 AND project = $3 AND NOT EXISTS ("                           \
+    "  SELECT FROM jsonb_each_text($2::jsonb - 'build') AS wanted"            \
+    "  WHERE to_jsonb(run) ->> key IS DISTINCT FROM value"                    \
+    "  AND (to_jsonb(run) ? key OR NOT EXISTS ("                              \
+    "   SELECT FROM store.upload WHERE sha256 = part.sha256 AND project = $3" \
     "   AND labels ->> key = value)))"
 
-static const char build_sql[] = "SELECT min(run_id), max(trace_id)" PARTS_OF_BUILD_SQL(
-    "store.run_trace") " GROUP BY sha256 ORDER BY 1, 2";
-
-#define FILES_SQL                                                     \
-    "(SELECT run_id, sha256, trace_id FROM store.run_trace UNION ALL" \
-    " SELECT run_id, sha256, trace_id FROM store.run_result JOIN store.upload USING (upload_id))"
+static const char build_sql[] =
+    "SELECT min(run_id), max(trace_id) FROM tracedock.run JOIN store.run_trace AS part"
+    " USING (run_id) WHERE" IS_OF_BUILD " GROUP BY sha256 ORDER BY 1, 2";
 
 static const char files_sql[] =
-    "SELECT run_id, max(trace_id) OVER (PARTITION BY sha256)" PARTS_OF_BUILD_SQL(FILES_SQL);
+    "SELECT run_id, max(trace_id) OVER (PARTITION BY sha256) FROM tracedock.run JOIN ("
+    "  SELECT run_id, sha256, trace_id FROM store.run_trace UNION ALL"
+    "  SELECT run_id, sha256, trace_id FROM store.run_result JOIN store.upload USING (upload_id))"
+    " AS part USING (run_id) WHERE" IS_OF_BUILD;
 
 /* `project` is NULL if finding it has failed. */
 static GArray *select_traces(PGconn *db, const char *sql, const char *key, const char *project,

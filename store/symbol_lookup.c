@@ -68,9 +68,8 @@ static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *file
         "    SELECT wanted.id, wanted.n, symbol_file.* "
         "    FROM unnest($2::text[]) WITH ORDINALITY AS wanted (id, n) "
         "    LEFT JOIN store.symbol_file ON store.build_key(build_id) = store.build_key(id)), "
-        "used AS (INSERT INTO store.symbol_use SELECT $1::bigint, id, coalesce(version, 0) FROM "
-        "file "
-        "         WHERE $1::bigint <> 0) "
+        "used AS (INSERT INTO store.symbol_use SELECT $1::bigint, id, coalesce(version, 0) "
+        "         FROM file WHERE $1::bigint <> 0) "
         "SELECT n - 1, file_id, text_address, stext_address, segments, "
         "       (source IN ('symtab', 'kallsyms'))::integer "
         "FROM file WHERE file_id IS NOT NULL",

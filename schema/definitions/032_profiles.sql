@@ -82,7 +82,7 @@ EXCEPTION WHEN duplicate_object THEN
     NULL; -- CREATE TYPE has no IF NOT EXISTS
 END $$;
 
--- One pass over an event's nodes, since a block has no index to find a node's callees by.
+-- One pass over an event's nodes, since a bundle has no index to find a node's callees by.
 CREATE OR REPLACE FUNCTION store.profile_paths(trace bigint, of_event text)
 RETURNS TABLE (process text, stack text[], libraries text[], period bigint, folded_period bigint,
                samples bigint)
