@@ -76,19 +76,20 @@ RETURNS TABLE (name text, ts bigint, dur bigint, itid bigint)
 LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 BEGIN
-    RETURN QUERY SELECT name, ts, dur, itid FROM %s WHERE name COLLATE "C" LIKE ANY (patterns);
+    RETURN QUERY SELECT name, ts, dur, itid FROM %s WHERE name COLLATE "C" LIKE ANY ((SELECT patterns[:])::text[]);
 END $$ $function$, store.unpacked('slice', 'store.slice WHERE trace_id = trace')); END $do$;
 
 CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_definition[])
 RETURNS TABLE (definition store.metric_definition, matches store.match[])
 LANGUAGE sql STABLE AS $$
     WITH selector AS MATERIALIZED (
-        SELECT store.pattern_of(given, 'slice') AS pattern, store.chosen_threads(trace, given) AS threads,
+        SELECT store.like_pattern(given ->> 'slice') AS pattern,
+               store.chosen_threads(trace, (array_agg(given))[1]) AS threads,
                array_agg(definition_id) AS users, array_agg(role) AS roles
         FROM unnest(definitions), LATERAL (VALUES
             ('slice', spec), ('during', spec -> 'during'), ('from', spec -> 'from'),
             ('to', spec -> 'to')) AS key (role, given)
-        WHERE given ? 'slice' GROUP BY given),
+        WHERE given ? 'slice' GROUP BY given ->> 'slice', given -> 'process', given -> 'thread'),
     named AS MATERIALIZED (
         SELECT name COLLATE "C" AS name, ts, dur, itid
         FROM store.slices_like(trace, ARRAY(SELECT DISTINCT pattern FROM selector))),
@@ -148,29 +149,51 @@ BEGIN
     END IF;
 END $$;
 
--- The samples of a definition's counters or memory, at least those that bear on `spans`, each with
--- the time for which it holds. Of a counter's samples at one instant, all but the last have a dur of 0.
+-- The samples of a definition's counters or memory, at least those that bear on `spans`.
+DO $do$ BEGIN EXECUTE format($function$
+CREATE OR REPLACE FUNCTION store.gauge_readings(
+    trace bigint, spec jsonb, processes bigint[], spans int8multirange)
+RETURNS TABLE (name text, kind smallint, cpu smallint, ipid bigint, ts bigint, dur bigint,
+               value double precision)
+LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    pattern text := store.pattern_of(spec, 'counter');
+    memory text := spec ->> 'memory';
+    from_ts bigint := coalesce(lower(spans) - 1, -9223372036854775807);
+    to_ts bigint := coalesce(upper(spans), 9223372036854775807);
+BEGIN
+    IF spec ? 'counter' THEN
+        RETURN QUERY
+        SELECT name, kind, cpu, ipid, ts, dur,
+               coalesce(value::double precision, exact_value::numeric::double precision)
+        FROM %s
+        WHERE group_min_ts < to_ts AND group_max_end >= from_ts AND name LIKE pattern AND ts < to_ts
+          AND (processes IS NULL OR ipid = ANY (processes))
+          AND (ts >= from_ts OR dur IS NULL OR ts + dur > from_ts);
+    ELSE
+        RETURN QUERY
+        SELECT NULL, NULL::smallint, NULL::smallint, ipid, ts, NULL::bigint,
+               1024::double precision * CASE memory
+                   WHEN 'rss' THEN vm_rss_kb WHEN 'anon' THEN rss_anon_kb WHEN 'file' THEN rss_file_kb
+                   WHEN 'swap' THEN vm_swap_kb WHEN 'virtual' THEN vm_size_kb END
+        FROM tracedock.process_memory WHERE trace_id = trace AND ipid = ANY (processes);
+    END IF;
+END $$ $function$, store.unpacked('counter',
+    'store.counter WHERE trace_id = trace AND min_ts < to_ts AND max_end >= from_ts'));
+END $do$;
+
+-- The same, each with the time for which it holds. Of a counter's samples at one instant, all but
+-- the last have a dur of 0.
 CREATE OR REPLACE FUNCTION store.gauge_samples(
     trace bigint, spec jsonb, processes bigint[], spans int8multirange)
 RETURNS TABLE (ts bigint, held int8range, value double precision, change double precision)
 LANGUAGE sql STABLE AS $$
-    WITH sample AS (
-        SELECT name, kind, cpu, ipid, ts, dur, exact_value::double precision AS value
-        FROM store.counter_overlapping(trace, coalesce(lower(spans) - 1, -9223372036854775807),
-                                       coalesce(upper(spans), 9223372036854775807))
-        WHERE spec ? 'counter' AND name LIKE (SELECT store.pattern_of(spec, 'counter'))
-          AND (processes IS NULL OR ipid = ANY (processes))
-        UNION ALL
-        SELECT NULL, NULL, NULL, ipid, ts, NULL, 1024::double precision * CASE spec ->> 'memory'
-            WHEN 'rss' THEN vm_rss_kb WHEN 'anon' THEN rss_anon_kb WHEN 'file' THEN rss_file_kb
-            WHEN 'swap' THEN vm_swap_kb WHEN 'virtual' THEN vm_size_kb END
-        FROM tracedock.process_memory
-        WHERE trace_id = trace AND spec ? 'memory' AND ipid = ANY (processes))
     SELECT ts, int8range(ts, coalesce(lead(ts) OVER series, greatest(
                ts + 1, (SELECT end_ts FROM store.trace AS own WHERE trace_id = trace)))),
            value, value - lag(value) OVER series
-    FROM sample WHERE value IS NOT NULL
-    WINDOW series AS (PARTITION BY cpu, ipid, kind COLLATE "C", name COLLATE "C" ORDER BY ts, dur)
+    FROM store.gauge_readings(trace, spec, processes, spans) WHERE value IS NOT NULL
+    WINDOW series AS (PARTITION BY cpu, ipid, kind, name COLLATE "C" ORDER BY ts, dur)
 $$;
 
 -- A counter holds its value until it is set again. Memory is polled, and may have been anything in
@@ -180,6 +203,7 @@ CREATE OR REPLACE FUNCTION store.gauge_statistic(
     OUT value double precision, OUT weight double precision)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    measure text := spec ->> 'measure';
     processes bigint[];
 BEGIN
     IF spec ? 'process' THEN
@@ -187,20 +211,22 @@ BEGIN
     ELSIF spec ? 'memory' THEN
         processes := store.processes_of(trace, marking_threads);
     END IF;
-    SELECT CASE spec ->> 'measure'
+    SELECT CASE measure
                WHEN 'max' THEN max(sample.value)
                WHEN 'mean' THEN sum(sample.value * length) / nullif(sum(length), 0)
-               WHEN 'last' THEN (max(ARRAY[ts, sample.value]) FILTER (WHERE NOT isempty(held)))[2]
-               WHEN 'growth' THEN CASE WHEN bool_or(change IS NOT NULL OR NOT ts <@ spans)
-                   THEN coalesce(sum(change) FILTER (WHERE ts <@ spans), 0) END END,
-           CASE spec ->> 'measure' WHEN 'mean' THEN sum(length) WHEN 'last' THEN max(ts) ELSE 1 END
+               WHEN 'last' THEN (max(ARRAY[ts, sample.value])
+                                 FILTER (WHERE measure = 'last' AND NOT isempty(held)))[2]
+               WHEN 'growth' THEN CASE WHEN bool_or(change IS NOT NULL OR NOT is_within)
+                   THEN coalesce(sum(change) FILTER (WHERE is_within), 0) END END,
+           CASE measure WHEN 'mean' THEN sum(length) WHEN 'last' THEN max(ts) ELSE 1 END
     INTO value, weight
-    FROM (SELECT *, CASE WHEN spec ->> 'measure' <> 'mean' THEN NULL
-                         WHEN held <@ spans THEN upper(held) - lower(held)
-                         ELSE store.length_of(spans * int8multirange(held)) END AS length
+    FROM (SELECT *, ts <@ spans AS is_within,
+                 CASE WHEN measure <> 'mean' THEN NULL
+                      WHEN held <@ spans THEN upper(held) - lower(held)
+                      ELSE store.length_of(spans * int8multirange(held)) END AS length
           FROM store.gauge_samples(trace, spec, processes, spans)
           WHERE held && spans OR ts <@ spans OFFSET 0) AS sample
-    HAVING spec ? 'counter' OR bool_or(ts <@ spans);
+    HAVING spec ? 'counter' OR bool_or(is_within);
 END $$;
 
 -- The threads are those that the definition names; or else, during a slice its own, and between
@@ -227,47 +253,82 @@ BEGIN
                  FROM unnest(threads) AS itid);
 END $$;
 
--- The states of some threads: all that touch `during`, and some others. Given as arguments, both
--- filter the rows before they are unpacked.
-DO $do$ BEGIN EXECUTE format($function$
-CREATE OR REPLACE FUNCTION store.states_near(trace bigint, threads bigint[], during int8multirange)
-RETURNS TABLE (itid bigint, state smallint, ts bigint, dur bigint)
+-- store.own_states and store.repeated_states give the states that `watches` touch, from
+-- thread_state's blocks and from sched_slice's. `wanted` is NULL for any state, and `at_most` for all.
+DO $do$
+DECLARE
+    blocks text := 'store.thread_state WHERE trace_id = trace AND int8range(min_ts, max_end) && during';
+    columns text := (SELECT string_agg(name, ', ') FROM store.block_columns('thread_state'));
+    source record;
+BEGIN
+    FOR source IN VALUES ('own_states', store.own_rows('thread_state', blocks)),
+                         ('repeated_states', store.repeated_rows('thread_state', blocks)) LOOP
+        EXECUTE format($function$
+CREATE OR REPLACE FUNCTION store.%I(trace bigint, watches store.watch[], wanted smallint[], at_most integer)
+RETURNS TABLE (itid bigint, state smallint, span int8range)
 LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
+DECLARE
+    threads bigint[];
+    times int8multirange[];
+    during int8multirange;
 BEGIN
-    RETURN QUERY SELECT itid, state, ts, dur FROM %s
-    WHERE int8range(least(group_min_ts, group_max_end), group_max_end) && during
-      AND itid = ANY (threads);
-END $$ $function$, store.unpacked('thread_state',
-    'store.thread_state WHERE trace_id = trace AND int8range(min_ts, max_end) && during'));
+    SELECT array_agg(itid), array_agg(spans), range_agg(spans) INTO threads, times, during
+    FROM (SELECT itid, range_agg(spans) AS spans FROM unnest(watches) GROUP BY itid) AS thread;
+    IF threads IS NULL THEN
+        RETURN;
+    END IF;
+    RETURN QUERY SELECT * FROM (
+        SELECT itid, state, int8range(ts, ts + greatest(dur, 0)) AS span FROM (
+            SELECT itid, state, ts, dur
+            FROM (%s) AS event (trace_id, group_min_ts, group_max_end, %s)
+            WHERE int8range(least(group_min_ts, group_max_end), group_max_end) && during
+              AND itid = ANY ((SELECT threads[:])::bigint[]) AND (wanted IS NULL OR state = ANY (wanted))
+            OFFSET 0) AS unpacked OFFSET 0) AS near
+    WHERE span && times[array_position(threads, itid)] LIMIT at_most;
+END $$ $function$, source.column1, source.column2, columns);
+    END LOOP;
 END $do$;
 
 -- By definition, the watched time that was spent in its states. There is no row unless the trace
 -- shows some state of a watched thread at a watched time.
 --
--- width_bucket counts the `edges` of spans up to a time, which is odd inside one.
+-- A thread is in one state at a time. So where it is found running, as it is for the whole of most
+-- short slices, the larger table need not be read.
 CREATE OR REPLACE FUNCTION store.thread_times(trace bigint, watches store.watch[])
 RETURNS TABLE (definition_id integer, total numeric)
 LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
 BEGIN
     RETURN QUERY
-    WITH watched AS MATERIALIZED (
-        SELECT itid, spans, ARRAY(
-            SELECT unnest(ARRAY[coalesce(lower(span), -9223372036854775807),
-                                coalesce(upper(span), 9223372036854775807)])
-            FROM unnest(spans) AS span) AS edges
-        FROM (SELECT itid, range_agg(spans) AS spans FROM unnest(watches) GROUP BY itid) AS thread),
+    WITH running AS MATERIALIZED (
+        SELECT itid, range_agg(span) AS spans
+        FROM store.repeated_states(
+            trace, ARRAY(SELECT watch FROM unnest(watches) AS watch WHERE 1 = ANY (states)), NULL, NULL)
+        GROUP BY itid),
+    rest AS MATERIALIZED (
+        SELECT definition_id, itid, watch.spans - coalesce(running.spans, '{}') AS spans, states
+        FROM unnest(watches) AS watch LEFT JOIN running USING (itid)
+        WHERE (watch.spans <@ running.spans) IS NOT TRUE),
     seen AS (
-        SELECT itid, state, range_agg(int8range(ts, ts + dur)) AS spans
-        FROM store.states_near(trace, ARRAY(SELECT itid FROM watched),
-                               (SELECT range_agg(spans) FROM watched))
-        JOIN watched USING (itid)
-        WHERE dur > 0 AND width_bucket(ts + dur - 1, edges) > (width_bucket(ts, edges) & -2)
+        SELECT itid, 1 AS state, spans FROM running
+        UNION ALL
+        SELECT itid, state, range_agg(span)
+        FROM store.own_states(trace, ARRAY(SELECT rest::store.watch FROM rest),
+                              ARRAY(SELECT DISTINCT unnest(states) FROM rest), NULL)
         GROUP BY itid, state)
-    SELECT watch.definition_id, coalesce(
-        sum(store.length_of(seen.spans * watch.spans)) FILTER (WHERE seen.state = ANY (watch.states)), 0)
-    FROM unnest(watches) AS watch JOIN seen USING (itid)
-    WHERE seen.spans && watch.spans GROUP BY watch.definition_id;
+    SELECT definition_id, coalesce(
+        sum(store.length_of(seen.spans * watch.spans)) FILTER (WHERE state = ANY (states)), 0)
+    FROM unnest(watches) AS watch LEFT JOIN seen ON seen.itid = watch.itid AND seen.spans && watch.spans
+    GROUP BY definition_id
+    HAVING CASE WHEN count(state) > 0 THEN true ELSE store.shows_a_state(trace, array_agg(watch)) END;
+END $$;
+
+CREATE OR REPLACE FUNCTION store.shows_a_state(trace bigint, watches store.watch[]) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM store.own_states(trace, watches, NULL, 1))
+        OR EXISTS (SELECT FROM store.repeated_states(trace, watches, NULL, 1));
 END $$;
 
 -- Whether a trace would show all of a measure's time, as in codec/metrics/by_task.c. Without
