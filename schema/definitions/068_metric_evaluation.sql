@@ -4,10 +4,13 @@
 
 -- `definitions` are one of the kind profile or sql, or any number of the other kinds. One that
 -- needs events which have expired gets no row.
+--
+-- The path is that of store.measure_sql. Under two paths in turn, the functions that unpack
+-- blocks would be planned anew at each change.
 CREATE OR REPLACE FUNCTION store.measure(
     trace bigint, definitions store.metric_definition[], is_expired boolean)
 RETURNS store.metric_value[]
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, tracedock, pg_temp AS $$
 DECLARE
     kind text := definitions[1].spec ->> 'kind';
     results store.metric_value[];
