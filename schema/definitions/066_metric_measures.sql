@@ -69,15 +69,20 @@ BEGIN
     RETURN ARRAY(SELECT ipid FROM store.thread WHERE trace_id = trace AND itid = ANY (threads));
 END $$;
 
--- Given as an argument, the patterns filter the rows before their other columns are unpacked.
+-- The patterns filter the blocks by the names that they store, and then the rows before their other
+-- columns are unpacked. Without the subquery, the array would be copied for each row.
 DO $do$ BEGIN EXECUTE format($function$
 CREATE OR REPLACE FUNCTION store.slices_like(trace bigint, patterns text[])
 RETURNS TABLE (name text, ts bigint, dur bigint, itid bigint)
 LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 BEGIN
-    RETURN QUERY SELECT name, ts, dur, itid FROM %s WHERE name COLLATE "C" LIKE ANY ((SELECT patterns[:])::text[]);
-END $$ $function$, store.unpacked('slice', 'store.slice WHERE trace_id = trace')); END $do$;
+    RETURN QUERY SELECT name, ts, dur, itid FROM %s
+    WHERE name COLLATE "C" LIKE ANY ((SELECT patterns[:])::text[]);
+END $$ $function$, store.unpacked('slice',
+    'store.slice WHERE trace_id = trace AND EXISTS (SELECT FROM (SELECT unnest(name)) AS stored (known) '
+    'WHERE known COLLATE "C" LIKE ANY (patterns))'));
+END $do$;
 
 CREATE OR REPLACE FUNCTION store.matches(trace bigint, definitions store.metric_definition[])
 RETURNS TABLE (definition store.metric_definition, matches store.match[])
@@ -93,13 +98,15 @@ LANGUAGE sql STABLE AS $$
     named AS MATERIALIZED (
         SELECT name COLLATE "C" AS name, ts, dur, itid
         FROM store.slices_like(trace, ARRAY(SELECT DISTINCT pattern FROM selector))),
-    matched AS MATERIALIZED (
+    matched AS (
         SELECT unnest(users) AS definition_id, (unnest(roles), ts, dur, itid)::store.match AS match
         FROM selector, LATERAL (
             SELECT * FROM named WHERE name LIKE pattern AND (threads IS NULL OR itid = ANY (threads))
             OFFSET 0) AS slice)
-    SELECT own, ARRAY(SELECT match FROM matched WHERE definition_id = own.definition_id)
+    SELECT own, coalesce(gathered.matches, '{}')
     FROM unnest(definitions) AS own
+    LEFT JOIN (SELECT definition_id, array_agg(match) AS matches FROM matched GROUP BY definition_id)
+        AS gathered USING (definition_id)
 $$;
 
 -- The time that `during`, or `from` and `to`, stand for, and the threads that marked it. It is NULL
@@ -270,10 +277,12 @@ LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 DECLARE
     threads bigint[];
+    thread_set int8multirange; -- searched by halves, and tested before any other column
     times int8multirange[];
     during int8multirange;
 BEGIN
-    SELECT array_agg(itid), array_agg(spans), range_agg(spans) INTO threads, times, during
+    SELECT array_agg(itid), range_agg(int8range(itid, itid, '[]')), array_agg(spans), range_agg(spans)
+    INTO threads, thread_set, times, during
     FROM (SELECT itid, range_agg(spans) AS spans FROM unnest(watches) GROUP BY itid) AS thread;
     IF threads IS NULL THEN
         RETURN;
@@ -283,7 +292,7 @@ BEGIN
             SELECT itid, state, ts, dur
             FROM (%s) AS event (trace_id, group_min_ts, group_max_end, %s)
             WHERE int8range(least(group_min_ts, group_max_end), group_max_end) && during
-              AND itid = ANY ((SELECT threads[:])::bigint[]) AND (wanted IS NULL OR state = ANY (wanted))
+              AND itid <@ thread_set AND (wanted IS NULL OR state = ANY (wanted))
             OFFSET 0) AS unpacked OFFSET 0) AS near
     WHERE span && times[array_position(threads, itid)] LIMIT at_most;
 END $$ $function$, source.column1, source.column2, columns);
