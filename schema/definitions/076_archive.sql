@@ -8,7 +8,8 @@ CALL store.describe_view('original', 'One row per file that the archive holds, o
     ['sha256', 'Of the file as given, in hex. Joins to trace.sha256.'],
     ['stored_size', 'Its bytes in the archive, compressed.'],
     ['archived_at', 'When it was written there.'],
-    ['uploaded_on', 'The last day (UTC) on which it was uploaded. Its retention counts from then.'],
+    ['uploaded_on', 'The last day (UTC) on which it was uploaded, or a reload left its events to it. '
+                    'Its retention counts from then.'],
     ['removed_at', 'When retention removed it; NULL while it is there.']]);
 
 -- What this database is called in an archive: its name, and when it was first migrated. A restored

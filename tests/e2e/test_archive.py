@@ -108,6 +108,14 @@ def test_each_kind_of_file_comes_back_as_it_was_given(archive, tracedock, ingest
         assert tracedock("fetch", piped["trace_id"], "--database-url", reader.url, text=False).stdout == THIRD
 
 
+def test_events_on_demand_come_back_with_the_roles_rights(archive, tracedock, ingest, db):
+    with login(db, "worker") as worker, login(db, "maintainer") as maintainer:
+        trace = ingest(gzip.compress(TRACE), "--detail", "on-demand", "--database-url", worker.url)
+        assert db.column("SELECT name FROM slice") == []
+        tracedock("export", trace, "--view", "slice", "--database-url", maintainer.url)
+    assert db.column("SELECT name FROM slice") == ["a"]
+
+
 def test_damage_is_named_and_another_upload_mends_it(archive, ingest, fetch, refusal):
     trace, name = ingest(TRACE), name_of(TRACE)
     whole = archive.get(name)
@@ -270,6 +278,13 @@ def test_an_original_that_holds_the_only_events_lasts_as_long_as_detail(folder, 
     for detail_days, left in (3, {name_of(TRACE)}), (2, set()):
         tracedock("maintain", "--archive-days", 1, "--detail-days", detail_days)
         assert folder.files() == left
+
+
+def test_a_reload_that_leaves_events_to_an_original_starts_its_retention_anew(folder, tracedock, ingest, db):
+    trace = ingest(TRACE)
+    db.execute("UPDATE store.original SET uploaded_on = uploaded_on - 9")
+    tracedock("reload", trace, "--detail", "on-demand")
+    assert db.value("SELECT store.today() - uploaded_on FROM original") < 9
 
 
 def test_maintain_pages_through_a_bucket_for_strays_and_unfinished_uploads(scripted, tracedock, db):

@@ -135,19 +135,31 @@ void td_draft_free(struct td_draft *draft)
 
 /* Marks. */
 
+static bool has_object(struct td_archive *archive, const char *name)
+{
+    struct td_error ignored; /* S3 need not say that an object is missing */
+    int fd = archive->kind->open(archive, name, STEP, &ignored);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static bool put_empty(struct td_archive *archive, const char *name, struct td_error *err)
+{
+    atomic_bool never = false;
+    struct td_draft *empty = td_archive_draft(archive, td_str(""), &never, err);
+    bool ok = empty && archive->kind->publish(empty, name, err);
+    td_draft_free(empty);
+    return ok;
+}
+
 bool td_archive_mark(struct td_archive *archive, const char *mark, struct td_error *err)
 {
     g_autofree char *name = g_build_filename(TD_ARCHIVE_MARKS, mark, NULL);
-    struct td_error absence; /* S3 need not say that an object is missing, so any failure counts */
-    int fd = archive->kind->open(archive, name, STEP, &absence);
-    if (fd >= 0) {
-        close(fd);
-        return archive->is_marked = true;
-    }
-    struct td_draft *empty = td_archive_draft(archive, td_str(""), &(atomic_bool){false}, err);
-    bool ok = empty && archive->kind->publish(empty, name, err);
-    td_draft_free(empty);
-    return archive->is_marked = ok;
+    if (!has_object(archive, name) && !put_empty(archive, name, err))
+        return false;
+    archive->is_marked = true;
+    return true;
 }
 
 bool td_archive_is_marked(const struct td_archive *archive)

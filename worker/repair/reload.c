@@ -79,6 +79,20 @@ static GMappedFile *fetch_from_archive(struct td_store *store, const struct td_r
                : NULL;
 }
 
+/* For a trace that is about to give up its events. Until it has, only a new date keeps retention
+ * from taking the original. */
+static GMappedFile *renew_and_fetch(struct td_store *store, const struct td_restorer *restorer,
+                                    const struct td_stored_trace *trace, struct td_error *err)
+{
+    struct td_sha256 sha256;
+    g_strlcpy(sha256.hex, trace->sha256, sizeof sha256.hex);
+    bool is_on_record;
+    return td_store_check(store, err) &&
+                   td_original_renew(td_store_db(store), &sha256, &is_on_record, err)
+               ? fetch_from_archive(store, restorer, trace, err)
+               : NULL;
+}
+
 /* The archive's error is the one to tell, unless an upload's source may work later. */
 static GMappedFile *fetch(struct td_store *store, const struct td_restorer *restorer,
                           struct td_origin_reader *origins, const struct td_stored_trace *trace,
@@ -103,7 +117,7 @@ bool td_reload(struct td_store *store, const struct td_restorer *restorer,
     const struct td_decode_options *options = &restorer->options;
     g_autoptr(GMappedFile) blob = NULL;
     if (options->detail_on_demand && !trace->on_demand && !trace->expired) {
-        if (!(blob = fetch_from_archive(store, restorer, trace, err)))
+        if (!(blob = renew_and_fetch(store, restorer, trace, err)))
             return td_fail_within(err, "its events would be lost for good");
     } else if (!file.data && !(blob = fetch(store, restorer, origins, trace, err))) {
         return false;
