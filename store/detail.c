@@ -166,15 +166,16 @@ bool td_detail_check(PGconn *db, int64_t trace_id, const char *view, struct td_e
     struct loan loan = loan_for(db, trace_id);
     g_autoptr(PGresult) lacking =
         td_db_query(db,
-                    "SELECT expired::integer FROM store.trace WHERE trace_id = $1"
-                    " AND store.absent_tables($1) && store.tables_behind(ARRAY[$2])",
+                    "SELECT expired::integer, cardinality(store.restorable_tables($1, shown))"
+                    " FROM store.trace, store.tables_behind(ARRAY[$2]) AS shown"
+                    " WHERE trace_id = $1 AND store.absent_tables($1) && shown",
                     TD_PARAMS(loan.id, view), err);
     if (!PQntuples(lacking))
         return lacking != NULL;
-    return td_fail(
-        err, TD_E_NOT_FOUND,
-        "the detail of trace %s %s; give --archive, or run `tracedock reload %s --detail keep`",
-        loan.id, td_db_int(lacking, 0, 0) ? "has expired" : "is on demand", loan.id);
+    return td_fail(err, TD_E_NOT_FOUND,
+                   "the detail of trace %s %s; %srun `tracedock reload %s --detail keep`", loan.id,
+                   td_db_int(lacking, 0, 0) ? "has expired" : "is on demand",
+                   td_db_int(lacking, 0, 1) ? "give --archive, or " : "", loan.id);
 }
 
 static GMappedFile *fetch_original(const struct loan *loan, const struct td_detail_source *source,

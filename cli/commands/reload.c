@@ -25,7 +25,7 @@ static void print_result(const struct td_settings *settings, const char *name,
     else
         td_print_line("%s: reloaded as trace %" PRId64 " (%" PRId64 " events, decoder %d)%s", name,
                       reloaded->trace_id, reloaded->events, TD_DECODER_VERSION,
-                      on_demand ? "; its events stay in the archive" : "");
+                      on_demand ? "; its events are left out" : "");
 }
 
 static void print_plan(const struct td_settings *settings, const struct td_stored_trace *trace)

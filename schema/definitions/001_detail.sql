@@ -14,16 +14,24 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN store.detail_of(trace) IN ('on-demand', 'expired')
             THEN 'tracedock reload ' || (trace).trace_id::text || ' --detail keep' END;
 
--- For a view that has found no rows of a trace, so that psql does not show a bare count of 0. Expired
--- traces are too many to tell of. It is a notice, since warnings go to the server's log.
-CREATE OR REPLACE FUNCTION store.tell_of_absence(wanted bigint, relation text) RETURNS void
+-- So that psql does not show a bare count of 0. It is a notice, since warnings go to the server's log.
+-- A view may go through all traces, and the expired ones are too many to tell of.
+-- It returns 0, which a window function takes for its OFFSET.
+CREATE OR REPLACE FUNCTION store.tell_of_absence(wanted bigint, relation text, if_expired boolean DEFAULT false)
+RETURNS bigint
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    command text := (SELECT store.restore_command(trace) FROM store.trace
-                     WHERE trace_id = wanted AND on_demand AND NOT expired AND row_counts ? relation);
+    own store.trace;
 BEGIN
-    IF command IS NOT NULL THEN
-        RAISE NOTICE 'trace % was loaded on demand, so its rows of % are absent; run `%`',
-            wanted, relation, command;
+    SELECT * INTO own FROM store.trace
+    WHERE trace_id = wanted AND CASE WHEN expired THEN if_expired ELSE on_demand END
+      AND restored_on IS NULL AND row_counts ? relation;
+    IF NOT FOUND THEN
+        RETURN 0;
+    ELSIF relation <> ALL (store.lent_tables(wanted)) THEN
+        RAISE NOTICE 'trace % %, so its rows of % are absent; run `%`', wanted,
+            CASE WHEN own.expired THEN 'has expired' ELSE 'was loaded on demand' END,
+            relation, store.restore_command(own);
     END IF;
+    RETURN 0;
 END $$;

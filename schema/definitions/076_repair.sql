@@ -102,7 +102,9 @@ BEGIN
     CALL store.delete_rows(replaced, '{rollup}');
     DELETE FROM store.trace WHERE trace_id = ANY (replaced);
     CALL store.rejoin_as_results(this_id);
-    RETURN summary || jsonb_build_object('status', 'reloaded', 'trace_id', this_id, 'sha256', hash);
+    RETURN summary || jsonb_build_object(
+        'status', 'reloaded', 'trace_id', this_id, 'sha256', hash,
+        'detail', (SELECT store.detail_of(trace) FROM store.trace WHERE trace_id = this_id));
 END $$;
 
 -- The rejected uploads that came from `topic`, oldest first. The other arguments narrow that.

@@ -66,6 +66,10 @@ def notices(db, sql):
     return found
 
 
+def window_notices(db, trace):
+    return notices(db, f"SELECT count(*) FROM slice_window({trace}, 0, {2**62})")
+
+
 def catalogue(db):
     """What a restore must leave alone."""
     views = ("upload", "run", "run_trace", "metric", "run_metric", "wait_split", "wait_cause", "quality")
@@ -100,6 +104,7 @@ def test_absent_events_are_flagged_with_a_command_that_brings_them(tracedock, wi
     assert db.one("SELECT detail, restore_command FROM trace") == ("on-demand", command)
     assert command in notices(db, "SELECT count(*) FROM slice")[0]
     assert notices(db, "SELECT count(*) FROM hilog") == []  # it has none
+    assert command in window_notices(db, trace)[0]
     assert command in tracedock("status", trace).stdout
     refused = export_timeline(without_archive, trace, check=False)
     assert (refused.returncode, refused.stdout) == (MISSING, "")
@@ -113,6 +118,11 @@ def test_absent_events_are_flagged_with_a_command_that_brings_them(tracedock, wi
     tracedock(*command.split()[1:], env={"TRACEDOCK_DETAIL": "on-demand"})
     assert db.one("SELECT trace_id, detail, restore_command FROM trace") == (trace, "kept", None)
     assert db.value("SELECT count(*) FROM sched_slice") == 12
+
+
+def test_a_result_file_has_no_events_to_leave_out(tracedock, ingest, db):
+    results = ingest(b"build,metric,value\n1,launch,412\n", *ON_DEMAND)
+    assert (tracedock.json("reload", results, *ON_DEMAND)["detail"], detail(db)) == ("kept", "kept")
 
 
 def test_a_worker_lends_definitions_their_events_with_its_own_rights(pipeline, tracedock, db, archive):
@@ -155,13 +165,15 @@ def test_export_restores_the_same_rows_until_retention_takes_them(maintainer, in
         expire(calendar, maintain)
     else:
         maintainer("reload", trace, *ON_DEMAND)
-    assert (detail(db), has_no_events(db)) == (absent, True)
+    assert (detail(db), has_no_events(db), len(window_notices(db, trace))) == (absent, True, 1)
     before = catalogue(db)
 
     done = export_timeline(maintainer, trace)
     assert (done.stdout, "restored the detail" in done.stderr) == (exported, True)
     assert (detail(db), events(db), catalogue(db)) == ("restored", rows, before)
-    assert export_timeline(maintainer, trace).stderr == ""
+    assert (export_timeline(maintainer, trace).stderr, window_notices(db, trace)) == ("", [])
+    overflow = maintainer("export", trace, "--view", "metric_overflow", check=False)  # only a reload has it
+    assert ("reload" in overflow.stderr, "--archive" in overflow.stderr) == (absent == "expired", False)
     maintain()
     assert events(db) == rows
 
