@@ -84,15 +84,17 @@ BEGIN
     SELECT string_agg(format('%s AS %I', c.shown, c.name), ', '),
            array_agg(ARRAY[c.name, c.comment])
     INTO select_list, comments FROM store.parse_columns(columns) AS c;
-    IF storage = 'rollup' THEN
-        query := format('SELECT trace_id, %s FROM store.%I', select_list, table_name);
-    ELSE
+    IF storage <> 'rollup' THEN
         CALL store.declare_scan(table_name);
-        query := format('SELECT chosen_id AS trace_id, %s FROM store.catalogue, LATERAL %s',
-                        select_list,
-                        CASE storage WHEN 'blocks' THEN store.chosen_events(table_name)
-                                     ELSE store.chosen_rows(table_name) || ' AS stored' END);
     END IF;
+    query := CASE storage
+        WHEN 'rollup' THEN format('SELECT trace_id, %s FROM store.%I', select_list, table_name)
+        WHEN 'rows' THEN format(
+            'SELECT chosen_id AS trace_id, %s FROM store.catalogue, LATERAL %s AS stored',
+            select_list, store.chosen_rows(table_name))
+        WHEN 'blocks' THEN format(
+            'SELECT chosen_id AS trace_id, %s FROM store.catalogue, LATERAL %s',
+            store.costly_columns(columns), store.chosen_events(table_name)) END;
     CALL store.declare_view(format('tracedock.%I', table_name), query);
     CALL store.describe_view(table_name, comment, comments);
     IF storage = 'blocks' AND 'ts' = ANY (columns[:][1:1]) THEN

@@ -32,6 +32,17 @@ CREATE OR REPLACE FUNCTION store.chosen_events(table_name text) RETURNS text
 LANGUAGE sql STABLE
 RETURN store.unpacked(table_name, format('store_scan.%I(chosen_id)', table_name));
 
+-- The planner counts the catalogue joined to an IN or EXISTS subquery as one row, and would unpack
+-- the trace once for each of the subquery's values. Columns that seem costly to compare make it
+-- hash them instead. They cost nothing in fact, since a strict function is not called for NULL.
+CREATE OR REPLACE FUNCTION store.costly(anyelement) RETURNS anyelement
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 100 AS 'BEGIN RETURN $1; END';
+
+CREATE OR REPLACE FUNCTION store.costly_columns(columns text[][]) RETURNS text
+LANGUAGE sql STABLE
+RETURN (SELECT string_agg(format('coalesce(%1$s, store.costly(%1$s)) AS %2$I', shown, name), ', ')
+        FROM store.parse_columns(columns));
+
 -- It is declared immutable so that the planner works it out, and leaves out the older partitions.
 -- A plan that is kept for days stays right: any id will do, as long as one plan has only one.
 CREATE OR REPLACE FUNCTION store.first_recent_id() RETURNS bigint

@@ -123,3 +123,23 @@ def test_run_metric_has_labels_that_no_join_finds_ambiguous(db, ingest):
     shared = """SELECT column_name FROM information_schema.columns WHERE table_schema = 'tracedock'
                 AND table_name {} 'run_metric' AND column_name LIKE 'run\\_%'"""
     assert db.column(f"{shared.format('=')} INTERSECT {shared.format('<>')}") == ["run_id"]
+
+
+def test_a_subquery_on_another_column_unpacks_a_trace_once(db, ingest, tmp_path):
+    bulk.write(tmp_path / "trace", events=1)
+    chosen = f"trace_id = {ingest(tmp_path / 'trace', '--build', '3')}"
+    conditions = [
+        f"itid IN (SELECT itid FROM thread JOIN process USING (trace_id, ipid) WHERE {chosen} AND process.pid > 0)",
+        f"itid IN (SELECT itid FROM slice WHERE {chosen})",
+        f"dur IN (SELECT max(dur) FROM sched_slice WHERE {chosen} GROUP BY cpu)",
+        "(trace_id, itid) IN (SELECT trace_id, itid FROM thread WHERE tid > 0)",
+        "EXISTS (SELECT FROM thread WHERE trace_id = s.trace_id AND itid = s.itid AND name LIKE '%1%')",
+        "EXISTS (SELECT FROM slice WHERE trace_id = s.trace_id AND itid = s.itid)",
+    ]
+    for analyzed in ("store.day", "store.trace, store.upload, store.thread, store.process"):
+        db.execute(f"ANALYZE {analyzed}")
+        for choice in chosen, "trace_id IN (SELECT trace_id FROM upload WHERE build = '3')":
+            for condition in conditions:
+                nodes = plan_nodes(db, f"SELECT count(*) FROM sched_slice AS s WHERE {choice} AND {condition}")
+                scans = [node for node in nodes if node.get("Function Name") in ("sched_slice", "slice")]
+                assert {node["Actual Loops"] for node in scans} == {1}, (choice, condition)
