@@ -250,10 +250,11 @@ def test_nothing_is_removed_from_an_archive_that_another_database_uses(archive, 
     ingest(TRACE, "--build", "1")
     with temporary_database(postgres.database_url, template) as other:
         as_other = ("--database-url", other.url)
-        assert tracedock("maintain", *as_other, check=False).returncode == 2
+        tracedock("maintain", *as_other)  # nothing is due
         ingest(TRACE, *as_other)
-        for warning in (tracedock("delete", "--build", "1", "--yes"), tracedock("maintain", check=False)):
-            assert "another database uses this --archive" in warning.stderr
+        warning, failure = tracedock("delete", "--build", "1", "--yes"), tracedock("maintain", check=False)
+        assert failure.returncode == 2
+        assert all("another database uses this --archive" in done.stderr for done in (warning, failure))
         assert archive.get(name_of(TRACE))
         archive.delete(f"{MARKS}/{other.value('SELECT store.archive_mark()')}")
     assert (tracedock.json("maintain")["originals_deleted"], archive.get(name_of(TRACE))) == (1, None)

@@ -40,9 +40,10 @@ static bool remove_all(struct td_archive *archive, const GArray *digests, struct
 }
 
 /* Another database may need any original there, and ours would be left wherever they are. */
-static bool check_marks(PGconn *db, const GPtrArray *marks, struct td_error *err)
+static bool check_ours(const struct run *run, struct td_error *err)
 {
-    g_autofree char *ours = td_originals_mark(db, err);
+    g_autoptr(GPtrArray) marks = td_archive_marks(run->archive, err);
+    g_autofree char *ours = marks ? td_originals_mark(run->db, err) : NULL;
     if (!ours)
         return false;
     for (guint i = 0; i < marks->len; i++)
@@ -56,12 +57,6 @@ static bool check_marks(PGconn *db, const GPtrArray *marks, struct td_error *err
                    "this database has never written to this --archive, so nothing is removed from "
                    "it; it lacks " TD_ARCHIVE_MARKS "/%s",
                    ours);
-}
-
-static bool check_ours(const struct run *run, struct td_error *err)
-{
-    g_autoptr(GPtrArray) marks = td_archive_marks(run->archive, err);
-    return marks && check_marks(run->db, marks, err);
 }
 
 static bool remove_batch(const struct run *run, const struct td_sha256 *due, size_t count,
@@ -120,13 +115,13 @@ static bool adopt_old(void *context, const GArray *archived, struct td_error *er
     return !old->len || td_originals_adopt(run->db, old, run->dry_run, &run->strays, err);
 }
 
-/* An archive without a mark has had no upload yet, which is no fault. */
+/* An archive that is not ours alone is passed over. That is a fault only once an original is due.
+ */
 static bool handle_leftovers(struct run *run, int64_t *drafts, struct td_error *err)
 {
-    g_autoptr(GPtrArray) marks = td_archive_marks(run->archive, err);
-    if (!marks || !marks->len)
-        return marks != NULL;
-    return check_marks(run->db, marks, err) && td_archive_list(run->archive, adopt_old, run, err) &&
+    if (!check_ours(run, err))
+        return err->code == TD_E_USAGE;
+    return td_archive_list(run->archive, adopt_old, run, err) &&
            td_archive_sweep(run->archive, run->dry_run, drafts, err);
 }
 

@@ -1,7 +1,8 @@
 /* Removes the originals that are no longer wanted, beside running workers.
  *
  * It keeps no state, so it can be stopped anywhere, and several may run at once. It removes nothing
- * from an archive unless that has this database's mark and no other, and fails with TD_E_USAGE. */
+ * from an archive unless that has this database's mark and no other, and fails with TD_E_USAGE
+ * if something is due there. */
 #ifndef TD_ARCHIVE_RETENTION_H
 #define TD_ARCHIVE_RETENTION_H
 
