@@ -51,17 +51,14 @@ DECLARE
     template text := 'CREATE OR REPLACE FUNCTION %I.%I(trace bigint, from_ts bigint, to_ts bigint) '
                      'RETURNS SETOF tracedock.%I LANGUAGE sql STABLE PARALLEL SAFE AS %L';
     inner_name text := table_name || '_overlapping';
+    blocks text := format('store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2', table_name);
+    -- As an OFFSET, it is worked out even where the planner finds no partition to read.
+    notice text := format('(SELECT store.tell_of_absence($1, %L, true))', table_name);
 BEGIN
-    -- An OFFSET has `ts` unpacked once, and not for each condition on it. This one is 0, and is worked
-    -- out even where the planner finds no partition to read.
     EXECUTE format(template, 'store', inner_name, table_name,
-                   format('SELECT trace_id, %s FROM (SELECT * FROM %s WHERE group_min_ts < $3 '
-                          'AND group_max_end >= $2 OFFSET (SELECT store.tell_of_absence($1, %L, true))) '
-                          'AS event WHERE %s', shown,
-                          store.unpacked(table_name, format(
-                              'store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2',
-                              table_name)),
-                          table_name, overlap));
+                   format('SELECT trace_id, %s FROM %s WHERE %s', shown,
+                          store.unpacked(table_name, blocks, 'group_min_ts < $3 AND group_max_end >= $2', notice),
+                          overlap));
     EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
                    format('SELECT * FROM (WITH locked AS (SELECT FROM tracedock.%I) '
                           'SELECT * FROM store.%I($1, $2, $3)) AS event WHERE trace_id = $1',

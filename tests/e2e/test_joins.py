@@ -94,9 +94,10 @@ def test_a_grant_on_a_view_is_enough_and_opens_nothing_else(db, ingest):
     ingest(small_trace("a"))
     with login(db, "worker") as worker:
         user = worker.value("SELECT current_user")
+        db.execute(f'REVOKE tracedock_worker FROM "{user}"')
         db.execute(f'GRANT USAGE ON SCHEMA tracedock TO "{user}"; GRANT SELECT ON slice TO "{user}"')
-        assert worker.column("SELECT name FROM slice") == ["a"]
-        for source in "sched_slice", "store_scan.sched_slice(1)":
+        assert worker.column("SELECT name FROM tracedock.slice") == ["a"]
+        for source in "tracedock.sched_slice", "store_scan.sched_slice(1)":
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 worker.execute(f"SELECT FROM {source}")
         db.execute(f'REVOKE ALL ON slice FROM "{user}"; REVOKE ALL ON SCHEMA tracedock FROM "{user}"')
