@@ -70,7 +70,7 @@ BEGIN
 END $$;
 
 -- The patterns filter the blocks by the names that they store, and then the rows before their other
--- columns are unpacked. Without the subquery, the array would be copied for each row.
+-- columns are unpacked. PL/pgSQL would copy `patterns` for each row; the subquery copies it once.
 DO $do$ BEGIN EXECUTE format($function$
 CREATE OR REPLACE FUNCTION store.slices_like(trace bigint, patterns text[])
 RETURNS TABLE (name text, ts bigint, dur bigint, itid bigint)
@@ -261,7 +261,8 @@ BEGIN
 END $$;
 
 -- store.own_states and store.repeated_states give the states that `watches` touch, from
--- thread_state's blocks and from sched_slice's. `wanted` is NULL for any state, and `at_most` for all.
+-- thread_state's blocks and from sched_slice's. A NULL for `wanted` or `at_most` sets no limit.
+-- OFFSET 0 has each column unpacked once.
 DO $do$
 DECLARE
     blocks text := 'store.thread_state WHERE trace_id = trace AND int8range(min_ts, max_end) && during';
@@ -333,6 +334,7 @@ BEGIN
     HAVING CASE WHEN count(state) > 0 THEN true ELSE store.shows_a_state(trace, array_agg(watch)) END;
 END $$;
 
+-- Whether a watched thread has any state at a watched time, which tells 0 from not measured.
 CREATE OR REPLACE FUNCTION store.shows_a_state(trace bigint, watches store.watch[]) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -362,6 +364,7 @@ DECLARE
     scope record;
     result record;
     timed record;
+    is_whole boolean;
     watches store.watch[] := '{}';
     watching store.metric_definition[] := '{}';
 BEGIN
@@ -388,8 +391,8 @@ BEGIN
         FOR timed IN SELECT own, total FROM unnest(watching) AS own
                       LEFT JOIN store.thread_times(trace, watches) USING (definition_id) LOOP
             definition := timed.own;
-            RETURN NEXT store.reading_of(trace, definition, CASE
-                WHEN store.shows_all(trace, definition.spec ->> 'measure') THEN timed.total END);
+            is_whole := store.shows_all(trace, definition.spec ->> 'measure');
+            RETURN NEXT store.reading_of(trace, definition, CASE WHEN is_whole THEN timed.total END);
         END LOOP;
     END IF;
 END $$;
