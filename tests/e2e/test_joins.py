@@ -90,17 +90,25 @@ def test_a_recent_thread_is_looked_up_by_its_key(db, ingest, tmp_path):
     assert stored_rows_read(db, query) <= 20 + 1
 
 
-def test_a_grant_on_a_view_is_enough_and_opens_nothing_else(db, ingest):
-    ingest(small_trace("a"))
-    with login(db, "worker") as worker:
-        user = worker.value("SELECT current_user")
-        db.execute(f'REVOKE tracedock_worker FROM "{user}"')
-        db.execute(f'GRANT USAGE ON SCHEMA tracedock TO "{user}"; GRANT SELECT ON slice TO "{user}"')
-        assert worker.column("SELECT name FROM tracedock.slice") == ["a"]
-        for source in "tracedock.sched_slice", "store_scan.sched_slice(1)":
+def test_a_grant_on_a_view_is_enough_and_opens_nothing_else(db, ingest, tmp_path):
+    bulk.write(tmp_path / "trace", events=1000)
+    ingest(tmp_path / "trace")
+    # These three call a function that is for readers alone.
+    views = db.column("""SELECT viewname FROM pg_views WHERE schemaname = 'tracedock'
+                         AND viewname NOT IN ('profile_stack', 'run_metric', 'run_result')""")
+    with login(db) as guest:
+        user = guest.value("SELECT current_user")
+        db.execute(f"GRANT USAGE ON SCHEMA tracedock TO {user}; GRANT SELECT ON slice TO {user}")
+        for source in "sched_slice", "store_scan.sched_slice(1)":
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
-                worker.execute(f"SELECT FROM {source}")
-        db.execute(f'REVOKE ALL ON slice FROM "{user}"; REVOKE ALL ON SCHEMA tracedock FROM "{user}"')
+                guest.execute(f"SELECT FROM {source}")
+        db.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA tracedock TO {user}")
+        try:
+            read = {view for view in views if guest.rows(f'SELECT * FROM "{view}" LIMIT 1')}
+        finally:
+            db.execute(f"REVOKE ALL ON ALL TABLES IN SCHEMA tracedock FROM {user}")
+            db.execute(f"REVOKE ALL ON SCHEMA tracedock FROM {user}")
+    assert read >= {"trace", "slice", "thread_state", "thread", "metric"}
 
 
 @pytest.mark.long

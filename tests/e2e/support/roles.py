@@ -18,10 +18,10 @@ def allow_set_role(server: Database) -> None:
 
 
 @contextmanager
-def login(db: Database, role: str) -> Iterator[Database]:
-    """`db`, as a new member of tracedock_ROLE."""
-    name, password = f"{role}_{uuid.uuid4().hex}", uuid.uuid4().hex
-    db.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}' IN ROLE tracedock_{role}")
+def login(db: Database, role: str | None = None) -> Iterator[Database]:
+    """`db`, as a new member of tracedock_ROLE, or of no role."""
+    name, password = f"{role or 'guest'}_{uuid.uuid4().hex}", uuid.uuid4().hex
+    db.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}'" + (f" IN ROLE tracedock_{role}" if role else ""))
     parts = urlsplit(db.url)
     member = Database(parts._replace(netloc=f"{name}:{password}@{parts.netloc.rpartition('@')[2]}").geturl())
     try:
