@@ -6,8 +6,12 @@
 
 enum {
     CACHE_LINE = 64,
-    EVENTS_AT_ONCE = 32,   /* are allocated and zeroed */
-    PREFETCH_DISTANCE = 8, /* events */
+    /* Of input. Events are twice as large, and a few batches must fit in a core's own cache. */
+    BATCH_BYTES = TD_TASK_BYTES / 4,
+    EVENTS_AT_ONCE = 32, /* are allocated and zeroed */
+    EVENTS_AHEAD = 8,    /* are prefetched */
+    TEXTS_AHEAD = 4,     /* fewer, since only an event that has arrived tells where its text is */
+    TEXT_BYTES = 2 * CACHE_LINE,
 };
 
 /* An event's place in the order: by time, then by rank, then by where the file has it. */
@@ -192,11 +196,25 @@ static void sift_down(struct td_batch **heap, size_t count)
     heap[at] = moving;
 }
 
-/* Another core has decoded the batch, so neither its events nor their text are in our cache. */
-static void prefetch(const void *start, size_t size)
+/* Any address will do, even NULL. Inlined, since GCC may drop a call that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch(const void *start, size_t size)
 {
-    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)start + offset, 0, 2);
+    for (uintptr_t at = (uintptr_t)start; at < (uintptr_t)start + size; at += CACHE_LINE)
+        __builtin_prefetch((const void *)at, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Another core has decoded the batch, so neither its events nor their text are in our cache. */
+__attribute__((always_inline)) static inline void prefetch_ahead(const struct td_batch *batch,
+                                                                 size_t text_offset)
+{
+    if (batch->applied + EVENTS_AHEAD >= batch->places.count)
+        return;
+    const struct place *next = next_of(batch);
+    prefetch(next[EVENTS_AHEAD].event, batch->event_size);
+    if (!text_offset)
+        return;
+    const char *event = next[TEXTS_AHEAD].event;
+    prefetch(((const struct td_bytes *)(event + text_offset))->data, TEXT_BYTES);
 }
 
 static void apply_until(struct merger *merger, struct place horizon)
@@ -204,9 +222,8 @@ static void apply_until(struct merger *merger, struct place horizon)
     struct td_batch **heap = merger->waiting.items;
     while (merger->waiting.count && precedes(next_of(heap[0]), &horizon)) {
         struct td_batch *batch = heap[0];
+        prefetch_ahead(batch, merger->merge->text_offset);
         const struct place *place = &batch->places.items[batch->applied++];
-        if (batch->applied + PREFETCH_DISTANCE < batch->places.count)
-            prefetch(place[PREFETCH_DISTANCE].event, batch->event_size);
         /* Only an event that lied to the first pass can be late. */
         merger->now = *(int64_t *)place->event = MAX(place->time, merger->now);
         merger->merge->apply(merger->merge->target, place->event);
@@ -233,11 +250,8 @@ static bool take_batch(void *context, size_t task, void *result, struct td_error
 
     size_t next = merger->task_starts.items[task + 1];
     uint64_t bytes = 0;
-    for (size_t i = merger->task_starts.items[task]; i < next; i++) {
-        struct td_bytes chunk = merger->chunks->items[i].bytes;
-        prefetch(chunk.data, chunk.size);
-        bytes += chunk.size;
-    }
+    for (size_t i = merger->task_starts.items[task]; i < next; i++)
+        bytes += merger->chunks->items[i].bytes.size;
     apply_until(merger, next < merger->chunks->count ? place_of(&merger->chunks->items[next])
                                                      : (struct place){INT64_MAX, UINT64_MAX, NULL});
     return td_trace_check(trace, bytes, err);
@@ -245,9 +259,9 @@ static bool take_batch(void *context, size_t task, void *result, struct td_error
 
 static void plan_tasks(struct merger *merger)
 {
-    size_t bytes = TD_TASK_BYTES;
+    size_t bytes = BATCH_BYTES;
     for (size_t i = 0; i < merger->chunks->count; i++) {
-        if (bytes >= TD_TASK_BYTES) {
+        if (bytes >= BATCH_BYTES) {
             TD_VEC_PUSH(merger->trace->heap, &merger->task_starts) = i;
             bytes = 0;
         }

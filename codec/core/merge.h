@@ -34,6 +34,9 @@ struct td_merge {
     /* On the caller's thread. Time never runs backwards from one call to the next. */
     void (*apply)(void *target, void *event);
     void *target;
+
+    /* Optional: the offset of an event's first td_bytes. The text there is prefetched. */
+    size_t text_offset;
 };
 
 struct td_scratch *td_batch_scratch(struct td_batch *batch);

@@ -79,7 +79,11 @@ static void apply(void *applied, void *event)
 
 static bool run(struct fixture *fixture)
 {
-    struct td_merge merge = {sizeof(struct event), decode, fixture->file, apply, fixture->applied};
+    struct td_merge merge = {.event_size = sizeof(struct event),
+                             .decode = decode,
+                             .source = fixture->file,
+                             .apply = apply,
+                             .target = fixture->applied};
     return td_merge_run(&fixture->trace, &merge, &fixture->chunks, &fixture->err);
 }
 

@@ -335,8 +335,12 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
 
-    struct td_merge merge = {sizeof(struct td_event), source->decode, source->context, apply,
-                             &timeline};
+    struct td_merge merge = {.event_size = sizeof(struct td_event),
+                             .decode = source->decode,
+                             .source = source->context,
+                             .apply = apply,
+                             .target = &timeline,
+                             .text_offset = offsetof(struct td_event, comm)};
     if (!td_merge_run(trace, &merge, source->chunks, err))
         return false;
     if (!timeline.has_renames) /* or else no thread was renamed unseen */

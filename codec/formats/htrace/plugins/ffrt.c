@@ -135,7 +135,10 @@ bool td_ffrt_plugin(struct td_trace *trace, const struct td_recording *recording
     struct ffrt ffrt = {.trace = trace, .clock = clock, .trackers = td_trackers_make(trace, clock)};
     struct td_record_pass scan = {
         .read = scan_record, .use = use_scan, .context = &ffrt, .preliminary = true};
-    struct td_merge merge = {sizeof(struct event), decode_chunk, NULL, apply, &ffrt};
+    struct td_merge merge = {.event_size = sizeof(struct event),
+                             .decode = decode_chunk,
+                             .apply = apply,
+                             .target = &ffrt};
     if (!td_records_pass(trace, recording, &scan, err) ||
         !td_merge_run(trace, &merge, &ffrt.chunks, err))
         return false;

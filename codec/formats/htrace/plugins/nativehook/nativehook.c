@@ -206,7 +206,10 @@ bool td_nativehook_plugin(struct td_trace *trace, const struct td_recording *rec
                               .last_pid = config->pid};
     struct td_record_pass scan = {
         .read = scan_record, .use = use_scan, .context = &hook, .preliminary = true};
-    struct td_merge merge = {sizeof(struct td_hook_event), decode_chunk, NULL, apply, &hook};
+    struct td_merge merge = {.event_size = sizeof(struct td_hook_event),
+                             .decode = decode_chunk,
+                             .apply = apply,
+                             .target = &hook};
     bool ok = td_records_pass(trace, recording, &scan, err) &&
               td_merge_run(trace, &merge, &hook.chunks, err);
     if (ok) {
