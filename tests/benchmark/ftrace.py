@@ -12,10 +12,12 @@ from pathlib import Path
 from benchmark import bare
 from benchmark.harness import Bench, Store, Trial, command, timed
 from support.program import BINARY
+from support.versions import RELEASES, build_release
 from tracegen import bulk
 
 EVENTS = 2_100_000
 WINDOW = 100_000_000  # ns
+SCAN = "The whole trace summed by thread"
 
 
 def recording(bench: Bench, times: int = 1) -> tuple[Path, int]:
@@ -109,38 +111,43 @@ def growth(bench: Bench) -> None:
     large.unlink()
 
 
+def queries_of(store: Store, *, plain: bool = False) -> dict[str, str]:
+    """On the latest trace: through the views, or on the copies that `queries` makes."""
+    trace, prefix = store.outcome["trace_id"], "plain_" if plain else ""
+    start = (int(store.outcome["start_ts"]) + int(store.outcome["end_ts"])) // 2
+    whole = f"{prefix}sched_slice WHERE trace_id = {trace}"
+    near = f"{whole} AND" if plain else f"sched_slice_window({trace}, {start}, {start + WINDOW}) WHERE"
+    by_thread = "SELECT tid, count(*), sum(dur) FROM {} GROUP BY 1 ORDER BY 1"
+    return {
+        "A 100 ms window": by_thread.format(f"{near} ts >= {start} AND ts < {start + WINDOW}"),
+        "Slices joined to threads": f"""SELECT t.name, count(*), sum(s.dur)
+            FROM {prefix}slice s JOIN thread t USING (trace_id, itid) WHERE trace_id = {trace} GROUP BY 1 ORDER BY 1""",
+        SCAN: by_thread.format(whole),
+    }
+
+
+def query_time(store: Store, sql: str) -> Trial:
+    return lambda: timed(lambda: store.db.connection.execute(sql, prepare=False).fetchall())
+
+
 def queries(bench: Bench) -> None:
     path, _ = recording(bench)
-    with bench.database() as store:
+    with bench.database() as store, bench.database(build_release(RELEASES[1])) as first:
         store.ingest(path)
-        db, trace = store.db, store.outcome["trace_id"]
+        first.ingest(path)
         for view in ("sched_slice", "slice"):
-            db.execute(f"CREATE TABLE public.plain_{view} AS SELECT * FROM {view} ORDER BY ts")
-            db.execute(f"CREATE INDEX ON plain_{view} (trace_id, ts)")
-        db.execute("VACUUM ANALYZE plain_sched_slice, plain_slice")
-        start = (int(store.outcome["start_ts"]) + int(store.outcome["end_ts"])) // 2
-        by_thread = "SELECT tid, count(*), sum(dur) FROM {} GROUP BY 1 ORDER BY 1"
-        in_window = f"ts >= {start} AND ts < {start + WINDOW}"
-        join = f"""SELECT t.name, count(*), sum(s.dur) FROM {{}} s JOIN thread t USING (trace_id, itid)
-                   WHERE trace_id = {trace} GROUP BY 1 ORDER BY 1"""
-        pairs = {
-            "A 100 ms window against indexed rows": (
-                by_thread.format(f"sched_slice_window({trace}, {start}, {start + WINDOW}) WHERE {in_window}"),
-                by_thread.format(f"plain_sched_slice WHERE trace_id = {trace} AND {in_window}"),
-            ),
-            "Slices joined to threads, likewise": (join.format("slice"), join.format("plain_slice")),
-        }
-
-        def trial(sql: str) -> Trial:
-            return lambda: timed(lambda: db.connection.execute(sql, prepare=False).fetchall())
-
-        for what, (ours, plain) in pairs.items():
-            assert db.rows(ours) == db.rows(plain) != []
-            took = bench.medians({"ours": trial(ours), "plain": trial(plain)}, bench.short_rounds)
-            bench.report(
-                what,
-                f"{took['ours'] * 1000:.1f} ms; {took['plain'] * 1000:.1f} ms",
-                took["ours"] / took["plain"],
-                "≤",
-                3,
-            )
+            store.db.execute(f"CREATE TABLE public.plain_{view} AS SELECT * FROM {view} ORDER BY ts")
+            store.db.execute(f"CREATE INDEX ON plain_{view} (trace_id, ts)")
+        store.db.execute("VACUUM ANALYZE plain_sched_slice, plain_slice")
+        for what, sql in queries_of(store).items():
+            baselines = {"format 1's": (first, queries_of(first)[what], 1)}
+            if what != SCAN:
+                baselines["indexed rows"] = (store, queries_of(store, plain=True)[what], 3)
+            trials = {"ours": query_time(store, sql)}
+            for name, (other, their_sql, _) in baselines.items():
+                assert store.db.rows(sql) == other.db.rows(their_sql) != []
+                trials[name] = query_time(other, their_sql)
+            took = bench.medians(trials, bench.short_rounds)
+            for name, (_, _, target) in baselines.items():
+                measured = f"{took['ours'] * 1000:.1f} ms; {took[name] * 1000:.1f} ms"
+                bench.report(f"{what}, against {name}", measured, took["ours"] / took[name], "≤", target)
