@@ -39,7 +39,8 @@ END $$;
 
 -- It is two functions because the planner reads a function's text before it locks the tables in
 -- it. A query that waited there for `migrate` would give the old columns for the new view, and
--- fail. The outer function waits at the view first, and its text never changes.
+-- fail. The outer function, whose text never changes, waits first at a view that changes with the
+-- number of columns. The table's own view would do, but takes a millisecond to expand.
 -- By repeating the filter on trace_id, it tells a join which trace to read of the other side.
 CREATE OR REPLACE PROCEDURE store.create_window_function(
     table_name text, columns text[][], shown text)
@@ -51,18 +52,20 @@ DECLARE
     template text := 'CREATE OR REPLACE FUNCTION %I.%I(trace bigint, from_ts bigint, to_ts bigint) '
                      'RETURNS SETOF tracedock.%I LANGUAGE sql STABLE PARALLEL SAFE AS %L';
     inner_name text := table_name || '_overlapping';
+    lock_view text := format('store.%I', table_name || '_window_lock');
     blocks text := format('store.%I WHERE trace_id = $1 AND min_ts < $3 AND max_end >= $2', table_name);
     -- As an OFFSET, it is worked out even where the planner finds no partition to read.
     notice text := format('(SELECT store.tell_of_absence($1, %L, true))', table_name);
 BEGIN
+    CALL store.declare_view(lock_view, format('SELECT %s AS columns', array_length(columns, 1)));
     EXECUTE format(template, 'store', inner_name, table_name,
                    format('SELECT trace_id, %s FROM %s WHERE %s', shown,
                           store.unpacked(table_name, blocks, 'group_min_ts < $3 AND group_max_end >= $2', notice),
                           overlap));
     EXECUTE format(template, 'tracedock', table_name || '_window', table_name,
-                   format('SELECT * FROM (WITH locked AS (SELECT FROM tracedock.%I) '
+                   format('SELECT * FROM (WITH locked AS (SELECT FROM %s) '
                           'SELECT * FROM store.%I($1, $2, $3)) AS event WHERE trace_id = $1',
-                          table_name, inner_name));
+                          lock_view, inner_name));
     EXECUTE format('COMMENT ON FUNCTION tracedock.%I(bigint, bigint, bigint) IS %L',
                    table_name || '_window',
                    format('The rows of %s that overlap [from_ts, to_ts) in one trace. Unlike a '
