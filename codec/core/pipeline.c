@@ -3,9 +3,11 @@
 #include <glib.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 enum {
     SLOTS_PER_THREAD = 4,
+    CHECK_NICENESS = 5, /* a third of another thread's share, so a busy machine cannot starve it */
 };
 
 struct slot {
@@ -118,27 +120,41 @@ bool td_pipeline_run(const struct td_pipeline *pipeline, unsigned threads, struc
 struct td_aside {
     struct td_step step;
     pthread_t thread;
+    int niceness; /* of its thread, above the caller's */
     bool has_thread, ok;
     atomic_bool is_done;
     struct td_error err;
 };
 
+static void run_step(struct td_aside *aside)
+{
+    aside->ok = aside->step.run(aside->step.context, &aside->err);
+    aside->is_done = true;
+}
+
 static void *run_aside(void *argument)
 {
     struct td_aside *aside = argument;
-    aside->ok = aside->step.run(aside->step.context, &aside->err);
-    aside->is_done = true;
+    /* On Linux this is for the calling thread alone. A refusal only costs time. */
+    G_GNUC_UNUSED int niceness = nice(aside->niceness);
+    run_step(aside);
     return NULL;
+}
+
+static struct td_aside *start_aside(struct td_step step, unsigned threads, int niceness)
+{
+    struct td_aside *aside = g_new0(struct td_aside, 1);
+    aside->step = step;
+    aside->niceness = niceness;
+    aside->has_thread = threads > 1 && pthread_create(&aside->thread, NULL, run_aside, aside) == 0;
+    if (!aside->has_thread)
+        run_step(aside);
+    return aside;
 }
 
 struct td_aside *td_aside_start(struct td_step step, unsigned threads)
 {
-    struct td_aside *aside = g_new0(struct td_aside, 1);
-    aside->step = step;
-    aside->has_thread = threads > 1 && pthread_create(&aside->thread, NULL, run_aside, aside) == 0;
-    if (!aside->has_thread)
-        run_aside(aside);
-    return aside;
+    return start_aside(step, threads, 0);
 }
 
 bool td_aside_is_done(const struct td_aside *aside)
@@ -160,7 +176,9 @@ bool td_aside_finish(struct td_aside *aside, struct td_error *err)
 bool td_check_beside(struct td_step check, struct td_step work, unsigned threads,
                      struct td_error *err)
 {
-    struct td_aside *aside = td_aside_start(check, threads);
+    /* The check is needed only at the end. With few cores it should take what the work leaves,
+     * and not slow the work's serial part. */
+    struct td_aside *aside = start_aside(check, threads, CHECK_NICENESS);
     bool has_failed = td_aside_is_done(aside) && !aside->ok;
     bool ok = !has_failed && work.run(work.context, err);
     return td_aside_finish(aside, err) && ok;

@@ -40,7 +40,8 @@ bool td_aside_is_done(const struct td_aside *aside);
 bool td_aside_finish(struct td_aside *aside, struct td_error *err);
 
 /* Gives the outcome of `check` and then `work`, but with two threads or more runs both at once.
- * `work` is on the caller's thread, and must not touch what `check` writes. */
+ * `work` is on the caller's thread, and must not touch what `check` writes. `check` then has a
+ * lower priority. */
 bool td_check_beside(struct td_step check, struct td_step work, unsigned threads,
                      struct td_error *err);
 
