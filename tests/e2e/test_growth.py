@@ -160,7 +160,8 @@ def move_to_today(db):
     """Gives the times of what was just written the calendar's day."""
     columns = """SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'store'
                  AND data_type = 'timestamp with time zone' AND is_generated = 'NEVER' AND table_name = ANY (%s)"""
-    for table, column in db.rows(columns, tables(db)):
+    # The archive knows the database by the time of its first migration.
+    for table, column in db.rows(columns, [table for table in tables(db) if table != "schema_version"]):
         db.execute(
             f"""UPDATE store.{table} SET {column} = {column} + (store.today() - current_date) * interval '1 day'
                 WHERE {column} BETWEEN now() - interval '1 hour' AND now() + interval '1 hour'"""
@@ -177,13 +178,13 @@ def add_change_point(db, build, metric, verdict="regression"):
     )
 
 
-def live_a_month(db, tracedock, ingest, month):
+def live_a_month(db, tracedock, ingest, month, archive):
     build, device = f"b{month}", f"d{month}"
     labels = ["--build", build, "--branch", "main", "--commit", commit(month), "--device", device]
     add_commits(tracedock, "main", month, month - 1)
     add_commits(tracedock, f"topic{month}", f"t{month}", month)
     add_binary(tracedock, commit(month))
-    ingest(profile_of(commit(month), month + 1), *labels)
+    ingest(profile_of(commit(month), month + 1), *labels, *archive)
     ingest(crowded(month + 1, names=80), *labels, "--metric", "launch=1ms")
     tracedock("ingest", "--metric", f"size={month}", *labels)
     ingest.result(f"no trace {month}".encode())
@@ -209,18 +210,19 @@ BOUNDED_OTHERWISE = {
 
 
 @pytest.mark.long
-def test_after_months_no_table_is_still_growing(db, tracedock, ingest, calendar, maintain):
+def test_after_months_no_table_is_still_growing(db, tracedock, ingest, calendar, maintain, tmp_path):
+    archive = ("--archive", tmp_path / "archive")
     add_change_point(db, "long gone", "open")
     add_change_point(db, "long gone", "no worry", "improvement")
     counts = []
     for month in range(11):
         calendar.turn_to(30 * month)
-        live_a_month(db, tracedock, ingest, month)
+        live_a_month(db, tracedock, ingest, month, archive)
         if month == 0:
             tracedock("pin", "add", "b0")
             db.execute("INSERT INTO store.quarantine VALUES ('broken', '-infinity')")
-        planned = maintain("--rollup-days", 45, "--dry-run")
-        done = maintain("--rollup-days", 45)
+        planned = maintain("--rollup-days", 45, *archive, "--dry-run")
+        done = maintain("--rollup-days", 45, *archive)
         assert (done["postponed"], done["verdicts_deleted"]) == ({}, planned["verdicts_deleted"])
         counts.append({table: db.value(f"SELECT count(*) FROM store.{table}") for table in tables(db)})
         counts[-1]["partitions"] = db.value("SELECT count(*) FROM store.partition")

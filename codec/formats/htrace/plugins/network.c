@@ -11,7 +11,11 @@
 #include <glib.h>
 #include <network.pb-c.h>
 
-#define POLL_COLUMNS(X) X(I64, ts) X(I64, interval_ns) X(I64, ipid) X(TEXT, bundle)
+#define POLL_COLUMNS(X) \
+    X(I64, ts)          \
+    X(I64, interval_ns) \
+    X(I64, ipid)        \
+    X(TEXT, bundle)
 #define TRAFFIC_COLUMNS(X)   \
     X(I64, rx_bytes)         \
     X(I64, tx_bytes)         \
@@ -24,7 +28,9 @@
 #define NETWORK_USAGE_COLUMNS(X) POLL_COLUMNS(X) TRAFFIC_COLUMNS(X)
 TD_TABLE(network_usage, TD_BLOCKS, NETWORK_USAGE_COLUMNS);
 
-#define NETWORK_INTERFACE_USAGE_COLUMNS(X) POLL_COLUMNS(X) X(TEXT, interface) TRAFFIC_COLUMNS(X)
+#define NETWORK_INTERFACE_USAGE_COLUMNS(X) \
+    POLL_COLUMNS(X) X(TEXT, interface)     \
+    TRAFFIC_COLUMNS(X)
 TD_TABLE(network_interface_usage, TD_BLOCKS, NETWORK_INTERFACE_USAGE_COLUMNS);
 
 struct traffic {

@@ -108,11 +108,20 @@ def restart_broker(chaos: Chaos) -> None:
 
 
 def fill_spool(chaos: Chaos) -> None:
-    chaos.recover()  # or a finished job would make room
-    before = chaos.logged("--spool-dir")
-    with filled(chaos.spool):
-        chaos.send()
-        eventually(lambda: chaos.logged("--spool-dir") > before + 9, "more retries than a bad trace gets")
+    """A job that ends meanwhile, as a frozen worker's does, makes room. Then the disk is filled again."""
+
+    def is_held_up() -> bool:
+        return chaos.logged("--spool-dir") > before + 9
+
+    for _ in range(3):
+        chaos.recover()
+        before = chaos.logged("--spool-dir")
+        with filled(chaos.spool):
+            chaos.send()
+            eventually(lambda: is_held_up() or chaos.all_finished(), "more retries than a bad trace gets")
+        if is_held_up():
+            break
+    assert is_held_up()
     chaos.start_clock()
 
 
