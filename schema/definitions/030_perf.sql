@@ -22,32 +22,28 @@ CALL store.declare_table('perf_sample', 'blocks',
     ['cpu_id', '= cpu', 'Same as cpu.']]);
 
 -- The planner knows little about a new trace, and this shape keeps it from quadratic plans. It
--- expects 100 rows from generate_series with a LIMIT. The 10 of unnest would let a filter on depth
--- come out as a single row, and 1,000 would dwarf the cost of unpacking other traces' samples.
--- DISTINCT ON makes each frame one index lookup, and lets the planner drop that lookup from queries
--- such as max(depth). A filter on first_row, unlike one on source, is expected to keep nearly all
--- rows. Stacks are looked up by id at any age, so they are not read through store.chosen_rows. WITH
--- keeps the subquery whole, and still lets filters in. Otherwise a join could come before the look-
--- ups, and repeat them for each sample.
+-- expects 1,000 rows from generate_series but 10 from unnest, so a filter on depth does not come
+-- out as a single row. DISTINCT ON makes each frame one index lookup, and lets the planner drop
+-- that lookup from queries such as max(depth). A filter on first_row, unlike one on source, is
+-- expected to keep nearly all rows. Stacks are looked up by id at any age, so they are not read
+-- through store.chosen_rows; WITH keeps the planner from scanning those of all traces instead.
 CALL store.declare_view('tracedock.perf_callchain', $$
-SELECT chosen_id AS trace_id, named.*
-FROM store.catalogue, LATERAL (
-    WITH chain AS (SELECT * FROM store.perf_chain WHERE trace_id = chosen_id)
-    SELECT chain.first_row + link.depth AS id, chain.callchain_id, link.depth,
-           link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
-           frame.name, frame.path, frame.ip, frame.is_kernel, frame.vaddr_in_file,
-           frame.offset_to_vaddr, frame.file_id, frame.symbol_id, frame.build_id, frame.file_offset,
-           NULL::integer AS source_file_id, frame.line AS line_number,
-           coalesce(frame.inlined, false) AS inlined, frame.source_file, frame.line,
-           coalesce(chain.cut_short, false) AS cut_short
-    FROM chain
-    CROSS JOIN LATERAL (SELECT * FROM generate_series(0, cardinality(chain.frame_ids) - 1)
-                        LIMIT cardinality(chain.frame_ids)) AS link (depth)
-    LEFT JOIN LATERAL (
-        SELECT DISTINCT ON (frame_id) * FROM store.perf_frame
-        WHERE trace_id = chosen_id AND frame_id = chain.frame_ids[link.depth + 1]
-    ) AS frame ON frame.frame_id = chain.frame_ids[link.depth + 1]
-    WHERE chain.first_row IS NOT NULL) AS named
+SELECT chosen_id AS trace_id, chain.first_row + link.depth AS id, chain.callchain_id, link.depth,
+       link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
+       frame.name, frame.path, frame.ip, frame.is_kernel, frame.vaddr_in_file,
+       frame.offset_to_vaddr, frame.file_id, frame.symbol_id, frame.build_id, frame.file_offset,
+       NULL::integer AS source_file_id, frame.line AS line_number,
+       coalesce(frame.inlined, false) AS inlined, frame.source_file, frame.line,
+       coalesce(chain.cut_short, false) AS cut_short
+FROM store.catalogue
+CROSS JOIN LATERAL (WITH own AS (SELECT * FROM store.perf_chain WHERE trace_id = chosen_id)
+                    TABLE own) AS chain
+CROSS JOIN LATERAL generate_series(0, cardinality(chain.frame_ids) - 1) AS link (depth)
+LEFT JOIN LATERAL (
+    SELECT DISTINCT ON (frame_id) * FROM store.perf_frame
+    WHERE trace_id = chosen_id AND frame_id = chain.frame_ids[link.depth + 1]
+) AS frame ON frame.frame_id = chain.frame_ids[link.depth + 1]
+WHERE chain.first_row IS NOT NULL
 $$);
 
 CALL store.describe_view('perf_callchain',

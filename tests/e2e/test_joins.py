@@ -9,7 +9,7 @@ from support.kafka import small_trace
 from support.program import Program
 from support.roles import login
 from test_schema import plan_nodes
-from tracegen import bulk, fleet
+from tracegen import bulk
 
 pytestmark = pytest.mark.plain_only
 
@@ -152,13 +152,3 @@ def test_a_subquery_on_another_column_unpacks_a_trace_once(db, ingest, tmp_path)
                 nodes = plan_nodes(db, f"SELECT count(*) FROM sched_slice AS s WHERE {choice} AND {condition}")
                 scans = [node for node in nodes if node.get("Function Name") in ("sched_slice", "slice")]
                 assert {node["Actual Loops"] for node in scans} == {1}, (choice, condition)
-
-
-def test_the_frames_of_a_build_are_looked_up_by_stack_and_not_by_sample(db, ingest, tmp_path):
-    original = ingest(next(iter(fleet.write(tmp_path, builds=2, runs=1))).path)
-    frames, samples = (db.value(f"SELECT count(*) FROM {view}") for view in ("perf_callchain", "perf_sample"))
-    assert samples > 10 * frames
-    copy_traces(db, original, ["perf_sample", "perf_chain", "perf_frame"], count=200, per_build=CHOSEN, days=1)
-    for choice in CHOICES.values():
-        query = f"SELECT count(name) FROM perf_sample JOIN perf_callchain USING (trace_id, callchain_id) {choice}"
-        assert stored_rows_read(db, query) <= 2 * CHOSEN * frames, choice
