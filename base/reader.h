@@ -85,6 +85,7 @@ static inline uint8_t td_read_u8(struct td_reader *in)
         return 0;
     }
     in->left--;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only an empty reader has no address */
     return *in->at++;
 }
 
