@@ -7,7 +7,7 @@
 static const struct command {
     const char *name;
     const char *operands;
-    unsigned groups;
+    td_setting_groups groups;
     const char *summary;
     enum td_exit (*run)(const struct td_settings *settings);
 } commands[] = {

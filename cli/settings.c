@@ -23,7 +23,7 @@ enum kind {
 };
 
 static const struct setting {
-    unsigned groups;
+    td_setting_groups groups;
     enum kind kind;
     const char *name, *placeholder, *fallback, *help;
     size_t offset;
@@ -106,7 +106,7 @@ static bool set(struct td_settings *settings, const struct setting *setting, con
     return !expected || td_fail(err, TD_E_USAGE, "%s takes %s, not \"%s\"", origin, expected, text);
 }
 
-static const struct setting *find_flag(const char *flag, unsigned groups)
+static const struct setting *find_flag(const char *flag, td_setting_groups groups)
 {
     for (const struct setting *setting = table; setting < table_end; setting++) {
         g_autofree char *own = flag_of(setting);
@@ -117,8 +117,8 @@ static const struct setting *find_flag(const char *flag, unsigned groups)
 }
 
 /* Takes the flag at *args, and its value: "--flag value", "--flag=value" or "-Xvalue". */
-static const struct setting *take_flag(struct td_settings *settings, unsigned groups, char ***args,
-                                       struct td_error *err)
+static const struct setting *take_flag(struct td_settings *settings, td_setting_groups groups,
+                                       char ***args, struct td_error *err)
 {
     const char *arg = **args;
     bool is_long = arg[1] == '-';
@@ -141,8 +141,8 @@ static const struct setting *take_flag(struct td_settings *settings, unsigned gr
     return set(settings, setting, flag, value, err) ? setting : NULL;
 }
 
-static bool read_args(struct td_settings *settings, unsigned groups, char **args, bool *given,
-                      struct td_error *err)
+static bool read_args(struct td_settings *settings, td_setting_groups groups, char **args,
+                      bool *given, struct td_error *err)
 {
     bool only_operands = false;
     for (; *args; args++) {
@@ -161,8 +161,8 @@ static bool read_args(struct td_settings *settings, unsigned groups, char **args
     return true;
 }
 
-static bool read_environment(struct td_settings *settings, unsigned groups, const bool *given,
-                             struct td_error *err)
+static bool read_environment(struct td_settings *settings, td_setting_groups groups,
+                             const bool *given, struct td_error *err)
 {
     for (const struct setting *setting = table; setting < table_end; setting++) {
         g_autofree char *variable = variable_of(setting);
@@ -244,7 +244,7 @@ static bool prepare_binaries(struct td_settings *settings, struct td_error *err)
     return settings->remote != NULL;
 }
 
-bool td_settings_parse(struct td_settings *settings, unsigned groups, char **args,
+bool td_settings_parse(struct td_settings *settings, td_setting_groups groups, char **args,
                        struct td_error *err)
 {
     *settings =
@@ -278,7 +278,7 @@ void td_settings_clear(struct td_settings *settings)
     g_string_chunk_free(settings->secrets);
 }
 
-void td_settings_print_help(unsigned groups)
+void td_settings_print_help(td_setting_groups groups)
 {
     for (const struct setting *setting = table; setting < table_end; setting++) {
         if (!(setting->groups & groups))

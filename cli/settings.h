@@ -9,40 +9,42 @@
 
 #include <glib.h>
 
-/* A command takes the settings of its groups. */
-enum td_setting_group {
-    TD_FOR_OUTPUT = 1 << 0,
-    TD_FOR_DATABASE = 1 << 1,
-    TD_FOR_DECODING = 1 << 2,
-    TD_FOR_LABELS = 1 << 3,
-    TD_FOR_FILES = 1 << 4,
-    TD_FOR_SPOOL = 1 << 5,
-    TD_FOR_STATUS = 1 << 6,
-    TD_FOR_LOG = 1 << 7,
-    TD_FOR_KAFKA = 1 << 8,
-    TD_FOR_UPLOAD = 1 << 9,
-    TD_FOR_WORKER = 1 << 10,
-    TD_FOR_EXPORT = 1 << 11,
-    TD_FOR_SYMBOLS = 1 << 12,
-    TD_FOR_RECIPE = 1 << 13,
-    TD_FOR_GATE = 1 << 14,
-    TD_FOR_MEASUREMENTS = 1 << 15,
-    TD_FOR_DETECT = 1 << 16,
-    TD_FOR_QUARANTINE = 1 << 17,
-    TD_FOR_ARCHIVE = 1 << 18,
-    TD_FOR_DETAIL = 1 << 19,
-    TD_FOR_VALUES = 1 << 20,
-    TD_FOR_SKIP = 1 << 21,
-    TD_FOR_COMMITS = 1 << 22,
-    TD_FOR_ACCEPT = 1 << 23,
-    TD_FOR_MAINTAIN = 1 << 24,
-    TD_FOR_DLQ = 1 << 25,
-    TD_FOR_RELOAD = 1 << 26,
-    TD_FOR_PROJECT = 1 << 27,
-    TD_FOR_RELABEL = 1 << 28,
-    TD_FOR_DELETE = 1 << 29,
-    TD_FOR_FETCH = 1 << 30,
-};
+/* A command takes the settings of its groups. They are too many for an enum. */
+typedef uint64_t td_setting_groups;
+#define TD_FOR_OUTPUT (UINT64_C(1) << 0)
+#define TD_FOR_DATABASE (UINT64_C(1) << 1)
+#define TD_FOR_DECODING (UINT64_C(1) << 2)
+#define TD_FOR_LABELS (UINT64_C(1) << 3)
+#define TD_FOR_FILES (UINT64_C(1) << 4)
+#define TD_FOR_SPOOL (UINT64_C(1) << 5)
+#define TD_FOR_STATUS (UINT64_C(1) << 6)
+#define TD_FOR_LOG (UINT64_C(1) << 7)
+#define TD_FOR_KAFKA (UINT64_C(1) << 8)
+#define TD_FOR_UPLOAD (UINT64_C(1) << 9)
+#define TD_FOR_WORKER (UINT64_C(1) << 10)
+#define TD_FOR_EXPORT (UINT64_C(1) << 11)
+#define TD_FOR_SYMBOLS (UINT64_C(1) << 12)
+#define TD_FOR_RECIPE (UINT64_C(1) << 13)
+#define TD_FOR_GATE (UINT64_C(1) << 14)
+#define TD_FOR_MEASUREMENTS (UINT64_C(1) << 15)
+#define TD_FOR_DETECT (UINT64_C(1) << 16)
+#define TD_FOR_QUARANTINE (UINT64_C(1) << 17)
+#define TD_FOR_ARCHIVE (UINT64_C(1) << 18)
+#define TD_FOR_DETAIL (UINT64_C(1) << 19)
+#define TD_FOR_VALUES (UINT64_C(1) << 20)
+#define TD_FOR_SKIP (UINT64_C(1) << 21)
+#define TD_FOR_COMMITS (UINT64_C(1) << 22)
+#define TD_FOR_ACCEPT (UINT64_C(1) << 23)
+#define TD_FOR_MAINTAIN (UINT64_C(1) << 24)
+#define TD_FOR_DLQ (UINT64_C(1) << 25)
+#define TD_FOR_RELOAD (UINT64_C(1) << 26)
+#define TD_FOR_PROJECT (UINT64_C(1) << 27)
+#define TD_FOR_RELABEL (UINT64_C(1) << 28)
+#define TD_FOR_DELETE (UINT64_C(1) << 29)
+#define TD_FOR_FETCH (UINT64_C(1) << 30)
+#define TD_FOR_SERVER (UINT64_C(1) << 31)
+#define TD_FOR_TOKEN (UINT64_C(1) << 32)
+#define TD_FOR_LINKS (UINT64_C(1) << 33)
 
 typedef bool td_setting_FLAG;
 typedef const char *td_setting_TEXT;   /* NULL if not given */
@@ -120,6 +122,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_WORKER, DURATION, job_timeout, "TIME", "15m", "How long one try at decoding and loading a trace may take") \
     X(TD_FOR_WORKER, DURATION, stop_grace, "TIME", "5s", "How long a job may go on after SIGTERM before it is rolled back") \
     X(TD_FOR_WORKER, TEXT, listen, "HOST:PORT", NULL, "Serve /healthz, /readyz and /metrics here (default: no port)") \
+    X(TD_FOR_LINKS, TEXT, public_url, "URL", NULL, "Where users reach `tracedock serve`, for links to its pages (default: no links)") \
     X(TD_FOR_EXPORT | TD_FOR_FETCH, TEXT, output, "FILE", NULL, "Where to write (default: standard output)") \
     X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, format, "FORMAT", NULL, "export: folded, pprof, html, json or csv (default: by --output's extension). gate: text, json, markdown or junit. detect: text or json") \
     X(TD_FOR_EXPORT, TEXT, view, "NAME", NULL, "Write this view's rows as CSV, such as slice or run_metric") \
@@ -180,11 +183,11 @@ struct td_settings {
 };
 
 /* `args` ends with NULL. Whatever the result, the caller clears the settings. */
-bool td_settings_parse(struct td_settings *settings, unsigned groups, char **args,
+bool td_settings_parse(struct td_settings *settings, td_setting_groups groups, char **args,
                        struct td_error *err);
 void td_settings_clear(struct td_settings *settings);
 
-void td_settings_print_help(unsigned groups);
+void td_settings_print_help(td_setting_groups groups);
 
 struct td_decode_options td_settings_decode_options(const struct td_settings *settings);
 const char *td_settings_spool_dir(const struct td_settings *settings);

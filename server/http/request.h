@@ -1,0 +1,40 @@
+/* What a route's handler is given: a request that has passed the checks of its token. */
+#ifndef TD_SERVER_REQUEST_H
+#define TD_SERVER_REQUEST_H
+
+#include "store/store.h"
+
+struct td_server_context;
+
+/* Decoded, valid UTF-8 and free of NUL. */
+struct td_parameter {
+    const char *name, *value;
+};
+
+struct td_request {
+    struct td_server_context *context; /* shared by all threads */
+    struct td_store *store;            /* this request's alone, and checked */
+    const char *project;               /* the only one that it may see or change */
+    const char *subject;               /* what stands for the route's {…}, decoded; or NULL */
+    const char *root;                  /* the relative way to the overview, for links on pages */
+    const char *public_url;            /* the setting, or else made from the Host header */
+    const GArray *parameters;          /* of struct td_parameter, in their order */
+    int body;                          /* a spool file; -1 where the route takes no body */
+    uint64_t body_size;
+};
+
+/* The last parameter of this name, or NULL. */
+const char *td_request_parameter(const struct td_request *request, const char *name);
+
+/* The subject as an id. Fails with TD_E_NOT_FOUND. */
+bool td_request_id(const struct td_request *request, int64_t *id, struct td_error *err);
+
+/* Gives the store back, so that a long wait holds no connection; td_request_take_store ends that.
+ */
+void td_request_release_store(struct td_request *request);
+bool td_request_take_store(struct td_request *request, struct td_error *err);
+
+/* Whether the client has gone or the server is stopping, so that waiting on is useless. */
+bool td_request_is_abandoned(const struct td_request *request);
+
+#endif
