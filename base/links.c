@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <inttypes.h>
+#include <stdbool.h>
 
 static const char *slash_after(const char *root)
 {
