@@ -2,16 +2,8 @@
 #ifndef TD_COMMANDS_H
 #define TD_COMMANDS_H
 
+#include "base/exit_status.h"
 #include "cli/settings.h"
-
-enum td_exit {
-    TD_EXIT_DONE,
-    TD_EXIT_REJECTED, /* or a regression */
-    TD_EXIT_USAGE,
-    TD_EXIT_UNREACHABLE,
-    TD_EXIT_INCONCLUSIVE,
-    TD_EXIT_MISSING,
-};
 
 /* X(name, operands, groups, summary). `operands` is also checked: "" takes none, brackets make
  * them optional, and "..." allows several. A command with TD_FOR_DATABASE is only run once

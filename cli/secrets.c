@@ -2,7 +2,7 @@
 
 #include "base/secret.h"
 #include "store/db.h"
-#include "worker/job/child.h"
+#include "worker/job/process.h"
 
 /* The loading process repeats its parent's command line, where the URL is masked, and cannot
  * read a pipe again. Unlike a command line, an environment is hidden from other users. */

@@ -1,8 +1,8 @@
 #include "cli/settings.h"
 
 #include "base/file_cache.h"
+#include "base/units.h"
 #include "cli/secrets.h"
-#include "cli/units.h"
 #include "worker/symbols/remote.h"
 
 #include <stdio.h>
@@ -67,22 +67,14 @@ static int find_choice(const char *choices, const char *word)
     return -1;
 }
 
-static bool parse_flag(const char *text, bool *value)
-{
-    g_autofree char *word = g_ascii_strdown(text, -1);
-    *value = find_choice("true|1|yes|on", word) >= 0;
-    return *value || find_choice("false|0|no|off", word) >= 0;
-}
-
 /* Returns NULL, or what the value should have been. */
 static const char *store_value(void *value, const struct setting *setting, const char *text)
 {
     switch (setting->kind) {
     case FLAG:
-        return parse_flag(text, value) ? NULL : "true or false";
+        return td_parse_flag(text, value) ? NULL : "true or false";
     case COUNT:
-        return g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, value, NULL) ? NULL
-                                                                               : "a whole number";
+        return td_parse_count(text, value) ? NULL : "a whole number";
     case SIZE:
         return td_parse_size(text, value) ? NULL : "a size such as 512MiB or 4GB";
     case DURATION:

@@ -1,4 +1,4 @@
-/* Between the worker and its loader: JSON messages, each with at most one descriptor, over a
+/* Between a process and its child: JSON messages, each with at most one descriptor, over a
  * SOCK_SEQPACKET socket. */
 #ifndef TD_CHANNEL_H
 #define TD_CHANNEL_H

@@ -5,25 +5,16 @@
 #include "worker/archive/keep.h"
 #include "worker/job/channel.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    CHILD_CHANNEL = STDIN_FILENO,
     TICK_MS = 20,
-    MAX_MESSAGE_SIZE = 1 << 20,
     UNBUDGETED_MEMORY = 256 << 20, /* libraries, stacks, and rows on their way out */
     MAX_IDLE_MEMORY = 64 << 20,
 };
-
-static const char child_variable[] = "TRACEDOCK_IS_LOADER";
 
 /* Requests and replies. Both sides are the same program, so neither checks the other's. */
 
@@ -84,7 +75,7 @@ static void say_waiting(bool is_waiting)
 {
     g_autoptr(cJSON) notice = cJSON_CreateObject();
     cJSON_AddBoolToObject(notice, "awaits_archive", is_waiting);
-    td_channel_send(CHILD_CHANNEL, notice, -1);
+    td_channel_send(TD_PARENT_CHANNEL, notice, -1);
 }
 
 static bool load_requested(struct td_store *store, struct td_archive *archive,
@@ -124,7 +115,7 @@ static bool serve_one(struct td_store *store, struct td_archive *archive,
                       const struct td_decode_options *options)
 {
     int fd;
-    g_autoptr(cJSON) request = td_channel_receive(CHILD_CHANNEL, &fd);
+    g_autoptr(cJSON) request = td_channel_receive(TD_PARENT_CHANNEL, &fd);
     if (!request)
         return false;
 
@@ -134,12 +125,7 @@ static bool serve_one(struct td_store *store, struct td_archive *archive,
     close(fd);
     g_autoptr(cJSON) reply = reply_json(&outcome, ok ? NULL : &err);
     td_outcome_clear(&outcome);
-    return td_channel_send(CHILD_CHANNEL, reply, -1);
-}
-
-bool td_child_is_self(void)
-{
-    return g_getenv(child_variable);
+    return td_channel_send(TD_PARENT_CHANNEL, reply, -1);
 }
 
 void td_child_serve(const char *database_url, struct td_archive *archive,
@@ -152,7 +138,7 @@ void td_child_serve(const char *database_url, struct td_archive *archive,
 
     struct td_store *store = td_store_new(database_url);
     g_autoptr(cJSON) greeting = cJSON_CreateObject();
-    bool connected = td_channel_send(CHILD_CHANNEL, greeting, -1);
+    bool connected = td_channel_send(TD_PARENT_CHANNEL, greeting, -1);
     while (connected)
         connected = serve_one(store, archive, options);
     td_store_free(store);
@@ -160,59 +146,11 @@ void td_child_serve(const char *database_url, struct td_archive *archive,
 
 /* The parent. */
 
-/* Returns an errno value. */
-static int spawn_self(pid_t *child, int channel)
-{
-    g_autofree char *command_line = NULL;
-    size_t size;
-    if (!g_file_get_contents("/proc/self/cmdline", &command_line, &size, NULL))
-        return ENOENT;
-    g_autoptr(GPtrArray) args = g_ptr_array_new();
-    for (char *arg = command_line; arg < command_line + size; arg += strlen(arg) + 1)
-        g_ptr_array_add(args, arg);
-    g_ptr_array_add(args, NULL);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), child_variable, "1", true);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, channel, CHILD_CHANNEL);
-    /* librdkafka's pipes lack close-on-exec, and libpq's sockets get it a moment too late. */
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    /* This link names the running program even after an upgrade has replaced its file. */
-    int failure =
-        posix_spawn(child, "/proc/self/exe", &actions, NULL, (char **)args->pdata, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
-}
-
-/* Hangs up, which ends an idle child, and returns its wait status. */
 static int reap(struct td_child *child)
 {
-    int status = 0;
-    /* Or a stopped one would never notice. Any later, this could cancel the SIGSTOP that a leak
-     * checker sends at the exit, and waits for. */
-    kill(child->pid, SIGCONT);
-    close(child->channel);
-    TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
-    child->pid = 0;
+    int status = td_process_reap(&child->process);
     td_share_report(child->share, 0);
     return status;
-}
-
-static bool is_readable(int channel, int timeout_ms)
-{
-    return poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, timeout_ms) > 0;
-}
-
-/* Resident, and without mapped files such as the blob, which the kernel can drop. */
-static uint64_t memory_in_use(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    g_autofree char *status = NULL;
-    static const char field[] = "\nRssAnon:";
-    const char *line =
-        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, field) : NULL;
-    return line ? g_ascii_strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
 }
 
 uint64_t td_child_budget(uint64_t max_memory)
@@ -224,7 +162,7 @@ uint64_t td_child_budget(uint64_t max_memory)
  * kernel kills the whole container. An rlimit would count reserved addresses, and name no cause. */
 static bool check_memory(const struct td_child *child, struct td_error *err)
 {
-    uint64_t used = memory_in_use(child->pid);
+    uint64_t used = td_process_memory(&child->process);
     td_share_report(child->share, used);
     uint64_t margin = child->max_memory / 8 + UNBUDGETED_MEMORY;
     uint64_t beyond_margin = used > margin ? used - margin : 0;
@@ -281,23 +219,18 @@ static cJSON *await_reply(struct td_child *child,
                           bool (*may_go_on)(struct td_child *, struct td_error *),
                           enum td_code death, struct td_error *err)
 {
-    while (!is_readable(child->channel, TICK_MS)) {
+    while (!td_process_has_spoken(&child->process, TICK_MS)) {
         if (!may_go_on(child, err)) {
-            kill(child->pid, SIGKILL); /* PostgreSQL rolls its transaction back */
+            kill(child->process.pid, SIGKILL); /* PostgreSQL rolls its transaction back */
             reap(child);
             return NULL;
         }
     }
-    cJSON *reply = td_channel_receive(child->channel, NULL);
+    cJSON *reply = td_channel_receive(child->process.channel, NULL);
     if (reply)
         return reply;
 
-    int status = reap(child);
-    if (WIFSIGNALED(status))
-        td_fail(err, death, "the loading process died of signal %d (%s)", WTERMSIG(status),
-                g_strsignal(WTERMSIG(status)));
-    else
-        td_fail(err, death, "the loading process exited with status %d", WEXITSTATUS(status));
+    td_fail_for_death(err, death, "the loading process", reap(child));
     return NULL;
 }
 
@@ -307,35 +240,20 @@ bool td_child_start(struct td_child *child, struct td_error *err)
     if (child->partings != partings)
         td_child_stop(child);
     child->partings = partings;
-    if (child->pid && is_readable(child->channel, 0))
+    if (child->process.pid && td_process_has_spoken(&child->process, 0))
         reap(child); /* it died between jobs, which is no trace's fault */
-    if (child->pid)
+    if (child->process.pid)
         return true;
 
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return td_fail(err, TD_E_SYSTEM, "cannot make a socket pair: %s", g_strerror(errno));
-    /* A message must fit its sender's buffer, and the most labels that we allow pass the default.
-     * Linux caps this at twice net.core.wmem_max, which as shipped is enough. */
-    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
-        setsockopt(ends[i], SOL_SOCKET, SO_SNDBUF, &(int){MAX_MESSAGE_SIZE}, sizeof(int));
-    pid_t pid;
-    int failure = spawn_self(&pid, ends[1]);
-    close(ends[1]);
-    if (failure) {
-        close(ends[0]);
-        return td_fail(err, TD_E_SYSTEM, "cannot start the loading process: %s",
-                       g_strerror(failure));
-    }
-    child->pid = pid;
-    child->channel = ends[0];
+    if (!td_process_start(&child->process, "the loading process", err))
+        return false;
     g_autoptr(cJSON) greeting = await_reply(child, may_start, TD_E_SYSTEM, err);
     return greeting;
 }
 
 void td_child_stop(struct td_child *child)
 {
-    if (child->pid)
+    if (child->process.pid)
         reap(child);
 }
 
@@ -369,7 +287,7 @@ static cJSON *ask(struct td_child *child, const cJSON *request, int blob, struct
     child->gave_way = false;
     if (!await_turn(child, err) || !td_child_start(child, err))
         return NULL;
-    if (!td_channel_send(child->channel, request, blob)) {
+    if (!td_channel_send(child->process.channel, request, blob)) {
         td_fail(err, TD_E_SYSTEM, "cannot reach the loading process");
         return NULL;
     }
@@ -379,7 +297,7 @@ static cJSON *ask(struct td_child *child, const cJSON *request, int blob, struct
 /* What malloc keeps of a large trace would be missing from the other children's budget. */
 static void release_memory(struct td_child *child)
 {
-    uint64_t kept = child->pid ? memory_in_use(child->pid) : 0;
+    uint64_t kept = child->process.pid ? td_process_memory(&child->process) : 0;
     td_share_report(child->share, kept);
     if (kept > MAX_IDLE_MEMORY)
         td_child_stop(child);

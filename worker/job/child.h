@@ -1,8 +1,7 @@
 /* The child process that decodes and loads, so that a crash costs one trace and not the worker.
  *
- * The child is this program started afresh, with the same arguments and so the same settings: a
- * bare fork would inherit locks that Kafka's threads hold. It serves job after job over one
- * database connection, keeps nothing else between them, and is replaced when it dies.
+ * It serves job after job over one database connection, keeps nothing else between them, and is
+ * replaced when it dies.
  *
  * A child belongs to one thread, and the kernel kills it when that thread ends. */
 #ifndef TD_CHILD_H
@@ -13,12 +12,12 @@
 #include "store/uploads.h"
 #include "transport/archive.h"
 #include "worker/job/budget.h"
+#include "worker/job/process.h"
 #include "worker/monitor/stats.h"
 
 #include <stdatomic.h>
-#include <sys/types.h>
 
-/* With `pid` 0, it has no child yet. */
+/* With `process` zeroed, it has no child yet. */
 struct td_child {
     const atomic_bool *cancel;    /* once set, a load is rolled back and ends with TD_E_CANCELLED */
     struct td_attempts *attempts; /* a load ends with its attempt, and is timed by its clock */
@@ -28,8 +27,7 @@ struct td_child {
     struct td_stats *stats;
     struct td_logger log;
 
-    pid_t pid;
-    int channel;
+    struct td_process process;
     int64_t clock_ms;  /* the attempt's, when last seen */
     unsigned partings; /* of `attempts`, when the process began */
     bool gave_way;
@@ -49,8 +47,7 @@ void td_child_stop(struct td_child *child);
 bool td_child_load(struct td_child *child, const struct td_upload *upload, int blob, bool alone,
                    struct td_outcome *outcome, struct td_error *err);
 
-/* True in the child, whose whole work is then to serve until its parent hangs up. */
-bool td_child_is_self(void);
+/* The child's whole work: it serves until its parent hangs up. */
 void td_child_serve(const char *database_url, struct td_archive *archive,
                     const struct td_decode_options *options);
 

@@ -1,4 +1,4 @@
-#include "cli/units.h"
+#include "base/units.h"
 
 #include <glib.h>
 #include <math.h>
@@ -40,4 +40,16 @@ bool td_parse_duration(const char *text, uint64_t *milliseconds)
     static const struct unit units[] = {{"", 1e3},     {"ms", 1},     {"s", 1e3},     {"m", 60e3},
                                         {"min", 60e3}, {"h", 3600e3}, {"d", 86400e3}, {NULL, 0}};
     return parse(text, units, milliseconds);
+}
+
+bool td_parse_flag(const char *text, bool *value)
+{
+    g_autofree char *word = g_ascii_strdown(text, -1);
+    *value = g_strv_contains((const char *[]){"true", "1", "yes", "on", NULL}, word);
+    return *value || g_strv_contains((const char *[]){"false", "0", "no", "off", NULL}, word);
+}
+
+bool td_parse_count(const char *text, uint64_t *count)
+{
+    return g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, count, NULL);
 }

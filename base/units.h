@@ -1,4 +1,4 @@
-/* Numbers with units, as people type them: "1.5GiB", "90s". */
+/* The values of flags and parameters, as people type them: "1.5GiB", "90s", "yes". No state. */
 #ifndef TD_UNITS_H
 #define TD_UNITS_H
 
@@ -10,5 +10,11 @@ bool td_parse_size(const char *text, uint64_t *bytes);
 
 /* ms, s, m, h or d. A bare number is seconds. */
 bool td_parse_duration(const char *text, uint64_t *milliseconds);
+
+/* true, 1, yes or on; false, 0, no or off. */
+bool td_parse_flag(const char *text, bool *value);
+
+/* Up to INT32_MAX. */
+bool td_parse_count(const char *text, uint64_t *count);
 
 #endif
