@@ -212,6 +212,13 @@ PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const 
     return td_db_check_result(db, result, err) ? g_steal_pointer(&result) : NULL;
 }
 
+char *td_db_ask(PGconn *db, const char *sql, int count, const char *const *params,
+                struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
+    return result ? g_strdup(PQgetvalue(result, 0, 0)) : NULL;
+}
+
 bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
                    struct td_error *err)
 {

@@ -42,6 +42,10 @@ bool td_db_run(PGconn *db, const char *sql, struct td_error *err);
 PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const *params,
                       struct td_error *err);
 
+/* The same for one value, which the caller frees; it is empty for NULL. */
+char *td_db_ask(PGconn *db, const char *sql, int count, const char *const *params,
+                struct td_error *err);
+
 /* The same where no rows are wanted. */
 bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
                    struct td_error *err);

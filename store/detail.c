@@ -30,14 +30,6 @@ static struct loan loan_for(PGconn *db, int64_t trace_id)
     return loan;
 }
 
-/* One value, which the caller frees; it is empty for NULL. */
-static char *ask(PGconn *db, const char *sql, int count, const char *const *params,
-                 struct td_error *err)
-{
-    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
-    return result ? g_strdup(PQgetvalue(result, 0, 0)) : NULL;
-}
-
 static GStrv ask_names(PGconn *db, const char *sql, int count, const char *const *params,
                        struct td_error *err)
 {
@@ -111,8 +103,9 @@ static bool check_fit(const struct loan *loan, const struct td_summary *summary,
 {
     g_autoptr(cJSON) json = td_summary_json(summary);
     g_autofree char *summary_text = cJSON_PrintUnformatted(json);
-    g_autofree char *misfit = ask(loan->db, "SELECT store.misfit($1, store.lent_tables($1), $2)",
-                                  TD_PARAMS(loan->id, summary_text), err);
+    g_autofree char *misfit =
+        td_db_ask(loan->db, "SELECT store.misfit($1, store.lent_tables($1), $2)",
+                  TD_PARAMS(loan->id, summary_text), err);
     return misfit &&
            (!*misfit || td_fail(err, TD_E_NOT_FOUND,
                                 "%s; give the workers' --debuginfod-urls if they have any, or "
@@ -149,7 +142,7 @@ bool td_detail_evaluate(PGconn *db, int64_t trace_id, const char *project, struc
 {
     struct loan loan = loan_for(db, trace_id);
     g_autofree char *due =
-        ask(db, "SELECT store.tables_due($1, $2, false)", TD_PARAMS(loan.id, project), err);
+        td_db_ask(db, "SELECT store.tables_due($1, $2, false)", TD_PARAMS(loan.id, project), err);
     if (!due)
         return false;
     if (!g_str_equal(due, NO_TABLES) && !lend(&loan, due, false, blob, options, err)) {
@@ -223,7 +216,7 @@ bool td_detail_restore(PGconn *db, int64_t trace_id, const char *view,
     *restored = false;
     struct loan loan = loan_for(db, trace_id);
     g_autofree char *lacking =
-        ask(db, "SELECT store.tables_to_show($1, $2)", TD_PARAMS(loan.id, view), err);
+        td_db_ask(db, "SELECT store.tables_to_show($1, $2)", TD_PARAMS(loan.id, view), err);
     if (!lacking || g_str_equal(lacking, NO_TABLES))
         return lacking != NULL;
     *restored = begin_from_source(&loan, NULL, source, err) &&
@@ -243,7 +236,7 @@ bool td_detail_backfill(PGconn *db, int64_t trace_id, const char *project,
         " AND NOT store.lacks_input($1, spec)";
     struct loan loan = loan_for(db, trace_id);
     g_autofree char *due =
-        ask(db, "SELECT store.tables_due($1, $2, true)", TD_PARAMS(loan.id, project), err);
+        td_db_ask(db, "SELECT store.tables_due($1, $2, true)", TD_PARAMS(loan.id, project), err);
     if (!due || g_str_equal(due, NO_TABLES))
         return due != NULL;
     bool ok = begin_from_source(&loan, due, source, err) &&
@@ -261,10 +254,10 @@ bool td_detail_begin_trial(PGconn *db, int64_t trace_id, const GArray *definitio
     for (guint i = 0; i < definitions->len; i++)
         td_array_add_text(specs, td_str(g_array_index(definitions, struct td_definition, i).spec));
     g_autofree char *lacking =
-        ask(db,
-            "SELECT CASE WHEN $3 OR NOT store.has_only_rollups($1)"
-            " THEN store.restorable_tables($1, store.tables_read($2)) ELSE '{}' END",
-            TD_PARAMS(loan.id, specs->str, source->fetch ? "true" : "false"), err);
+        td_db_ask(db,
+                  "SELECT CASE WHEN $3 OR NOT store.has_only_rollups($1)"
+                  " THEN store.restorable_tables($1, store.tables_read($2)) ELSE '{}' END",
+                  TD_PARAMS(loan.id, specs->str, source->fetch ? "true" : "false"), err);
     return lacking &&
            (g_str_equal(lacking, NO_TABLES) ? td_db_begin(db, err)
                                             : begin_from_source(&loan, lacking, source, err));

@@ -10,8 +10,7 @@
 
 char *td_originals_mark(PGconn *db, struct td_error *err)
 {
-    g_autoptr(PGresult) row = td_db_query(db, "SELECT store.archive_mark()", 0, NULL, err);
-    return row ? g_strdup(PQgetvalue(row, 0, 0)) : NULL;
+    return td_db_ask(db, "SELECT store.archive_mark()", 0, NULL, err);
 }
 
 bool td_original_check_archived(PGconn *db, const struct td_sha256 *sha256, struct td_error *err)
