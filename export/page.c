@@ -5,12 +5,16 @@
 
 #include <inttypes.h>
 
+const char *td_page_file_text(const struct td_page_file *files, const char *name)
+{
+    while (files->name && !g_str_equal(files->name, name))
+        files++;
+    return files->text;
+}
+
 static const char *page_file(const char *name)
 {
-    const struct td_page_file *file = td_page_files;
-    while (!g_str_equal(file->name, name))
-        file++;
-    return file->text;
+    return td_page_file_text(td_page_files, name);
 }
 
 struct blank {
@@ -70,7 +74,11 @@ char *td_page_html(const struct td_page *page)
     g_autofree char *script = whole_script(page->script);
     g_autofree char *style_digest = digest_of(style);
     g_autofree char *script_digest = digest_of(script);
+    const char *requests =
+        page->navigation ? "form-action 'self'; connect-src 'self'" : "form-action 'none'";
     const struct blank blanks[] = {{"title", title},
+                                   {"requests", requests},
+                                   {"navigation", page->navigation ? page->navigation : ""},
                                    {"subtitle", subtitle},
                                    {"body", page->body},
                                    {"style", style},

@@ -13,15 +13,20 @@ extern const struct td_page_file {
     const char *text;
 } td_page_files[];
 
+/* The text of the file of this name among `files`, or NULL. */
+const char *td_page_file_text(const struct td_page_file *files, const char *name);
+
 struct td_page {
     const char *title, *subtitle; /* plain text */
     const char *body;             /* HTML */
     const char *style;            /* more CSS; may be NULL */
     const char *script;           /* more JavaScript; may be NULL */
+    const char *navigation;       /* HTML above the title, of a page that is served; or NULL */
 };
 
-/* The whole document, which the caller frees. Its security policy allows no request, and no script
- * or style but its own: `body` cannot use style attributes. */
+/* The whole document, which the caller frees. Its security policy allows no script or style but its
+ * own: `body` cannot use style attributes. It allows no request either, except that a page with
+ * navigation may send forms to its own server and fetch from it. */
 char *td_page_html(const struct td_page *page);
 
 /* HTML for a page's body, which may hold several; the caller frees it. It offers each event, of

@@ -135,6 +135,11 @@ static void end_fold(const struct page *page, G_GNUC_UNUSED const struct td_pass
     g_string_append(page->html, "</details>\n");
 }
 
+static void append_markup(const struct page *page, const struct td_passage *markup)
+{
+    g_string_append(page->html, markup->items->pdata[0]);
+}
+
 static void (*const appenders[])(const struct page *page, const struct td_passage *passage) = {
     [TD_PASSAGE_LEAD] = append_list,
     [TD_PASSAGE_HEADING] = append_heading,
@@ -144,23 +149,34 @@ static void (*const appenders[])(const struct page *page, const struct td_passag
     [TD_PASSAGE_PLOTS] = append_plots,
     [TD_PASSAGE_FOLD] = begin_fold,
     [TD_PASSAGE_FOLD_END] = end_fold,
+    [TD_PASSAGE_HTML] = append_markup,
 };
 
-char *td_report_html(const struct td_gate_result *result)
+char *td_outline_html(const struct td_outline *outline, const struct td_gate_result *result,
+                      const struct td_page *additions)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result, TD_OUTLINE_PAGE);
     g_autoptr(GString) html = g_string_new(NULL);
     g_autoptr(GHashTable) anchors = g_hash_table_new(g_str_hash, g_str_equal);
     struct page page = {result, html, outline->pool, anchors};
-    g_string_printf(html, "<main data-kind=\"%s\">\n", td_verdict_name(result->verdict));
+    g_string_printf(html, "<main data-kind=\"%s\">\n",
+                    result ? td_verdict_name(result->verdict) : "");
     for (guint i = 0; i < outline->passages->len; i++) {
         const struct td_passage *passage = &g_array_index(outline->passages, struct td_passage, i);
         appenders[passage->kind](&page, passage);
     }
     g_string_append(html, "</main>\n");
+    g_autofree char *style = g_strconcat(td_report_style->text, additions->style, NULL);
+    g_autofree char *script = g_strconcat(td_report_script->text, additions->script, NULL);
     return td_page_html(&(struct td_page){.title = td_unquoted(outline->pool, outline->title),
-                                          .subtitle = outline->subtitle,
+                                          .subtitle = td_unquoted(outline->pool, outline->subtitle),
                                           .body = html->str,
-                                          .style = td_report_style->text,
-                                          .script = td_report_script->text});
+                                          .style = style,
+                                          .script = script,
+                                          .navigation = additions->navigation});
+}
+
+char *td_report_html(const struct td_gate_result *result)
+{
+    g_autoptr(td_outline) outline = td_outline_new(result, TD_OUTLINE_PAGE);
+    return td_outline_html(outline, result, &(struct td_page){0});
 }

@@ -116,7 +116,7 @@ static void add_footnotes(struct td_outline *outline, const struct td_gate_resul
             "Detectable is the smallest worsening that these runs would show four times in five.");
 }
 
-struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form)
+struct td_outline *td_outline_new_empty(void)
 {
     struct td_outline *outline = g_new(struct td_outline, 1);
     *outline = (struct td_outline){.passages = g_array_new(false, false, sizeof(struct td_passage)),
@@ -124,6 +124,12 @@ struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_o
                                    .plotted = g_hash_table_new(NULL, NULL),
                                    .pool = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(outline->passages, clear_passage);
+    return outline;
+}
+
+struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form)
+{
+    struct td_outline *outline = td_outline_new_empty();
     g_auto(td_groups) groups = td_groups_of(result->metrics);
     g_autoptr(GPtrArray) plots = choose_plots(outline, result->metrics, &groups);
 

@@ -15,6 +15,7 @@ enum td_passage_kind {
     TD_PASSAGE_PLOTS,
     TD_PASSAGE_FOLD, /* its one item stands for the passages up to its end, until it is opened */
     TD_PASSAGE_FOLD_END,
+    TD_PASSAGE_HTML, /* its one item is markup, not a phrase */
 };
 
 /* Begins an item of a list that adds to the item before it. */
@@ -54,6 +55,7 @@ typedef struct td_outline {
 } td_outline;
 
 struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form);
+struct td_outline *td_outline_new_empty(void); /* for a page that is no report */
 void td_outline_free(struct td_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_outline, td_outline_free)
 

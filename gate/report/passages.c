@@ -59,3 +59,9 @@ void td_outline_end_fold(struct td_outline *outline)
 {
     td_outline_add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_FOLD_END});
 }
+
+void td_outline_add_html(struct td_outline *outline, const char *markup)
+{
+    td_add_item(td_outline_add_passage(outline, (struct td_passage){.kind = TD_PASSAGE_HTML}),
+                markup);
+}

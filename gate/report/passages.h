@@ -22,6 +22,7 @@ void td_outline_add_plots(struct td_outline *outline, const GPtrArray *metrics);
 void td_outline_begin_fold(struct td_outline *outline, const char *phrase, const char *anchor,
                            bool is_open);
 void td_outline_end_fold(struct td_outline *outline);
+void td_outline_add_html(struct td_outline *outline, const char *markup); /* borrows it */
 
 static inline struct td_passage *td_outline_last(const struct td_outline *outline)
 {
