@@ -46,6 +46,8 @@ void td_print_upload(const cJSON *upload)
                       cJSON_GetNumberValue(cJSON_GetObjectItem(upload, "trace_id")),
                       cJSON_IsTrue(cJSON_GetObjectItem(upload, "expired")) ? " (expired)" : "",
                       values, describe_original(upload), labels);
+    if (td_json_text(upload, "url"))
+        td_print_line("    %s", td_json_text(upload, "url"));
     if (g_strcmp0(td_json_text(upload, "detail"), "on-demand") == 0)
         td_print_line("    detail on demand: for its events run `%s`",
                       td_json_text(upload, "restore_command"));

@@ -14,7 +14,7 @@
       "Verify and summarise traces; needs no service") \
     X(migrate, "", TD_FOR_OUTPUT | TD_FOR_DATABASE, \
       "Create or upgrade the database schema") \
-    X(ingest, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_DETAIL | TD_FOR_ARCHIVE, \
+    X(ingest, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_DETAIL | TD_FOR_ARCHIVE | TD_FOR_LINKS, \
       "Load traces and results straight into PostgreSQL") \
     X(symbols, "add PATH... | list", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_SPOOL | TD_FOR_SYMBOLS | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Store the symbols of ELF files, folders and kallsyms, or list them") \
@@ -22,7 +22,7 @@
       "Create the Kafka topics that are missing") \
     X(upload, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_KAFKA | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_UPLOAD, \
       "Send traces and results through Kafka to the workers") \
-    X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG | TD_FOR_DETAIL | TD_FOR_ARCHIVE, \
+    X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG | TD_FOR_DETAIL | TD_FOR_ARCHIVE | TD_FOR_LINKS, \
       "Load uploads from Kafka into PostgreSQL until stopped") \
     X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Write the CPU profile of a trace or a build as folded stacks, pprof or a flame graph, or any view as CSV") \
@@ -30,7 +30,7 @@
       "Get a trace's original file back from the archive") \
     X(recipe, "FILE", TD_FOR_RECIPE | TD_FOR_SPOOL, \
       "Turn a JSON recording recipe into hiprofiler's configuration or a hiperf command") \
-    X(gate, "", TD_FOR_OUTPUT | TD_FOR_GATE | TD_FOR_MEASUREMENTS, \
+    X(gate, "", TD_FOR_OUTPUT | TD_FOR_GATE | TD_FOR_MEASUREMENTS | TD_FOR_LINKS, \
       "Judge a build against a baseline, and say what got slower") \
     X(commits, "add [FILE] ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_SPOOL | TD_FOR_COMMITS, \
       "Store ancestry, from the lines of `git rev-list --parents`") \
@@ -38,7 +38,7 @@
       "Define metrics of your own, and compute them for loaded traces") \
     X(accept, "[BUILD [METRIC...]]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ACCEPT, \
       "Declare a build's change intended, so that gates pass it") \
-    X(detect, "", TD_FOR_OUTPUT | TD_FOR_DETECT | TD_FOR_MEASUREMENTS, \
+    X(detect, "", TD_FOR_OUTPUT | TD_FOR_DETECT | TD_FOR_MEASUREMENTS | TD_FOR_LINKS, \
       "Find steps and drift in the metrics' history, and rank devices") \
     X(pin, "add BUILD | remove BUILD | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT, \
       "Choose the builds that drift is measured against") \
@@ -56,7 +56,7 @@
       "Correct the labels of uploads, and rebuild their runs") \
     X(delete, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_DELETE | TD_FOR_ARCHIVE, \
       "Remove uploads, and the traces that only they refer to") \
-    X(status, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_STATUS, \
+    X(status, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_STATUS | TD_FOR_LINKS, \
       "Show what became of uploads, newest first")
 // clang-format on
 

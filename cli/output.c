@@ -127,6 +127,8 @@ static void print_trace(const char *file, const struct td_outcome *outcome)
                       outcome->status == TD_LOADED ? "loaded as" : "duplicate of",
                       outcome->trace_id, td_json_text(json, "format"), number(json, "events"),
                       warnings->str, td_json_text(json, "header_digest"), values);
+    if (td_json_text(json, "url"))
+        td_print_line("%s: %s", file, td_json_text(json, "url"));
     if (cJSON_HasObjectItem(json, "no_events"))
         td_print_line("%s: no events: %s", file, td_json_text(json, "no_events"));
     if (cJSON_HasObjectItem(json, "restore_command"))

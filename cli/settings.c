@@ -195,10 +195,23 @@ static bool is_on_demand(const struct td_settings *settings)
     return g_strcmp0(settings->detail, "on-demand") == 0;
 }
 
+/* Links are made of it as it is, so it has nothing that Markdown, HTML or a terminal would read. */
+static bool is_public_url(const char *url)
+{
+    return g_regex_match_simple("^https?://([a-z0-9_.-]+|\\[[0-9a-f:.]+\\])(:[0-9]{1,5})?"
+                                "(/([a-z0-9_.~/-]|%[0-9a-f]{2})*)?\\z",
+                                url, G_REGEX_CASELESS | G_REGEX_RAW, 0) &&
+           g_uri_is_valid(url, G_URI_FLAGS_ENCODED, NULL);
+}
+
 static bool check_values(struct td_settings *settings, struct td_error *err)
 {
     if (settings->sha256 && !td_parse_sha256(td_str(settings->sha256), &(struct td_sha256){0}))
         return td_fail(err, TD_E_USAGE, "--sha256 takes 64 hex digits");
+    if (settings->public_url && !is_public_url(settings->public_url)) /* it may hold a password */
+        return td_fail(err, TD_E_USAGE,
+                       "--public-url takes http[s]://HOST[:PORT][/PATH], with no user, query or "
+                       "fragment; in the path, percent-encode all but letters, digits and -._~/");
     if (settings->threads > MAX_THREADS)
         return td_fail(err, TD_E_USAGE, "--threads is at most %d", MAX_THREADS);
     if (is_on_demand(settings) && !settings->archive)

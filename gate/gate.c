@@ -233,6 +233,8 @@ static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *
     if (!is_complete(&candidate) || !is_complete(&baseline))
         judgement->verdict = td_graver_verdict(judgement->verdict, TD_DATA_MISSING);
     struct td_gate_result *result = td_result_new(judgement);
+    result->project = td_result_text(result, gate->query.project);
+    result->links_root = td_result_text(result, gate->public_url);
     warn_of_arrivals(result, &baseline);
     warn_of_arrivals(result, &candidate);
     warn_of_short_pools(result, &gate->query);

@@ -15,6 +15,7 @@ struct td_gate {
     uint64_t runs, baseline_runs; /* that were declared, or 0; in calibration, `runs` caps a side */
     uint64_t wait_ms;             /* for the declared runs */
     bool with_flame_graphs;
+    const char *public_url; /* for the links of its reports, or NULL */
 };
 
 /* The caller frees the result. Once there is a verdict, what else fails is a warning in it. */

@@ -1,5 +1,7 @@
 #include "store/outcome.h"
 
+#include "base/links.h"
+
 #include <inttypes.h>
 
 static enum td_status status_named(const char *name)
@@ -24,6 +26,12 @@ static enum td_code code_named(const char *name)
     return TD_E_MALFORMED;
 }
 
+static int64_t trace_id_of(const cJSON *json)
+{
+    double id = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(json, "trace_id"));
+    return id > 0 && id < 0x1p53 ? (int64_t)id : 0;
+}
+
 bool td_outcome_from_json(struct td_outcome *outcome, cJSON *json, struct td_error *err)
 {
     *outcome =
@@ -32,9 +40,7 @@ bool td_outcome_from_json(struct td_outcome *outcome, cJSON *json, struct td_err
         td_outcome_clear(outcome);
         return td_fail(err, TD_E_MALFORMED, "an outcome has no known status");
     }
-    double id = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(json, "trace_id"));
-    if (id > 0 && id < 0x1p53)
-        outcome->trace_id = (int64_t)id;
+    outcome->trace_id = trace_id_of(json);
     if (outcome->status == TD_REJECTED) {
         const cJSON *error = cJSON_GetObjectItemCaseSensitive(json, "error");
         const char *message = td_json_text(error, "message");
@@ -48,6 +54,16 @@ void td_outcome_clear(struct td_outcome *outcome)
 {
     cJSON_Delete(outcome->json);
     *outcome = (struct td_outcome){0};
+}
+
+void td_outcome_add_url(cJSON *json, const char *public_url)
+{
+    int64_t trace_id = trace_id_of(json);
+    if (!trace_id || !public_url)
+        return;
+    g_autofree char *url = td_link_to_trace(public_url, trace_id);
+    cJSON_DeleteItemFromObjectCaseSensitive(json, "url");
+    cJSON_AddStringToObject(json, "url", url);
 }
 
 static void add_time(cJSON *object, const char *name, int64_t ts)

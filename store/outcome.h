@@ -31,6 +31,10 @@ bool td_outcome_from_json(struct td_outcome *outcome, cJSON *json, struct td_err
 
 void td_outcome_clear(struct td_outcome *outcome);
 
+/* Gives that JSON the `url` of its trace's page, unless it has no trace or `public_url` is NULL. It
+ * is never stored, since the server may move. */
+void td_outcome_add_url(cJSON *json, const char *public_url);
+
 /* format, header_digest, decoder_version, unfinished, clock, start_ts and end_ts (strings, since
  * they can pass 2^53), events, rows {table: count} and quality {kind: count}. */
 cJSON *td_summary_json(const struct td_summary *summary);

@@ -41,6 +41,8 @@ static enum td_exit ingest(const struct td_settings *settings,
     bool decided =
         td_keeper_load(&to->keeper, to->store, &upload, submission->blob, &options, &outcome, &err);
     td_progress_end(&progress);
+    if (decided)
+        td_outcome_add_url(outcome.json, settings->public_url);
 
     enum td_exit status = decided ? td_report_outcome(settings, path, &outcome)
                                   : td_report_error(settings, path, &err);

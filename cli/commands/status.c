@@ -10,8 +10,10 @@ enum td_exit td_command_status(const struct td_settings *settings)
         return td_report_error(settings, NULL, &err);
     if (!uploads->child && !settings->json)
         td_print_line("No uploads yet.");
-    const cJSON *upload = NULL;
+    cJSON *upload = NULL;
     cJSON_ArrayForEach(upload, uploads) {
+        if (!cJSON_IsTrue(cJSON_GetObjectItem(upload, "expired")))
+            td_outcome_add_url(upload, settings->public_url);
         if (settings->json)
             td_print_json(upload);
         else

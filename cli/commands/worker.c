@@ -16,6 +16,7 @@ enum td_exit td_command_worker(const struct td_settings *settings)
         .decode = td_settings_decode_options(settings),
         .spool_dir = td_settings_spool_dir(settings),
         .listen = settings->listen,
+        .public_url = settings->public_url,
         .jobs = (unsigned)settings->jobs,
         .stall_timeout_ms = (int64_t)MIN(settings->stall_timeout, INT32_MAX),
         .job_timeout_ms = (int64_t)MIN(settings->job_timeout, INT32_MAX),

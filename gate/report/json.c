@@ -1,6 +1,7 @@
 /* cJSON prints NaN as null, which is what a figure without a value should be. */
 #include "gate/report/json.h"
 
+#include "base/links.h"
 #include "gate/report/causes.h"
 #include "gate/result/runs.h"
 
@@ -172,7 +173,7 @@ cJSON *td_result_head_json(const struct td_gate_result *result)
 
 /* A metric at a time: a tree of them all would be many times the size of the result. */
 void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics,
-                          int64_t verdict_id)
+                          int64_t verdict_id, const char *links_root)
 {
     g_autofree char *members = cJSON_PrintUnformatted(head);
     fwrite(members, 1, strlen(members) - strlen("}"), out);
@@ -185,6 +186,12 @@ void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics
     fputc(']', out);
     if (verdict_id)
         fprintf(out, ",\"verdict_id\":%" PRId64, verdict_id);
+    g_autofree char *url = verdict_id ? td_link_to_verdict(links_root, verdict_id) : NULL;
+    if (url) {
+        g_autoptr(cJSON) string = cJSON_CreateString(url);
+        g_autofree char *text = cJSON_PrintUnformatted(string);
+        fprintf(out, ",\"url\":%s", text);
+    }
     fputc('}', out);
 }
 

@@ -13,8 +13,10 @@
 /* A result is its head, which has all but the metrics, and then those. */
 cJSON *td_result_head_json(const struct td_gate_result *result);
 cJSON *td_metric_json(const struct td_metric_result *metric);
+
+/* `verdict_id` may be 0, and `links_root` NULL. */
 void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics,
-                          int64_t verdict_id);
+                          int64_t verdict_id, const char *links_root);
 
 /* Adds the members that identify a run. */
 void td_fill_run_json(cJSON *json, const struct td_run *run);

@@ -4,7 +4,7 @@
 static void write_json(FILE *out, const struct td_gate_result *result)
 {
     g_autoptr(cJSON) head = td_result_head_json(result);
-    td_write_result_json(out, head, result->metrics, result->verdict_id);
+    td_write_result_json(out, head, result->metrics, result->verdict_id, result->links_root);
     fputc('\n', out);
 }
 

@@ -135,7 +135,7 @@ static char *json_of(const cJSON *head, const GPtrArray *metrics)
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     g_assert(out);
-    td_write_result_json(out, head, metrics, 0);
+    td_write_result_json(out, head, metrics, 0, NULL);
     fclose(out);
     return text;
 }

@@ -82,6 +82,8 @@ typedef struct td_gate_result {
     GPtrArray *explanations;  /* of struct td_explanation, the largest regression first */
     GPtrArray *metrics;       /* of struct td_metric_result, gated ones first and worst first */
     int64_t verdict_id;       /* 0 unless it is stored */
+    const char *project;      /* NULL for a file of measurements */
+    const char *links_root;   /* as in base/links.h; NULL for no links */
     GStringChunk *texts;
 } td_gate_result;
 

@@ -276,6 +276,7 @@ static bool finish_attempt(struct job *job, struct td_error *err)
 static bool publish(struct job *job, struct td_error *err)
 {
     int64_t start = g_get_monotonic_time();
+    td_outcome_add_url(job->outcome.json, job->tools->public_url);
     if (!td_events_publish(job->tools->producer, &job->message, &job->outcome, err))
         return false;
     td_stats_stage(job->tools->stats, TD_STAGE_PUBLISH, start);

@@ -17,6 +17,7 @@ struct td_job_tools {
     struct td_stats *stats;
     const struct td_decode_options *decode;
     const char *spool_dir;
+    const char *public_url;      /* or NULL */
     struct td_archive *archive;  /* or NULL */
     const atomic_bool *stopping; /* once set, nothing is retried */
     struct td_queue *queue;

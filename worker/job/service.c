@@ -87,6 +87,7 @@ static bool open_tools(struct slot *slot, struct td_error *err)
         .stats = stats,
         .decode = &config->decode,
         .spool_dir = config->spool_dir,
+        .public_url = config->public_url,
         .archive = config->archive,
         .stopping = &service->stopping,
         .queue = service->queue,

@@ -16,7 +16,8 @@ struct td_service_config {
     struct td_archive *archive; /* or NULL */
     struct td_decode_options decode;
     const char *spool_dir;
-    const char *listen; /* where to serve probes and metrics, or NULL */
+    const char *listen;     /* where to serve probes and metrics, or NULL */
+    const char *public_url; /* for the links of completion events, or NULL */
     unsigned jobs;
     int64_t job_timeout_ms;
     int64_t stall_timeout_ms;
