@@ -32,3 +32,10 @@ bool td_parse_sha256(struct td_bytes text, struct td_sha256 *sha256)
     *sha256 = parsed;
     return true;
 }
+
+bool td_sha256_check(const struct td_sha256 *sha256, const char *expected, struct td_error *err)
+{
+    return !expected || g_ascii_strcasecmp(expected, sha256->hex) == 0 ||
+           td_fail(err, TD_E_SHA256_MISMATCH, "the SHA-256 is %s, but the uploader gave %s",
+                   sha256->hex, expected);
+}

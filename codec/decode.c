@@ -40,10 +40,7 @@ bool td_identify(struct td_bytes blob, const struct td_limits *limits, const cha
     if (!td_check_blob_size(blob.size, limits, err))
         return false;
     *sha256 = td_sha256_of(blob);
-    if (expected && g_ascii_strcasecmp(expected, sha256->hex) != 0)
-        return td_fail(err, TD_E_SHA256_MISMATCH, "the SHA-256 is %s, but the uploader gave %s",
-                       sha256->hex, expected);
-    return true;
+    return td_sha256_check(sha256, expected, err);
 }
 
 /* One call of td_decode. */

@@ -66,6 +66,15 @@ void td_outcome_add_url(cJSON *json, const char *public_url)
     cJSON_AddStringToObject(json, "url", url);
 }
 
+bool td_outcome_check_values(const struct td_outcome *outcome, struct td_error *err)
+{
+    if (outcome->status == TD_REJECTED || cJSON_HasObjectItem(outcome->json, "metrics"))
+        return true;
+    return td_fail(err, TD_E_SCHEMA_MISMATCH,
+                   "an older worker loaded the file without its --metric values; upgrade the "
+                   "workers, and upload it again");
+}
+
 static void add_time(cJSON *object, const char *name, int64_t ts)
 {
     g_autofree char *text = g_strdup_printf("%" PRId64, ts);

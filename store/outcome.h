@@ -35,6 +35,10 @@ void td_outcome_clear(struct td_outcome *outcome);
  * is never stored, since the server may move. */
 void td_outcome_add_url(cJSON *json, const char *public_url);
 
+/* For a file that was sent with values: a worker of format 1 ignores the header that carries them.
+ */
+bool td_outcome_check_values(const struct td_outcome *outcome, struct td_error *err);
+
 /* format, header_digest, decoder_version, unfinished, clock, start_ts and end_ts (strings, since
  * they can pass 2^53), events, rows {table: count} and quality {kind: count}. */
 cJSON *td_summary_json(const struct td_summary *summary);

@@ -47,6 +47,10 @@ GPtrArray *td_archive_marks(struct td_archive *archive, struct td_error *err);
 GMappedFile *td_archive_fetch(struct td_archive *archive, const struct td_sha256 *sha256,
                               uint64_t size, struct td_error *err);
 
+/* The same as a descriptor, which the caller closes, or -1. */
+int td_archive_fetch_file(struct td_archive *archive, const struct td_sha256 *sha256, uint64_t size,
+                          struct td_error *err);
+
 /* The same checks, without keeping the bytes. */
 bool td_archive_verify(struct td_archive *archive, const struct td_sha256 *sha256, uint64_t size,
                        struct td_error *err);

@@ -35,13 +35,14 @@ static bool send_file(const struct td_settings *settings, struct uploads *upload
                       struct td_error *err)
 {
     struct td_progress bar = td_progress_start(sent->path);
-    struct td_upload_request request = {.blob = submission->blob,
-                                        .max_size = settings->max_blob_size,
-                                        .expected_sha256 = settings->sha256,
+    struct td_upload_request request = {.blob = td_source_of_bytes(submission->blob),
                                         .labels = &settings->labels,
                                         .values = submission->values,
                                         .progress = {td_progress_update, &bar}};
-    bool ok = td_uploader_send(uploads->uploader, &request, &sent->receipt, err);
+    /* A damaged pull is refused here, while the hook can still pull the file again. */
+    struct td_limits limits = {.max_blob_size = settings->max_blob_size};
+    bool ok = td_identify(submission->blob, &limits, settings->sha256, &request.sha256, err) &&
+              td_uploader_send(uploads->uploader, &request, &sent->receipt, err);
     td_progress_end(&bar);
     return ok;
 }
@@ -62,18 +63,6 @@ static enum td_exit upload(const struct td_settings *settings,
     return TD_EXIT_DONE;
 }
 
-/* A worker of format 1 ignores the header that carries them. */
-static bool check_values(const struct sent_file *sent, const struct td_outcome *outcome,
-                         struct td_error *err)
-{
-    if (!sent->has_values || outcome->status == TD_REJECTED ||
-        cJSON_HasObjectItem(outcome->json, "metrics"))
-        return true;
-    return td_fail(err, TD_E_SCHEMA_MISMATCH,
-                   "an older worker loaded the file without its --metric values; upgrade the "
-                   "workers, and upload it again");
-}
-
 /* After all files are sent, so that several workers can load them at once. */
 static enum td_exit report_outcomes(const struct td_settings *settings, struct uploads *uploads)
 {
@@ -86,7 +75,7 @@ static enum td_exit report_outcomes(const struct td_settings *settings, struct u
         struct td_error err;
         enum td_exit status =
             td_uploader_wait(uploads->uploader, &sent->receipt.id, deadline, &outcome, &err) &&
-                    check_values(sent, &outcome, &err)
+                    (!sent->has_values || td_outcome_check_values(&outcome, &err))
                 ? td_report_outcome(settings, sent->path, &outcome)
                 : td_report_error(settings, sent->path, &err);
         td_outcome_clear(&outcome);

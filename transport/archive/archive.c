@@ -259,15 +259,26 @@ bool td_archive_verify(struct td_archive *archive, const struct td_sha256 *sha25
     return read_original(archive, sha256, (struct expansion){.size = size, .spool = -1}, err);
 }
 
-GMappedFile *td_archive_fetch(struct td_archive *archive, const struct td_sha256 *sha256,
-                              uint64_t size, struct td_error *err)
+int td_archive_fetch_file(struct td_archive *archive, const struct td_sha256 *sha256, uint64_t size,
+                          struct td_error *err)
 {
     int spool = td_spool_open(archive->spool_dir, err);
     if (spool < 0)
+        return -1;
+    if (td_spool_reserve(spool, (int64_t)size, err) &&
+        read_original(archive, sha256, (struct expansion){.size = size, .spool = spool}, err))
+        return spool;
+    close(spool);
+    return -1;
+}
+
+GMappedFile *td_archive_fetch(struct td_archive *archive, const struct td_sha256 *sha256,
+                              uint64_t size, struct td_error *err)
+{
+    int spool = td_archive_fetch_file(archive, sha256, size, err);
+    if (spool < 0)
         return NULL;
-    bool ok = td_spool_reserve(spool, (int64_t)size, err) &&
-              read_original(archive, sha256, (struct expansion){.size = size, .spool = spool}, err);
-    GMappedFile *original = ok ? td_spool_map(spool, err) : NULL;
+    GMappedFile *original = td_spool_map(spool, err);
     close(spool);
     return original;
 }

@@ -92,7 +92,8 @@ static bool rehearse(struct td_archive *archive, struct td_error *err)
 {
     struct td_s3_object probe = object_at(archive, probe_name);
     struct td_error ignored; /* a worker needs no right to delete */
-    if (!td_s3_put(&archive->s3, &probe, td_str("probe"), NULL, (struct td_s3_watch){0}, err))
+    if (!td_s3_put(&archive->s3, &probe, td_source_of_bytes(td_str("probe")), NULL,
+                   (struct td_s3_watch){0}, err))
         return fail_as_outage(err);
     td_s3_delete(&archive->s3, &probe, NULL, &ignored);
     return true;
@@ -102,9 +103,10 @@ static bool publish(struct td_draft *draft, const char *name, struct td_error *e
 {
     struct td_s3_object object = object_at(draft->archive, name);
     g_autoptr(GMappedFile) file = td_spool_map(draft->fd, err);
-    return file && (td_s3_put(&draft->archive->s3, &object, td_mapped_bytes(file), NULL,
-                              (struct td_s3_watch){0}, err) ||
-                    fail_as_outage(err));
+    return file &&
+           (td_s3_put(&draft->archive->s3, &object, td_source_of_bytes(td_mapped_bytes(file)), NULL,
+                      (struct td_s3_watch){0}, err) ||
+            fail_as_outage(err));
 }
 
 static bool remove_object(struct td_archive *archive, const char *name, struct td_error *err)

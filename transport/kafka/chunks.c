@@ -24,24 +24,28 @@ static bool send_chunk(struct td_producer *producer, const struct td_chunk_range
 }
 
 /* Compresses and sends the next pieces, and counts them in the range. */
-static bool send_pieces(struct td_producer *producer, struct td_bytes blob, size_t end,
+static bool send_pieces(struct td_producer *producer, struct td_source blob, size_t end,
                         struct td_send_progress progress, struct td_chunk_range *range,
                         struct td_error *err)
 {
     size_t capacity = ZSTD_compressBound(TD_CHUNK_SIZE);
+    g_autofree uint8_t *plain = g_malloc(TD_CHUNK_SIZE);
     g_autofree uint8_t *packed = g_malloc(capacity);
     g_autoptr(ZSTD_CCtx) zstd = ZSTD_createCCtx();
 
     for (size_t done = (size_t)range->count * TD_CHUNK_SIZE; done < end; range->count++) {
-        struct td_bytes piece = td_bytes_head(td_bytes_skip(blob, done), TD_CHUNK_SIZE);
+        struct td_source piece = td_source_part(blob, done, TD_CHUNK_SIZE);
+        if (!td_source_read(piece, plain, err))
+            return false;
         size_t size =
-            ZSTD_compressCCtx(zstd, packed, capacity, piece.data, piece.size, COMPRESSION_LEVEL);
+            ZSTD_compressCCtx(zstd, packed, capacity, plain, piece.size, COMPRESSION_LEVEL);
         if (ZSTD_isError(size))
             return td_fail(err, TD_E_SYSTEM, "cannot compress: %s", ZSTD_getErrorName(size));
         if (!send_chunk(producer, range, td_bytes(packed, size), err))
             return false;
         done += piece.size;
-        progress.report(progress.context, (double)done / (double)blob.size);
+        if (progress.report)
+            progress.report(progress.context, (double)done / (double)blob.size);
     }
     return true;
 }
@@ -65,7 +69,7 @@ static bool list_offsets(struct td_chunk_range *range, const int64_t *after_firs
 /* The first chunk travels alone. A broker takes any sequence number from a producer that is new
  * to the partition. So if it refused the first chunk, as while it sets up a new topic, and then
  * took the second, librdkafka would conclude that both had arrived (rd_kafka_dr_implicit_ack). */
-static bool send_once(struct td_producer *producer, struct td_bytes blob,
+static bool send_once(struct td_producer *producer, struct td_source blob,
                       struct td_send_progress progress, struct td_chunk_range *range,
                       struct td_error *err)
 {
@@ -83,7 +87,7 @@ static bool send_once(struct td_producer *producer, struct td_bytes blob,
     return true;
 }
 
-bool td_chunks_send(struct td_producer *producer, struct td_bytes blob,
+bool td_chunks_send(struct td_producer *producer, struct td_source blob,
                     struct td_send_progress progress, struct td_chunk_range *range,
                     struct td_error *err)
 {

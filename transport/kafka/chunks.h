@@ -2,18 +2,19 @@
 #ifndef TD_KAFKA_CHUNKS_H
 #define TD_KAFKA_CHUNKS_H
 
+#include "base/source.h"
 #include "transport/kafka/cursor.h"
 #include "transport/kafka/manifest.h"
 #include "transport/kafka/producer.h"
 
 struct td_send_progress {
-    bool (*report)(void *context, double done); /* from 0 to 1; the result is unused */
+    bool (*report)(void *context, double done); /* or NULL; from 0 to 1; the result is unused */
     void *context;
 };
 
 /* Sends the blob under the key and to the partition that `range` names, and fills in the rest of
  * `range` once every chunk is acknowledged. */
-bool td_chunks_send(struct td_producer *producer, struct td_bytes blob,
+bool td_chunks_send(struct td_producer *producer, struct td_source blob,
                     struct td_send_progress progress, struct td_chunk_range *range,
                     struct td_error *err);
 

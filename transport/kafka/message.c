@@ -7,6 +7,7 @@
 /* Our headers, besides the labels. */
 enum field {
     CONTENT_TYPE,
+    ID_FROM,
     SHA256,
     SUBMISSION,
     FIELD_COUNT,
@@ -14,6 +15,7 @@ enum field {
 
 static const char *const field_names[FIELD_COUNT] = {
     [CONTENT_TYPE] = "content-type",
+    [ID_FROM] = "id-from",
     [SHA256] = "sha256",
     [SUBMISSION] = "submission",
 };
@@ -21,10 +23,10 @@ static const char *const field_names[FIELD_COUNT] = {
 static const char free_label_header[] = "label"; /* NAME=VALUE, as in the flag; may be repeated */
 static const char metric_header[] = "metric";    /* likewise */
 
-struct td_upload_id td_upload_id_of(struct td_bytes submission, struct td_bytes value)
+struct td_upload_id td_upload_id_by_digest(struct td_bytes submission,
+                                           const struct td_sha256 *sha256)
 {
-    g_autofree char *both =
-        g_strconcat(td_sha256_of(submission).hex, td_sha256_of(value).hex, NULL);
+    g_autofree char *both = g_strconcat(td_sha256_of(submission).hex, sha256->hex, NULL);
     struct td_sha256 digest = td_sha256_of(td_str(both));
 
     /* Version 8 and variant 10: RFC 9562's layout for a UUID of one's own making. */
@@ -33,6 +35,22 @@ struct td_upload_id td_upload_id_of(struct td_bytes submission, struct td_bytes 
     g_snprintf(id.text, sizeof id.text, "%.8s-%.4s-8%.3s-8%.3s-%.12s", hex, hex + 8, hex + 13,
                hex + 17, hex + 20);
     return id;
+}
+
+struct td_upload_id td_upload_id_of(struct td_bytes submission, struct td_bytes value)
+{
+    struct td_sha256 sha256 = td_sha256_of(value);
+    return td_upload_id_by_digest(submission, &sha256);
+}
+
+void td_message_identify_by_file(rd_kafka_headers_t *headers)
+{
+    rd_kafka_header_add(headers, field_names[ID_FROM], -1, field_names[SHA256], -1);
+}
+
+char *td_submission_after(const char *upload_id)
+{
+    return g_strconcat("replay of ", upload_id, NULL);
 }
 
 rd_kafka_headers_t *td_message_headers(const char *submission, const struct td_sha256 *sha256,
@@ -77,7 +95,8 @@ rd_kafka_headers_t *td_message_headers_again(const rd_kafka_message_t *record,
     const void *value;
     size_t size;
     for (size_t i = 0; !code && !rd_kafka_header_get_all(sent, i, &name, &value, &size); i++)
-        if (g_ascii_strcasecmp(name, field_names[SUBMISSION]) != 0)
+        if (g_ascii_strcasecmp(name, field_names[SUBMISSION]) != 0 &&
+            g_ascii_strcasecmp(name, field_names[ID_FROM]) != 0)
             rd_kafka_header_add(headers, name, -1, value, (ssize_t)size);
     return headers;
 }
@@ -179,8 +198,12 @@ bool td_message_read(struct td_message *message, const rd_kafka_message_t *recor
 {
     struct td_bytes fields[FIELD_COUNT] = {0};
     bool ok = read_record(message, record, fields, err);
-    message->id = fields[SUBMISSION].size ? td_upload_id_of(fields[SUBMISSION], message->value)
-                                          : id_from_coordinates(message);
+    if (!fields[SUBMISSION].size)
+        message->id = id_from_coordinates(message);
+    else if (ok && message->is_manifest && td_bytes_is(fields[ID_FROM], field_names[SHA256]))
+        message->id = td_upload_id_by_digest(fields[SUBMISSION], &message->sha256);
+    else
+        message->id = td_upload_id_of(fields[SUBMISSION], message->value);
     return ok;
 }
 

@@ -28,6 +28,16 @@ struct td_message {
  * too, so that a client that sends several files under the same headers loses none. */
 struct td_upload_id td_upload_id_of(struct td_bytes submission, struct td_bytes value);
 
+/* The same from the value's digest; or from the file's, for a manifest that is marked so. */
+struct td_upload_id td_upload_id_by_digest(struct td_bytes submission,
+                                           const struct td_sha256 *sha256);
+
+/* Marks a manifest's upload as known by its file, wherever that lies: a retry has other chunks. */
+void td_message_identify_by_file(rd_kafka_headers_t *headers);
+
+/* The submission of the upload that takes this one's place. The caller frees it. */
+char *td_submission_after(const char *upload_id);
+
 /* The headers of a message to be sent, which the caller destroys. */
 rd_kafka_headers_t *td_message_headers(const char *submission, const struct td_sha256 *sha256,
                                        const struct td_labels *labels, bool is_manifest);

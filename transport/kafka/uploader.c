@@ -1,6 +1,5 @@
 #include "transport/kafka/uploader.h"
 
-#include "codec/decode.h"
 #include "transport/kafka/topics.h"
 #include "transport/s3/transfer.h"
 
@@ -96,14 +95,22 @@ void td_uploader_close(struct td_uploader *uploader)
 }
 
 /* The message that makes the upload exist for the workers. */
-static bool send_message(struct td_uploader *uploader, const char *submission,
-                         struct td_bytes value, const struct td_upload_request *request,
-                         struct td_receipt *receipt, struct td_error *err)
+static bool send_message(struct td_uploader *uploader, struct td_bytes value,
+                         const struct td_upload_request *request, struct td_receipt *receipt,
+                         struct td_error *err)
 {
-    receipt->id = td_upload_id_of(td_str(submission), value);
-    g_autoptr(rd_kafka_headers_t) headers = td_message_headers(
-        submission, &receipt->sha256, request->labels, receipt->chunks > 0 || *receipt->object.key);
+    g_autofree char *submission =
+        request->submission ? g_strdup(request->submission) : g_uuid_string_random();
+    bool is_manifest = receipt->chunks > 0 || *receipt->object.key;
+    g_autoptr(rd_kafka_headers_t) headers =
+        td_message_headers(submission, &receipt->sha256, request->labels, is_manifest);
     td_message_add_values(headers, request->values);
+    if (is_manifest && request->submission)
+        td_message_identify_by_file(headers);
+    receipt->id = is_manifest && !request->submission
+                      ? td_upload_id_of(td_str(submission), value)
+                      : td_upload_id_by_digest(td_str(submission), &receipt->sha256);
+
     struct td_outgoing message = {TD_TOPIC_UPLOADS, RD_KAFKA_PARTITION_UA, receipt->id.text, value,
                                   headers};
     struct td_delivery delivery;
@@ -114,21 +121,23 @@ static bool send_message(struct td_uploader *uploader, const char *submission,
     receipt->topic = td_producer_client(uploader->producer)->topic_names[TD_TOPIC_UPLOADS];
     receipt->partition = delivery.partition;
     receipt->offset = delivery.offsets[0];
-    g_hash_table_insert(uploader->outcomes, g_strdup(receipt->id.text), NULL);
+    if (uploader->will_wait)
+        g_hash_table_insert(uploader->outcomes, g_strdup(receipt->id.text), NULL);
     return true;
 }
 
-static bool send_chunks(struct td_uploader *uploader, const char *submission, struct td_bytes blob,
+static bool send_chunks(struct td_uploader *uploader, struct td_source blob,
                         struct td_send_progress progress, struct td_chunk_range *range,
                         struct td_error *err)
 {
-    g_strlcpy(range->key, submission, sizeof range->key);
+    g_autofree char *key = g_uuid_string_random();
+    g_strlcpy(range->key, key, sizeof range->key);
     range->partition = g_random_int_range(0, uploader->topics[TD_TOPIC_CHUNKS].partitions);
     return td_chunks_send(uploader->producer, blob, progress, range, err);
 }
 
 /* Named by its content, so that a retry adds no object and no upload overwrites another's. */
-static bool put_object(const struct td_kafka_config *config, struct td_bytes blob,
+static bool put_object(const struct td_kafka_config *config, struct td_source blob,
                        struct td_send_progress progress, struct td_manifest *manifest,
                        struct td_error *err)
 {
@@ -139,27 +148,29 @@ static bool put_object(const struct td_kafka_config *config, struct td_bytes blo
 }
 
 static bool send_blob(struct td_uploader *uploader, const struct td_upload_request *request,
-                      const struct td_sha256 *sha256, struct td_receipt *receipt,
-                      struct td_error *err)
+                      struct td_receipt *receipt, struct td_error *err)
 {
-    struct td_bytes blob = request->blob;
+    struct td_source blob = request->blob;
     struct td_send_progress progress = request->progress;
-    *receipt = (struct td_receipt){.sha256 = *sha256, .size = blob.size};
-    g_autofree char *submission = g_uuid_string_random();
+    *receipt = (struct td_receipt){.sha256 = request->sha256, .size = blob.size};
     const struct td_kafka_config *config = uploader->config;
     bool in_s3 = config->s3.endpoint && blob.size;
-    if (!in_s3 && blob.size <= TD_CHUNK_SIZE)
-        return send_message(uploader, submission, blob, request, receipt, err);
+    if (!in_s3 && blob.size <= TD_CHUNK_SIZE) {
+        g_autofree void *value = g_malloc(blob.size + 1); /* not NULL for an empty file */
+        return td_source_read(blob, value, err) &&
+               send_message(uploader, td_bytes(value, blob.size), request, receipt, err);
+    }
 
-    struct td_manifest manifest = {.sha256 = *sha256, .size = (int64_t)blob.size, .in_s3 = in_s3};
+    struct td_manifest manifest = {
+        .sha256 = request->sha256, .size = (int64_t)blob.size, .in_s3 = in_s3};
     if (in_s3 ? !put_object(config, blob, progress, &manifest, err)
-              : !send_chunks(uploader, submission, blob, progress, &manifest.chunks, err))
+              : !send_chunks(uploader, blob, progress, &manifest.chunks, err))
         return false;
     receipt->object = manifest.object;
     receipt->chunks = manifest.chunks.count;
 
     char *text = td_manifest_print(&manifest);
-    bool ok = send_message(uploader, submission, td_str(text), request, receipt, err);
+    bool ok = send_message(uploader, td_str(text), request, receipt, err);
     cJSON_free(text);
     return ok;
 }
@@ -167,11 +178,7 @@ static bool send_blob(struct td_uploader *uploader, const struct td_upload_reque
 bool td_uploader_send(struct td_uploader *uploader, const struct td_upload_request *request,
                       struct td_receipt *receipt, struct td_error *err)
 {
-    /* A damaged pull is refused here, while the hook can still pull the file again. */
-    struct td_limits limits = {.max_blob_size = request->max_size};
-    struct td_sha256 sha256;
-    return td_identify(request->blob, &limits, request->expected_sha256, &sha256, err) &&
-           ensure_connected(uploader, err) && send_blob(uploader, request, &sha256, receipt, err);
+    return ensure_connected(uploader, err) && send_blob(uploader, request, receipt, err);
 }
 
 /* Events are keyed by upload id, so those of other uploaders need no parsing. */

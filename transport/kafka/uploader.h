@@ -24,22 +24,23 @@ struct td_receipt {
 /* As `upload --json` prints it. The caller deletes it. */
 cJSON *td_receipt_json(const struct td_receipt *receipt);
 
-/* It connects for the first good file, and creates the topics that it needs. With `will_wait` it
+/* It connects for the first file, and creates the topics that it needs. With `will_wait` it
  * then starts to follow the completion events, before any upload can cause one. */
 struct td_uploader *td_uploader_new(const struct td_kafka_config *config, bool will_wait);
 void td_uploader_close(struct td_uploader *uploader);
 
 /* Everything is borrowed. */
 struct td_upload_request {
-    struct td_bytes blob;
-    uint64_t max_size;
-    const char *expected_sha256; /* or NULL */
+    struct td_source blob;
+    struct td_sha256 sha256; /* of the blob */
+    /* Sending the blob again with this text gives the same upload. NULL makes a new one. */
+    const char *submission;
     const struct td_labels *labels;
     const struct td_results *values; /* or NULL */
     struct td_send_progress progress;
 };
 
-/* Checks the size and the digest, and returns once Kafka has acknowledged everything. */
+/* Returns once Kafka has acknowledged everything. */
 bool td_uploader_send(struct td_uploader *uploader, const struct td_upload_request *request,
                       struct td_receipt *receipt, struct td_error *err);
 

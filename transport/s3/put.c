@@ -12,7 +12,7 @@ enum {
 struct upload {
     const struct td_s3_config *config;
     const struct td_s3_object *object;
-    struct td_bytes blob;
+    struct td_source blob;
     const struct td_s3_watch *watch;
     size_t stored;  /* the bytes of the parts that are done */
     char *id_query; /* names a multipart upload */
@@ -54,7 +54,7 @@ static bool begin_parts(struct upload *upload, struct td_error *err)
 }
 
 /* Adds the part to `list`, the XML that completes the upload. */
-static bool send_part(struct upload *upload, int number, struct td_bytes part, GString *list,
+static bool send_part(struct upload *upload, int number, struct td_source part, GString *list,
                       struct td_error *err)
 {
     g_autofree char *query = g_strdup_printf("partNumber=%d&%s", number, upload->id_query);
@@ -79,7 +79,7 @@ static bool complete_parts(struct upload *upload, const char *list, struct td_er
     struct td_s3_request request = {.method = "POST",
                                     .query = upload->id_query,
                                     .header = "Content-Type: application/xml",
-                                    .body = td_str(body),
+                                    .body = td_source_of_bytes(td_str(body)),
                                     .answers_slowly = true};
     return send_request(upload, request, err) &&
            (strstr(upload->reply.text, "<CompleteMultipartUploadResult") ||
@@ -91,7 +91,7 @@ static bool send_parts(struct upload *upload, struct td_error *err)
     size_t size = MAX((size_t)upload->config->part_size, upload->blob.size / MAX_PARTS + 1);
     g_autoptr(GString) list = g_string_new(NULL);
     for (int number = 1; upload->stored < upload->blob.size; number++) {
-        struct td_bytes part = td_bytes_head(td_bytes_skip(upload->blob, upload->stored), size);
+        struct td_source part = td_source_part(upload->blob, upload->stored, size);
         if (!send_part(upload, number, part, list, err))
             return false;
     }
@@ -121,7 +121,7 @@ static bool put_in_parts(struct upload *upload, struct td_error *err)
 }
 
 bool td_s3_put(const struct td_s3_config *config, const struct td_s3_object *object,
-               struct td_bytes blob, const struct td_sha256 *sha256, struct td_s3_watch watch,
+               struct td_source blob, const struct td_sha256 *sha256, struct td_s3_watch watch,
                struct td_error *err)
 {
     struct upload upload = {.config = config, .object = object, .blob = blob, .watch = &watch};

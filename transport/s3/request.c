@@ -20,7 +20,7 @@ struct exchange {
     CURL *curl;
     const struct td_s3_request *request;
     struct td_s3_reply *reply;
-    struct td_bytes unsent;
+    struct td_source unsent;
     size_t text_size;
     struct td_error failure; /* why a callback ended the exchange, or TD_OK */
     char reason[CURL_ERROR_SIZE];
@@ -67,10 +67,10 @@ static size_t on_header(char *data, size_t one, size_t size, void *argument)
 static size_t on_room(char *room, size_t one, size_t size, void *argument)
 {
     struct exchange *exchange = argument;
-    struct td_bytes piece = td_bytes_head(exchange->unsent, one * size);
-    if (piece.size)
-        memcpy(room, piece.data, piece.size);
-    exchange->unsent = td_bytes_skip(exchange->unsent, piece.size);
+    struct td_source piece = td_source_part(exchange->unsent, 0, one * size);
+    if (!td_source_read(piece, room, &exchange->failure))
+        return CURL_READFUNC_ABORT;
+    exchange->unsent = td_source_part(exchange->unsent, piece.size, UINT64_MAX);
     return piece.size;
 }
 
@@ -143,26 +143,39 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *nam
     return curl_slist_append(headers, line);
 }
 
-static char *md5_in_base64(struct td_bytes bytes)
+static void add_to_checksum(void *checksum, struct td_bytes piece)
+{
+    g_checksum_update(checksum, piece.data, (gssize)piece.size);
+}
+
+static char *md5_in_base64(struct td_source body, struct td_error *err)
 {
     uint8_t raw[MD5_SIZE];
     gsize size = sizeof raw;
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
-    g_checksum_update(md5, bytes.data, (gssize)bytes.size);
+    if (!td_source_each_piece(body, add_to_checksum, md5, err))
+        return NULL;
     g_checksum_get_digest(md5, raw, &size);
     return g_base64_encode(raw, size);
 }
 
-static struct curl_slist *make_headers(const struct td_s3_request *request, const char *token)
+static struct curl_slist *make_headers(const struct td_s3_request *request, const char *token,
+                                       struct td_error *err)
 {
-    struct td_sha256 sha256 =
-        request->body_sha256 ? *request->body_sha256 : td_sha256_of(request->body);
-    struct curl_slist *headers = add_header(NULL, "x-amz-content-sha256", sha256.hex);
+    struct td_sha256 sha256;
+    if (request->body_sha256)
+        sha256 = *request->body_sha256;
+    else if (!td_source_sha256(request->body, &sha256, err))
+        return NULL;
     /* Object Lock demands a checksum, and this is the one that every service knows. */
-    if (g_str_equal(request->method, "PUT")) {
-        g_autofree char *md5 = md5_in_base64(request->body);
+    bool needs_md5 = g_str_equal(request->method, "PUT");
+    g_autofree char *md5 = needs_md5 ? md5_in_base64(request->body, err) : NULL;
+    if (needs_md5 && !md5)
+        return NULL;
+
+    struct curl_slist *headers = add_header(NULL, "x-amz-content-sha256", sha256.hex);
+    if (md5)
         headers = add_header(headers, "Content-MD5", md5);
-    }
     if (token)
         headers = add_header(headers, "x-amz-security-token", token);
     return request->header ? curl_slist_append(headers, request->header) : headers;
@@ -225,7 +238,11 @@ static bool perform(const struct td_s3_config *config, const char *url,
     CURL *curl = exchange->curl = curl_easy_init();
     if (!curl)
         return td_fail(err, TD_E_SYSTEM, "cannot start libcurl");
-    struct curl_slist *headers = make_headers(exchange->request, keys->token);
+    struct curl_slist *headers = make_headers(exchange->request, keys->token, err);
+    if (!headers) {
+        curl_easy_cleanup(curl);
+        return false;
+    }
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);

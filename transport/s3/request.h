@@ -2,7 +2,7 @@
 #ifndef TD_S3_REQUEST_H
 #define TD_S3_REQUEST_H
 
-#include "base/sha256.h"
+#include "base/source.h"
 #include "transport/s3/config.h"
 
 #include <stdatomic.h>
@@ -16,7 +16,7 @@ struct td_s3_request {
     const atomic_bool *cancel; /* once it is set, the exchange ends with TD_E_CANCELLED */
     bool answers_slowly;       /* so that silence is no stall */
 
-    struct td_bytes body;
+    struct td_source body;
     const struct td_sha256 *body_sha256; /* if the caller knows it */
     void (*on_sent)(void *context, uint64_t size);
 

@@ -5,7 +5,7 @@
 #ifndef TD_S3_TRANSFER_H
 #define TD_S3_TRANSFER_H
 
-#include "base/sha256.h"
+#include "base/source.h"
 #include "transport/s3/config.h"
 
 #include <stdatomic.h>
@@ -27,9 +27,9 @@ struct td_s3_watch {
 };
 
 /* Stores the blob, whose digest is `sha256` unless that is NULL, whole or not at all. A big one
- * goes in parts, none of which is copied. Each request tries an outage a few times. */
+ * goes in parts, none of which is held in memory. Each request tries an outage a few times. */
 bool td_s3_put(const struct td_s3_config *config, const struct td_s3_object *object,
-               struct td_bytes blob, const struct td_sha256 *sha256, struct td_s3_watch watch,
+               struct td_source blob, const struct td_sha256 *sha256, struct td_s3_watch watch,
                struct td_error *err);
 
 /* Whether the service answers, has the object's bucket and knows the keys. The object need not

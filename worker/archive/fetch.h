@@ -8,4 +8,7 @@
 GMappedFile *td_fetch_original(PGconn *db, struct td_archive *archive,
                                const struct td_sha256 *sha256, uint64_t size, struct td_error *err);
 
+/* Its second step: turns the archive's failure in `err` into one of those, where one applies. */
+void td_explain_failed_fetch(PGconn *db, const struct td_sha256 *sha256, struct td_error *err);
+
 #endif

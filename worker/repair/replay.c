@@ -55,7 +55,7 @@ static struct td_bytes value_of(const struct new_message *message)
 static bool prepare(struct new_message *message, struct td_origin_reader *origins,
                     const struct td_dead_letter *letter, struct td_error *err)
 {
-    g_autofree char *submission = g_strconcat("replay of ", letter->origin.upload_id, NULL);
+    g_autofree char *submission = td_submission_after(letter->origin.upload_id);
     bool ok = letter->origin.manifest ? copy_manifest(message, origins, letter, submission, err)
                                       : copy_record(message, origins, letter, submission, err);
     if (ok)

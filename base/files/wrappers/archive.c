@@ -103,5 +103,5 @@ static bool expand_archive(struct td_bytes file, struct td_expansion *out, struc
     return ok;
 }
 
-const struct td_wrapper td_zip_wrapper = {"zip", is_zip, expand_archive};
-const struct td_wrapper td_tar_wrapper = {"tar", is_tar, expand_archive};
+const struct td_wrapper td_zip_wrapper = {"zip", ".zip", is_zip, expand_archive};
+const struct td_wrapper td_tar_wrapper = {"tar", ".tar", is_tar, expand_archive};

@@ -98,7 +98,8 @@ static bool remove_returns(struct td_bytes file, struct td_expansion *out, struc
     return true;
 }
 
-const struct td_wrapper td_gzip_wrapper = {"gzip", is_gzip, expand_deflate};
-const struct td_wrapper td_zlib_wrapper = {"zlib", is_zlib, expand_deflate};
-const struct td_wrapper td_console_zlib_wrapper = {"zlib", is_console_zlib, expand_console_zlib};
-const struct td_wrapper td_terminal_wrapper = {"CRLF", is_terminal_zlib, remove_returns};
+const struct td_wrapper td_gzip_wrapper = {"gzip", ".gz", is_gzip, expand_deflate};
+const struct td_wrapper td_zlib_wrapper = {"zlib", "", is_zlib, expand_deflate};
+const struct td_wrapper td_console_zlib_wrapper = {"zlib", "", is_console_zlib,
+                                                   expand_console_zlib};
+const struct td_wrapper td_terminal_wrapper = {"CRLF", "", is_terminal_zlib, remove_returns};

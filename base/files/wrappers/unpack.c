@@ -84,6 +84,12 @@ static const struct td_wrapper *wrapper_of(struct td_bytes file)
     return NULL;
 }
 
+const char *td_wrapper_extension(struct td_bytes head)
+{
+    const struct td_wrapper *wrapper = wrapper_of(head);
+    return wrapper ? wrapper->extension : "";
+}
+
 static int open_destination(const char *spool_dir, struct td_error *err)
 {
     if (spool_dir)

@@ -41,4 +41,7 @@ struct td_unpack_options {
 bool td_unpack_wrappers(struct td_bytes file, const struct td_unpack_options *options,
                         GMappedFile **content, struct td_error *err);
 
+/* What the name of a file that starts so should end in, such as ".gz"; "" if nothing. */
+const char *td_wrapper_extension(struct td_bytes head);
+
 #endif

@@ -27,4 +27,4 @@ static bool expand_utf16(struct td_bytes file, struct td_expansion *out, struct 
     return ok;
 }
 
-const struct td_wrapper td_utf16_wrapper = {"UTF-16", is_utf16, expand_utf16};
+const struct td_wrapper td_utf16_wrapper = {"UTF-16", "", is_utf16, expand_utf16};

@@ -30,6 +30,7 @@ bool td_expansion_skip_tail(struct td_expansion *out, struct td_bytes rest);
 
 struct td_wrapper {
     const char *name;
+    const char *extension; /* "" where recorders add none */
     bool (*recognise)(struct td_bytes file);
     bool (*expand)(struct td_bytes file, struct td_expansion *out, struct td_error *err);
 };

@@ -32,4 +32,4 @@ static bool expand_zstd(struct td_bytes file, struct td_expansion *out, struct t
     }
 }
 
-const struct td_wrapper td_zstd_wrapper = {"zstd", is_zstd, expand_zstd};
+const struct td_wrapper td_zstd_wrapper = {"zstd", ".zst", is_zstd, expand_zstd};
