@@ -4,9 +4,11 @@
 #include "gate/explain/explain.h"
 #include "gate/explain/gaps.h"
 #include "gate/read/read.h"
+#include "gate/report/notifications.h"
 #include "gate/report/stored.h"
 #include "gate/result/runs.h"
 #include "store/extents.h"
+#include "store/notifications.h"
 #include "store/projects.h"
 #include "store/verdicts.h"
 #include "store/version.h"
@@ -172,6 +174,18 @@ static bool warn_of_uncounted_time(PGconn *db, const struct td_measurements *mea
     return true;
 }
 
+/* A gate that asks for more runs has not had its last word. */
+static bool queue_if_red(PGconn *db, const struct td_verdict_record *record,
+                         const struct td_gate_result *result, struct td_error *err)
+{
+    if (td_verdict_is_green(result->verdict) ||
+        (result->verdict == TD_INCONCLUSIVE && result->more_runs > 0))
+        return true;
+    g_autoptr(cJSON) data = td_verdict_notification(record->project, record->candidate, result);
+    return td_queue_notification(db, TD_VERDICT_FAILED, record->project, record->candidate, data,
+                                 err);
+}
+
 static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate_result *result,
                           struct td_error *err)
 {
@@ -185,7 +199,12 @@ static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate
                                        .policy_json = policy_text,
                                        .result_json = stored->json,
                                        .briefs = stored->briefs};
-    return td_insert_verdict(db, &record, &result->verdict_id, err);
+    if (td_db_begin(db, err) && td_insert_verdict(db, &record, &result->verdict_id, err) &&
+        queue_if_red(db, &record, result, err) && td_db_commit(db, err))
+        return true;
+    td_db_rollback(db);
+    result->verdict_id = 0;
+    return false;
 }
 
 /* The verdict holds whatever fails here: a lock may time out, and a replica stores nothing. */

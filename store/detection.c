@@ -127,6 +127,18 @@ static void fill_in(const struct td_row *row, struct td_change_point *point)
     point->accepted = td_row_bool(row, 4);
 }
 
+static bool mark_news(PGconn *db, const struct td_track *track, const char *scope,
+                      const char *changes, GArray *found, struct td_error *err)
+{
+    g_autoptr(PGresult) news = td_db_query(
+        db, "SELECT store.notice_changes($1, $2, $3, $4, $5, $6) - 1",
+        TD_PARAMS(track->project, track->branch, track->scenario, track->model, scope, changes),
+        err);
+    for (int i = 0; news && i < PQntuples(news); i++)
+        g_array_index(found, struct td_change_point, td_db_int(news, i, 0)).is_news = true;
+    return news != NULL;
+}
+
 bool td_replace_change_points(PGconn *db, const struct td_track *track,
                               const struct td_change_search *search, GStringChunk *texts,
                               struct td_error *err)
@@ -135,7 +147,8 @@ bool td_replace_change_points(PGconn *db, const struct td_track *track,
     if (!packed)
         return false;
     const char *scope = PQgetvalue(packed, 0, 0), *changes = PQgetvalue(packed, 0, 1);
-    if (!td_db_execute(
+    if (!mark_news(db, track, scope, changes, search->found, err) ||
+        !td_db_execute(
             db, "CALL store.replace_change_points($1, $2, $3, $4, $5, $6)",
             TD_PARAMS(track->project, track->branch, track->scenario, track->model, scope, changes),
             err))

@@ -63,6 +63,7 @@ struct td_change_point {
     /* The store fills these in. Text is NULL where it is not known. */
     const char *commit, *previous_commit, *commit_range;
     bool decoder_changed, accepted;
+    bool is_news; /* recent, and found by no earlier search */
 };
 
 /* What one search for change points covered, and found. */
@@ -74,7 +75,7 @@ struct td_change_search {
 };
 
 /* Replaces the track's change points in the builds and metrics that the search covered, and fills
- * in the rest of those found, with its text in `texts`. */
+ * in the rest of those found, with its text in `texts`. It needs a transaction. */
 bool td_replace_change_points(PGconn *db, const struct td_track *track,
                               const struct td_change_search *search, GStringChunk *texts,
                               struct td_error *err);

@@ -43,6 +43,8 @@ static const struct task {
     {"branch_commits_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
     {"acceptances_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
     {"quarantines_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
+    {"notifications_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
+    {"searched_tracks_deleted", TD_ROLLUP_DAYS, .batch = ROWS_PER_TRANSACTION},
     {"device_ranks_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
     {"corrections_deleted", TD_ROLLUP_DAYS, .batch = SMALL_ROWS_PER_TRANSACTION},
     {"symbols_deleted", TD_SYMBOL_DAYS, .batch = SYMBOL_FILES_PER_TRANSACTION},

@@ -2,11 +2,10 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "gate/report/causes.h"
+#include "gate/report/changes.h"
 #include "gate/report/json.h"
-#include "gate/report/words.h"
+#include "gate/report/notifications.h"
 #include "store/projects.h"
-
-#include <math.h>
 
 enum {
     FEWEST_BUILDS = 6,
@@ -30,19 +29,6 @@ static void append_label(GString *text, const char *name, const char *value)
         g_string_append_printf(text, "  %s=%s", name, value);
 }
 
-static const char *say_size(GPtrArray *pool, const struct td_change_point *change)
-{
-    return isnan(change->change_percent) ? "from zero"
-                                         : td_say(pool, "%+.1f%%", change->change_percent);
-}
-
-static const char *say_levels(GPtrArray *pool, const struct td_change_point *change)
-{
-    return td_say(pool, "%s to %s%s", td_say_amount(pool, change->before, change->unit),
-                  td_say_amount(pool, change->after, change->unit),
-                  change->accepted ? " (accepted)" : "");
-}
-
 static void print_first_of_group(GPtrArray *pool, const struct td_change_point *change)
 {
     g_autoptr(GString) where = g_string_new(NULL);
@@ -53,35 +39,11 @@ static void print_first_of_group(GPtrArray *pool, const struct td_change_point *
     append_label(where, "model", change->model);
     td_print_line("%-11s  %s%s", td_change_verdict_name(change->verdict), change->metric,
                   where->str);
-    td_print_line("    %s %s at build %s, %s %s: %s", td_change_kind_name(change->kind),
-                  say_size(pool, change), change->build,
-                  change->kind == TD_CHANGE_STEP ? "after" : "since", change->previous_build,
-                  say_levels(pool, change));
+    td_print_line("    %s", td_say_change_point(pool, change));
     if (change->commit_range)
         td_print_line("    git log %s", change->commit_range);
     if (change->decoder_changed)
         td_print_line("    warning: the decoder version changes here too, and may be the cause");
-}
-
-static bool needs_attention(const struct td_change_point *change)
-{
-    return change->verdict == TD_CHANGE_REGRESSION && !change->accepted;
-}
-
-static double magnitude_of(const struct td_change_point *change)
-{
-    return isnan(change->change_percent) ? INFINITY : fabs(change->change_percent);
-}
-
-static int by_group_and_worst_first(const void *a, const void *b)
-{
-    const struct td_change_point *first = a, *second = b;
-    if (first->group != second->group)
-        return first->group < second->group ? -1 : 1;
-    if (needs_attention(first) != needs_attention(second))
-        return needs_attention(first) ? -1 : 1;
-    return (magnitude_of(first) < magnitude_of(second)) -
-           (magnitude_of(first) > magnitude_of(second));
 }
 
 static void print_lead(GPtrArray *pool, const struct td_explanation *explanation)
@@ -96,7 +58,7 @@ static void print_lead(GPtrArray *pool, const struct td_explanation *explanation
 static void print_changes(const struct td_detection *detection)
 {
     g_autoptr(GArray) changes = g_array_copy(detection->change_points);
-    g_array_sort(changes, by_group_and_worst_first);
+    td_sort_changes(changes);
     for (guint i = 0; i < changes->len; i++) {
         g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
         const struct td_change_point *change = &g_array_index(changes, struct td_change_point, i);
@@ -104,11 +66,11 @@ static void print_changes(const struct td_detection *detection)
             print_first_of_group(pool, change);
             print_lead(pool, td_explanation_of_change(detection, change));
         } else {
-            td_print_line("    also %s of %s, %s: %s",
-                          change->verdict == TD_CHANGE_NEUTRAL
-                              ? "change"
-                              : td_change_verdict_name(change->verdict),
-                          change->metric, say_size(pool, change), say_levels(pool, change));
+            td_print_line(
+                "    also %s of %s, %s: %s",
+                change->verdict == TD_CHANGE_NEUTRAL ? "change"
+                                                     : td_change_verdict_name(change->verdict),
+                change->metric, td_say_change_size(pool, change), td_say_levels(pool, change));
         }
     }
 }
@@ -151,7 +113,8 @@ static struct td_detection *run(const struct td_settings *settings, struct td_er
                                .builds = settings->builds,
                                .policy = policy,
                                .table = table,
-                               .database_url = settings->database_url};
+                               .database_url = settings->database_url,
+                               .describe_news = td_changes_notification};
     return td_detect_run(&detect, err);
 }
 

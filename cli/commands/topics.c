@@ -22,6 +22,18 @@ static void print_topic(const struct td_settings *settings, const char *name,
     td_print_json(json);
 }
 
+/* Only `serve` needs it, so a cluster whose ACLs know the others alone is still usable. */
+static void ensure_notifications(struct td_client *client, struct td_topic_state *state)
+{
+    struct td_error err;
+    struct td_topic_state states[TD_TOPIC_COUNT];
+    if (td_topics_ensure(client, TD_TOPIC_BIT(TD_TOPIC_NOTIFICATIONS), states, &err))
+        *state = states[TD_TOPIC_NOTIFICATIONS];
+    else
+        td_log(&client->config->log, TD_LOG_WARNING, "notifications have no topic: %s",
+               err.message);
+}
+
 enum td_exit td_command_topics(const struct td_settings *settings)
 {
     struct td_error err;
@@ -30,11 +42,14 @@ enum td_exit td_command_topics(const struct td_settings *settings)
     struct td_topic_state states[TD_TOPIC_COUNT];
     bool ok = td_settings_kafka(settings, &config, &err) &&
               (producer = td_producer_open(&config, &err)) &&
-              td_topics_ensure(td_producer_client(producer), TD_ALL_TOPICS, states, &err);
-    if (ok)
+              td_topics_ensure(td_producer_client(producer), TD_UPLOAD_TOPICS, states, &err);
+    if (ok) {
+        ensure_notifications(td_producer_client(producer), &states[TD_TOPIC_NOTIFICATIONS]);
         td_topics_review(td_producer_client(producer), states);
+    }
     for (int topic = 0; ok && topic < TD_TOPIC_COUNT; topic++)
-        print_topic(settings, td_producer_client(producer)->topic_names[topic], &states[topic]);
+        if (states[topic].partitions)
+            print_topic(settings, td_producer_client(producer)->topic_names[topic], &states[topic]);
 
     td_producer_close(producer);
     td_settings_kafka_clear(&config);

@@ -2,6 +2,7 @@
 
 #include "gate/detect/causes.h"
 #include "gate/detect/devices.h"
+#include "gate/detect/news.h"
 #include "gate/detect/track.h"
 #include "store/projects.h"
 #include "store/runs.h"
@@ -84,8 +85,8 @@ static gboolean is_same_place(const void *a, const void *b)
            first->previous_build == second->previous_build;
 }
 
-/* Adds one track's change points to the result, in a group for each place. */
-static void add_changes(struct td_detection *result, GArray *found)
+/* Puts one track's change points in a group for each place. */
+static void group_changes(struct td_detection *result, GArray *found)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(hash_place, is_same_place);
     for (guint i = 0; i < found->len; i++) {
@@ -94,7 +95,6 @@ static void add_changes(struct td_detection *result, GArray *found)
         point->group = earlier ? earlier->group : result->groups++;
         g_hash_table_add(places, point);
     }
-    g_array_append_vals(result->change_points, found->data, found->len);
 }
 
 static bool is_searched(const struct td_run *run)
@@ -148,7 +148,8 @@ static bool detect_in_table(struct search *search, struct td_error *err)
         return fail_without_baseline(query, err);
     struct td_track whole_table = {.project = "", .branch = "", .pinned = query->baseline};
     g_autoptr(GArray) found = examine(search, &whole_table, table);
-    add_changes(search->result, found);
+    group_changes(search->result, found);
+    g_array_append_vals(search->result->change_points, found->data, found->len);
     td_devices_rank(search->devices, search->result->devices, search->result->texts);
     return search->result->series > 0 || fail_without_runs(err);
 }
@@ -162,10 +163,13 @@ static bool detect_in_track(PGconn *db, struct search *search, const struct td_t
     if (!all)
         return false;
     g_autoptr(GArray) found = examine(search, track, all);
-    if (!td_track_store_changes(db, track, all, found, search->result->texts, err))
+    group_changes(search->result, found);
+    td_explain_changes(db, all, found, search->result); /* slow, so before anything is locked */
+    if (!td_db_begin(db, err) ||
+        !td_track_store_changes(db, track, all, found, search->result->texts, err) ||
+        !td_queue_news(db, detect, search->result, found, err) || !td_db_commit(db, err))
         return false;
-    add_changes(search->result, found);
-    td_explain_changes(db, all, found, search->result);
+    g_array_append_vals(search->result->change_points, found->data, found->len);
     return warn_of_mixed_decoders(db, track, all, search->result, err);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TD_DETECT_H
 #define TD_DETECT_H
 
+#include "base/json.h"
 #include "gate/policy/policy.h"
 #include "gate/result/explanation.h"
 #include "store/detection.h"
@@ -13,6 +14,8 @@ struct td_detect {
     const struct td_policy *policy;
     struct td_measurements *table; /* from a file, and gets sorted; NULL to use the database */
     const char *database_url;
+    /* Words the notification of the changes of one group, which it may reorder. */
+    cJSON *(*describe_news)(GArray *changes, const struct td_explanation *explanation);
 };
 
 /* The result as docs/detect.md describes it. It owns all that it points to. */

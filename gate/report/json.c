@@ -213,7 +213,7 @@ cJSON *td_calibration_json(const struct td_calibration *calibration)
     return json;
 }
 
-static void fill_change_point(cJSON *json, const struct td_change_point *point)
+void td_fill_change_point_json(cJSON *json, const struct td_change_point *point)
 {
     cJSON_AddStringToObject(json, "branch", point->branch);
     cJSON_AddStringToObject(json, "scenario", point->scenario);
@@ -254,8 +254,9 @@ cJSON *td_detection_json(const struct td_detection *detection)
     cJSON_AddNumberToObject(json, "runs_left_out", (double)detection->runs_left_out);
     cJSON *points = cJSON_AddArrayToObject(json, "change_points");
     for (guint i = 0; i < detection->change_points->len; i++)
-        fill_change_point(td_json_append_object(points),
-                          &g_array_index(detection->change_points, struct td_change_point, i));
+        td_fill_change_point_json(
+            td_json_append_object(points),
+            &g_array_index(detection->change_points, struct td_change_point, i));
     cJSON *devices = cJSON_AddArrayToObject(json, "devices");
     for (guint i = 0; i < detection->devices->len; i++)
         fill_device(td_json_append_object(devices),

@@ -21,6 +21,8 @@ void td_write_result_json(FILE *out, const cJSON *head, const GPtrArray *metrics
 /* Adds the members that identify a run. */
 void td_fill_run_json(cJSON *json, const struct td_run *run);
 
+void td_fill_change_point_json(cJSON *json, const struct td_change_point *point);
+
 cJSON *td_calibration_json(const struct td_calibration *calibration);
 cJSON *td_detection_json(const struct td_detection *detection);
 

@@ -96,6 +96,10 @@ LANGUAGE sql IMMUTABLE AS $$
             OR NOT EXISTS (SELECT FROM store.quarantine
                            WHERE device = old.device AND until > old.until))) $if$),
 
+    ('notifications_deleted', 'notification', $if$ created_at < store.today() - 30 $if$),
+
+    ('searched_tracks_deleted', 'searched_track', $if$ searched_at < $1 $if$),
+
     ('device_ranks_deleted', 'device_rank', $if$ ranked_at < $1 $if$),
 
     -- The record of a deleted upload must outlast its message in Kafka, however short the retention.

@@ -195,6 +195,12 @@ BEGIN
     DELETE FROM store.upload WHERE upload_id = ANY (ids);
     DELETE FROM store.trace WHERE trace_id = ANY (unused);
     CALL store.rebuild_runs(members);
+    -- Nobody is to be told of a build that is gone.
+    DELETE FROM store.notification
+    WHERE (project, build) IN (SELECT project, old_labels ->> 'build' FROM store.correction
+                               WHERE upload_id = ANY (ids) AND action = 'delete')
+      AND NOT EXISTS (SELECT FROM store.run
+                      WHERE (project, build) = (notification.project, notification.build));
     RETURN cardinality(unused);
 END $$;
 REVOKE ALL ON FUNCTION store.relabel_uploads, store.delete_uploads FROM PUBLIC;

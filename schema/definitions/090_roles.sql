@@ -155,7 +155,9 @@ BEGIN
         CALL store.revoke_rights('tracedock_gate');
         CALL store.grant_reading('tracedock_gate');
         CALL store.grant_defining('tracedock_gate');
-        GRANT INSERT ON store.verdict TO tracedock_gate;
+        GRANT INSERT ON store.verdict, store.notification TO tracedock_gate;
+        GRANT INSERT, UPDATE ON store.searched_track TO tracedock_gate;
+        GRANT INSERT, DELETE ON store.noticed_change TO tracedock_gate;
         GRANT INSERT, DELETE ON store.change_point, store.device_rank TO tracedock_gate;
         GRANT INSERT, UPDATE, DELETE ON store.pin, store.quarantine TO tracedock_gate;
         GRANT INSERT, UPDATE ON store.commit, store.branch_commit TO tracedock_gate;

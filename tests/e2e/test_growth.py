@@ -195,6 +195,8 @@ def live_a_month(db, tracedock, ingest, month, archive):
     tracedock("quarantine", "add", device, "--since", "1m")
     tracedock("quarantine", "release", device)
     add_change_point(db, build, "again and again")
+    db.execute("SELECT store.note_search('default', %s, '', '')", f"topic{month}")
+    db.execute("INSERT INTO store.noticed_change SELECT max(track_id), '', '', '', '', '' FROM store.searched_track")
     db.execute("INSERT INTO store.device_rank VALUES ('phone', %s, 1, 1, 0, false)", device)
     move_to_today(db)
 
@@ -203,6 +205,7 @@ def live_a_month(db, tracedock, ingest, month, archive):
 BOUNDED_OTHERWISE = {
     "attempt": "workers sweep it",
     "skip": "workers sweep it",
+    "notification_channel": "a row for each of the two channels",
     "pin": "people add and remove pins",
     "metric_definition": "a row for each text that people have written",
     **dict.fromkeys(["migration", "schema_version", "defined_object", "relation"], "only migrate writes it"),

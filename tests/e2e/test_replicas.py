@@ -17,7 +17,7 @@ def review(pipeline, *flags):
 
 
 def test_one_broker_gives_one_replica_and_a_warning_only_if_more_are_asked_for(pipeline):
-    assert review(pipeline) == ([(1, 1)] * 4, "")
+    assert review(pipeline) == ([(1, 1)] * 5, "")
     warning = f"topic {pipeline.topic('chunks')} has 1 replica, not 3"
     assert warning in review(pipeline, "--replication-factor", "3")[1]
     assert warning in pipeline.worker("--replication-factor", "3").log
@@ -32,7 +32,7 @@ def test_a_cluster_gives_three_replicas_even_while_a_broker_is_down(own_stack, d
         made = admin.create_topics([NewTopic(old.topic("uploads"), 1, 1), NewTopic(old.topic("chunks"), 1, 3)])
         for future in made.values():
             future.result(PATIENCE)
-        eventually(lambda: review(old)[0] == [(1, 1), (3, 1), (3, 2), (3, 2)], "the brokers to know the topics")
+        eventually(lambda: review(old)[0] == [(1, 1), (3, 1), (3, 2), (3, 2), (3, 2)], "the brokers to know the topics")
         warnings = review(old)[1].splitlines()
         assert len(warnings) == 2
         assert f"{old.topic('uploads')} has 1 replica, not 3" in warnings[0]
@@ -42,5 +42,5 @@ def test_a_cluster_gives_three_replicas_even_while_a_broker_is_down(own_stack, d
     eventually(lambda: len(admin.list_topics(timeout=PATIENCE).brokers) == 2, "the broker to be missed")
     with closing(Pipeline(stack.brokers, db.url, tmp_path)) as new:
         new.run("topics")
-        eventually(lambda: review(new)[0] == [(3, 2)] * 4, "the brokers to know the topics")
+        eventually(lambda: review(new)[0] == [(3, 2)] * 5, "the brokers to know the topics")
         assert new.upload(chunked_trace("draw"))["status"] == "queued"

@@ -218,4 +218,4 @@ def test_topics_are_created_once_or_named_when_refused(pipeline, tmp_path):
         properties.write_bytes(text.encode(encoding))
         done = pipeline.run("topics", "--json", "--kafka-config", properties, env={"TRACEDOCK_BROKERS": ""})
         topics = [json.loads(line) for line in done.stdout.splitlines()]
-        assert [(topic["partitions"], topic["created"]) for topic in topics] == [(n, created) for n in (2, 2, 1, 1)]
+        assert [(topic["partitions"], topic["created"]) for topic in topics] == [(n, created) for n in (2, 2, 1, 1, 1)]

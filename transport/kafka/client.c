@@ -12,6 +12,7 @@ static const char *const topic_suffixes[TD_TOPIC_COUNT] = {
     [TD_TOPIC_CHUNKS] = "chunks",
     [TD_TOPIC_COMPLETED] = "completed",
     [TD_TOPIC_DEAD] = "dead",
+    [TD_TOPIC_NOTIFICATIONS] = "notifications",
 };
 
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *line)

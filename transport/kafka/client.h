@@ -14,6 +14,7 @@ enum td_topic {
     TD_TOPIC_CHUNKS,
     TD_TOPIC_COMPLETED,
     TD_TOPIC_DEAD,
+    TD_TOPIC_NOTIFICATIONS,
     TD_TOPIC_COUNT,
 };
 

@@ -14,20 +14,31 @@ static void copy_member(cJSON *to, const char *to_name, const cJSON *from, const
         cJSON_AddItemToObject(to, to_name, cJSON_Duplicate(member, true));
 }
 
+cJSON *td_cloud_event_json(const struct td_cloud_event *event)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "specversion", "1.0");
+    cJSON_AddStringToObject(json, "id", event->id);
+    cJSON_AddStringToObject(json, "source", event->source);
+    cJSON_AddStringToObject(json, "type", event->type);
+    td_json_add_text_if_any(json, "subject", event->subject);
+    td_json_add_text_if_any(json, "time", event->time);
+    cJSON_AddStringToObject(json, "datacontenttype", "application/json");
+    cJSON_AddItemToObject(json, "data", event->data);
+    return json;
+}
+
 static cJSON *completion_event(const struct td_message *message, const struct td_outcome *outcome)
 {
     g_autofree char *source =
         g_strconcat("/tracedock/", rd_kafka_topic_name(message->record->rkt), NULL);
-    cJSON *event = cJSON_CreateObject();
-    cJSON_AddStringToObject(event, "specversion", "1.0");
-    cJSON_AddStringToObject(event, "id", message->id.text);
-    cJSON_AddStringToObject(event, "source", source);
-    cJSON_AddStringToObject(event, "type", "tracedock.upload.completed");
-    copy_member(event, "subject", outcome->json, "sha256");
-    copy_member(event, "time", outcome->json, "finished_at");
-    cJSON_AddStringToObject(event, "datacontenttype", "application/json");
-    cJSON_AddItemToObject(event, "data", cJSON_Duplicate(outcome->json, true));
-    return event;
+    return td_cloud_event_json(
+        &(struct td_cloud_event){.id = message->id.text,
+                                 .source = source,
+                                 .type = "tracedock.upload.completed",
+                                 .subject = td_json_text(outcome->json, "sha256"),
+                                 .time = td_json_text(outcome->json, "finished_at"),
+                                 .data = cJSON_Duplicate(outcome->json, true)});
 }
 
 static cJSON *dead_letter(const struct td_message *message, const struct td_outcome *outcome)
@@ -71,8 +82,14 @@ bool td_events_publish(struct td_producer *producer, const struct td_message *me
     if (outcome->status == TD_REJECTED && !publish(producer, TD_TOPIC_DEAD, key, "application/json",
                                                    dead_letter(message, outcome), err))
         return false;
-    return publish(producer, TD_TOPIC_COMPLETED, key, "application/cloudevents+json",
+    return publish(producer, TD_TOPIC_COMPLETED, key, TD_CLOUD_EVENT_TYPE,
                    completion_event(message, outcome), err);
+}
+
+bool td_events_notify(struct td_producer *producer, const cJSON *event, struct td_error *err)
+{
+    return publish(producer, TD_TOPIC_NOTIFICATIONS, td_json_text(event, "id"), TD_CLOUD_EVENT_TYPE,
+                   cJSON_Duplicate(event, true), err);
 }
 
 cJSON *td_event_data(const rd_kafka_message_t *event)

@@ -19,6 +19,7 @@ static const struct plan {
     [TD_TOPIC_CHUNKS] = {.spread = true, .retention_days = 15},
     [TD_TOPIC_COMPLETED] = {.retention_days = 7},
     [TD_TOPIC_DEAD] = {.retention_days = 7},
+    [TD_TOPIC_NOTIFICATIONS] = {.retention_days = 7},
 };
 
 static const struct {
@@ -235,6 +236,8 @@ void td_topics_review(struct td_client *client, struct td_topic_state states[TD_
     int brokers = 0;
     struct td_error stopped;
     for (int topic = 0; topic < TD_TOPIC_COUNT && td_client_usable(client, &stopped); topic++) {
+        if (!states[topic].partitions)
+            continue;
         states[topic].replicas = ask_replicas(client, topic, &brokers);
         states[topic].min_in_sync = ask_min_in_sync(client, topic);
     }

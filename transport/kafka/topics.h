@@ -5,7 +5,8 @@
 #include "transport/kafka/client.h"
 
 #define TD_TOPIC_BIT(topic) (1U << (topic))
-#define TD_ALL_TOPICS (TD_TOPIC_BIT(TD_TOPIC_COUNT) - 1)
+/* All that an upload passes through. A cluster's ACLs may let a worker look at no other. */
+#define TD_UPLOAD_TOPICS (TD_TOPIC_BIT(TD_TOPIC_DEAD + 1) - 1)
 
 struct td_topic_state {
     int partitions;
@@ -21,8 +22,8 @@ struct td_topic_state {
 bool td_topics_ensure(struct td_client *client, unsigned wanted,
                       struct td_topic_state states[TD_TOPIC_COUNT], struct td_error *err);
 
-/* Adds to the states of all topics how they are replicated, and logs a warning for each that is
- * less safe than one that we would create. */
+/* Adds to the states that td_topics_ensure has filled how they are replicated, and logs a warning
+ * for each topic that is less safe than one that we would create. */
 void td_topics_review(struct td_client *client, struct td_topic_state states[TD_TOPIC_COUNT]);
 
 #endif

@@ -33,7 +33,7 @@ static bool ensure_topics(struct td_job_tools *tools, struct td_error *err)
 {
     struct td_client *client = td_producer_client(tools->producer);
     struct td_topic_state states[TD_TOPIC_COUNT];
-    if (!td_topics_ensure(client, TD_ALL_TOPICS, states, err))
+    if (!td_topics_ensure(client, TD_UPLOAD_TOPICS, states, err))
         return false;
     for (int topic = 0; topic < TD_TOPIC_COUNT; topic++)
         if (states[topic].created)
