@@ -68,7 +68,7 @@ function(td_embed target glob header array)
 endfunction()
 
 # In the order of docs/architecture.md: a folder uses only those before it.
-foreach(folder base proto schema codec store transport recipe export gate worker cli)
+foreach(folder base proto schema codec store transport recipe export gate worker server cli)
   add_subdirectory(${folder})
 endforeach()
 if(NOT TRACEDOCK_SANITIZE)

@@ -50,6 +50,14 @@ enum td_error_class {
     X(TD_E_CANCELLED, "cancelled", TD_RETRY)                      \
     X(TD_E_SYSTEM, "system_error", TD_RETRY)                      \
     X(TD_E_USAGE, "usage", TD_USAGE)                              \
+    X(TD_E_UNAUTHORIZED, "unauthorized", TD_USAGE)                \
+    X(TD_E_FORBIDDEN, "forbidden", TD_USAGE)                      \
+    X(TD_E_CROSS_SITE, "cross_site", TD_USAGE)                    \
+    X(TD_E_BAD_METHOD, "bad_method", TD_USAGE)                    \
+    X(TD_E_BAD_ENCODING, "bad_encoding", TD_USAGE)                \
+    X(TD_E_HEADERS_TOO_LARGE, "headers_too_large", TD_USAGE)      \
+    X(TD_E_RATE_LIMITED, "rate_limited", TD_USAGE)                \
+    X(TD_E_BUSY, "busy", TD_USAGE)                                \
     X(TD_E_NOT_FOUND, "not_found", TD_MISSING)
 
 enum td_code {

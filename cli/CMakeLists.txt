@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(tracedock ${sources})
-target_link_libraries(tracedock PRIVATE td_export td_gate td_recipe td_worker)
+target_link_libraries(tracedock PRIVATE td_export td_gate td_recipe td_server td_worker)
 if(TRACEDOCK_SANITIZE MATCHES thread)
   target_sources(tracedock PRIVATE ${PROJECT_SOURCE_DIR}/tests/tsan/visible_threads.c)
 endif()

@@ -24,6 +24,10 @@
       "Send traces and results through Kafka to the workers") \
     X(worker, "", TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_WORKER | TD_FOR_LOG | TD_FOR_DETAIL | TD_FOR_ARCHIVE | TD_FOR_LINKS, \
       "Load uploads from Kafka into PostgreSQL until stopped") \
+    X(serve, "", TD_FOR_SERVER | TD_FOR_LINKS | TD_FOR_DATABASE | TD_FOR_KAFKA | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_LOG | TD_FOR_ARCHIVE, \
+      "Take uploads, judge builds and show pages over HTTP until stopped") \
+    X(token, "add NAME | remove NAME | list ...", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_TOKEN, \
+      "Make and revoke the tokens that the server accepts") \
     X(export, "[UPLOAD_ID|TRACE_ID|SHA256|FILE]", TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_EXPORT | TD_FOR_DECODING | TD_FOR_ARCHIVE, \
       "Write the CPU profile of a trace or a build as folded stacks, pprof or a flame graph, or any view as CSV") \
     X(fetch, "UPLOAD_ID|TRACE_ID|SHA256|FILE", TD_FOR_DATABASE | TD_FOR_PROJECT | TD_FOR_ARCHIVE | TD_FOR_FETCH, \

@@ -89,7 +89,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DECODING | TD_FOR_SYMBOLS, DURATION, debuginfod_timeout, "TIME", "1m", "How long they may take in all, for one trace") \
     X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, debuginfod_max_size, "SIZE", "1GiB", "How much they may send in all, for one trace") \
     X(TD_FOR_DECODING, COUNT, max_stack_depth, "N", "4096", "Deepest call stack") \
-    X(TD_FOR_LABELS | TD_FOR_WORKER, COUNT, max_labels, "N", "64", "Most labels of an upload, up to 256") \
+    X(TD_FOR_LABELS | TD_FOR_WORKER | TD_FOR_SERVER, COUNT, max_labels, "N", "64", "Most labels of an upload, up to 256") \
     X(TD_FOR_ARCHIVE, TEXT, archive, "DIR|s3://BUCKET/PREFIX", NULL, "Where the originals of traces are kept (default: nowhere)") \
     X(TD_FOR_DETAIL, CHOICE, detail, "keep|on-demand", NULL, "Whether a load stores events, or leaves them in --archive until they are asked for (default: keep; reload --outdated: as each trace was loaded)") \
     X(TD_FOR_KAFKA, TEXT, brokers, "HOST:PORT,...", NULL, "Kafka's bootstrap servers") \
@@ -121,7 +121,21 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_WORKER, DURATION, stall_timeout, "TIME", "2m", "How long work may make no progress before the probes say so") \
     X(TD_FOR_WORKER, DURATION, job_timeout, "TIME", "15m", "How long one try at decoding and loading a trace may take") \
     X(TD_FOR_WORKER, DURATION, stop_grace, "TIME", "5s", "How long a job may go on after SIGTERM before it is rolled back") \
-    X(TD_FOR_WORKER, TEXT, listen, "HOST:PORT", NULL, "Serve /healthz, /readyz and /metrics here (default: no port)") \
+    X(TD_FOR_WORKER | TD_FOR_SERVER, TEXT, listen, "HOST:PORT", NULL, "worker: serve /healthz, /readyz and /metrics here (default: no port). serve: the API and the pages (default: 127.0.0.1:8080)") \
+    X(TD_FOR_SERVER, TEXT, monitor_listen, "HOST:PORT", NULL, "Serve /healthz, /readyz and /metrics here (default: no port)") \
+    X(TD_FOR_SERVER, TEXT, tls_cert_file, "FILE", NULL, "Speak HTTPS with this certificate chain, in PEM (default: plain HTTP)") \
+    X(TD_FOR_SERVER, TEXT, tls_key_file, "FILE", NULL, "That certificate's private key, in PEM") \
+    X(TD_FOR_SERVER, LIST, anonymous_read, "PROJECT,...", NULL, "Projects that anyone may read without a token; may be repeated") \
+    X(TD_FOR_SERVER, COUNT, max_connections, "N", "256", "Clients at a time") \
+    X(TD_FOR_SERVER, COUNT, database_connections, "N", "8", "The most connections to PostgreSQL that requests share") \
+    X(TD_FOR_SERVER, DURATION, client_timeout, "TIME", "30s", "How long a client may be silent, or take over its headers") \
+    X(TD_FOR_SERVER, SIZE, min_transfer_rate, "SIZE", "4KiB", "Bytes a second that a body must average, after --client-timeout") \
+    X(TD_FOR_SERVER, COUNT, max_requests, "N", "60000", "Requests a minute for each token, or without one for each address") \
+    X(TD_FOR_SERVER, COUNT, max_failed_logins, "N", "600", "Wrong tokens a minute from one address, after which they get 429") \
+    X(TD_FOR_SERVER, SIZE, spool_room, "SIZE", "16GiB", "Room in --spool-dir for the bodies of all requests in flight") \
+    X(TD_FOR_SERVER, DURATION, drain_timeout, "TIME", "25s", "How long requests in flight may go on after SIGTERM") \
+    X(TD_FOR_TOKEN, LIST, scope, "upload|read|write,...", NULL, "What a new token may do; may be repeated") \
+    X(TD_FOR_TOKEN, TEXT, token_file, "FILE", NULL, "Add the token in this file, which is made if it is missing, and print none; safe to repeat") \
     X(TD_FOR_LINKS, TEXT, public_url, "URL", NULL, "Where users reach `tracedock serve`, for links to its pages (default: no links)") \
     X(TD_FOR_EXPORT | TD_FOR_FETCH, TEXT, output, "FILE", NULL, "Where to write (default: standard output)") \
     X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, format, "FORMAT", NULL, "export: folded, pprof, html, json or csv (default: by --output's extension). gate: text, json, markdown or junit. detect: text or json") \

@@ -24,7 +24,8 @@ DECLARE
     role_name text;
 BEGIN
     FOREACH role_name IN ARRAY
-        '{tracedock_worker, tracedock_gate, tracedock_maintainer, tracedock_reader}'::text[]
+        '{tracedock_worker, tracedock_gate, tracedock_maintainer, tracedock_reader,
+          tracedock_server}'::text[]
     LOOP
         IF to_regrole(role_name) IS NULL THEN
             RAISE WARNING 'role % is missing: create it, then CALL store.grant_roles()', role_name;
@@ -76,6 +77,7 @@ DECLARE
 BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA tracedock, store TO %1$I;'
                    'GRANT SELECT ON %2$s TO %1$I;'
+                   'REVOKE SELECT ON store.token FROM %1$I;'
                    'GRANT SELECT ON store.migration, store.schema_version, store.defined_object'
                    '    TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.profile_paths, store.overflow_in_run TO %1$I;'
@@ -182,6 +184,15 @@ BEGIN
         GRANT EXECUTE ON PROCEDURE store.rejoin_as_results TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.due, store.do_chore, store.prepare_reload
             TO tracedock_maintainer;
+        GRANT SELECT (token_id, project, name, scopes, added_by, added_at, removed_at),
+              UPDATE (removed_at) ON store.token TO tracedock_maintainer;
+        GRANT EXECUTE ON FUNCTION store.add_token TO tracedock_maintainer;
+    END IF;
+
+    IF store.ensure_role('tracedock_server') THEN
+        CALL store.revoke_rights('tracedock_server');
+        CALL store.grant_reading('tracedock_server');
+        GRANT SELECT ON store.token TO tracedock_server;
     END IF;
 
     -- Every role has this right through PUBLIC, and could fill the disk with it.

@@ -3,6 +3,7 @@
 #define TD_SERVER_REQUEST_H
 
 #include "store/store.h"
+#include "store/tokens.h"
 
 struct td_server_context;
 
@@ -21,10 +22,18 @@ struct td_request {
     const GArray *parameters;          /* of struct td_parameter, in their order */
     int body;                          /* a spool file; -1 where the route takes no body */
     uint64_t body_size;
+    int64_t token_id; /* 0 without a token */
+    unsigned scopes;  /* what it may do in `project`: bits of enum td_scope */
 };
 
 /* The last parameter of this name, or NULL. */
 const char *td_request_parameter(const struct td_request *request, const char *name);
+
+/* NULL if there is none. Its value may be any bytes. */
+const char *td_request_header(const struct td_request *request, const char *name);
+
+/* A link that makes a browser ask for another token, and then return. The caller frees it. */
+char *td_request_sign_in_link(const struct td_request *request);
 
 /* The subject as an id. Fails with TD_E_NOT_FOUND. */
 bool td_request_id(const struct td_request *request, int64_t *id, struct td_error *err);

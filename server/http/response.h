@@ -23,6 +23,9 @@ struct td_response *td_response_file(int fd, uint64_t size, const char *name);
 /* "See other", after a form. */
 struct td_response *td_response_redirect(char *location);
 
+/* The status that an error stands for. */
+unsigned td_status_of(enum td_code code);
+
 /* Copies both. */
 void td_response_add_header(struct td_response *response, const char *name, const char *value);
 

@@ -36,7 +36,6 @@ static struct addrinfo *resolve(const char *address, struct td_error *err)
     return failure ? NULL : found;
 }
 
-/* Ours rather than the library's, which would not say why it cannot have the port. */
 static int open_port(const char *address, unsigned *port, struct td_error *err)
 {
     struct addrinfo *found = resolve(address, err);
@@ -54,6 +53,14 @@ static int open_port(const char *address, unsigned *port, struct td_error *err)
     freeaddrinfo(found);
     *port = ntohs(bound.sin6_port);
     return ok ? fd : -1;
+}
+
+int td_http_listen(const char *address, unsigned *port, struct td_error *err)
+{
+    int fd = open_port(address, port, err);
+    if (fd < 0)
+        td_fail_within(err, "cannot listen on \"%s\"", address);
+    return fd;
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
@@ -83,11 +90,9 @@ struct td_http *td_http_start(const char *address, struct td_http_handler handle
 {
     g_autofree struct td_http *http = g_new0(struct td_http, 1);
     http->handler = handler;
-    int fd = open_port(address, &http->port, err);
-    if (fd < 0) {
-        td_fail_within(err, "cannot listen on \"%s\"", address);
+    int fd = td_http_listen(address, &http->port, err);
+    if (fd < 0)
         return NULL;
-    }
     http->daemon = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, &http->handler,
         MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,

@@ -18,7 +18,10 @@ struct td_http_handler {
 
 struct td_http;
 
-/* `address` is HOST:PORT or [IPV6]:PORT. Port 0 picks a free one. */
+/* A listening socket, or -1. Ours rather than the library's, which would not say why it cannot have
+ * the port. `address` is HOST:PORT or [IPV6]:PORT, and port 0 picks a free one. */
+int td_http_listen(const char *address, unsigned *port, struct td_error *err);
+
 struct td_http *td_http_start(const char *address, struct td_http_handler handler,
                               struct td_error *err);
 void td_http_stop(struct td_http *http);

@@ -14,7 +14,8 @@ AS_MAINTAINER = {"PGOPTIONS": "-c role=tracedock_maintainer"}
 def allow_set_role(server: Database) -> None:
     """An administrator who is no superuser must be a member of a role to act as it."""
     if server.value("SHOW is_superuser") == "off":
-        server.execute("GRANT tracedock_worker, tracedock_gate, tracedock_maintainer, tracedock_reader TO CURRENT_USER")
+        for role in ["worker", "gate", "maintainer", "reader", "server"]:
+            server.execute(f"GRANT tracedock_{role} TO CURRENT_USER")
 
 
 @contextmanager

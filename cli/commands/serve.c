@@ -1,0 +1,61 @@
+#include "cli/kafka.h"
+#include "cli/output.h"
+#include "cli/s3.h"
+#include "server/server.h"
+
+/* The words of a repeatable flag whose values are lists. The caller frees them. */
+static char **split_lists(const GPtrArray *lists)
+{
+    GPtrArray *words = g_ptr_array_new();
+    for (guint i = 0; i < lists->len; i++) {
+        g_auto(GStrv) list = g_strsplit(lists->pdata[i], ",", -1);
+        for (char **word = list; *word; word++)
+            if (*g_strstrip(*word))
+                g_ptr_array_add(words, g_strdup(*word));
+    }
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, false);
+}
+
+static struct td_http_limits limits_of(const struct td_settings *settings)
+{
+    return (struct td_http_limits){
+        .max_connections = settings->max_connections,
+        .database_connections = settings->database_connections,
+        .client_timeout_ms = settings->client_timeout,
+        .min_transfer_rate = settings->min_transfer_rate,
+        .max_requests = settings->max_requests,
+        .max_failed_logins = settings->max_failed_logins,
+        .spool_room = settings->spool_room,
+    };
+}
+
+enum td_exit td_command_serve(const struct td_settings *settings)
+{
+    struct td_error err;
+    g_autoptr(td_archive) archive = NULL;
+    if (!td_settings_archive(settings, &archive, &err))
+        return td_report_error(settings, NULL, &err);
+
+    struct td_kafka_config kafka;
+    g_auto(GStrv) open_projects = split_lists(settings->anonymous_read);
+    struct td_server_config config = {
+        .context = {.log = td_settings_logger(settings),
+                    .database_url = settings->database_url,
+                    .kafka = &kafka,
+                    .archive = archive,
+                    .decode = td_settings_decode_options(settings),
+                    .spool_dir = td_settings_spool_dir(settings),
+                    .public_url = settings->public_url,
+                    .open_projects = (const char *const *)open_projects},
+        .http = {.listen = settings->listen,
+                 .tls_cert_file = settings->tls_cert_file,
+                 .tls_key_file = settings->tls_key_file,
+                 .limits = limits_of(settings)},
+        .monitor_listen = settings->monitor_listen,
+        .stop_grace_ms = (int64_t)MIN(settings->drain_timeout, INT32_MAX),
+    };
+    bool ok = td_settings_kafka(settings, &kafka, &err) && td_server_run(&config, &err);
+    td_settings_kafka_clear(&kafka);
+    return ok ? TD_EXIT_DONE : td_report_error(settings, NULL, &err);
+}

@@ -1,0 +1,5 @@
+td_library(td_server)
+target_link_libraries(td_server PUBLIC td_export td_gate td_worker)
+td_use(td_server PRIVATE libmicrohttpd)
+td_embed(td_server pages/styles/* export/page.h "struct td_page_file td_server_styles")
+td_embed(td_server pages/scripts/* export/page.h "struct td_page_file td_server_scripts")
