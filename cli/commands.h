@@ -12,7 +12,7 @@
 #define TD_COMMANDS(X) \
     X(inspect, "FILE...", TD_FOR_OUTPUT | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING, \
       "Verify and summarise traces; needs no service") \
-    X(migrate, "", TD_FOR_OUTPUT | TD_FOR_DATABASE, \
+    X(migrate, "", TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LINKS, \
       "Create or upgrade the database schema") \
     X(ingest, "[FILE...]", TD_FOR_VALUES | TD_FOR_OUTPUT | TD_FOR_DATABASE | TD_FOR_LABELS | TD_FOR_FILES | TD_FOR_SPOOL | TD_FOR_DECODING | TD_FOR_DETAIL | TD_FOR_ARCHIVE | TD_FOR_LINKS, \
       "Load traces and results straight into PostgreSQL") \

@@ -9,6 +9,7 @@ from parts import TRACE_LINK, Json, alert, annotation, choice, dashboard, flame_
 HOUR = 3600
 RANGE = "$__timeFrom(), $__timeTo()"
 AXIS_END = "ceil(tracedock.axis_ms(end_ts - start_ts + 1))::bigint::text AS axis_end"
+TRACE_PAGE = "tracedock.trace_url(trace::bigint)"
 CYCLES_FIRST = "GROUP BY event ORDER BY event !~ 'cycles|clock', event ~ '/', event"
 METRIC = choice("metric", f"SELECT name FROM tracedock.fleet_metrics(@project, @branch, @scenario, {RANGE})")
 
@@ -65,6 +66,7 @@ def fleet() -> Json:
                     model="model",
                 ),
             },
+            page="tracedock.history_url(metric, @project, @branch, scenario, model, build)",
         ),
         series(
             "Metric by build",
@@ -81,16 +83,18 @@ def fleet() -> Json:
             width=12,
             units=dict.fromkeys(("median", "lowest", "highest"), "short"),
             links={"build": link("Compare", "builds", candidate="build", scenario="@scenario", model="model")},
+            page="tracedock.history_url(@metric, @project, @branch, @scenario, coalesce(model, ''), build)",
         ),
         table(
             "Gate verdicts",
             "The newest 200 calls of tracedock gate, on any branch.",
             """SELECT decided_at, verdict, branch, candidate, baseline[1] AS baseline,
-               cardinality(baseline) AS baselines
+               cardinality(baseline) AS baselines, verdict_id::text
                FROM tracedock.verdict WHERE $__timeFilter(decided_at) AND project = @project
                ORDER BY decided_at DESC LIMIT 200""",
             width=12,
             links={"candidate": link("Compare", "builds", candidate="candidate", baseline="baseline")},
+            page="tracedock.verdict_url(verdict_id::bigint)",
         ),
     ]
     return dashboard(
@@ -121,13 +125,14 @@ def builds() -> Json:
         table(
             "Gate verdict",
             "The gate's latest verdict on this candidate with this baseline, over all models.",
-            """SELECT name, verdict, gated, change_percent, low_percent, high_percent, detectable_percent, reason
-               FROM tracedock.verdict_metric WHERE scenario = @scenario AND verdict_id = (
+            """SELECT name, verdict, gated, change_percent, low_percent, high_percent, detectable_percent, reason,
+               verdict_id::text FROM tracedock.verdict_metric WHERE scenario = @scenario AND verdict_id = (
                SELECT max(verdict_id) FROM tracedock.verdict WHERE project = @project AND candidate = @candidate
                AND @baseline = ANY (baseline))
                ORDER BY verdict <> 'regression', verdict = 'pass', abs(change_percent) DESC""",
             width=12,
             units={f"{name}_percent": "percent" for name in ("change", "low", "high", "detectable")},
+            page="tracedock.verdict_url(verdict_id::bigint)",
         ),
         table(
             "Metrics",
@@ -135,6 +140,7 @@ def builds() -> Json:
             f"SELECT * FROM tracedock.compare_metrics({pair}) ORDER BY abs(change_percent) DESC NULLS LAST, name",
             width=12,
             units={"baseline": "short", "candidate": "short", "change_percent": "percent"},
+            page="tracedock.history_url(name, @project, NULL, @scenario, @model, @candidate)",
         ),
         flame_graph(
             "Differential flame graph",
@@ -166,6 +172,7 @@ def builds() -> Json:
                 FROM tracedock.run_trace JOIN tracedock.trace USING (trace_id) WHERE run_id = run.run_id OFFSET 0) AS t
                 ORDER BY is_candidate, run_at""",
             links={"trace": TRACE_LINK},
+            page=TRACE_PAGE,
         ),
     ]
     return dashboard("builds", "Build against build", variables, panels)
@@ -197,6 +204,7 @@ def trace() -> Json:
                 "trace": TRACE_LINK,
                 "build": link("Compare", "builds", "from=now-30d&to=now", project="project", candidate="build"),
             },
+            page=TRACE_PAGE,
         ),
         table(
             "Events",
@@ -367,6 +375,7 @@ def pipeline() -> Json:
                 lost_events, header_digest, {AXIS_END} {loads} ORDER BY finished_at DESC LIMIT 200""",
             units={"size": "bytes"},
             links={"trace": TRACE_LINK},
+            page=TRACE_PAGE,
         ),
     ]
     return dashboard(

@@ -40,6 +40,10 @@ TRACE_LINK = link(
 )
 
 
+# For a table with the text columns `page` and `page_url`. The address is encoded already.
+PAGE_LINK = {"title": "Open in tracedock", "url": "${__data.fields.page_url:raw}", "targetBlank": True}
+
+
 def panel(kind: str, title: str, about: str, query: Json, width: int, height: int = 9) -> Json:
     return {
         "type": kind,
@@ -62,12 +66,20 @@ def table(
     height: int = 9,
     units: Mapping[str, str] | None = None,
     links: Mapping[str, Json] | None = None,
+    page: str = "",
 ) -> Json:
+    """`page` makes the address of a row's page from its columns. Where that is NULL, there is nothing to click."""
+    if page:
+        # A subquery's order is kept where the outer query neither joins nor groups.
+        query = f"""SELECT *, CASE WHEN page_url IS NOT NULL THEN 'open' END AS page
+                    FROM (SELECT *, {page} AS page_url FROM ({query}) AS listed OFFSET 0) AS linked"""
+        links = {**(links or {}), "page": PAGE_LINK}
     made = panel("table", title, about, target(query), width, height)
     overrides = [override("byName", column, "unit", unit) for column, unit in (units or {}).items()]
     overrides += [override("byName", column, "links", [to]) for column, to in (links or {}).items()]
-    if TRACE_LINK in (links or {}).values():
-        overrides.append(override("byName", "axis_end", "custom.hidden", True))
+    for to, column in (TRACE_LINK, "axis_end"), (PAGE_LINK, "page_url"):
+        if to in (links or {}).values():
+            overrides.append(override("byName", column, "custom.hidden", True))
     made["fieldConfig"] = {"defaults": {"custom": {"filterable": True}}, "overrides": overrides}
     return made
 

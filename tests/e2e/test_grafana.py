@@ -9,7 +9,7 @@ from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from statistics import median
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import psycopg
 import pytest
@@ -17,6 +17,7 @@ import yaml
 
 from support.database import Database, temporary_database
 from support.grafana import DASHBOARDS, GRAFANA, Page, as_reader, expand
+from support.kafka import small_trace
 from support.program import Program
 from tracegen import container, fleet, ftrace
 from tracegen.scenario import FRAMES, PLANTED_FUNCTION
@@ -29,6 +30,7 @@ HOSTILE = """a'); SELECT 1/0; -- "q" \\ %41 $__timeFrom() ${build} <img src=x> ç
 SCENARIO, PHONE, METRIC = f"scenario {HOSTILE}", f"phone {HOSTILE}", f"busy/{HOSTILE}"
 AXIS_START_MS = 946684800000
 MS = 1_000_000
+PUBLIC_URL = "https://farm.invalid/traces"
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,7 @@ def farm(postgres, template, tmp_path_factory):
     directory = tmp_path_factory.mktemp("fleet")
     with temporary_database(postgres.database_url, template) as db:
         program = Program(TRACEDOCK_DATABASE_URL=db.url)
+        program("migrate", "--public-url", PUBLIC_URL)
         (directory / "junk").write_bytes(b"\x01\x02 no trace")
         program("ingest", directory / "junk", check=False)
         for run in fleet.write(directory, builds=3, runs=2):
@@ -106,6 +109,9 @@ def check_overrides(page, panel, rows):
         assert override["matcher"]["options"] in rows[0]
         (setting,) = override["properties"]
         for link in setting["value"] if setting["id"] == "links" else []:
+            if link["url"] == "${__data.fields.page_url:raw}":
+                assert all(row["page"] and row["page_url"].startswith(f"{PUBLIC_URL}/") for row in rows)
+                continue
             (to,) = (each for each in DASHBOARDS.values() if urlsplit(link["url"]).path == f"/d/{each['uid']}")
             assert set(re.findall(r"var-(\w+)=", link["url"])) <= {v["name"] for v in to["templating"]["list"]}
             assert set(re.findall(r"\$\{(\w+):", link["url"])) <= set(page.values)
@@ -125,6 +131,34 @@ def test_each_panel_gets_rows_of_its_shape(reader, name, title):
     }
     checks = {"timeseries": check_series, "flamegraph": check_flame_graph}
     checks.get(panel["type"], lambda rows: check_overrides(page, panel, rows))(rows)
+
+
+def test_rows_link_to_their_pages(reader, farm):
+    def link(dashboard, title):
+        return Page(reader, dashboard).rows(title)[0]["page_url"].removeprefix(PUBLIC_URL)
+
+    verdict, trace = farm.one("SELECT max(verdict_id), max(trace_id) FROM verdict, trace")
+    assert link("fleet", "Gate verdicts") == link("builds", "Gate verdict") == f"/verdicts/{verdict}"
+    assert link("trace", "Trace") == link("pipeline", "Latest traces") == f"/traces/{trace}"
+    metric, scenario, model = (quote(name, safe="") for name in (METRIC, SCENARIO, PHONE))
+    history = f"/metrics/{metric}?project=default&branch=main&scenario={scenario}&model={model}&build=103"
+    assert link("fleet", "Change points") == history
+
+
+def test_without_a_public_url_there_is_nothing_to_click(db, tracedock, ingest):
+    trace = ingest(small_trace("a"))
+
+    def cells():
+        with as_reader(db.url) as connection:
+            (row,) = Page(connection, "pipeline").rows("Latest traces")
+        return row["page"], row["page_url"]
+
+    assert cells() == (None, None)
+    for url in ("http://old.invalid", "http://new.invalid:8080/"):
+        tracedock("migrate", "--public-url", url)
+    assert cells() == ("open", f"http://new.invalid:8080/traces/{trace}")
+    assert "no longer link" in tracedock("migrate").stdout
+    assert cells() == (None, None)
 
 
 def test_variables_open_on_the_regression_and_the_last_two_builds(reader):

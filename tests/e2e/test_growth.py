@@ -209,6 +209,7 @@ BOUNDED_OTHERWISE = {
     "pin": "people add and remove pins",
     "metric_definition": "a row for each text that people have written",
     **dict.fromkeys(["migration", "schema_version", "defined_object", "relation"], "only migrate writes it"),
+    "public_url": "only migrate writes it",
 }
 
 
