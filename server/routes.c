@@ -1,5 +1,6 @@
 #include "server/routes.h"
 
+#include "server/api/uploads.h"
 #include "server/http/sign_in.h"
 #include "server/pages/frame.h"
 
@@ -22,6 +23,14 @@ const struct td_route td_routes[] = {
     {"GET", "/sign-in", .handler = td_sign_in, .parameters = TD_NAMES("not", "next")},
 
     /* Uploads */
+    {"POST", "/api/v1/uploads", TD_SCOPE_UPLOAD, td_api_upload, .max_body = TD_ANY_BLOB,
+     .precheck = td_api_check_upload, .takes_own_store = true,
+     .parameters = TD_NAMES("build", "scenario", "device", "model", "branch", "commit", "run", "parts",
+                            "recorded_at", "label", "metric", "sha256", "wait", "wait_timeout")},
+    {"GET", "/api/v1/uploads/{upload_id}", TD_SCOPE_UPLOAD | TD_SCOPE_READ, td_api_upload_state,
+     TD_OBJECT_UPLOAD, .parameters = TD_NAMES("wait", "wait_timeout")},
+    {"GET", "/api/v1/traces/{trace_id}/file", TD_SCOPE_READ, td_api_original, TD_OBJECT_TRACE,
+     .parameters = TD_NAMES(NULL)},
 
     /* Gates, symbols and commits */
 

@@ -1,5 +1,8 @@
 #include "server/server.h"
 
+#include "server/api/lanes.h"
+#include "server/api/senders.h"
+#include "server/api/waiters.h"
 #include "server/http/daemon.h"
 #include "server/routes.h"
 
@@ -51,6 +54,9 @@ bool td_server_run(const struct td_server_config *config, struct td_error *err)
 {
     sigset_t signals = block_signals();
     struct td_server_context context = config->context;
+    context.senders = td_senders_new(context.kafka);
+    context.waiters = td_waiters_new();
+    context.downloads = td_lanes_new();
     struct td_http_config http = config->http;
     http.listen = http.listen ? http.listen : DEFAULT_ADDRESS;
     http.routes = td_routes;
@@ -60,5 +66,8 @@ bool td_server_run(const struct td_server_config *config, struct td_error *err)
     if (daemon)
         serve(config, daemon, &signals);
     td_daemon_stop(daemon);
+    td_lanes_free(context.downloads);
+    td_waiters_free(context.waiters);
+    td_senders_free(context.senders);
     return daemon != NULL;
 }

@@ -5,7 +5,7 @@
 static const char *const queries[] = {
     [TD_OBJECT_TRACE] = "SELECT 1 FROM store.upload WHERE project = $1 AND trace_id = $2 LIMIT 1",
     [TD_OBJECT_VERDICT] = "SELECT 1 FROM store.verdict WHERE project = $1 AND verdict_id = $2",
-    [TD_OBJECT_UPLOAD] = "SELECT 1 FROM store.upload WHERE project = $1 AND upload_id = $2",
+    [TD_OBJECT_UPLOAD] = "SELECT 1 WHERE store.upload_state($2, $1) IS NOT NULL",
 };
 
 bool td_project_has(PGconn *db, const char *project, enum td_object_kind kind, const char *id,

@@ -70,8 +70,7 @@ bool td_trace_file_find(struct td_store *store, int64_t trace_id, const char *pr
     g_autoptr(PGresult) row =
         td_db_query(td_store_db(store),
                     "SELECT sha256, size, format FROM store.trace WHERE trace_id = $1 AND EXISTS ("
-                    "SELECT FROM store.upload WHERE sha256 = trace.sha256 AND project = $2"
-                    " AND status <> 'rejected')",
+                    "SELECT FROM store.upload WHERE trace_id = $1 AND project = $2)",
                     TD_PARAMS(id, project), err);
     if (!row)
         return false;

@@ -193,6 +193,7 @@ BEGIN
         CALL store.revoke_rights('tracedock_server');
         CALL store.grant_reading('tracedock_server');
         GRANT SELECT ON store.token TO tracedock_server;
+        GRANT INSERT, UPDATE, DELETE ON store.receipt TO tracedock_server;
     END IF;
 
     -- Every role has this right through PUBLIC, and could fill the disk with it.

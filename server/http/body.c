@@ -104,6 +104,11 @@ bool td_body_append(struct td_exchange *exchange, struct td_bytes bytes, struct 
     return claim(exchange, request->body_size, err) && td_spool_write(request->body, bytes, err);
 }
 
+void td_request_release_body(struct td_request *request)
+{
+    td_body_close(td_exchange_of(request));
+}
+
 void td_body_close(struct td_exchange *exchange)
 {
     if (exchange->request.body >= 0)

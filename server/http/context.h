@@ -17,6 +17,11 @@ struct td_server_context {
     const char *spool_dir;
     const char *public_url;           /* or NULL */
     const char *const *open_projects; /* which anyone may read; ended by NULL */
+
+    /* Made by td_server_run, for the routes of server/api/uploads.h. */
+    struct td_senders *senders;
+    struct td_waiters *waiters;
+    struct td_lanes *downloads;
 };
 
 #endif

@@ -17,7 +17,8 @@ const char *td_request_parameter(const struct td_request *request, const char *n
     for (guint i = request->parameters->len; i-- > 0;) {
         const struct td_parameter *parameter =
             &g_array_index(request->parameters, struct td_parameter, i);
-        if (g_str_equal(parameter->name, name))
+        g_autofree char *with_underscores = g_strdelimit(g_strdup(parameter->name), "-", '_');
+        if (g_str_equal(parameter->name, name) || g_str_equal(with_underscores, name))
             return parameter->value;
     }
     return NULL;

@@ -43,6 +43,9 @@ bool td_request_id(const struct td_request *request, int64_t *id, struct td_erro
 void td_request_release_store(struct td_request *request);
 bool td_request_take_store(struct td_request *request, struct td_error *err);
 
+/* Closes the body, so that a long wait holds no room in the spool. */
+void td_request_release_body(struct td_request *request);
+
 /* Whether the client has gone or the server is stopping, so that waiting on is useless. */
 bool td_request_is_abandoned(const struct td_request *request);
 

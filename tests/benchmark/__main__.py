@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import beside, chunks, definitions, farm, fleet, ftrace, joins, kafka, profile, storage, year
+from benchmark import beside, chunks, definitions, farm, fleet, ftrace, joins, kafka, profile, serve, storage, year
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -23,6 +23,8 @@ PARTS = {
         ftrace.growth,
         kafka.backlog,
         kafka.small,
+        serve.http_rate,
+        serve.http_memory,
         farm.farm,
         definitions.definitions,
         chunks.interleaved,

@@ -1,0 +1,155 @@
+#include "server/api/uploads.h"
+
+#include "codec/formats/results/values.h"
+#include "server/api/outcomes.h"
+#include "server/api/senders.h"
+#include "server/api/submission.h"
+#include "server/http/context.h"
+#include "store/receipts.h"
+
+/* One request's upload. */
+struct upload {
+    struct td_submitted submitted;
+    struct td_wait wait;
+    bool has_file, is_repeat;
+    cJSON *receipt;
+};
+
+static void clear_upload(struct upload *upload)
+{
+    td_submitted_clear(&upload->submitted);
+    cJSON_Delete(upload->receipt);
+}
+
+typedef struct upload scoped_upload;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_upload, clear_upload)
+
+static bool read_request(struct upload *upload, const struct td_request *request,
+                         struct td_error *err)
+{
+    return td_submitted_read(&upload->submitted, request, err) &&
+           td_wait_read(&upload->wait, request, err);
+}
+
+bool td_api_check_upload(const struct td_request *request, struct td_error *err)
+{
+    g_auto(scoped_upload) upload = {0};
+    return read_request(&upload, request, err) && td_senders_check(request->context->senders, err);
+}
+
+static bool check_values_alone(const struct td_submitted *submitted, struct td_error *err)
+{
+    if (submitted->sha256)
+        return td_fail(err, TD_E_USAGE, "sha256 goes with a file, but the body is empty");
+    return submitted->values->values->len ||
+           td_fail(err, TD_E_USAGE, "the body is empty; send a file, or metric=NAME=VALUE");
+}
+
+/* Kafka has the upload, so a failure here must not make the client think otherwise. */
+static void keep_receipt(struct td_request *request, const char *upload_id,
+                         const struct td_upload_request *sent)
+{
+    struct td_error err;
+    if (!td_request_take_store(request, &err) ||
+        !td_receipt_keep(request->store, upload_id, request->project, &sent->sha256,
+                         sent->blob.size, &err))
+        td_log(&request->context->log, TD_LOG_WARNING,
+               "upload %s is in Kafka, but will not show until a worker has finished it: %s",
+               upload_id, err.message);
+    td_request_release_store(request);
+}
+
+/* It takes a store only for a moment at a time. */
+static bool send_upload(struct upload *upload, struct td_request *request, struct td_source blob,
+                        struct td_error *err)
+{
+    const struct td_submitted *submitted = &upload->submitted;
+    struct td_upload_request sent = {.blob = blob,
+                                     .labels = &submitted->labels,
+                                     .values = upload->has_file ? submitted->values : NULL};
+    if (!td_source_sha256(blob, &sent.sha256, err) ||
+        !td_sha256_check(&sent.sha256, submitted->sha256, err))
+        return false;
+
+    /* Equal values are often measured twice, so alone they are no sign of a retry. */
+    g_autofree char *identity = NULL;
+    if (upload->has_file || td_submitted_is_named(submitted)) {
+        if (td_request_take_store(request, err))
+            identity =
+                td_submitted_identity(submitted, request, &sent.sha256, &upload->is_repeat, err);
+        td_request_release_store(request);
+        if (!identity)
+            return false;
+    }
+    sent.submission = identity;
+    upload->receipt = td_senders_send(request->context->senders, request, &sent, err);
+    if (upload->receipt)
+        keep_receipt(request, td_json_text(upload->receipt, "upload_id"), &sent);
+    return upload->receipt != NULL;
+}
+
+static bool send_values(struct upload *upload, struct td_request *request, struct td_error *err)
+{
+    g_autofree char *file = td_values_file(upload->submitted.values);
+    return check_values_alone(&upload->submitted, err) &&
+           send_upload(upload, request, td_source_of_bytes(td_str(file)), err);
+}
+
+static bool send_file(struct upload *upload, struct td_request *request, struct td_error *err)
+{
+    if (!send_upload(upload, request, td_source_of_file(request->body, request->body_size), err))
+        return false;
+    td_request_release_body(request); /* a wait may follow */
+    return true;
+}
+
+/* The outcome if it was waited for and is to be had, and otherwise the receipt. */
+static cJSON *final_state(struct upload *upload, struct td_request *request, struct td_error *err)
+{
+    const char *id = td_json_text(upload->receipt, "upload_id");
+    struct td_error ignored; /* whatever fails now, the receipt holds */
+    cJSON *state =
+        upload->wait.is_wanted ? td_await_state(request, id, upload->wait, &ignored) : NULL;
+    if (!state || td_state_is_queued(state)) {
+        cJSON_Delete(state);
+        return cJSON_Duplicate(upload->receipt, true);
+    }
+    struct td_outcome outcome;
+    bool has_values = upload->has_file && upload->submitted.values->values->len;
+    if (td_outcome_from_json(&outcome, state, err) &&
+        (!has_values || td_outcome_check_values(&outcome, err)))
+        return outcome.json;
+    td_outcome_clear(&outcome);
+    return NULL;
+}
+
+/* Says where the server had to assume what a sending means. */
+static void tell_of_repeats(const struct upload *upload, cJSON *state)
+{
+    cJSON_AddBoolToObject(state, "repeated", upload->is_repeat);
+    if (td_submitted_is_named(&upload->submitted))
+        return;
+    if (upload->is_repeat)
+        td_state_warn(state, "this file was sent before with these labels, and counts once; if "
+                             "it is a new measurement, give it a run or an Idempotency-Key");
+    else if (!upload->has_file)
+        td_state_warn(state, "values without a file are a new run each time; to make a retry "
+                             "safe, give a run or an Idempotency-Key");
+}
+
+struct td_response *td_api_upload(struct td_request *request, struct td_error *err)
+{
+    g_auto(scoped_upload) upload = {.has_file = request->body_size > 0};
+    if (!read_request(&upload, request, err) ||
+        !(upload.has_file ? send_file : send_values)(&upload, request, err))
+        return NULL;
+    cJSON *state = final_state(&upload, request, err);
+    if (!state)
+        return NULL;
+    tell_of_repeats(&upload, state);
+    struct td_response *response = td_state_response(request, state, upload.wait);
+    g_autofree char *location = g_strconcat(request->public_url, "/api/v1/uploads/",
+                                            td_json_text(upload.receipt, "upload_id"), NULL);
+    td_response_add_header(response, "Location", location);
+    return response;
+}
