@@ -1,4 +1,4 @@
-/* A trace's slices, scheduling and counters in the Trace Event format, which Perfetto opens.
+/* A trace in the Trace Event format, which Perfetto opens: docs/export.md, "The timeline".
  * One thread at a time per connection. */
 #ifndef TD_EXPORT_TIMELINE_H
 #define TD_EXPORT_TIMELINE_H

@@ -1,4 +1,4 @@
-/* Reads a trace's threads, scheduling, slices and counters, one row in memory at a time.
+/* Reads all that a trace has to show along time, one row in memory at a time.
  * One thread at a time per connection. */
 #ifndef TD_STORE_TIMELINE_H
 #define TD_STORE_TIMELINE_H
@@ -15,6 +15,12 @@ enum td_timeline_kind {
     TD_TIMELINE_SLICE,       /* in order of start, outer ones first */
     TD_TIMELINE_ASYNC_SLICE, /* and system calls, which overlap markers without nesting */
     TD_TIMELINE_COUNTER,
+    TD_TIMELINE_STATE_TRACK, /* a thread that has states or wake-ups */
+    TD_TIMELINE_STATE,
+    TD_TIMELINE_WAKEUP, /* of the waker's thread, or of the woken one if no thread woke it */
+    TD_TIMELINE_FRAME,
+    TD_TIMELINE_SAMPLE_TRACK, /* a thread that was sampled */
+    TD_TIMELINE_SAMPLE,
     TD_TIMELINE_KINDS,
 };
 
@@ -24,10 +30,19 @@ struct td_timeline_row {
     int64_t ts, dur, pid, tid, cpu, priority, cookie;
     const char *name, *category, *end_state, *args;
     const char *counter_kind, *value; /* a counter's exact value, in digits */
+    const char *details;              /* a JSON object with the view's other columns */
+    bool is_cut;        /* a turn on a CPU whose end was lost, though the trace goes on */
+    bool has_own_clock; /* samples that need not line up with the trace's other events */
+    /* Of the wake-up that ended a sleep: the woken thread, and when it then ran. */
+    int64_t woken_pid, woken_tid, run_ts;
 };
 
 /* Starts the transaction to read in. Fails with TD_E_NOT_FOUND if there is nothing to read. */
 bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err);
+
+/* The trace's first and last time; 0 if it has none. */
+bool td_timeline_extent(PGconn *db, int64_t trace_id, int64_t *start_ts, int64_t *end_ts,
+                        struct td_error *err);
 
 /* Calls `use` with each row, which lasts for the call, and ends the transaction. */
 bool td_timeline_read(PGconn *db, int64_t trace_id,
