@@ -40,6 +40,20 @@ struct side {
     struct td_arrivals arrived;
 };
 
+static struct side baseline_of(const struct td_gate *gate)
+{
+    return (struct side){.role = TD_ROLE_BASELINE,
+                         .build = gate->query.baseline,
+                         .declared_runs = (int64_t)gate->baseline_runs};
+}
+
+static struct side candidate_of(const struct td_gate *gate)
+{
+    return (struct side){.role = TD_ROLE_CANDIDATE,
+                         .build = gate->query.candidate,
+                         .declared_runs = (int64_t)gate->runs};
+}
+
 /* A rejected upload will never become a run, so it is not waited for. */
 static bool is_complete(const struct side *side)
 {
@@ -58,6 +72,14 @@ static bool wait_for(PGconn *db, const struct td_gate *gate, struct side *side, 
         g_usleep(POLL_US);
     }
     return false;
+}
+
+bool td_gate_has_runs(PGconn *db, const struct td_gate *gate, bool *has_runs, struct td_error *err)
+{
+    struct side baseline = baseline_of(gate), candidate = candidate_of(gate);
+    bool ok = wait_for(db, gate, &candidate, 0, err) && wait_for(db, gate, &baseline, 0, err);
+    *has_runs = is_complete(&candidate) && is_complete(&baseline);
+    return ok;
 }
 
 /* A candidate's project is known only once its first upload has arrived. The caller frees it. */
@@ -234,12 +256,7 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
 static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *gate,
                                               int64_t deadline, struct td_error *err)
 {
-    struct side baseline = {.role = TD_ROLE_BASELINE,
-                            .build = gate->query.baseline,
-                            .declared_runs = (int64_t)gate->baseline_runs};
-    struct side candidate = {.role = TD_ROLE_CANDIDATE,
-                             .build = gate->query.candidate,
-                             .declared_runs = (int64_t)gate->runs};
+    struct side baseline = baseline_of(gate), candidate = candidate_of(gate);
     if (!wait_for(db, gate, &candidate, deadline, err) ||
         !wait_for(db, gate, &baseline, deadline, err))
         return NULL;

@@ -21,6 +21,10 @@ struct td_gate {
 /* The caller frees the result. Once there is a verdict, what else fails is a warning in it. */
 struct td_gate_result *td_gate_run(const struct td_gate *gate, struct td_error *err);
 
+/* Whether its declared runs have all come, for a caller that waits by itself and names the project.
+ * It needs no policy. */
+bool td_gate_has_runs(PGconn *db, const struct td_gate *gate, bool *has_runs, struct td_error *err);
+
 /* As td_calibrate, on the baseline. */
 struct td_calibration *td_gate_calibrate(const struct td_gate *gate, struct td_error *err);
 

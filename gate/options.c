@@ -58,6 +58,7 @@ bool td_gate_set_up(const struct td_gate_options *options, struct td_policy *pol
                              .runs = options->runs,
                              .baseline_runs = options->baseline_runs,
                              .wait_ms = options->wait ? options->wait_timeout_ms : 0,
+                             .public_url = options->public_url,
                              .with_flame_graphs = options->wants_page};
     return true;
 }

@@ -7,7 +7,7 @@
 
 struct td_gate_options {
     struct td_gate_query query;
-    const char *database_url;
+    const char *database_url, *public_url;
     const char *format;
     uint64_t runs, baseline_runs, max_runs; /* or 0 */
     uint64_t wait_timeout_ms;

@@ -1,5 +1,11 @@
 #include "server/routes.h"
 
+#include "base/files/user_file.h"
+#include "gate/ancestry/add.h"
+#include "server/api/commits.h"
+#include "server/api/description.h"
+#include "server/api/gate.h"
+#include "server/api/symbols.h"
 #include "server/api/uploads.h"
 #include "server/http/sign_in.h"
 #include "server/pages/frame.h"
@@ -33,6 +39,17 @@ const struct td_route td_routes[] = {
      .parameters = TD_NAMES(NULL)},
 
     /* Gates, symbols and commits */
+    {"GET", "/api/v1/openapi.json", .handler = td_api_description},
+    {"POST", "/api/v1/gate", TD_SCOPE_WRITE, td_api_gate, .max_body = TD_LARGEST_JSON,
+     .precheck = td_api_gate_check, .takes_own_store = true,
+     .parameters = TD_NAMES("candidate", "baseline", "baseline_branch", "baseline_builds", "scenario",
+                            "model", "runs", "baseline_runs", "max_runs", "wait", "wait_timeout",
+                            "calibrate", "format")},
+    {"POST", "/api/v1/symbols", TD_SCOPE_WRITE, td_api_symbols, .max_body = TD_ANY_BLOB,
+     .precheck = td_api_symbols_check, .takes_own_store = true,
+     .parameters = TD_NAMES("name", "kernel_build_id")},
+    {"POST", "/api/v1/commits", TD_SCOPE_WRITE, td_api_commits, .max_body = TD_LARGEST_COMMIT_LIST,
+     .takes_own_store = true, .parameters = TD_NAMES("branch")},
 
     /* History */
 
@@ -43,3 +60,11 @@ const struct td_route td_routes[] = {
     {0},
 };
 // clang-format on
+
+const struct td_job_kind td_job_kinds[] = {
+    {"commits", td_commits_job},
+    {"gate", td_gate_job},
+    {"policy", td_policy_job},
+    {"symbols", td_symbols_job},
+    {0},
+};

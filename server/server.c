@@ -52,11 +52,16 @@ static void serve(const struct td_server_config *config, struct td_daemon *daemo
 
 bool td_server_run(const struct td_server_config *config, struct td_error *err)
 {
+    if (!config->jobs)
+        return td_fail(err, TD_E_USAGE, "--jobs must be at least 1");
     sigset_t signals = block_signals();
     struct td_server_context context = config->context;
     context.senders = td_senders_new(context.kafka);
     context.waiters = td_waiters_new();
     context.downloads = td_lanes_new();
+    struct td_jobs jobs = td_jobs_make(config->jobs, (unsigned)config->http.limits.max_connections,
+                                       config->job_timeout_ms);
+    context.jobs = &jobs;
     struct td_http_config http = config->http;
     http.listen = http.listen ? http.listen : DEFAULT_ADDRESS;
     http.routes = td_routes;
@@ -70,4 +75,10 @@ bool td_server_run(const struct td_server_config *config, struct td_error *err)
     td_waiters_free(context.waiters);
     td_senders_free(context.senders);
     return daemon != NULL;
+}
+
+void td_server_do_job(struct td_server_config *config)
+{
+    config->context.kafka = NULL;
+    td_job_serve(&config->context, td_job_kinds);
 }

@@ -10,9 +10,14 @@ struct td_server_config {
     struct td_http_config http;       /* likewise, without the routes */
     const char *monitor_listen;       /* or NULL */
     int64_t stop_grace_ms;
+    unsigned jobs;
+    int64_t job_timeout_ms;
 };
 
 /* Serves until SIGTERM or SIGINT, which it blocks. Call it before any other thread exists. */
 bool td_server_run(const struct td_server_config *config, struct td_error *err);
+
+/* In place of that, where td_child_is_self. It needs no Kafka. */
+void td_server_do_job(struct td_server_config *config);
 
 #endif

@@ -16,7 +16,8 @@ enum {
     FILE_ID,
     VERSION,
     FUNCTION_COUNT,
-    LAYOUT
+    LAYOUT,
+    MAY_REPLACE
 };
 
 static size_t add_batch(const td_symbols *symbols, size_t first, GString *vaddrs, GString *sizes,
@@ -89,17 +90,18 @@ static bool replace_layout(PGconn *db, const char *file_id, const struct td_symb
                          TD_PARAMS(file_id, layout, segments->str, plt_count), err);
 }
 
-static bool merge_file(PGconn *db, const char *path, const struct td_symbol_file *file,
-                       const struct td_decode_options *options, enum td_addition *result,
-                       struct td_error *err)
+static bool merge_file(PGconn *db, const char *project, const char *path,
+                       const struct td_symbol_file *file, const struct td_decode_options *options,
+                       enum td_addition *result, struct td_error *err)
 {
     /* The update also locks a row that is there already, and returns it. */
     g_autoptr(PGresult) stored =
         td_db_query(db,
                     "INSERT INTO store.symbol_file AS file (build_id) VALUES (lower($1)) "
                     "ON CONFLICT (store.build_key(build_id)) DO UPDATE SET used_at = now() "
-                    "RETURNING file_id, version, function_count, layout",
-                    TD_PARAMS(file->build_id), err);
+                    "RETURNING file_id, version, function_count, layout, "
+                    "          (version = 0 OR $2::text IS NULL OR project = $2)::integer",
+                    TD_PARAMS(file->build_id, project), err);
     if (!stored)
         return false;
     const char *file_id = PQgetvalue(stored, 0, FILE_ID);
@@ -111,22 +113,26 @@ static bool merge_file(PGconn *db, const char *path, const struct td_symbol_file
         return false;
     if (!more_functions && !better_layout && !richer_parts)
         return true;
+    if (!td_db_int(stored, 0, MAY_REPLACE)) {
+        *result = TD_SYMBOLS_KEPT;
+        return true;
+    }
 
     *result = td_db_int(stored, 0, VERSION) ? TD_SYMBOLS_IMPROVED : TD_SYMBOLS_ADDED;
     return (!more_functions || replace_functions(db, file_id, path, file, err)) &&
            (!better_layout || replace_layout(db, file_id, file, err)) &&
            td_db_execute(db,
-                         "UPDATE store.symbol_file SET version = version + 1, changed_at = now() "
-                         "WHERE file_id = $1",
-                         TD_PARAMS(file_id), err);
+                         "UPDATE store.symbol_file SET version = version + 1, changed_at = now(), "
+                         "    project = $2 WHERE file_id = $1",
+                         TD_PARAMS(file_id, project), err);
 }
 
-bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *file,
-                    const struct td_decode_options *options, enum td_addition *result,
-                    struct td_error *err)
+bool td_symbols_add(PGconn *db, const char *project, const char *path,
+                    const struct td_symbol_file *file, const struct td_decode_options *options,
+                    enum td_addition *result, struct td_error *err)
 {
-    bool ok = td_db_begin(db, err) && merge_file(db, path, file, options, result, err) &&
-              td_db_commit(db, err);
+    bool ok = td_db_begin(db, err) && merge_file(db, project, path, file, options, result, err) &&
+              (*result == TD_SYMBOLS_KEPT || td_db_commit(db, err));
     td_db_rollback(db);
     return ok;
 }

@@ -19,13 +19,15 @@ enum td_addition {
     TD_SYMBOLS_ADDED,
     TD_SYMBOLS_IMPROVED,
     TD_SYMBOLS_UNCHANGED,
+    TD_SYMBOLS_KEPT, /* it would have improved what is not this project's */
 };
 
 /* In a transaction of its own. Of what is stored under the same build id, it replaces the
- * functions if it has more, the layout if it knows it better, and the parts that it has more of. */
-bool td_symbols_add(PGconn *db, const char *path, const struct td_symbol_file *file,
-                    const struct td_decode_options *options, enum td_addition *result,
-                    struct td_error *err);
+ * functions if it has more, the layout if it knows it better, and the parts that it has more of.
+ * A `project` may do that only to its own. With NULL, what it changes is no project's any more. */
+bool td_symbols_add(PGconn *db, const char *project, const char *path,
+                    const struct td_symbol_file *file, const struct td_decode_options *options,
+                    enum td_addition *result, struct td_error *err);
 
 bool td_symbols_await_loads(PGconn *db, struct td_error *err);
 

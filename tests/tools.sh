@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the programs that the deployment, S3 and hosted tests need into a cache. Quick when they
+# Installs the programs that the deployment, S3, API and hosted tests need into a cache. Quick when they
 # are there. Without micromamba some are left out, and their tests skip unless they are on PATH.
 set -euo pipefail
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tracedock/tools
@@ -22,6 +22,15 @@ from_conda_forge "$prefix" docker-compose kubernetes-helm seaweedfs
 # Under root the server runs as another account, which cannot enter root's home.
 if ((EUID == 0)); then cache=/var/cache; else cache=${XDG_CACHE_HOME:-$HOME/.cache}; fi
 from_conda_forge "$cache/tracedock/postgresql" postgresql=18
+
+pins=$(dirname "${BASH_SOURCE[0]}")/requirements-schemathesis.txt
+venv=${prefix%/*}/schemathesis
+if ! cmp --silent "$pins" "$venv/requirements.txt"; then
+    echo "Installing Schemathesis into $venv" >&2
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --no-compile --no-deps --requirement "$pins" >&2
+    cp "$pins" "$venv/requirements.txt"
+fi
 
 # Unpacked rather than installed, because the package would also start a Prometheus server.
 if ! command -v promtool >/dev/null && [[ ! -x $prefix/bin/promtool ]]; then

@@ -5,10 +5,6 @@
 
 #include <glib.h>
 
-enum {
-    LARGEST_JSON = 1 << 20,
-};
-
 static bool check_size(void *limit, G_GNUC_UNUSED uint64_t packed, uint64_t size,
                        struct td_error *err)
 {
@@ -48,7 +44,7 @@ char *td_user_file_text(struct td_bytes file, size_t limit, struct td_error *err
 
 cJSON *td_user_file_json(struct td_bytes file, struct td_error *err)
 {
-    g_autofree char *text = td_user_file_text(file, LARGEST_JSON, err);
+    g_autofree char *text = td_user_file_text(file, TD_LARGEST_JSON, err);
     if (!text)
         return NULL;
     if (g_regex_match_simple("(?<!\\\\)(?:\\\\\\\\)*+\\\\u0000", text, 0, 0)) {

@@ -19,10 +19,7 @@ static bool add_commits(const struct td_action_call *call, struct td_error *err)
                       counts.added);
         return true;
     }
-    g_autoptr(cJSON) json = cJSON_CreateObject();
-    cJSON_AddStringToObject(json, "project", project);
-    cJSON_AddNumberToObject(json, "listed", counts.listed);
-    cJSON_AddNumberToObject(json, "new", counts.added);
+    g_autoptr(cJSON) json = td_commits_added_json(project, &counts);
     td_print_json(json);
     return true;
 }

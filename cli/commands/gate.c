@@ -22,6 +22,7 @@ static struct td_gate_options options_of(const struct td_settings *settings)
                                               .scenario = settings->scenario,
                                               .model = settings->model},
                                     .database_url = settings->database_url,
+                                    .public_url = settings->public_url,
                                     .format = format_of(settings),
                                     .runs = settings->runs,
                                     .baseline_runs = settings->baseline_runs,

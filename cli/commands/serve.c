@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/s3.h"
 #include "server/server.h"
+#include "worker/job/process.h"
 
 /* The words of a repeatable flag whose values are lists. The caller frees them. */
 static char **split_lists(const GPtrArray *lists)
@@ -54,7 +55,13 @@ enum td_exit td_command_serve(const struct td_settings *settings)
                  .limits = limits_of(settings)},
         .monitor_listen = settings->monitor_listen,
         .stop_grace_ms = (int64_t)MIN(settings->drain_timeout, INT32_MAX),
+        .jobs = (unsigned)settings->jobs,
+        .job_timeout_ms = (int64_t)MIN(settings->job_timeout, INT32_MAX),
     };
+    if (td_child_is_self()) {
+        td_server_do_job(&config);
+        return TD_EXIT_DONE;
+    }
     bool ok = td_settings_kafka(settings, &kafka, &err) && td_server_run(&config, &err);
     td_settings_kafka_clear(&kafka);
     return ok ? TD_EXIT_DONE : td_report_error(settings, NULL, &err);

@@ -28,10 +28,8 @@ static void print_file(void *context, const struct td_imported_file *file)
                       file->build_id ? file->build_id : "(no build id)", file->symbols, file->path);
         return;
     }
-    g_autoptr(cJSON) json = td_json_with_file(file->path, NULL);
-    cJSON_AddStringToObject(json, "status", file->status);
-    cJSON_AddStringToObject(json, "build_id", file->build_id);
-    cJSON_AddNumberToObject(json, "symbols", (double)file->symbols);
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    td_fill_imported_json(json, file);
     td_print_json(json);
 }
 
@@ -64,10 +62,7 @@ static void print_traces_updated(void *context, unsigned count, const GArray *to
 
 static void print_pending(G_GNUC_UNUSED void *context, unsigned count)
 {
-    td_print_warning("symbols",
-                     "traces whose defined metrics are pending, since their events are not in the "
-                     "database: %u; run `tracedock metrics backfill` with --archive",
-                     count);
+    td_print_warning("symbols", TD_PENDING_WARNING, count);
 }
 
 static enum td_exit add(const struct td_settings *settings, struct td_store *store)
@@ -118,8 +113,7 @@ static bool check_call(const struct td_settings *settings, struct td_error *err)
 {
     if (!g_str_equal(settings->operands->pdata[0], settings->operands->len > 1 ? "add" : "list"))
         return td_fail(err, TD_E_USAGE, "symbols takes add PATH... or list");
-    return !settings->kernel_build_id || td_is_build_id(settings->kernel_build_id) ||
-           td_fail(err, TD_E_USAGE, "--kernel-build-id takes 8 to 32 bytes in hex");
+    return td_check_kernel_build_id(settings->kernel_build_id, err);
 }
 
 enum td_exit td_command_symbols(const struct td_settings *settings)

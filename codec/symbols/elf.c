@@ -193,7 +193,5 @@ bool td_elf_read(struct td_bytes file, const struct td_limits *limits, struct td
     td_symbols_settle(&out->functions);
     if (out->layout == TD_LAYOUT_EXACT)
         td_plt_read(elf, reading.header.e_machine, out);
-    return !td_heap_exceeded(out->heap, 0) ||
-           td_fail(err, TD_E_TOO_LARGE,
-                   "its symbols need more than the memory limit (--max-memory)");
+    return td_symbol_file_fits(out, err);
 }

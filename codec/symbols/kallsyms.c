@@ -88,7 +88,7 @@ bool td_kallsyms_read(struct td_bytes text, struct td_symbol_file *out, struct t
     if (td_bytes_starts(text, byte_order_mark))
         text = td_bytes_skip(text, strlen(byte_order_mark));
     bool has_address = false;
-    while (text.size) {
+    while (text.size && !td_heap_exceeded(out->heap, 0)) {
         size_t size = 0;
         while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r')
             size++;
@@ -99,6 +99,8 @@ bool td_kallsyms_read(struct td_bytes text, struct td_symbol_file *out, struct t
         }
         text = td_bytes_skip(text, size + 1);
     }
+    if (!td_symbol_file_fits(out, err))
+        return false;
     if (!out->functions.count)
         return td_fail(err, TD_E_UNKNOWN_FORMAT,
                        "this is neither an ELF file nor a kallsyms list (uncompressed, in UTF-8, "

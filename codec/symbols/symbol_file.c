@@ -135,3 +135,10 @@ void td_symbols_settle(td_symbols *symbols)
                 MIN(symbol->room, i + 1 < kept ? distance(symbol, symbol + 1) : UINT64_MAX);
     }
 }
+
+bool td_symbol_file_fits(const struct td_symbol_file *file, struct td_error *err)
+{
+    return !td_heap_exceeded(file->heap, 0) ||
+           td_fail(err, TD_E_TOO_LARGE,
+                   "its symbols need more than the memory limit (--max-memory)");
+}

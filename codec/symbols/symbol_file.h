@@ -61,6 +61,9 @@ const char *td_notes_build_id(struct td_arena *arena, struct td_bytes notes, boo
 
 /* For the readers. */
 
+/* Fails with TD_E_TOO_LARGE if its heap is over the budget. */
+bool td_symbol_file_fits(const struct td_symbol_file *file, struct td_error *err);
+
 const char *td_hex_id(struct td_arena *arena, struct td_bytes id);
 
 /* `name` demangled, made valid and followed by `suffix`, on the file's arena. */

@@ -4,7 +4,6 @@
 #include "gate/ancestry/branch.h"
 
 enum {
-    LARGEST_FILE = 512 << 20, /* some five million commits */
     SHA1_DIGITS = 40,
     SHA256_DIGITS = 64,
 };
@@ -105,7 +104,7 @@ static bool add_text(PGconn *db, const char *project, const char *branch, const 
 bool td_add_commits(PGconn *db, const char *project, const char *branch, struct td_bytes file,
                     struct td_commits_added *out, struct td_error *err)
 {
-    g_autofree char *text = td_user_file_text(file, LARGEST_FILE, err);
+    g_autofree char *text = td_user_file_text(file, TD_LARGEST_COMMIT_LIST, err);
     if (!text || !td_db_begin(db, err))
         return false;
     if (td_lock_commits(db, project, err) && add_text(db, project, branch, text, out, err) &&
@@ -113,4 +112,13 @@ bool td_add_commits(PGconn *db, const char *project, const char *branch, struct 
         return true;
     td_db_rollback(db);
     return false;
+}
+
+cJSON *td_commits_added_json(const char *project, const struct td_commits_added *counts)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "project", project);
+    cJSON_AddNumberToObject(json, "listed", counts->listed);
+    cJSON_AddNumberToObject(json, "new", counts->added);
+    return json;
 }

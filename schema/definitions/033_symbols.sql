@@ -25,7 +25,9 @@ CREATE TABLE IF NOT EXISTS store.symbol_file (
 
     -- When it was last added, or used by a trace that has expired; symbol_use has the later uses.
     -- Retention deletes the row by this, and with it whatever refers to it ON DELETE CASCADE.
-    used_at timestamptz NOT NULL DEFAULT now()
+    used_at timestamptz NOT NULL DEFAULT now(),
+
+    project text -- whose token stored it, and alone among tokens may replace it; NULL from a command
 );
 CREATE UNIQUE INDEX IF NOT EXISTS symbol_file_build_key_idx
     ON store.symbol_file (store.build_key(build_id));
@@ -140,7 +142,8 @@ SELECT build_id, path, source, function_count + plt_count AS symbols, changed_at
        (SELECT size FROM store.binary_part WHERE file_id = file.file_id AND part = 0) AS unwind_size,
        (SELECT size FROM store.binary_part WHERE file_id = file.file_id AND part = 1) AS debug_size,
        (SELECT coalesce(sum(octet_length(content)), 0) FROM store.binary_piece
-        WHERE file_id = file.file_id) AS stored_size
+        WHERE file_id = file.file_id) AS stored_size,
+       project
 FROM store.symbol_file AS file
 $$);
 
@@ -152,4 +155,5 @@ CALL store.describe_view('symbol_file', 'One row per build id that has symbols.'
     ['changed_at', 'When it was added, or last improved.'],
     ['unwind_size', 'Bytes of call frame information; NULL until a copy that may have any is added.'],
     ['debug_size', 'Bytes of DWARF for inlined functions and source lines; NULL without.'],
-    ['stored_size', 'Bytes that those two take in the database, compressed.']]);
+    ['stored_size', 'Bytes that those two take in the database, compressed.'],
+    ['project', 'The project whose token stored it over HTTP; NULL if symbols add did.']]);

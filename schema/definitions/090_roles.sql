@@ -122,6 +122,31 @@ BEGIN
                    'TO %I', role_name);
 END $$;
 
+-- Adding symbols, and naming stored traces anew (store/resolve.c). That replaces their stacks and the
+-- roll-ups of those, and borrows absent events for the metrics that are defined on them. It reloads no
+-- trace, so it deletes no event.
+CREATE OR REPLACE PROCEDURE store.grant_naming(role_name text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    named text := (
+        SELECT string_agg(format('store.%I', name), ', ') FROM store.relation
+        WHERE regexp_replace(name, '_bundle$', '') = ANY (
+            '{stack, stack_frame, perf_chain, perf_frame, profile_function, profile_library,
+              profile_line, profile_node, profile_process, profile_thread, profile_gap,
+              native_hook_site, allocation_site, quality, symbol_use}'));
+BEGIN
+    CALL store.grant_on_traces('INSERT', role_name);
+    EXECUTE format('GRANT INSERT, UPDATE ON store.symbol_file TO %1$I;'
+                   'GRANT INSERT, DELETE ON store.symbol_block, store.binary_part TO %1$I;'
+                   'GRANT INSERT ON store.binary_piece TO %1$I;'
+                   'GRANT DELETE ON %2$s TO %1$I;'
+                   'GRANT UPDATE (count) ON store.quality TO %1$I;'
+                   'GRANT UPDATE (quality, row_counts) ON store.trace TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.begin_evaluation, store.evaluate,'
+                   '    store.tables_due, store.misfit, store.begin_loan, store.end_loan TO %1$I',
+                   role_name, named);
+END $$;
+
 -- The planner adds up the costs of all partitions, also those that a query will skip, and would
 -- spend seconds compiling their scans. A setting of the database's administrator stands.
 CREATE OR REPLACE PROCEDURE store.turn_jit_off()
@@ -194,6 +219,9 @@ BEGIN
         CALL store.grant_reading('tracedock_server');
         GRANT SELECT ON store.token TO tracedock_server;
         GRANT INSERT, UPDATE, DELETE ON store.receipt TO tracedock_server;
+        CALL store.grant_naming('tracedock_server');
+        GRANT INSERT ON store.verdict, store.notification TO tracedock_server;
+        GRANT INSERT, UPDATE ON store.commit, store.branch_commit TO tracedock_server;
     END IF;
 
     -- Every role has this right through PUBLIC, and could fill the disk with it.
@@ -202,4 +230,5 @@ BEGIN
     CALL store.check_roles();
 END $$;
 REVOKE ALL ON ROUTINE store.ensure_role, store.grant_on_traces, store.grant_reading,
-    store.grant_loading, store.grant_defining, store.revoke_rights, store.grant_roles FROM PUBLIC;
+    store.grant_loading, store.grant_defining, store.grant_naming, store.revoke_rights,
+    store.grant_roles FROM PUBLIC;

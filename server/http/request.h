@@ -26,7 +26,7 @@ struct td_request {
     unsigned scopes;  /* what it may do in `project`: bits of enum td_scope */
 };
 
-/* The last parameter of this name, or NULL. */
+/* The last parameter of this name, or NULL. A dash passes for an underscore. */
 const char *td_request_parameter(const struct td_request *request, const char *name);
 
 /* NULL if there is none. Its value may be any bytes. */

@@ -38,12 +38,17 @@ struct td_response *td_response_json(unsigned status, cJSON *json)
     return td_response_text(status, "application/json", g_strconcat(text, "\n", NULL));
 }
 
-struct td_response *td_response_file(int fd, uint64_t size, const char *name)
+struct td_response *td_response_stream(const char *content_type, int fd, uint64_t size)
 {
     struct MHD_Response *inner = MHD_create_response_from_fd64(size, fd);
     if (!inner)
         close(fd);
-    struct td_response *response = wrap(MHD_HTTP_OK, "application/octet-stream", size, inner);
+    return wrap(MHD_HTTP_OK, content_type, size, inner);
+}
+
+struct td_response *td_response_file(int fd, uint64_t size, const char *name)
+{
+    struct td_response *response = td_response_stream("application/octet-stream", fd, size);
     g_autofree char *plain =
         g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_", '_');
     g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s\"", plain);

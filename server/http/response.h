@@ -17,6 +17,9 @@ typedef bool td_precheck(const struct td_request *request, struct td_error *err)
 struct td_response *td_response_json(unsigned status, cJSON *json);
 struct td_response *td_response_text(unsigned status, const char *content_type, char *text);
 
+/* A 200 with the file's first `size` bytes. */
+struct td_response *td_response_stream(const char *content_type, int fd, uint64_t size);
+
 /* A download of the file's first `size` bytes, which browsers save as `name`. */
 struct td_response *td_response_file(int fd, uint64_t size, const char *name);
 

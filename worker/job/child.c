@@ -5,14 +5,12 @@
 #include "worker/archive/keep.h"
 #include "worker/job/channel.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
     TICK_MS = 20,
-    UNBUDGETED_MEMORY = 256 << 20, /* libraries, stacks, and rows on their way out */
     MAX_IDLE_MEMORY = 64 << 20,
 };
 
@@ -155,21 +153,14 @@ static int reap(struct td_child *child)
 
 uint64_t td_child_budget(uint64_t max_memory)
 {
-    return MIN(max_memory, UINT64_MAX - UNBUDGETED_MEMORY) + UNBUDGETED_MEMORY;
+    return MIN(max_memory, UINT64_MAX - TD_UNBUDGETED_MEMORY) + TD_UNBUDGETED_MEMORY;
 }
 
-/* The decoder keeps to its budget by itself. This catches what escapes that count, before the
- * kernel kills the whole container. An rlimit would count reserved addresses, and name no cause. */
 static bool check_memory(const struct td_child *child, struct td_error *err)
 {
     uint64_t used = td_process_memory(&child->process);
     td_share_report(child->share, used);
-    uint64_t margin = child->max_memory / 8 + UNBUDGETED_MEMORY;
-    uint64_t beyond_margin = used > margin ? used - margin : 0;
-    return beyond_margin <= child->max_memory ||
-           td_fail(err, TD_E_WORKER_CRASHED,
-                   "the loading process grew to %" PRIu64 " MiB, far beyond --max-memory",
-                   used >> 20);
+    return td_check_process_memory(used, child->max_memory, "the loading process", err);
 }
 
 static bool may_start(struct td_child *child, struct td_error *err)

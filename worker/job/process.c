@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -78,6 +79,18 @@ uint64_t td_process_memory(const struct td_process *process)
     const char *line =
         g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, field) : NULL;
     return line ? g_ascii_strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
+}
+
+/* The decoder keeps to its budget by itself. This catches what escapes that count, before the
+ * kernel kills the whole container. An rlimit would count reserved addresses, and name no cause. */
+bool td_check_process_memory(uint64_t used, uint64_t max_memory, const char *name,
+                             struct td_error *err)
+{
+    uint64_t margin = max_memory / 8 + TD_UNBUDGETED_MEMORY;
+    uint64_t beyond_margin = used > margin ? used - margin : 0;
+    return beyond_margin <= max_memory ||
+           td_fail(err, TD_E_WORKER_CRASHED, "%s grew to %" PRIu64 " MiB, far beyond --max-memory",
+                   name, used >> 20);
 }
 
 int td_process_reap(struct td_process *process)

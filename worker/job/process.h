@@ -13,6 +13,7 @@
 
 enum {
     TD_PARENT_CHANNEL = STDIN_FILENO, /* in the child */
+    TD_UNBUDGETED_MEMORY = 256 << 20, /* libraries, stacks, and rows on their way out */
 };
 
 struct td_process {
@@ -31,6 +32,10 @@ bool td_process_has_spoken(const struct td_process *process, int timeout_ms);
 
 /* Resident, and without mapped files such as the blob, which the kernel can drop. */
 uint64_t td_process_memory(const struct td_process *process);
+
+/* Fails with TD_E_WORKER_CRASHED if that is far beyond the decoder's budget. */
+bool td_check_process_memory(uint64_t used, uint64_t max_memory, const char *name,
+                             struct td_error *err);
 
 /* Hangs up, which ends an idle child, and returns its wait status. */
 int td_process_reap(struct td_process *process);

@@ -20,6 +20,14 @@ struct import {
     bool met_failure, met_outage;
 };
 
+void td_fill_imported_json(cJSON *json, const struct td_imported_file *file)
+{
+    cJSON_AddStringToObject(json, "file", file->path);
+    cJSON_AddStringToObject(json, "status", file->status);
+    td_json_add_text_if_any(json, "build_id", file->build_id);
+    cJSON_AddNumberToObject(json, "symbols", (double)file->symbols);
+}
+
 static void report_failure(struct import *import, const char *path, const struct td_error *err)
 {
     import->met_failure = true;
@@ -53,13 +61,61 @@ static bool is_known_not_elf(const char *path)
     return is_known && !td_elf_recognise(td_bytes(start, size));
 }
 
-/* Of the files in a folder, those that hold no symbols are passed over. */
-static bool add_file(struct import *import, const FTSENT *entry, struct td_symbol_file *file,
-                     struct td_error *err)
+static const char *project_of(const struct import *import)
+{
+    return import->request->sent ? import->request->sent->project : NULL;
+}
+
+static bool store_file(struct import *import, const char *path, const struct td_symbol_file *file,
+                       struct td_error *err)
 {
     static const char *const statuses[] = {[TD_SYMBOLS_ADDED] = "added",
                                            [TD_SYMBOLS_IMPROVED] = "improved",
-                                           [TD_SYMBOLS_UNCHANGED] = "unchanged"};
+                                           [TD_SYMBOLS_UNCHANGED] = "unchanged",
+                                           [TD_SYMBOLS_KEPT] = "kept"};
+    enum td_addition result;
+    if (!td_symbols_add(td_store_db(import->store), project_of(import), path, file,
+                        import->request->options, &result, err))
+        return false;
+    g_ptr_array_add(import->build_ids, g_strdup(file->build_id));
+    report_file(import, path, statuses[result], file);
+    return true;
+}
+
+static bool read_and_store(struct import *import, const char *path, struct td_bytes bytes,
+                           bool named, struct td_symbol_file *file, struct td_error *err)
+{
+    const struct td_import_request *request = import->request;
+    bool is_read = td_elf_recognise(bytes)
+                       ? td_elf_read(bytes, &request->options->limits, file, err)
+                       : td_kernel_symbols_import(request->sent ? NULL : path, bytes,
+                                                  request->kernel_build_id, file, err);
+    if (!is_read)
+        return false;
+    if (!file->build_id && named)
+        return td_fail(err, TD_E_MALFORMED,
+                       "it has no build id to match recordings by; link it with -Wl,--build-id");
+    if (!file->build_id) {
+        report_file(import, path, "skipped", file);
+        return true;
+    }
+    td_binary_check_compression(&file->binary, &file->damage);
+    return store_file(import, path, file, err);
+}
+
+static bool add_bytes(struct import *import, const char *path, struct td_bytes bytes, bool named,
+                      struct td_error *err)
+{
+    struct td_heap *heap = td_heap_new(import->request->options->limits.max_memory);
+    struct td_symbol_file file = td_symbol_file_make(heap);
+    bool ok = read_and_store(import, path, bytes, named, &file, err);
+    td_heap_free(heap);
+    return ok;
+}
+
+/* Of the files in a folder, those that hold no symbols are passed over. */
+static bool add_file(struct import *import, const FTSENT *entry, struct td_error *err)
+{
     const char *path = entry->fts_path;
     bool named = entry->fts_level == FTS_ROOTLEVEL;
     if (!named && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -70,41 +126,15 @@ static bool add_file(struct import *import, const FTSENT *entry, struct td_symbo
     const struct td_decode_options *options = import->request->options;
     g_autoptr(td_snapshot) input =
         td_snapshot_take_whole(path, options->spool_dir, options->limits.max_blob_size, err);
-    if (!input)
-        return false;
-    struct td_bytes bytes = td_snapshot_bytes(input);
-    bool is_elf = td_elf_recognise(bytes);
-    const char *kernel_build_id = import->request->kernel_build_id;
-    bool is_read = is_elf ? td_elf_read(bytes, &options->limits, file, err)
-                          : td_kernel_symbols_import(path, bytes, kernel_build_id, file, err);
-    if (!is_read)
-        return false;
-    if (!file->build_id && named)
-        return td_fail(err, TD_E_MALFORMED,
-                       "it has no build id to match recordings by; link it with -Wl,--build-id");
-    if (!file->build_id) {
-        report_file(import, path, "skipped", file);
-        return true;
-    }
-
-    td_binary_check_compression(&file->binary, &file->damage);
-    enum td_addition result;
-    if (!td_symbols_add(td_store_db(import->store), path, file, options, &result, err))
-        return false;
-    g_ptr_array_add(import->build_ids, g_strdup(file->build_id));
-    report_file(import, path, statuses[result], file);
-    return true;
+    return input && add_bytes(import, path, td_snapshot_bytes(input), named, err);
 }
 
 static void visit(struct import *import, const FTSENT *entry)
 {
     struct td_error err;
-    struct td_heap *heap = td_heap_new(import->request->options->limits.max_memory);
-    struct td_symbol_file file = td_symbol_file_make(heap);
     bool ok = entry->fts_info == FTS_DNR
                   ? td_fail(&err, TD_E_USAGE, "cannot read it: %s", g_strerror(entry->fts_errno))
-                  : add_file(import, entry, &file, &err);
-    td_heap_free(heap);
+                  : add_file(import, entry, &err);
     if (!ok)
         report_failure(import, entry->fts_path, &err);
 }
@@ -165,6 +195,8 @@ static bool reload_as_loaded(struct import *import, int64_t trace_id, struct td_
 static GArray *unwind_traces(struct import *import, GArray *updated, struct td_error *err)
 {
     g_autoptr(GArray) due = td_traces_to_unwind(td_store_db(import->store), import->build_ids, err);
+    if (due && import->request->sent)
+        return td_traces_of_project(td_store_db(import->store), due, project_of(import), err);
     if (!due || !import->request->archive)
         return g_steal_pointer(&due);
     GArray *left = g_array_new(false, false, sizeof(int64_t));
@@ -179,31 +211,62 @@ static GArray *unwind_traces(struct import *import, GArray *updated, struct td_e
     return left;
 }
 
+static bool name_trace(struct import *import, int64_t trace_id, bool *changed, struct td_error *err)
+{
+    PGconn *db = td_store_db(import->store);
+    struct td_restorer restorer = restorer_of(import);
+    if (!td_trace_resolve(db, trace_id, import->request->options, changed, err))
+        return false;
+    return !*changed || !restorer.archive ||
+           td_restore_metrics(&restorer, db, trace_id, NULL, err) ||
+           td_error_class(err->code) == TD_MISSING;
+}
+
+static void name_own_traces(struct import *import, const GArray *ids, GArray *updated)
+{
+    for (guint i = 0; i < ids->len && !import->met_outage; i++) {
+        int64_t trace_id = g_array_index(ids, int64_t, i);
+        bool changed = false;
+        struct td_error err;
+        if (!name_trace(import, trace_id, &changed, &err))
+            report_failure(import, NULL, &err);
+        if (changed)
+            g_array_append_val(updated, trace_id);
+    }
+}
+
+static void name_foreign_traces(struct import *import, const GArray *ids)
+{
+    for (guint i = 0; i < ids->len && !import->met_outage; i++) {
+        struct td_error err;
+        if (name_trace(import, g_array_index(ids, int64_t, i), &(bool){false}, &err))
+            continue;
+        import->met_outage = td_error_class(err.code) == TD_RETRY;
+        import->request->sent->on_foreign_failure(import->request->context, &err);
+    }
+}
+
 static bool name_traces(struct import *import, GArray *updated, struct td_error *err)
 {
     if (!td_store_check(import->store, err))
         return false;
     PGconn *db = td_store_db(import->store);
+    const char *project = project_of(import);
     g_autoptr(GArray) ids = td_traces_out_of_date(db, import->build_ids, err);
-    struct td_restorer restorer = restorer_of(import);
-    for (guint i = 0; ids && i < ids->len && !import->met_outage; i++) {
-        int64_t trace_id = g_array_index(ids, int64_t, i);
-        bool changed = false;
-        if (!td_trace_resolve(db, trace_id, import->request->options, &changed, err))
-            report_failure(import, NULL, err);
-        if (!changed)
-            continue;
-        g_array_append_val(updated, trace_id);
-        if (restorer.archive && !td_restore_metrics(&restorer, db, trace_id, NULL, err))
-            report_unless_missing(import, err);
-    }
-    return ids != NULL;
+    g_autoptr(GArray) own = ids ? td_traces_of_project(db, ids, project, err) : NULL;
+    g_autoptr(GArray) foreign = own ? td_traces_not_of_project(db, ids, project, err) : NULL;
+    if (!foreign)
+        return false;
+    name_own_traces(import, own, updated);
+    name_foreign_traces(import, foreign);
+    return true;
 }
 
 static bool tell_of_pending(const struct import *import, const GArray *updated,
                             struct td_error *err)
 {
-    g_autoptr(GArray) pending = td_traces_pending(td_store_db(import->store), updated, NULL, err);
+    g_autoptr(GArray) pending =
+        td_traces_pending(td_store_db(import->store), updated, project_of(import), err);
     if (pending && pending->len)
         import->request->on_pending(import->request->context, pending->len);
     return pending != NULL;
@@ -233,6 +296,9 @@ void td_import_symbols(struct td_store *store, const struct td_import_request *r
     }
     g_autoptr(GPtrArray) build_ids = g_ptr_array_new_with_free_func(g_free);
     struct import import = {.request = request, .store = store, .build_ids = build_ids};
+    const struct td_sent_symbols *sent = request->sent;
+    if (sent && !add_bytes(&import, sent->name, sent->bytes, true, &err))
+        report_failure(&import, sent->name, &err);
     for (size_t i = 0; i < request->path_count && !import.met_outage; i++)
         add_path(&import, request->paths[i]);
     if (build_ids->len && !import.met_outage)

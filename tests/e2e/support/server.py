@@ -28,6 +28,7 @@ from urllib.parse import urlencode
 
 from support.database import Database, temporary_database
 from support.kafka import PATIENCE, Pipeline, eventually
+from support.openapi import check_response
 from support.program import Program
 from support.stack import Stack
 
@@ -130,13 +131,15 @@ class Server:
         params: Parameters = None,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        """Follows no redirect, and takes any status."""
+        """Follows no redirect, and takes any answer that server/openapi.json describes."""
         target = f"{path}?{urlencode(params, doseq=True)}" if params else path
         login = {"Authorization": f"Bearer {token}"} if token else {}
         with closing(self.connect()) as connection:
             connection.request(method, target, body, {**login, **(headers or {})})
             response = connection.getresponse()
-            return Reply(response.status, response.headers, response.read())
+            reply = Reply(response.status, response.headers, response.read())
+        check_response(method, path, reply.status, reply.headers, reply.body)
+        return reply
 
     def get(self, path: str, token: str | None = None, **options: Any) -> Reply:
         return self.request("GET", path, token, **options)

@@ -8,6 +8,7 @@ import pytest
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 FOLDER = CACHE / "tracedock/tools/bin"
+SCHEMATHESIS = CACHE / "tracedock/schemathesis/bin/schemathesis"
 POSTGRES_18 = (Path("/var/cache") if os.geteuid() == 0 else CACHE) / "tracedock/postgresql/bin"
 
 

@@ -1,0 +1,214 @@
+#include "server/jobs/jobs.h"
+
+#include "server/http/context.h"
+#include "worker/job/channel.h"
+#include "worker/job/process.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+enum {
+    TICK_MS = 20,
+    CONNECTIONS_PER_PLACE = 4, /* so both lines together leave half of them to uploads and pages */
+};
+
+#define PROCESS_NAME "the job's process"
+
+/* Orders and replies. Both sides are the same program, so neither checks the other's. */
+
+static cJSON *order_json(const struct td_request *request, const char *name)
+{
+    cJSON *order = cJSON_CreateObject();
+    cJSON_AddStringToObject(order, "name", name);
+    cJSON_AddStringToObject(order, "project", request->project);
+    td_json_add_text_if_any(order, "subject", request->subject);
+    td_json_add_text_if_any(order, "public_url", request->public_url);
+    cJSON_AddNumberToObject(order, "body_size", (double)request->body_size);
+    cJSON *parameters = cJSON_AddObjectToObject(order, "parameters");
+    for (guint i = 0; i < request->parameters->len; i++) {
+        struct td_parameter parameter = g_array_index(request->parameters, struct td_parameter, i);
+        cJSON_AddStringToObject(parameters, parameter.name, parameter.value);
+    }
+    return order;
+}
+
+static GArray *parameters_of(const cJSON *order)
+{
+    GArray *parameters = g_array_new(false, false, sizeof(struct td_parameter));
+    const cJSON *member = NULL;
+    cJSON_ArrayForEach(member, cJSON_GetObjectItem(order, "parameters")) {
+        struct td_parameter parameter = {member->string, member->valuestring};
+        g_array_append_val(parameters, parameter);
+    }
+    return parameters;
+}
+
+/* The job's process. */
+
+static int carry_out(struct td_server_context *context, const struct td_job_kind *kind,
+                     const cJSON *order, int body, cJSON *headers, struct td_error *err)
+{
+    while (kind->name && !g_str_equal(kind->name, td_json_text(order, "name")))
+        kind++;
+    g_assert(kind->write);
+    g_autoptr(td_store) store = td_store_new(context->database_url);
+    g_autoptr(GArray) parameters = parameters_of(order);
+    struct td_request request = {
+        .context = context,
+        .store = store,
+        .project = td_json_text(order, "project"),
+        .subject = td_json_text(order, "subject"),
+        .public_url = td_json_text(order, "public_url"),
+        .parameters = parameters,
+        .body = body,
+        .body_size = (uint64_t)cJSON_GetNumberValue(cJSON_GetObjectItem(order, "body_size"))};
+    return td_answer_write(&request, kind->write, headers, err);
+}
+
+void td_job_serve(struct td_server_context *context, const struct td_job_kind *kinds)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "tracedock-job");
+    /* The greeting fails if the server died before this. */
+    g_autoptr(cJSON) reply = cJSON_CreateObject();
+    int body = -1;
+    g_autoptr(cJSON) order = td_channel_send(TD_PARENT_CHANNEL, reply, -1)
+                                 ? td_channel_receive(TD_PARENT_CHANNEL, &body)
+                                 : NULL;
+    if (!order)
+        return;
+    struct td_error err;
+    int answer =
+        carry_out(context, kinds, order, body, cJSON_AddObjectToObject(reply, "headers"), &err);
+    if (answer < 0) {
+        cJSON_AddNumberToObject(reply, "code", err.code);
+        cJSON_AddStringToObject(reply, "message", err.message);
+    }
+    td_channel_send(TD_PARENT_CHANNEL, reply, answer);
+}
+
+/* The server. */
+
+struct job {
+    const struct td_request *request;
+    struct td_process process;
+    int64_t deadline;
+};
+
+struct td_jobs td_jobs_make(unsigned at_a_time, unsigned max_connections, int64_t timeout_ms)
+{
+    unsigned places = MAX(max_connections / CONNECTIONS_PER_PLACE, 1);
+    return (struct td_jobs){
+        .running = td_waiting_line_make("jobs", at_a_time, MAX(places, at_a_time)),
+        .waiting = td_waiting_line_make("gates that wait for runs", places, places),
+        .timeout_ms = timeout_ms};
+}
+
+bool td_job_is_wanted(const struct td_request *request, struct td_error *err)
+{
+    return !td_request_is_abandoned(request) ||
+           td_fail(err, TD_E_CANCELLED, "the server is stopping, or the client has gone");
+}
+
+static bool may_go_on(const struct job *job, struct td_error *err)
+{
+    const struct td_server_context *context = job->request->context;
+    if (!td_job_is_wanted(job->request, err))
+        return false;
+    if (g_get_monotonic_time() > job->deadline)
+        return td_fail(err, TD_E_WORKER_CRASHED, "the job took more than %g s (--job-timeout)",
+                       (double)context->jobs->timeout_ms / 1000);
+    return td_check_process_memory(td_process_memory(&job->process),
+                                   context->decode.limits.max_memory, PROCESS_NAME, err);
+}
+
+/* Without a message, the process is gone: with the code `death` if it died of itself. */
+static cJSON *await_message(struct job *job, int *fd, enum td_code death, struct td_error *err)
+{
+    while (!td_process_has_spoken(&job->process, TICK_MS)) {
+        if (!may_go_on(job, err)) {
+            kill(job->process.pid, SIGKILL); /* PostgreSQL rolls its transaction back */
+            td_process_reap(&job->process);
+            return NULL;
+        }
+    }
+    cJSON *message = td_channel_receive(job->process.channel, fd);
+    if (!message)
+        td_fail_for_death(err, death, PROCESS_NAME, td_process_reap(&job->process));
+    return message;
+}
+
+static cJSON *ask(struct job *job, const cJSON *order, int *answer, struct td_error *err)
+{
+    g_autoptr(cJSON) greeting = td_process_start(&job->process, PROCESS_NAME, err)
+                                    ? await_message(job, NULL, TD_E_SYSTEM, err)
+                                    : NULL;
+    if (!greeting)
+        return NULL;
+    cJSON *reply = NULL;
+    if (td_channel_send(job->process.channel, order, job->request->body))
+        reply = await_message(job, answer, TD_E_WORKER_CRASHED, err);
+    else
+        td_fail(err, TD_E_SYSTEM, "cannot reach " PROCESS_NAME);
+    if (job->process.pid)
+        td_process_reap(&job->process);
+    return reply;
+}
+
+/* Gives the reply, which the caller deletes, and the answer's descriptor. */
+static cJSON *run(const struct td_request *request, const char *name, int *answer,
+                  struct td_error *err)
+{
+    int64_t timeout_us = request->context->jobs->timeout_ms * G_TIME_SPAN_MILLISECOND;
+    struct job job = {.request = request, .deadline = g_get_monotonic_time() + timeout_us};
+    g_autoptr(cJSON) order = order_json(request, name);
+    g_autoptr(cJSON) reply = ask(&job, order, answer, err);
+    if (!reply || *answer >= 0)
+        return g_steal_pointer(&reply);
+    const cJSON *code = cJSON_GetObjectItem(reply, "code");
+    if (code)
+        td_fail(err, code->valueint, "%s", td_json_text(reply, "message"));
+    else /* the kernel drops a descriptor that would pass the limit */
+        td_fail(err, TD_E_SYSTEM, "the server has too many open files to take the job's answer");
+    return NULL;
+}
+
+static bool await_turn(struct td_waiting_line *line, const struct td_request *request,
+                       struct td_error *err)
+{
+    while (td_job_is_wanted(request, err)) {
+        if (td_waiting_line_is_turn_of(line, request))
+            return true;
+        g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return false;
+}
+
+static cJSON *run_in_turn(struct td_request *request, const char *name, int *answer,
+                          struct td_error *err)
+{
+    struct td_waiting_line *line = &request->context->jobs->running;
+    td_request_release_store(request);
+    if (!td_waiting_line_join(line, request, err))
+        return NULL;
+    cJSON *reply = await_turn(line, request, err) ? run(request, name, answer, err) : NULL;
+    td_waiting_line_leave(line, request);
+    return reply;
+}
+
+struct td_response *td_run_job(struct td_request *request, const char *name, struct td_error *err)
+{
+    int answer = -1;
+    g_autoptr(cJSON) reply = run_in_turn(request, name, &answer, err);
+    return reply ? td_answer_response(answer, cJSON_GetObjectItem(reply, "headers")) : NULL;
+}
+
+bool td_run_job_for_effect(struct td_request *request, const char *name, struct td_error *err)
+{
+    int answer = -1;
+    g_autoptr(cJSON) reply = run_in_turn(request, name, &answer, err);
+    if (reply)
+        close(answer);
+    return reply != NULL;
+}
