@@ -140,7 +140,7 @@ static cJSON *event_json(const struct td_calls *profile, const struct td_calls_e
     return json;
 }
 
-char *td_flame_graph_html(const struct td_calls *profile, const char *name)
+char *td_flame_graph_json(const struct td_calls *profile, const char *name)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", name);
@@ -156,13 +156,22 @@ char *td_flame_graph_html(const struct td_calls *profile, const char *name)
     cJSON *events = cJSON_AddArrayToObject(json, "events");
     TD_VEC_EACH(event, &profile->events)
         cJSON_AddItemToArray(events, event_json(profile, event));
+    return cJSON_PrintUnformatted(json);
+}
 
+char *td_flame_graph_of_json(const char *text)
+{
     /* Without a "<", no name can end the script element that holds the data. */
-    g_autofree char *text = cJSON_PrintUnformatted(json);
     g_autoptr(GString) data = g_string_new(NULL);
     for (const char *at = text; *at; at++)
         *at == '<' ? g_string_append(data, "\\u003c") : g_string_append_c(data, *at);
     return fill("widget", &(struct blank){"data", data->str}, 1);
+}
+
+char *td_flame_graph_html(const struct td_calls *profile, const char *name)
+{
+    g_autofree char *json = td_flame_graph_json(profile, name);
+    return td_flame_graph_of_json(json);
 }
 
 static void append_setting(GString *link, const char *key, const char *value)

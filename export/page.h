@@ -36,6 +36,11 @@ char *td_page_html(const struct td_page *page);
  * a scenario, for example. It may be empty. */
 char *td_flame_graph_html(const struct td_calls *profile, const char *name);
 
+/* The same in two steps. Verdicts store the JSON, so the script must go on reading its old forms.
+ */
+char *td_flame_graph_json(const struct td_calls *profile, const char *name);
+char *td_flame_graph_of_json(const char *text);
+
 /* Plain text, with names as the roll-ups have them. All but `function` may be NULL. */
 struct td_flame_target {
     const char *graph; /* its name */

@@ -220,7 +220,8 @@ static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate
                                        .verdict = td_verdict_name(result->verdict),
                                        .policy_json = policy_text,
                                        .result_json = stored->json,
-                                       .briefs = stored->briefs};
+                                       .briefs = stored->briefs,
+                                       .flame_graphs = stored->flame_graphs};
     if (td_db_begin(db, err) && td_insert_verdict(db, &record, &result->verdict_id, err) &&
         queue_if_red(db, &record, result, err) && td_db_commit(db, err))
         return true;

@@ -14,8 +14,8 @@ struct td_gate {
     const char *database_url;
     uint64_t runs, baseline_runs; /* that were declared, or 0; in calibration, `runs` caps a side */
     uint64_t wait_ms;             /* for the declared runs */
-    bool with_flame_graphs;
-    const char *public_url; /* for the links of its reports, or NULL */
+    bool with_flame_graphs;       /* of all scenarios, and not only those that are stored */
+    const char *public_url;       /* for the links of its reports, or NULL */
 };
 
 /* The caller frees the result. Once there is a verdict, what else fails is a warning in it. */

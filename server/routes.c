@@ -9,6 +9,7 @@
 #include "server/api/uploads.h"
 #include "server/http/sign_in.h"
 #include "server/pages/frame.h"
+#include "server/pages/verdict.h"
 
 static struct td_response *health(G_GNUC_UNUSED struct td_request *request,
                                   G_GNUC_UNUSED struct td_error *err)
@@ -54,6 +55,7 @@ const struct td_route td_routes[] = {
     /* History */
 
     /* Verdicts */
+    {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_page_verdict, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES(NULL)},
 
     /* Traces */
 

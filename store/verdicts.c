@@ -4,17 +4,23 @@
 
 static const char insert_sql[] =
     "INSERT INTO store.verdict (baseline, candidate, branch, verdict, policy, result, project,"
+    " flame_graphs,"
     " brief_name, brief_scenario, brief_verdict, brief_reason, brief_unit, brief_gated,"
     " brief_baseline_runs, brief_candidate_runs, brief_baseline, brief_candidate, brief_change,"
     " brief_low, brief_high, brief_detectable)"
     " VALUES ($1, $2, (SELECT min(branch) FROM store.run WHERE project = $6 AND build = $2),"
-    " $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)"
+    " $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)"
     " RETURNING verdict_id";
 
 enum {
-    RECORD_PARAMS = 6,
+    RECORD_PARAMS = 7,
     BRIEF_COLUMNS = 14,
 };
+
+static void add_text(GString *array, const char *text)
+{
+    td_array_add_text(array, text ? td_str(text) : (struct td_bytes){0});
+}
 
 /* `column` points to the first of the arrays, in the order of insert_sql. */
 static void add_brief(GString **column, const struct td_brief_metric *brief)
@@ -22,7 +28,7 @@ static void add_brief(GString **column, const struct td_brief_metric *brief)
     const char *texts[] = {brief->name, brief->scenario, brief->verdict, brief->reason,
                            brief->unit};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        td_array_add_text(*column++, texts[i] ? td_str(texts[i]) : (struct td_bytes){0});
+        add_text(*column++, texts[i]);
     td_array_add_int(*column++, brief->is_gated);
     td_array_add_int(*column++, (int64_t)brief->baseline_runs);
     td_array_add_int(*column++, (int64_t)brief->candidate_runs);
@@ -42,9 +48,12 @@ bool td_insert_verdict(PGconn *db, const struct td_verdict_record *record, int64
         add_brief(columns, &g_array_index(record->briefs, struct td_brief_metric, i));
 
     g_autoptr(GString) baseline = td_array_of_texts(record->baseline);
-    const char *params[RECORD_PARAMS + BRIEF_COLUMNS] = {baseline->str,       record->candidate,
-                                                         record->verdict,     record->policy_json,
-                                                         record->result_json, record->project};
+    g_autoptr(GString) graphs = td_array_new();
+    for (guint i = 0; i < record->flame_graphs->len; i++)
+        add_text(graphs, record->flame_graphs->pdata[i]);
+    const char *params[RECORD_PARAMS + BRIEF_COLUMNS] = {
+        baseline->str,       record->candidate, record->verdict, record->policy_json,
+        record->result_json, record->project,   graphs->str};
     for (int i = 0; i < BRIEF_COLUMNS; i++)
         params[RECORD_PARAMS + i] = columns[i]->str;
     g_autoptr(PGresult) inserted = td_db_query(db, insert_sql, G_N_ELEMENTS(params), params, err);

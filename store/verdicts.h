@@ -20,7 +20,8 @@ struct td_verdict_record {
     const char *verdict;
     const char *policy_json; /* NULL for the default policy */
     const char *result_json;
-    const GArray *briefs; /* of struct td_brief_metric: those that the JSON lacks */
+    const GArray *briefs;          /* of struct td_brief_metric: those that the JSON lacks */
+    const GPtrArray *flame_graphs; /* the JSON, or NULL, for each of the first explanations */
 };
 
 bool td_insert_verdict(PGconn *db, const struct td_verdict_record *record, int64_t *verdict_id,

@@ -4,6 +4,7 @@
 #include "gate/report/causes.h"
 #include "gate/report/changes.h"
 #include "gate/report/json.h"
+#include "gate/report/links.h"
 #include "gate/report/notifications.h"
 #include "store/projects.h"
 
@@ -29,7 +30,8 @@ static void append_label(GString *text, const char *name, const char *value)
         g_string_append_printf(text, "  %s=%s", name, value);
 }
 
-static void print_first_of_group(GPtrArray *pool, const struct td_change_point *change)
+static void print_first_of_group(GPtrArray *pool, const struct td_change_point *change,
+                                 const char *public_url)
 {
     g_autoptr(GString) where = g_string_new(NULL);
     if (!g_str_equal(change->project, TD_DEFAULT_PROJECT))
@@ -42,6 +44,9 @@ static void print_first_of_group(GPtrArray *pool, const struct td_change_point *
     td_print_line("    %s", td_say_change_point(pool, change));
     if (change->commit_range)
         td_print_line("    git log %s", change->commit_range);
+    g_autofree char *link = td_link_to_change(public_url, change);
+    if (link)
+        td_print_line("    %s", link);
     if (change->decoder_changed)
         td_print_line("    warning: the decoder version changes here too, and may be the cause");
 }
@@ -55,7 +60,7 @@ static void print_lead(GPtrArray *pool, const struct td_explanation *explanation
         td_print_line("    %s", td_unquoted(pool, lines->pdata[i]));
 }
 
-static void print_changes(const struct td_detection *detection)
+static void print_changes(const struct td_detection *detection, const char *public_url)
 {
     g_autoptr(GArray) changes = g_array_copy(detection->change_points);
     td_sort_changes(changes);
@@ -63,7 +68,7 @@ static void print_changes(const struct td_detection *detection)
         g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
         const struct td_change_point *change = &g_array_index(changes, struct td_change_point, i);
         if (i == 0 || change->group != change[-1].group) {
-            print_first_of_group(pool, change);
+            print_first_of_group(pool, change, public_url);
             print_lead(pool, td_explanation_of_change(detection, change));
         } else {
             td_print_line(
@@ -82,11 +87,11 @@ static void print_device(const struct td_device_rank *rank)
                   rank->is_outlier ? "  outlier: consider `tracedock quarantine add`" : "");
 }
 
-static void print_text(const struct td_detection *detection)
+static void print_text(const struct td_detection *detection, const char *public_url)
 {
     const GArray *devices = detection->devices;
     td_print_line("Changes in %zu series: %u.", detection->series, detection->change_points->len);
-    print_changes(detection);
+    print_changes(detection, public_url);
     for (guint i = 0; i < detection->warnings->len; i++)
         td_print_line("Warning: %s.", (const char *)detection->warnings->pdata[i]);
     if (detection->runs_left_out > 0)
@@ -127,12 +132,13 @@ enum td_exit td_command_detect(const struct td_settings *given)
     g_autoptr(td_detection) detection = run(&settings, &err);
     if (!detection)
         return td_report_error(&settings, NULL, &err);
+    const char *public_url = settings.csv ? NULL : settings.public_url; /* no page shows a file */
     if (settings.json) {
-        g_autoptr(cJSON) json = td_detection_json(detection);
+        g_autoptr(cJSON) json = td_detection_json(detection, public_url);
         td_add_change_causes_json(json, detection);
         td_print_json(json);
     } else {
-        print_text(detection);
+        print_text(detection, public_url);
     }
     return TD_EXIT_DONE;
 }

@@ -1,9 +1,11 @@
 // What a reader must know to trust a view, and how to read it.
 
-// The frames that stand for what is not there, as export/stacks.c and store/stacks.c name them.
+// The frames that stand for what is not there, as export/stacks.c, export/lighten.c and store/stacks.c name them.
 const CUTS = {
   "[missing callers]": "is in stacks that were cut before their outermost caller; they start at [missing callers]",
   "[cut short]": "is in light callees that the roll-up left out when the detail expired; it counts as [cut short], " +
+    "so a function may be narrower than it was, or absent",
+  "[light calls]": "is in calls too light to be stored with the verdict; it counts as [light calls], " +
     "so a function may be narrower than it was, or absent",
 };
 

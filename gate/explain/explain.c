@@ -1,5 +1,6 @@
 #include "gate/explain/explain.h"
 
+#include "export/lighten.h"
 #include "export/page.h"
 #include "export/stacks.h"
 #include "gate/explain/answer.h"
@@ -9,6 +10,7 @@
 
 #define LEAST_GROWTH 0.02      /* of a metric that is past its budget, to look for a cause */
 #define MOST_DEVICE_SHARE 0.25 /* of a regression, that devices may add to the parts' changes */
+#define LEAST_CALL_BYTES 20    /* that a call usually takes in a flame graph's JSON */
 
 /* A regression to explain, on the model that shows it best. */
 struct regression {
@@ -278,7 +280,26 @@ static bool read_side(PGconn *db, const GArray *traces, enum td_side side, struc
     return true;
 }
 
-static bool add_flame_graph(PGconn *db, const struct regression *regression,
+/* The JSON of as many calls as fit in `room` bytes, and first those of the leads. */
+static char *light_graph(const struct td_calls *profile, const struct td_explanation *explanation,
+                         size_t room)
+{
+    g_autoptr(GHashTable) leads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < explanation->leads->len; i++) {
+        const struct td_cost_change *part = &((struct td_lead *)explanation->leads->pdata[i])->part;
+        if (part->kind == TD_COST_FUNCTION)
+            g_hash_table_add(leads, td_frame_label(part->name, part->library));
+    }
+    for (size_t most = MIN(room / LEAST_CALL_BYTES, profile->nodes.count);; most = most * 2 / 3) {
+        g_autoptr(td_calls) light = td_calls_lighten(profile, most, leads);
+        g_autofree char *json = td_flame_graph_json(light, explanation->scenario);
+        if (strlen(json) <= room || most == 0)
+            return g_steal_pointer(&json);
+    }
+}
+
+/* `room` is what may be stored of it, or 0 if it is not stored. */
+static bool add_flame_graph(PGconn *db, const struct regression *regression, size_t room,
                             struct td_explanation *explanation, struct td_error *err)
 {
     g_autoptr(td_calls) profile = td_calls_new();
@@ -288,12 +309,15 @@ static bool add_flame_graph(PGconn *db, const struct regression *regression,
         !read_side(db, regression->traces[TD_ROLE_BASELINE], TD_BASELINE, profile, &has_stacks,
                    err))
         return false;
-    if (has_stacks)
-        explanation->flame_graph = td_flame_graph_html(profile, explanation->scenario);
+    if (!has_stacks)
+        return true;
+    explanation->flame_graph = td_flame_graph_json(profile, explanation->scenario);
+    if (room > 0 && strlen(explanation->flame_graph) > room)
+        explanation->light_flame_graph = light_graph(profile, explanation, room);
     return true;
 }
 
-bool td_explain(PGconn *db, const struct td_judgement *judgement, bool with_flame_graphs,
+bool td_explain(PGconn *db, const struct td_judgement *judgement, bool with_all_graphs,
                 struct td_gate_result *result, struct td_error *err)
 {
     g_autoptr(GPtrArray) scenarios = find_regressions(judgement), chosen = g_ptr_array_new();
@@ -307,10 +331,12 @@ bool td_explain(PGconn *db, const struct td_judgement *judgement, bool with_flam
         g_ptr_array_add(chosen, regression);
     }
     /* Last, so that a failure here costs no scenario its causes. */
-    for (guint i = 0; with_flame_graphs && i < chosen->len; i++) {
+    guint stored = MIN(chosen->len, TD_STORED_GRAPHS);
+    for (guint i = 0; i < (with_all_graphs ? chosen->len : stored); i++) {
+        size_t room = i < stored ? TD_STORED_GRAPH_BYTES / stored : 0;
         const struct regression *regression = chosen->pdata[i];
         if (!has_skewed_costs(regression->finding, regression->model) &&
-            !add_flame_graph(db, regression, result->explanations->pdata[i], err))
+            !add_flame_graph(db, regression, room, result->explanations->pdata[i], err))
             return td_fail_within(err, "the flame graph");
     }
     return true;

@@ -3,6 +3,7 @@
 #include "codec/metrics/profile.h"
 #include "export/page.h"
 #include "gate/report/causes_names.h"
+#include "gate/report/links.h"
 #include "gate/report/passages.h"
 #include "gate/report/waits.h"
 
@@ -35,6 +36,7 @@ static const struct {
     [TD_ALL_OVER] = {"all_over", "its process grew all over, as on a slower device or more input"},
     [TD_IN_COLLECTOR] = {"collector", "Go's collector or scheduler grew, but nobody's allocations"},
     [TD_NOTHING_STANDS_OUT] = {"noise", "none stands out from noise with a fifth of the change"},
+    [TD_NOT_SOUGHT] = {"not_sought", "the release that judged it only listed the largest changes"},
 };
 
 const char *td_no_function_name(enum td_no_function reason)
@@ -61,8 +63,8 @@ static const char *say_name(GPtrArray *pool, enum td_cost_kind kind, const char 
     return is_code ? say_function(pool, name) : td_say_quoted(pool, name);
 }
 
-static const char *say_part(GPtrArray *pool, const struct td_explanation *explanation,
-                            const struct td_cost_change *part)
+const char *td_say_part(GPtrArray *pool, const struct td_explanation *explanation,
+                        const struct td_cost_change *part)
 {
     g_autofree char *link = NULL;
     if (explanation->flame_graph && part->kind == TD_COST_FUNCTION)
@@ -106,7 +108,7 @@ static const char *say_lead_part(GPtrArray *pool, const struct td_explanation *e
                                  const struct td_lead *lead)
 {
     return td_say(pool, "%s %s, %s %s per run", say_kind(lead->part.kind),
-                  say_part(pool, explanation, &lead->part),
+                  td_say_part(pool, explanation, &lead->part),
                   say_part_change(pool, &lead->part, lead->unit),
                   td_say_quoted(pool, lead->part.measure));
 }
@@ -167,8 +169,10 @@ static void add_first_lines(GPtrArray *pool, const struct td_explanation *explan
         add_lead(pool, td_say(pool, "Grew most%s", place), explanation, lead, lines);
         return;
     }
-    const char *start =
-        td_say(pool, "No function explains %s%s", td_say_quoted(pool, explanation->metric), place);
+    const char *start = td_say(pool, "%s %s%s",
+                               explanation->no_function == TD_NOT_SOUGHT ? "No cause was sought for"
+                                                                         : "No function explains",
+                               td_say_quoted(pool, explanation->metric), place);
     const char *wait = lead ? NULL : td_say_wait_lead(pool, explanation->waits);
     td_add_item(lines,
                 wait ? td_say(pool, "%s. Grew most: %s", start, wait)
@@ -213,11 +217,12 @@ void td_say_leads(GPtrArray *pool, const GPtrArray *explanations, const GPtrArra
                            td_say_subject(pool, worst)));
 }
 
-static const char *say_typical(GPtrArray *pool, const struct td_explanation *explanation,
-                               enum td_role side)
+static const char *say_typical(const struct td_outline *outline,
+                               const struct td_explanation *explanation, enum td_role side)
 {
+    GPtrArray *pool = outline->pool;
     const struct td_typical_run *typical = &explanation->typical[side];
-    const char *ids = td_say_ids(pool, typical->trace_ids);
+    const char *ids = td_say_traces(pool, outline->result, typical->trace_ids);
     return td_say(pool, "Typical trace of the %s: %s%s%s", td_side_name(side), ids,
                   td_say_after(pool, " on ", typical->run.model),
                   td_say_after(pool, ", device ", typical->run.device));
@@ -249,7 +254,7 @@ static void add_row(struct table *table, const char *kind, const struct td_cost_
             td_outline_add_table(table->outline, TD_ROW("Kind", "Name", "Measure", "Baseline",
                                                         "Candidate", "Change per run"));
     td_add_cells(table->cells,
-                 TD_ROW(kind, say_part(pool, table->explanation, part),
+                 TD_ROW(kind, td_say_part(pool, table->explanation, part),
                         td_say(pool, "%s%s", td_say_quoted(pool, part->measure), extent),
                         td_say_amount(pool, part->baseline, unit),
                         td_say_amount(pool, part->candidate, unit),
@@ -279,6 +284,14 @@ static void add_cause(struct table *table, const struct td_cause *cause)
     }
 }
 
+/* All that format 1 found. */
+static void add_largest_changes(struct table *table, const struct td_cause *cause)
+{
+    for (guint i = 0; i < MIN(cause->parts->len, ROWS_PER_CAUSE); i++)
+        add_row(table, say_kind(cause->kind),
+                &g_array_index(cause->parts, struct td_cost_change, i), cause->unit, "");
+}
+
 static void add_table(struct td_outline *outline, const struct td_explanation *explanation)
 {
     struct table table = {outline, explanation, NULL};
@@ -289,7 +302,10 @@ static void add_table(struct td_outline *outline, const struct td_explanation *e
                 lead->is_only_callee ? " in those calls" : extent);
     }
     for (guint i = 0; i < explanation->causes->len; i++)
-        add_cause(&table, explanation->causes->pdata[i]);
+        if (explanation->no_function == TD_NOT_SOUGHT)
+            add_largest_changes(&table, explanation->causes->pdata[i]);
+        else
+            add_cause(&table, explanation->causes->pdata[i]);
 }
 
 static void add_renames(GPtrArray *pool, const struct td_explanation *explanation, GPtrArray *lines)
@@ -321,8 +337,10 @@ void td_outline_add_explanation(struct td_outline *outline,
     bool has_traces = explanation->typical[TD_ROLE_BASELINE].trace_ids->len &&
                       explanation->typical[TD_ROLE_CANDIDATE].trace_ids->len;
     if (has_traces) /* a run can be a harness's results alone */
-        td_add_cells(lines, TD_ROW(say_typical(pool, explanation, TD_ROLE_BASELINE),
-                                   say_typical(pool, explanation, TD_ROLE_CANDIDATE)));
+        td_add_cells(lines, TD_ROW(say_typical(outline, explanation, TD_ROLE_BASELINE),
+                                   say_typical(outline, explanation, TD_ROLE_CANDIDATE)));
+    if (explanation->no_function == TD_NOT_SOUGHT && explanation->causes->len > 0)
+        td_add_item(lines, "The largest changes follow; any of them may be noise, or not to blame");
     add_table(outline, explanation);
     td_outline_add_waits(outline, explanation->waits);
     if (explanation->flame_graph)

@@ -13,6 +13,10 @@ void td_say_leads(GPtrArray *pool, const GPtrArray *explanations, const GPtrArra
 /* Those of one explanation. */
 void td_say_lead(GPtrArray *pool, const struct td_explanation *explanation, GPtrArray *lines);
 
+/* "F in L of P". A function links to the explanation's flame graph, if that has one. */
+const char *td_say_part(GPtrArray *pool, const struct td_explanation *explanation,
+                        const struct td_cost_change *part);
+
 void td_outline_add_explanation(struct td_outline *outline,
                                 const struct td_explanation *explanation);
 

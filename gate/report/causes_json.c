@@ -109,12 +109,14 @@ cJSON *td_explanation_json(const struct td_explanation *explanation)
     cJSON_AddStringToObject(json, "scenario", explanation->scenario);
     cJSON_AddStringToObject(json, "metric", explanation->metric);
     cJSON_AddStringToObject(json, "model", explanation->model);
+    cJSON_AddBoolToObject(json, "on_one_model", explanation->is_on_one_model);
     add_leads(json, explanation);
     for (int side = 0; side < TD_COMPARED_GROUPS; side++)
         if (explanation->typical[side].run.build)
             fill_typical_run(cJSON_AddObjectToObject(json, td_side_name((enum td_role)side)),
                              &explanation->typical[side]);
-    cJSON_AddItemToObject(json, "waits", td_waits_json(explanation->waits));
+    cJSON_AddItemToObject(json, "waits",
+                          td_waits_json(explanation->waits, explanation->waits_metric));
     cJSON *renames = cJSON_AddArrayToObject(json, "renames");
     for (guint i = 0; i < explanation->renames->len; i++)
         fill_part(td_json_append_object(renames),

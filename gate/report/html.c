@@ -2,6 +2,8 @@
 #include "export/page.h"
 #include "gate/report/anchors.h"
 #include "gate/report/formats.h"
+#include "gate/report/links.h"
+#include "gate/report/passages.h"
 
 extern const struct td_page_file td_report_style[], td_report_script[]; /* style.css, plot.js */
 
@@ -59,13 +61,15 @@ static void append_heading(const struct page *page, const struct td_passage *hea
 
 static void append_list(const struct page *page, const struct td_passage *list)
 {
-    g_string_append(page->html, list->kind == TD_PASSAGE_LEAD ? "<ul class=\"lead\">" : "<ul>");
+    const char *tag = list->kind == TD_PASSAGE_STEPS ? "ol" : "ul";
+    g_string_append_printf(page->html, "<%s%s>", tag,
+                           list->kind == TD_PASSAGE_LEAD ? " class=\"lead\"" : "");
     for (guint i = 0; i < list->items->len; i++) {
         const char *item = list->items->pdata[i], *detail = td_detail_of(item);
         g_string_append_printf(page->html, "<li%s>%s</li>\n", detail ? " class=\"detail\"" : "",
                                td_html_of(page->pool, detail ? detail : item));
     }
-    g_string_append(page->html, "</ul>\n");
+    g_string_append_printf(page->html, "</%s>\n", tag);
 }
 
 /* A cell carries its heading, to show where the screen is too narrow for columns. */
@@ -99,8 +103,8 @@ static void append_table(const struct page *page, const struct td_passage *table
 
 static void append_flame_graph(const struct page *page, const struct td_passage *graph)
 {
-    g_string_append_printf(page->html, "<h3>%s</h3>\n%s", first_item(page, graph),
-                           graph->flame_graph);
+    g_autofree char *widget = td_flame_graph_of_json(graph->flame_graph);
+    g_string_append_printf(page->html, "<h3>%s</h3>\n%s", first_item(page, graph), widget);
 }
 
 static void append_plots(const struct page *page, const struct td_passage *plots)
@@ -111,8 +115,8 @@ static void append_plots(const struct page *page, const struct td_passage *plots
                               "<i class=\"candidate\">●</i> candidate, below";
     g_string_append_printf(page->html,
                            "<p class=\"legend\">%s. Point at a run, or use the arrow keys, to see "
-                           "where it is from.</p>\n<div class=\"plots\">\n",
-                           sides);
+                           "where it is from%s.</p>\n<div class=\"plots\">\n",
+                           sides, page->result->links_root ? " and to reach its trace" : "");
     for (guint i = 0; i < plots->items->len; i++)
         td_append_plot(page->html, page->result, plots->items->pdata[i]);
     g_string_append(page->html, "</div>\n");
@@ -146,6 +150,7 @@ static void (*const appenders[])(const struct page *page, const struct td_passag
     [TD_PASSAGE_LIST] = append_list,
     [TD_PASSAGE_TABLE] = append_table,
     [TD_PASSAGE_FLAME_GRAPH] = append_flame_graph,
+    [TD_PASSAGE_STEPS] = append_list,
     [TD_PASSAGE_PLOTS] = append_plots,
     [TD_PASSAGE_FOLD] = begin_fold,
     [TD_PASSAGE_FOLD_END] = end_fold,
@@ -177,6 +182,11 @@ char *td_outline_html(const struct td_outline *outline, const struct td_gate_res
 
 char *td_report_html(const struct td_gate_result *result)
 {
-    g_autoptr(td_outline) outline = td_outline_new(result, TD_OUTLINE_PAGE);
+    g_autoptr(td_outline) outline = td_outline_new_empty();
+    const char *address = td_verdict_address(outline->pool, result);
+    if (address)
+        td_add_item(td_outline_add_list(outline),
+                    td_say_link(outline->pool, address, "This verdict on the server"));
+    td_outline_add_result(outline, result, TD_OUTLINE_PAGE);
     return td_outline_html(outline, result, &(struct td_page){0});
 }

@@ -3,7 +3,7 @@
 
 #include "base/links.h"
 #include "gate/report/causes.h"
-#include "gate/result/runs.h"
+#include "gate/report/links.h"
 
 #include <inttypes.h>
 
@@ -43,6 +43,8 @@ static void fill_model(cJSON *json, const struct td_model_result *model)
     add_figures(json, &model->figures);
     add_values(json, "baseline_values", model->sides[TD_ROLE_BASELINE]);
     add_values(json, "candidate_values", model->sides[TD_ROLE_CANDIDATE]);
+    if (!model->run_ids[TD_ROLE_CANDIDATE])
+        return;
     td_json_add_ids(json, "baseline_run_ids", model->run_ids[TD_ROLE_BASELINE],
                     model->sides[TD_ROLE_BASELINE].count);
     td_json_add_ids(json, "candidate_run_ids", model->run_ids[TD_ROLE_CANDIDATE],
@@ -67,11 +69,14 @@ static void fill_metric(cJSON *json, const struct td_metric_result *metric)
     cJSON_AddStringToObject(json, "scenario", metric->scenario);
     cJSON_AddStringToObject(json, "verdict", td_verdict_name(metric->verdict));
     cJSON_AddBoolToObject(json, "gated", metric->is_gated);
+    if (metric->is_brief)
+        cJSON_AddTrueToObject(json, "brief");
     add_grounds(json, metric);
     if (metric->more_runs > 0)
         cJSON_AddNumberToObject(json, "more_runs", (double)metric->more_runs);
     cJSON_AddStringToObject(json, "unit", metric->unit);
-    cJSON_AddStringToObject(json, "direction", td_direction_names[metric->direction]);
+    if (!metric->is_brief)
+        cJSON_AddStringToObject(json, "direction", td_direction_names[metric->direction]);
     cJSON_AddNumberToObject(json, "baseline_runs", (double)metric->runs[TD_ROLE_BASELINE]);
     cJSON_AddNumberToObject(json, "candidate_runs", (double)metric->runs[TD_ROLE_CANDIDATE]);
     if (td_metric_is_compared(metric))
@@ -112,10 +117,9 @@ void td_fill_run_json(cJSON *json, const struct td_run *run)
     td_json_add_text_if_any(json, "reason", run->left_out_reason);
 }
 
-static void add_runs(cJSON *json, const struct td_gate_result *result)
+static void add_runs(cJSON *json, const char *name, const GPtrArray *runs)
 {
-    cJSON *array = cJSON_AddArrayToObject(json, "runs");
-    g_autoptr(GPtrArray) runs = td_result_runs(result);
+    cJSON *array = cJSON_AddArrayToObject(json, name);
     for (guint i = 0; i < runs->len; i++) {
         const struct td_listed_run *listed = runs->pdata[i];
         cJSON *item = td_json_append_object(array);
@@ -161,10 +165,9 @@ cJSON *td_result_head_json(const struct td_gate_result *result)
         fill_baseline(td_json_append_object(baselines), result->baselines->pdata[i]);
     cJSON_AddNumberToObject(json, "false_alarm_percent", result->false_alarm_percent);
     td_json_add_texts(json, "warnings", result->warnings);
-    add_runs(json, result);
-    cJSON *left_out = cJSON_AddArrayToObject(json, "left_out");
-    for (guint i = 0; i < result->left_out->len; i++)
-        td_fill_run_json(td_json_append_object(left_out), result->left_out->pdata[i]);
+    g_autoptr(GPtrArray) runs = td_result_runs(result);
+    add_runs(json, "runs", runs);
+    add_runs(json, "left_out", result->left_out);
     cJSON *explanations = cJSON_AddArrayToObject(json, "explanations");
     for (guint i = 0; i < result->explanations->len; i++)
         cJSON_AddItemToArray(explanations, td_explanation_json(result->explanations->pdata[i]));
@@ -247,16 +250,20 @@ static void fill_device(cJSON *json, const struct td_device_rank *rank)
     cJSON_AddBoolToObject(json, "is_outlier", rank->is_outlier);
 }
 
-cJSON *td_detection_json(const struct td_detection *detection)
+cJSON *td_detection_json(const struct td_detection *detection, const char *links_root)
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "series", (double)detection->series);
     cJSON_AddNumberToObject(json, "runs_left_out", (double)detection->runs_left_out);
     cJSON *points = cJSON_AddArrayToObject(json, "change_points");
-    for (guint i = 0; i < detection->change_points->len; i++)
-        td_fill_change_point_json(
-            td_json_append_object(points),
-            &g_array_index(detection->change_points, struct td_change_point, i));
+    for (guint i = 0; i < detection->change_points->len; i++) {
+        const struct td_change_point *point =
+            &g_array_index(detection->change_points, struct td_change_point, i);
+        cJSON *item = td_json_append_object(points);
+        td_fill_change_point_json(item, point);
+        g_autofree char *url = td_link_to_change(links_root, point);
+        td_json_add_text_if_any(item, "url", url);
+    }
     cJSON *devices = cJSON_AddArrayToObject(json, "devices");
     for (guint i = 0; i < detection->devices->len; i++)
         fill_device(td_json_append_object(devices),

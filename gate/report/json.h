@@ -24,6 +24,6 @@ void td_fill_run_json(cJSON *json, const struct td_run *run);
 void td_fill_change_point_json(cJSON *json, const struct td_change_point *point);
 
 cJSON *td_calibration_json(const struct td_calibration *calibration);
-cJSON *td_detection_json(const struct td_detection *detection);
+cJSON *td_detection_json(const struct td_detection *detection, const char *links_root);
 
 #endif

@@ -1,5 +1,7 @@
 /* A test for each gated metric, after one for the whole gate, which can fail with none of them. */
+#include "gate/report/anchors.h"
 #include "gate/report/formats.h"
+#include "gate/report/links.h"
 
 struct test {
     const char *group, *name, *verdict;
@@ -18,7 +20,19 @@ static void write_test(FILE *out, const struct test *test)
     fprintf(out, "%s%s</testcase>\n", start, content);
 }
 
-static void write_metric(FILE *out, const struct td_metric_result *metric)
+static const char *say_links(GPtrArray *pool, const struct td_gate_result *result,
+                             const struct td_metric_result *metric)
+{
+    const char *page = td_verdict_address(pool, result);
+    const char *history = td_history_address(pool, result, metric);
+    return td_say(pool, "%s%s",
+                  page ? td_say(pool, "\nVerdict: %s#%s", page, td_metric_anchor(pool, metric))
+                       : "",
+                  history ? td_say(pool, "\nHistory: %s", history) : "");
+}
+
+static void write_metric(FILE *out, const struct td_gate_result *result,
+                         const struct td_metric_result *metric)
 {
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     const char *verdict = td_verdict_name(metric->verdict);
@@ -26,12 +40,13 @@ static void write_metric(FILE *out, const struct td_metric_result *metric)
     const char *finding =
         td_unquoted(pool, td_say(pool, "%s: %s: %s", verdict, td_say_subject(pool, metric),
                                  td_say_finding(pool, metric)));
+    const char *links = td_metric_fails(metric) ? say_links(pool, result, metric) : "";
     struct test test = {.group = td_say(pool, "tracedock.%s", *scenario ? scenario : "metrics"),
                         .name = td_say_escaped(pool, metric->name),
                         .verdict = verdict,
                         .fails = td_metric_fails(metric),
                         .message = finding,
-                        .details = finding};
+                        .details = td_say(pool, "%s%s", finding, links)};
     write_test(out, &test);
 }
 
@@ -61,6 +76,6 @@ void td_write_junit(FILE *out, const struct td_gate_result *result)
                               .details = text};
     write_test(out, &whole_gate);
     for (guint i = 0; i < gated->len; i++)
-        write_metric(out, gated->pdata[i]);
+        write_metric(out, result, gated->pdata[i]);
     fputs("  </testsuite>\n</testsuites>\n", out);
 }

@@ -1,4 +1,5 @@
 #include "gate/report/anchors.h"
+#include "gate/report/links.h"
 #include "gate/report/passages.h"
 #include "gate/report/tables.h"
 
@@ -7,25 +8,38 @@ enum {
     MOST_PAGE_ROWS = 20000, /* of metrics that are not gated, over all scenarios */
 };
 
+/* A comment has little room, so there only the first failures lead anywhere. */
+static const char *address_of(const struct td_outline *outline,
+                              const struct td_metric_result *metric, guint row)
+{
+    GPtrArray *pool = outline->pool;
+    if (outline->form != TD_OUTLINE_PAGE)
+        return td_metric_fails(metric) && row < TD_EXAMPLE_ROWS
+                   ? td_history_address(pool, outline->result, metric)
+                   : NULL;
+    bool has_plot = g_hash_table_contains(outline->plotted, metric);
+    return td_say(pool, "#%s", (has_plot ? td_plot_anchor : td_metric_anchor)(pool, metric));
+}
+
 static void add_row(struct td_outline *outline, GPtrArray *cells,
-                    const struct td_metric_result *metric)
+                    const struct td_metric_result *metric, guint row)
 {
     GPtrArray *pool = outline->pool;
     const struct td_figures *figures = td_deciding_figures(metric);
     const char *unit = metric->unit, *note = td_say_note(pool, metric);
     const char *mark = g_str_has_prefix(note, TD_QUOTE) ? ": " : "; "; /* before a reason, or not */
-    const char *anchor = td_metric_anchor(pool, metric);
-    bool has_plot = g_hash_table_contains(outline->plotted, metric);
-    const char *subject = td_say_link_to(pool, has_plot ? td_plot_anchor(pool, metric) : anchor,
-                                         td_say_subject(pool, metric));
+    const char *subject =
+        td_say_link(pool, address_of(outline, metric, row), td_say_subject(pool, metric));
+    const char *history =
+        outline->form == TD_OUTLINE_PAGE ? td_say_history_link(pool, outline->result, metric) : "";
     td_add_cells(cells, TD_ROW(td_verdict_name(metric->verdict),
-                               td_say(pool, "%s%s%s", subject, *note ? mark : "", note),
+                               td_say(pool, "%s%s%s%s", subject, *note ? mark : "", note, history),
                                td_say_amount(pool, figures->baseline, unit),
                                td_say_amount(pool, figures->candidate, unit),
                                td_say_change(pool, figures->change, unit),
                                td_say_interval(pool, figures, unit),
                                td_say_detectable(pool, figures, unit)));
-    td_outline_anchor_row(outline, anchor);
+    td_outline_anchor_row(outline, td_metric_anchor(pool, metric));
 }
 
 void td_outline_add_metrics(struct td_outline *outline, const char *heading,
@@ -40,7 +54,7 @@ void td_outline_add_metrics(struct td_outline *outline, const char *heading,
                                              "Interval", "Detectable"));
     td_outline_last(outline)->is_long = most == TD_LONG_ROWS;
     for (guint i = 0; i < MIN(metrics->len, most); i++)
-        add_row(outline, cells, metrics->pdata[i]);
+        add_row(outline, cells, metrics->pdata[i], i);
     for (guint i = 0; i < MIN(metrics->len, TD_EXAMPLE_ROWS); i++)
         g_hash_table_add(outline->featured, metrics->pdata[i]);
     if (metrics->len > most)

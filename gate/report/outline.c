@@ -2,6 +2,7 @@
 
 #include "gate/report/causes.h"
 #include "gate/report/lead.h"
+#include "gate/report/links.h"
 #include "gate/report/passages.h"
 #include "gate/report/tables.h"
 
@@ -127,13 +128,17 @@ struct td_outline *td_outline_new_empty(void)
     return outline;
 }
 
-struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form)
+void td_outline_add_result(struct td_outline *outline, const struct td_gate_result *result,
+                           enum td_outline_form form)
 {
-    struct td_outline *outline = td_outline_new_empty();
+    outline->result = result;
+    outline->form = form;
     g_auto(td_groups) groups = td_groups_of(result->metrics);
     g_autoptr(GPtrArray) plots = choose_plots(outline, result->metrics, &groups);
 
     td_outline_add_lead(outline, result, &groups);
+    if (form == TD_OUTLINE_PAGE)
+        td_outline_add_next_steps(outline, groups.failed);
     td_outline_add_left_out(outline, result->left_out);
     if (form == TD_OUTLINE_PAGE)
         add_first_plots(outline, plots, td_verdict_is_green(result->verdict));
@@ -148,6 +153,12 @@ struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_o
     add_footnotes(outline, result, groups.quiet, form);
     if (form == TD_OUTLINE_PAGE)
         td_outline_add_runs(outline, result);
+}
+
+struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form)
+{
+    struct td_outline *outline = td_outline_new_empty();
+    td_outline_add_result(outline, result, form);
     return outline;
 }
 

@@ -12,6 +12,7 @@ enum td_passage_kind {
     TD_PASSAGE_TABLE,
     TD_PASSAGE_FLAME_GRAPH,
     /* Only a page's outline has the rest. */
+    TD_PASSAGE_STEPS, /* a numbered list */
     TD_PASSAGE_PLOTS,
     TD_PASSAGE_FOLD, /* its one item stands for the passages up to its end, until it is opened */
     TD_PASSAGE_FOLD_END,
@@ -42,7 +43,7 @@ struct td_passage {
     bool is_long;            /* a table that is there to name every metric */
     const char *anchor;      /* of a fold; may be NULL */
     bool is_open;            /* a fold, at first */
-    const char *flame_graph; /* HTML, under the heading that is its one item */
+    const char *flame_graph; /* its JSON, under the heading that is its one item */
 };
 
 /* Borrows from the result. */
@@ -52,10 +53,16 @@ typedef struct td_outline {
     GHashTable *featured; /* the metrics that it picks out, to plot or to show as examples */
     GHashTable *plotted;  /* those that a page plots, which may be more */
     GPtrArray *pool;
+    const struct td_gate_result *result; /* if it is a report; else NULL */
+    enum td_outline_form form;
 } td_outline;
 
 struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form);
 struct td_outline *td_outline_new_empty(void); /* for a page that is no report */
+
+/* Makes an outline a report, after the passages that it has. */
+void td_outline_add_result(struct td_outline *outline, const struct td_gate_result *result,
+                           enum td_outline_form form);
 void td_outline_free(struct td_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_outline, td_outline_free)
 

@@ -4,7 +4,7 @@
 #include "gate/report/anchors.h"
 #include "gate/report/axis.h"
 #include "gate/report/formats.h"
-#include "gate/result/runs.h"
+#include "gate/report/links.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,7 +79,7 @@ static GArray *dots_of(const struct plot *plot)
         for (size_t i = 0; i < model->sides[side].count; i++) {
             double value = model->sides[side].values[i];
             struct dot dot = {value, distance_from(plot->axis, value), (enum td_role)side,
-                              model->run_ids[side][i]};
+                              td_model_run_id(model, (enum td_role)side, i)};
             g_array_append_val(dots, dot);
         }
     }
@@ -132,6 +132,19 @@ static GArray *outliers_of(const GArray *dots)
     return outliers;
 }
 
+static const char *say_outlier(const struct plot *plot, const struct dot *dot)
+{
+    GPtrArray *pool = plot->pool;
+    const struct td_listed_run *listed = td_result_find_run(plot->result, dot->run_id);
+    const char *amount = td_say_amount(pool, dot->value, plot->metric->unit);
+    if (!listed)
+        return td_say(pool, "%s (%s)", amount, td_side_name(dot->side));
+    return td_say(pool, "%s (%s%s%s)",
+                  td_say_link_to(pool, td_run_anchor(pool, dot->run_id), amount),
+                  td_side_name(dot->side), td_say_after(pool, " on ", listed->run.device),
+                  td_say_run_traces(pool, plot->result, "; ", listed));
+}
+
 static void name_outliers(const struct plot *plot, const GArray *dots)
 {
     g_autoptr(GArray) outliers = outliers_of(dots);
@@ -139,11 +152,7 @@ static void name_outliers(const struct plot *plot, const GArray *dots)
     const char *names = "";
     for (guint i = 0; i < MIN(outliers->len, NAMED_OUTLIERS); i++) {
         const struct dot *dot = &g_array_index(outliers, struct dot, i);
-        const struct td_listed_run *listed = td_result_find_run(plot->result, dot->run_id);
-        const char *amount = td_say_amount(pool, dot->value, plot->metric->unit);
-        names = td_say(pool, "%s%s%s (%s%s)", names, i > 0 ? ", " : "",
-                       td_say_link_to(pool, td_run_anchor(pool, dot->run_id), amount),
-                       td_side_name(dot->side), td_say_after(pool, " on ", listed->run.device));
+        names = td_say(pool, "%s%s%s", names, i > 0 ? ", " : "", say_outlier(plot, dot));
     }
     if (outliers->len > NAMED_OUTLIERS)
         names = td_say(pool, "%s and %u more", names, outliers->len - NAMED_OUTLIERS);
@@ -227,8 +236,9 @@ void td_append_plot(GString *html, const struct td_gate_result *result,
     struct plot plot = {.html = html, .pool = pool, .result = result, .metric = metric};
     const char *anchor = td_plot_anchor(pool, metric);
     g_string_append_printf(
-        html, "<figure id=\"%s\"><figcaption>%s</figcaption>\n", anchor,
-        td_html_of(pool, td_say_link_to(pool, anchor, td_say_metric(pool, metric))));
+        html, "<figure id=\"%s\"><figcaption>%s%s</figcaption>\n", anchor,
+        td_html_of(pool, td_say_link_to(pool, anchor, td_say_metric(pool, metric))),
+        td_html_of(pool, td_say_history_link(pool, result, metric)));
     if (!isnan(metric->budget))
         g_string_append_printf(html, "<p class=\"budget\">Budget: %s</p>\n",
                                say_value(&plot, metric->budget));

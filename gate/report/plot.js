@@ -16,12 +16,13 @@
   function describe(dot) {
     const row = document.getElementById(`run:${dot.dataset.run}`);
     const facts = element('dl');
-    for (const cell of row.cells) {
+    for (const cell of row?.cells ?? []) { // format 1 did not store which run it is
       if (!cell.textContent || ['Scenario', 'Model'].includes(cell.dataset.label)) continue;
       facts.append(element('dt', cell.dataset.label), element('dd', ...cell.cloneNode(true).childNodes));
     }
     const title = element('b', `${dot.dataset.value}, ${dot.parentNode.getAttribute('class')}`);
     card.replaceChildren(title, facts);
+    if (!isPinned && facts.querySelector('a')) card.append(element('small', 'Click the dot, then its trace.'));
   }
 
   let marked = [];
@@ -29,7 +30,7 @@
   // A pinned run is marked in every plot, which shows whether it was odd throughout.
   function mark(dot, pins) {
     for (const each of marked) each.classList.remove('chosen');
-    marked = !dot ? [] : pins ? document.querySelectorAll(`circle[data-run="${dot.dataset.run}"]`) : [dot];
+    marked = !dot ? [] : pins && dot.dataset.run !== '0' ? document.querySelectorAll(`circle[data-run="${dot.dataset.run}"]`) : [dot];
     for (const each of marked) each.classList.add('chosen');
   }
 
@@ -78,6 +79,7 @@
       if (!/^(Arrow|Home|End)/.test(event.key)) return;
       showLastCandidate(svg);
     }
+    if (event.key === 'Enter') return card.querySelector('a')?.click();
     const dot = dotAfterKey(svg, event.key);
     if (!dot) return;
     event.preventDefault();

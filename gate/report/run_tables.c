@@ -1,4 +1,5 @@
 #include "gate/report/anchors.h"
+#include "gate/report/links.h"
 #include "gate/report/passages.h"
 #include "gate/report/tables.h"
 #include "gate/result/runs.h"
@@ -11,15 +12,20 @@ void td_outline_add_left_out(struct td_outline *outline, const GPtrArray *runs)
         return;
     GPtrArray *pool = outline->pool;
     td_outline_add_heading(outline, "Runs left out");
-    GPtrArray *cells = td_outline_add_table(
-        outline, TD_ROW("Run", "Reason", "Build", "Scenario", "Model", "Device"));
+    bool has_links = outline->result->links_root != NULL;
+    GPtrArray *cells =
+        td_outline_add_table(outline, TD_ROW("Run", "Reason", "Build", "Scenario", "Model",
+                                             "Device", has_links ? "Trace" : NULL));
     for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *run = runs->pdata[i];
+        const struct td_listed_run *listed = runs->pdata[i];
+        const struct td_run *run = &listed->run;
         td_add_cells(cells,
                      TD_ROW(td_say(pool, "%" PRId64, run->id),
                             td_say_quoted(pool, run->left_out_reason),
                             td_say_quoted(pool, run->build), td_say_quoted(pool, run->scenario),
                             td_say_quoted(pool, run->model), td_say_quoted(pool, run->device)));
+        if (has_links)
+            td_add_item(cells, td_say_traces(pool, outline->result, listed->trace_ids));
     }
 }
 
@@ -73,7 +79,7 @@ void td_outline_add_runs(struct td_outline *outline, const struct td_gate_result
                      TD_ROW(td_say(pool, "%" PRId64, run->id), td_say_quoted(pool, run->build),
                             td_say_quoted(pool, run->scenario), td_say_quoted(pool, run->model),
                             td_say_quoted(pool, run->device), td_say_quoted(pool, run->label),
-                            td_say_ids(pool, listed->trace_ids)));
+                            td_say_traces(pool, result, listed->trace_ids)));
         td_outline_anchor_row(outline, td_run_anchor(pool, run->id));
     }
     td_outline_end_fold(outline);

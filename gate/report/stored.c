@@ -59,6 +59,22 @@ static bool is_failed_or_accepted(const struct td_metric_result *metric)
     return td_metric_fails(metric) || metric->verdict == TD_ACCEPTED;
 }
 
+/* A report says more of these than a brief holds. A change from zero has no share. */
+static bool loses_as_brief(const struct td_metric_result *metric, const struct td_outline *outline)
+{
+    return g_hash_table_contains(outline->plotted, metric) || metric->deciding_model ||
+           metric->let_through_by ||
+           (metric->is_gated && metric->figures.is_tested && isnan(metric->figures.low.percent));
+}
+
+static void keep_whole_if_room(struct plan *plan, guint i)
+{
+    if (plan->forms[i] != BRIEF || plan->room <= 0)
+        return;
+    plan->forms[i] = WHOLE;
+    plan->room -= whole_size(plan->metrics->pdata[i]) - BRIEF_SIZE;
+}
+
 /* Each step goes through the metrics in the result's order: gated ones first, and worst first. */
 static void abridge(struct plan *plan, const struct td_gate_result *result)
 {
@@ -77,12 +93,12 @@ static void abridge(struct plan *plan, const struct td_gate_result *result)
             plan->room -= brief_size(metrics[i], seen);
         }
     }
-    for (guint i = 0; i < count && plan->room > 0; i++) {
-        if (plan->forms[i] == BRIEF && is_failed_or_accepted(metrics[i])) {
-            plan->forms[i] = WHOLE;
-            plan->room -= whole_size(metrics[i]) - BRIEF_SIZE;
-        }
-    }
+    for (guint i = 0; i < count; i++)
+        if (is_failed_or_accepted(metrics[i]))
+            keep_whole_if_room(plan, i);
+    for (guint i = 0; i < count; i++)
+        if (loses_as_brief(metrics[i], outline))
+            keep_whole_if_room(plan, i);
 }
 
 static void say_what_is_left_out(cJSON *head, const struct plan *plan)
@@ -140,11 +156,25 @@ static char *json_of(const cJSON *head, const GPtrArray *metrics)
     return text;
 }
 
+static GPtrArray *take_flame_graphs(const GPtrArray *explanations, struct plan *plan)
+{
+    GPtrArray *graphs = g_ptr_array_new();
+    for (guint i = 0; i < MIN(explanations->len, TD_STORED_GRAPHS); i++) {
+        const struct td_explanation *explanation = explanations->pdata[i];
+        char *graph = explanation->light_flame_graph ? explanation->light_flame_graph
+                                                     : explanation->flame_graph;
+        g_ptr_array_add(graphs, graph);
+        plan->room -= graph ? (int64_t)strlen(graph) : 0;
+    }
+    return graphs;
+}
+
 struct td_stored_result *td_stored_result_new(const struct td_gate_result *result)
 {
     g_autoptr(cJSON) head = td_result_head_json(result);
     g_autofree enum form *forms = g_new(enum form, result->metrics->len + 1);
     struct plan plan = {result->metrics, forms, BUDGET - size_of_json(head) / HEAD_COMPRESSION};
+    GPtrArray *flame_graphs = take_flame_graphs(result->explanations, &plan);
     bool is_whole = all_fit(&plan);
     if (!is_whole) {
         abridge(&plan, result);
@@ -161,7 +191,7 @@ struct td_stored_result *td_stored_result_new(const struct td_gate_result *resul
     }
     g_array_sort(briefs, by_name_and_scenario);
     struct td_stored_result *stored = g_new(struct td_stored_result, 1);
-    *stored = (struct td_stored_result){json_of(head, whole), briefs};
+    *stored = (struct td_stored_result){json_of(head, whole), briefs, flame_graphs};
     return stored;
 }
 
@@ -169,5 +199,6 @@ void td_stored_result_free(struct td_stored_result *stored)
 {
     free(stored->json);
     g_array_unref(stored->briefs);
+    g_ptr_array_unref(stored->flame_graphs);
     g_free(stored);
 }

@@ -9,7 +9,8 @@
 /* Borrows from the result. */
 typedef struct td_stored_result {
     char *json;
-    GArray *briefs; /* of struct td_brief_metric */
+    GArray *briefs;          /* of struct td_brief_metric */
+    GPtrArray *flame_graphs; /* as in struct td_verdict_record */
 } td_stored_result;
 
 struct td_stored_result *td_stored_result_new(const struct td_gate_result *result);

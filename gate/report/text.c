@@ -1,5 +1,6 @@
 /* For terminals and CI logs. No line starts with a name, so none can pass for a CI command. */
 #include "gate/report/formats.h"
+#include "gate/report/links.h"
 
 enum {
     MOST_ROWS = 50,
@@ -60,7 +61,9 @@ char *td_report_text(const struct td_gate_result *result)
 {
     g_autoptr(td_outline) outline = td_outline_new(result, td_plain_form(result, TD_OUTLINE_GATED));
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s\n%s\n", outline->title, outline->subtitle);
+    const char *address = td_verdict_address(outline->pool, result);
+    const char *link = address ? td_say(outline->pool, "Plots and traces: %s\n", address) : "";
+    g_string_printf(text, "%s\n%s\n%s", outline->title, outline->subtitle, link);
     const char *gap = "\n";
     for (guint i = 0; i < outline->passages->len; i++) {
         const struct td_passage *passage = &g_array_index(outline->passages, struct td_passage, i);
@@ -76,7 +79,7 @@ char *td_report_text(const struct td_gate_result *result)
             append_list(text, passage->items);
     }
     if (text->len > SCREEN_BYTES) /* the first line has scrolled away */
-        g_string_append_printf(text, "\n%s\n", outline->title);
+        g_string_append_printf(text, "\n%s\n%s", outline->title, link);
     return g_strdup(td_unquoted(outline->pool, text->str));
 }
 

@@ -13,6 +13,9 @@ const char *td_say_wait_lead(GPtrArray *pool, const struct td_waits *waits);
 void td_outline_add_waits(struct td_outline *outline, const struct td_waits *waits);
 
 /* An object, or null. The caller deletes it. */
-cJSON *td_waits_json(const struct td_waits *waits);
+cJSON *td_waits_json(const struct td_waits *waits, const char *metric);
+
+/* As in that JSON. */
+const char *td_wait_subject_name(enum td_wait_subject subject);
 
 #endif

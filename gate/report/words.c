@@ -3,7 +3,6 @@
 #include "base/heap.h"
 #include "gate/measurements/units.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -77,15 +76,6 @@ const char *td_say_after(GPtrArray *pool, const char *prefix, const char *text)
 {
     const char *quoted = td_say_quoted(pool, text);
     return *quoted ? td_say(pool, "%s%s", prefix, quoted) : "";
-}
-
-const char *td_say_ids(GPtrArray *pool, const GArray *numbers)
-{
-    g_autoptr(GString) ids = g_string_new(NULL);
-    for (guint i = 0; numbers && i < numbers->len; i++)
-        g_string_append_printf(ids, "%s%" PRId64, i > 0 ? ", " : "",
-                               g_array_index(numbers, int64_t, i));
-    return td_say(pool, "%s", ids->str);
 }
 
 const char *td_say_link(GPtrArray *pool, const char *address, const char *phrase)

@@ -26,12 +26,9 @@ const char *td_say_quoted(GPtrArray *pool, const char *text);
 /* The same after `prefix`, which an empty text goes without. */
 const char *td_say_after(GPtrArray *pool, const char *prefix, const char *text);
 
-/* A phrase that the page links to `address`, such as td_flame_link() gives; other formats show only
- * the phrase. The address is printable ASCII, or NULL for no link. Links do not nest. */
+/* A phrase that the page and Markdown link to `address`, such as td_flame_link() gives; text shows
+ * only the phrase. The address is printable ASCII, or NULL for no link. Links do not nest. */
 const char *td_say_link(GPtrArray *pool, const char *address, const char *phrase);
-
-/* "1, 2", of an array of int64_t, which may be NULL. */
-const char *td_say_ids(GPtrArray *pool, const GArray *numbers);
 
 /* "1 run", "2 runs" */
 const char *td_say_count(GPtrArray *pool, size_t count, const char *noun);

@@ -51,6 +51,7 @@ void td_explanation_free(void *item)
     g_array_unref(explanation->renames);
     g_ptr_array_unref(explanation->causes);
     g_free(explanation->flame_graph);
+    g_free(explanation->light_flame_graph);
     g_free(explanation);
 }
 

@@ -8,6 +8,12 @@
 #include "gate/result/waits.h"
 #include "store/costs.h"
 
+/* A verdict is stored with the flame graphs of its first explanations, which share the bytes. */
+enum {
+    TD_STORED_GRAPHS = 5,
+    TD_STORED_GRAPH_BYTES = 500 * 1000,
+};
+
 /* The run that is nearest to its side's level. */
 struct td_typical_run {
     struct td_run run;
@@ -55,6 +61,7 @@ enum td_no_function {
     TD_ALL_OVER,
     TD_IN_COLLECTOR,
     TD_NOTHING_STANDS_OUT,
+    TD_NOT_SOUGHT, /* by format 1, which stored only the largest changes */
 };
 
 /* Where the cost went in one scenario with a gated regression, or at one change point. */
@@ -72,7 +79,8 @@ typedef struct td_explanation {
 
     GArray *renames;   /* of struct td_cost_change, with callees */
     GPtrArray *causes; /* of struct td_cause */
-    char *flame_graph; /* HTML; NULL if it was not asked for, or the runs have no CPU profile */
+    char *flame_graph; /* its JSON; NULL if it was not asked for, or the runs have no CPU profile */
+    char *light_flame_graph; /* what is stored in its place if it is too large; or NULL */
 } td_explanation;
 
 struct td_explanation *td_explanation_new(void);

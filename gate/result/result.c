@@ -154,9 +154,8 @@ static void add_budgeted_models(struct td_gate_result *result, struct td_metric_
         metric->deciding_model = worst;
 }
 
-/* Without figures or models. */
-static struct td_metric_result *add_metric(struct td_gate_result *result, const char *name,
-                                           const char *scenario, const char *unit)
+struct td_metric_result *td_result_add_metric(struct td_gate_result *result, const char *name,
+                                              const char *scenario, const char *unit)
 {
     struct td_metric_result *metric = g_new(struct td_metric_result, 1);
     *metric = (struct td_metric_result){.name = td_result_text(result, name),
@@ -177,7 +176,7 @@ static void free_metric(void *metric)
 
 static void add_unmatched_rule(struct td_gate_result *result, const char *pattern)
 {
-    struct td_metric_result *metric = add_metric(result, pattern, "", "");
+    struct td_metric_result *metric = td_result_add_metric(result, pattern, "", "");
     metric->direction = TD_LOWER_IS_BETTER;
     metric->is_gated = true;
     metric->verdict = TD_DATA_MISSING;
@@ -190,7 +189,7 @@ static void add_unjudged(struct td_gate_result *result, const struct td_unjudged
     g_autofree char *reason = g_strdup_printf(
         "not judged on model \"%s\": %zu usable runs of the baseline and %zu of the candidate",
         unjudged->model, unjudged->runs[TD_ROLE_BASELINE], unjudged->runs[TD_ROLE_CANDIDATE]);
-    struct td_metric_result *metric = add_metric(result, "*", unjudged->scenario, "");
+    struct td_metric_result *metric = td_result_add_metric(result, "*", unjudged->scenario, "");
     metric->direction = TD_LOWER_IS_BETTER;
     metric->is_gated = true;
     metric->verdict = unjudged->verdict;
@@ -203,7 +202,7 @@ static void add_finding(struct td_gate_result *result, struct td_finding *findin
 {
     const struct td_series *series = finding->series;
     struct td_metric_result *metric =
-        add_metric(result, series->name, series->scenario, series->unit);
+        td_result_add_metric(result, series->name, series->scenario, series->unit);
     metric->direction = (enum td_direction)finding->rule.direction;
     metric->is_gated = td_finding_is_gated(finding);
     metric->verdict = finding->verdict;
@@ -240,30 +239,26 @@ static void add_findings(struct td_gate_result *result, struct td_judgement *jud
         add_finding(result, td_judgement_finding(judgement, next++));
 }
 
-static struct td_side_summary summarise_side(struct td_gate_result *result, const GPtrArray *runs,
-                                             enum td_role role)
+static void summarise_side(struct td_gate_result *result, const GPtrArray *runs, enum td_role role,
+                           struct td_side_summary *side)
 {
-    struct td_side_summary side = {.builds = g_ptr_array_new()};
     g_autoptr(GHashTable) seen_builds = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
         if (run->role != role)
             continue;
-        side.runs++;
+        side->runs++;
         if (g_hash_table_add(seen_builds, (void *)run->build))
-            g_ptr_array_add(side.builds, (void *)td_result_text(result, run->build));
+            g_ptr_array_add(side->builds, (void *)td_result_text(result, run->build));
     }
-    return side;
 }
 
 static void add_left_out(struct td_gate_result *result, const GPtrArray *runs)
 {
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run *run = runs->pdata[i];
-        if (!run->left_out_reason)
-            continue;
-        struct td_run copy = td_result_run(result, run);
-        g_ptr_array_add(result->left_out, g_memdup2(&copy, sizeof copy));
+        if (run->left_out_reason)
+            td_result_leave_out(result, run);
     }
 }
 
@@ -339,24 +334,34 @@ static void warn_of_unowned_time(struct td_gate_result *result,
     }
 }
 
+struct td_gate_result *td_result_new_empty(void)
+{
+    struct td_gate_result *result = g_new(struct td_gate_result, 1);
+    *result =
+        (struct td_gate_result){.verdict = TD_DATA_MISSING,
+                                .baseline.builds = g_ptr_array_new(),
+                                .candidate.builds = g_ptr_array_new(),
+                                .history.builds = g_ptr_array_new(),
+                                .baselines = td_baseline_choices_new(),
+                                .warnings = g_ptr_array_new_with_free_func(g_free),
+                                .runs = td_run_list_new(),
+                                .left_out = g_ptr_array_new_with_free_func(td_listed_run_free),
+                                .explanations = g_ptr_array_new_with_free_func(td_explanation_free),
+                                .metrics = g_ptr_array_new_with_free_func(free_metric),
+                                .texts = g_string_chunk_new(4096)};
+    return result;
+}
+
 struct td_gate_result *td_result_new(struct td_judgement *judgement)
 {
     const GPtrArray *runs = judgement->measurements->runs;
-    struct td_gate_result *result = g_new(struct td_gate_result, 1);
-    *result = (struct td_gate_result){
-        .verdict = judgement->verdict,
-        .only_budgets = judgement->policy->only_budgets,
-        .false_alarm_percent = rounded(100 * judgement->policy->false_alarm_rate),
-        .baselines = td_baseline_choices_new(),
-        .warnings = g_ptr_array_new_with_free_func(g_free),
-        .runs = td_run_list_new(),
-        .left_out = g_ptr_array_new_with_free_func(g_free),
-        .explanations = g_ptr_array_new_with_free_func(td_explanation_free),
-        .metrics = g_ptr_array_new_with_free_func(free_metric),
-        .texts = g_string_chunk_new(4096)};
-    result->baseline = summarise_side(result, runs, TD_ROLE_BASELINE);
-    result->candidate = summarise_side(result, runs, TD_ROLE_CANDIDATE);
-    result->history = summarise_side(result, runs, TD_ROLE_HISTORY);
+    struct td_gate_result *result = td_result_new_empty();
+    result->verdict = judgement->verdict;
+    result->only_budgets = judgement->policy->only_budgets;
+    result->false_alarm_percent = rounded(100 * judgement->policy->false_alarm_rate);
+    summarise_side(result, runs, TD_ROLE_BASELINE, &result->baseline);
+    summarise_side(result, runs, TD_ROLE_CANDIDATE, &result->candidate);
+    summarise_side(result, runs, TD_ROLE_HISTORY, &result->history);
     td_baseline_choices_copy(result->baselines, judgement->measurements->baselines, result->texts);
     add_left_out(result, runs);
     td_result_ask_for_runs(result, judgement);

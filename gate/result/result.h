@@ -33,7 +33,7 @@ struct td_model_result {
     const char *model;
     enum td_verdict verdict; /* only if it is tested */
     struct td_figures figures;
-    const int64_t *run_ids[TD_COMPARED_GROUPS]; /* in the order of the values */
+    const int64_t *run_ids[TD_COMPARED_GROUPS]; /* in the values' order; NULL in format 1 */
     struct td_group sides[TD_COMPARED_GROUPS];  /* the values of their runs, which lie in: */
     double storage[];
 };
@@ -55,6 +55,7 @@ struct td_metric_result {
     bool is_past_budget;
     const char *let_through_by;
     double budget; /* NaN if it has none */
+    bool is_brief; /* only its figures were stored, so it has no models */
 };
 
 struct td_side_summary {
@@ -78,7 +79,7 @@ typedef struct td_gate_result {
     size_t more_runs;         /* the most that one of them needs */
     GPtrArray *warnings;      /* texts */
     struct td_run_list *runs; /* those that the models' values are from */
-    GPtrArray *left_out;      /* of struct td_run, each with its reason */
+    GPtrArray *left_out;      /* of struct td_listed_run, each with its reason */
     GPtrArray *explanations;  /* of struct td_explanation, the largest regression first */
     GPtrArray *metrics;       /* of struct td_metric_result, gated ones first and worst first */
     int64_t verdict_id;       /* 0 unless it is stored */
@@ -90,8 +91,13 @@ typedef struct td_gate_result {
 /* It has no explanations yet. Ungated findings lose their models to it, or a large gate would hold
  * them all twice. */
 struct td_gate_result *td_result_new(struct td_judgement *judgement);
+struct td_gate_result *td_result_new_empty(void);
 void td_result_free(struct td_gate_result *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_gate_result, td_result_free)
+
+/* Without figures or models. */
+struct td_metric_result *td_result_add_metric(struct td_gate_result *result, const char *name,
+                                              const char *scenario, const char *unit);
 
 void td_result_warn(struct td_gate_result *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -115,9 +121,18 @@ static inline bool td_model_has_baseline(const struct td_model_result *model)
     return model->sides[TD_ROLE_BASELINE].count > 0;
 }
 
+/* 0 if it is not known. */
+static inline int64_t td_model_run_id(const struct td_model_result *model, enum td_role side,
+                                      size_t index)
+{
+    return model->run_ids[side] ? model->run_ids[side][index] : 0;
+}
+
 /* Whether both sides have it on some model. */
 static inline bool td_metric_is_compared(const struct td_metric_result *metric)
 {
+    if (metric->is_brief)
+        return !isnan(metric->figures.baseline);
     return metric->models->len > 0 && td_model_has_baseline(metric->models->pdata[0]);
 }
 

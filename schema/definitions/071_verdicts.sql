@@ -25,7 +25,10 @@ CREATE TABLE IF NOT EXISTS store.verdict (
     brief_change real[] COMPRESSION lz4, -- these four in percent
     brief_low real[] COMPRESSION lz4,
     brief_high real[] COMPRESSION lz4,
-    brief_detectable real[] COMPRESSION lz4
+    brief_detectable real[] COMPRESSION lz4,
+
+    -- As the page's script reads them, for the first explanations; NULL where one has none.
+    flame_graphs text[] COMPRESSION lz4
 );
 CREATE INDEX IF NOT EXISTS verdict_decided_at_idx ON store.verdict (decided_at);
 CREATE INDEX IF NOT EXISTS verdict_candidate_idx ON store.verdict (candidate);
