@@ -3,13 +3,14 @@
 import copy
 import json
 import os
+import re
 import subprocess
 
 import pytest
 
 from support.api_world import BASELINE, CANDIDATE, PROJECT, populate
 from support.history import trace
-from support.openapi import SPEC, resolve
+from support.openapi import OPERATIONS, SPEC, operation_for, resolve
 from support.server import serving
 from support.tools import SCHEMATHESIS
 
@@ -26,7 +27,7 @@ CONFIG = """
 
 
 def with_real_values(values, bodies):
-    """Random ones alone would seldom get past a look-up or a parser."""
+    """Random ones would seldom get past a look-up or a parser. The requests that break the schema still have them."""
     spec = copy.deepcopy(SPEC)
     for methods in spec["paths"].values():
         for operation in methods.values():
@@ -34,13 +35,17 @@ def with_real_values(values, bodies):
             for parameter in operation["parameters"]:
                 if known := values.get(parameter["name"]):
                     is_number = parameter["schema"].get("type") == "integer"
-                    parameter["schema"] = {
-                        "anyOf": [{"const": int(known) if is_number else known}, parameter["schema"]]
-                    }
+                    parameter["schema"] = {"enum": [int(known) if is_number else known]}
+                    parameter["required"] = parameter["name"] != "project"
             if known := bodies.get(operation["operationId"]):
                 (content,) = operation["requestBody"]["content"].values()
                 content["schema"] = {"anyOf": [{"const": known}, content["schema"]]}
     return spec
+
+
+def never_served(log):
+    served = re.findall(r" (GET|POST) (/\S*) [23]\d\d ", log)
+    return {each for each in OPERATIONS if each.scopes} - {operation_for(*request) for request in served}
 
 
 @pytest.mark.long
@@ -52,8 +57,8 @@ def test_no_request_fails_the_server(pipeline, db, tmp_path):
     archive.mkdir()
     pipeline.worker()
     with serving(db, "--archive", archive, pipeline=pipeline) as server:
-        values = populate(server, tmp_path, archive) | {"project": PROJECT, "branch": "main", "scenario": "scroll"}
-        values |= {"baseline": BASELINE, "candidate": CANDIDATE, "build": CANDIDATE, "baseline_branch": "main"}
+        values = populate(server, tmp_path, archive)
+        values |= {"project": PROJECT, "baseline": BASELINE, "candidate": CANDIDATE, "kernel_build_id": "ab" * 20}
         bodies = {
             "upload": trace(99, {"draw": 1}).decode(),
             "gate": {"metrics": [{"name": "*", "budget": 1}]},
@@ -65,9 +70,10 @@ def test_no_request_fails_the_server(pipeline, db, tmp_path):
         command = [SCHEMATHESIS, "run", "openapi.json", "--url", server.url, "--checks", CHECKS, "--max-redirects", "0"]
         command += ["--header", f"Authorization: Bearer {server.token(project=PROJECT)}", "--no-color"]
         command += ["--phases", os.environ.get("TRACEDOCK_API_PHASES", "fuzzing"), "--generation-database", "none"]
-        command += ["--max-examples", os.environ.get("TRACEDOCK_API_EXAMPLES", "15")]
+        command += ["--max-examples", os.environ.get("TRACEDOCK_API_EXAMPLES", "20")]
         command += ["--seed", os.environ.get("TRACEDOCK_API_SEED", "1"), "--suppress-health-check", "all"]
         done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"}, capture_output=True, text=True)
         print(done.stdout, done.stderr)
         assert done.returncode == 0
         assert "died of signal" not in server.log, "a job crashed, which is no 5xx"
+        assert not never_served(server.log)
