@@ -7,6 +7,7 @@
 #include "server/api/gate.h"
 #include "server/api/symbols.h"
 #include "server/api/uploads.h"
+#include "server/api/verdicts.h"
 #include "server/http/sign_in.h"
 #include "server/pages/frame.h"
 #include "server/pages/verdict.h"
@@ -46,6 +47,8 @@ const struct td_route td_routes[] = {
      .parameters = TD_NAMES("candidate", "baseline", "baseline_branch", "baseline_builds", "scenario",
                             "model", "runs", "baseline_runs", "max_runs", "wait", "wait_timeout",
                             "calibrate", "format")},
+    {"GET", "/api/v1/verdicts/{verdict_id}", TD_SCOPE_READ | TD_SCOPE_WRITE, td_api_verdict,
+     TD_OBJECT_VERDICT, .parameters = TD_NAMES("format")},
     {"POST", "/api/v1/symbols", TD_SCOPE_WRITE, td_api_symbols, .max_body = TD_ANY_BLOB,
      .precheck = td_api_symbols_check, .takes_own_store = true,
      .parameters = TD_NAMES("name", "kernel_build_id")},

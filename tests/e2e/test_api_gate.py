@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import os
+import re
 import select
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import urlencode
@@ -13,6 +16,7 @@ from support.api_world import measure
 from support.history import History, git
 from support.kafka import PATIENCE
 from support.server import serving, serving_new_database
+from support.stack import ROOT
 
 GATE = "/api/v1/gate"
 RED = {"baseline": "base", "candidate": "slow"}
@@ -71,6 +75,22 @@ def test_a_stored_verdict_reads_as_it_did_when_it_was_judged(server, format):
     assert (again.text, verdicts(server)) == (first.text, count)
     for name in "Content-Type", "Tracedock-Exit-Status", "Tracedock-Verdict", "Tracedock-More-Runs":
         assert again.headers[name] == first.headers[name] is not None
+
+
+@pytest.mark.parametrize(("draw_ms", "status", "failure"), [(100, 0, False), (150, 1, True)])
+def test_the_manuals_job_needs_only_sh_and_curl(server, tmp_path, draw_ms, status, failure):
+    build = f"job-{draw_ms}"
+    measure(server, tmp_path, build, draw_ms, "--branch", build)
+    (tmp_path / "policy.json").write_text('{"metrics": ["*"]}')
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL))
+    for theirs, ours in ("https://tracedock.example", server.url), ("=43", f"={build}"), ("runs=10", "runs=3"):
+        script = script.replace(theirs, ours)
+    count = verdicts(server)
+    environment = os.environ | {"TOKEN": server.token("write"), "no_proxy": "*"}
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, verdicts(server)) == (status, "", count + 1)
+    assert f"{server.url}/verdicts/" in (tmp_path / "gate.md").read_text()
+    assert ("<failure" in (tmp_path / "gate.xml").read_text()) == failure
 
 
 def test_calibration(server, tmp_path):

@@ -12,6 +12,7 @@ import pytest
 from support.kafka import eventually
 from support.program import Ingest
 from support.server import serving, serving_new_database
+from support.stack import ROOT
 from test_symbols import (
     KALLSYMS,
     KERNEL_ID,
@@ -121,7 +122,7 @@ def test_an_operator_takes_wrong_symbols_back(server, load, library, tmp_path):
     send(server, forged, "other")
     assert names(server.db, trace) == ["forged"]
 
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = (ROOT / "docs/api.md").read_text()
     server.db.execute(manual.split("```sql")[1].split("```")[0].replace("'BUILD_ID'", f"'{build_id(library)}'"))
     server.run("symbols", "add", library)
     assert send(server, forged, "other").json["status"] == "kept"
