@@ -10,6 +10,8 @@
 #include "server/api/verdicts.h"
 #include "server/http/sign_in.h"
 #include "server/pages/frame.h"
+#include "server/pages/history.h"
+#include "server/pages/overview.h"
 #include "server/pages/verdict.h"
 
 static struct td_response *health(G_GNUC_UNUSED struct td_request *request,
@@ -21,7 +23,7 @@ static struct td_response *health(G_GNUC_UNUSED struct td_request *request,
 struct td_response *td_show_error(const struct td_request *request, unsigned status,
                                   const struct td_error *error)
 {
-    return td_frame_error(request->root, request->project, status, error);
+    return td_frame_error(request, status, error);
 }
 
 /* The first that matches is taken. server/openapi.json describes each. */
@@ -56,6 +58,12 @@ const struct td_route td_routes[] = {
      .takes_own_store = true, .parameters = TD_NAMES("branch")},
 
     /* History */
+    {"GET", "/", TD_SCOPE_READ, td_overview_page,
+     .parameters = TD_NAMES("build", "list", "search", "skip")},
+    {"GET", "/metrics/", TD_SCOPE_READ, td_metrics_page,
+     .parameters = TD_NAMES("build", "search", "skip")},
+    {"GET", "/metrics/{metric}", TD_SCOPE_READ, td_history_page,
+     .parameters = TD_NAMES("branch", "scenario", "model", "build", "skip")},
 
     /* Verdicts */
     {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_page_verdict, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES(NULL)},

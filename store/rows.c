@@ -2,17 +2,20 @@
 
 #include "store/memo.h"
 
-GArray *td_db_select(PGconn *db, const char *sql, int count, const char *const *params,
-                     const struct td_row_type *type, GStringChunk *texts, struct td_error *err)
+GArray *td_rows_of(const PGresult *result, const struct td_row_type *type, GStringChunk *texts)
 {
-    g_autoptr(PGresult) result = td_memo_query(db, sql, count, params, err);
-    if (!result)
-        return NULL;
     GArray *items = g_array_new(false, true, (guint)type->size);
     g_array_set_size(items, (guint)PQntuples(result));
     for (int i = 0; i < PQntuples(result); i++)
         type->read(&(struct td_row){result, i, texts}, items->data + (size_t)i * type->size);
     return items;
+}
+
+GArray *td_db_select(PGconn *db, const char *sql, int count, const char *const *params,
+                     const struct td_row_type *type, GStringChunk *texts, struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_memo_query(db, sql, count, params, err);
+    return result ? td_rows_of(result, type, texts) : NULL;
 }
 
 static void read_int(const struct td_row *row, void *item)

@@ -20,6 +20,9 @@ struct td_row_type {
 GArray *td_db_select(PGconn *db, const char *sql, int count, const char *const *params,
                      const struct td_row_type *type, GStringChunk *texts, struct td_error *err);
 
+/* The same of a result that is at hand. */
+GArray *td_rows_of(const PGresult *result, const struct td_row_type *type, GStringChunk *texts);
+
 /* The same for a query of one column of integers: an array of int64_t. */
 GArray *td_db_select_ints(PGconn *db, const char *sql, int count, const char *const *params,
                           struct td_error *err);

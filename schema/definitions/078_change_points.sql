@@ -41,13 +41,15 @@ $$;
 
 -- The runs of a track's latest builds in order of ancestry, and those of its pinned build wherever
 -- that is: it follows the builds that are before it, by commit if that is known and else by time.
+-- A page that goes back in history has `skipped` the very latest.
 CREATE OR REPLACE FUNCTION store.detect_runs(
     of_project text, of_branch text, of_scenario text, of_model text, pinned text, builds bigint,
-    max_lost_share double precision)
+    max_lost_share double precision, skipped bigint DEFAULT 0)
 RETURNS TABLE (run_id bigint, build text, device text, is_history boolean, is_trusted boolean)
 LANGUAGE sql STABLE SET jit = off AS $$
     WITH latest AS (
-        SELECT * FROM store.branch_builds(of_project, of_branch, of_scenario, of_model, builds)),
+        SELECT * FROM store.branch_builds(of_project, of_branch, of_scenario, of_model, builds + skipped)
+        ORDER BY place DESC OFFSET skipped),
     wanted AS (
         SELECT build, place FROM latest
         UNION ALL SELECT pinned, NULL WHERE pinned NOT IN (SELECT build FROM latest)),
@@ -156,12 +158,20 @@ LANGUAGE sql SET jit = off AS $$
                         AND corrected_at >= stored.detected_at));
 $$;
 
+-- So that a page can tell "nothing found" from "never searched".
+CREATE TABLE IF NOT EXISTS store.detection (
+    project text PRIMARY KEY,
+    detected_at timestamptz NOT NULL
+);
+
 -- `scope` has the `runs`, in order, and the `metrics` that were read. If older builds were not, a
 -- step within `margin` builds of the start was better seen before: it stays, unless it was found again.
 CREATE OR REPLACE PROCEDURE store.replace_change_points(
     of_project text, of_branch text, of_scenario text, of_model text, scope jsonb, changes jsonb)
 LANGUAGE sql SET jit = off AS $$
     LOCK store.change_point IN SHARE ROW EXCLUSIVE MODE;
+    INSERT INTO store.detection VALUES (of_project, now())
+    ON CONFLICT (project) DO UPDATE SET detected_at = now();
     WITH read AS (
         SELECT build, min(run_at) AS run_at, row_number() OVER (ORDER BY min(position)) AS place
         FROM jsonb_array_elements(scope -> 'runs') WITH ORDINALITY AS given (id, position)

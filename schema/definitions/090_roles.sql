@@ -186,6 +186,7 @@ BEGIN
         GRANT INSERT, UPDATE ON store.searched_track TO tracedock_gate;
         GRANT INSERT, DELETE ON store.noticed_change TO tracedock_gate;
         GRANT INSERT, DELETE ON store.change_point, store.device_rank TO tracedock_gate;
+        GRANT INSERT, UPDATE ON store.detection TO tracedock_gate;
         GRANT INSERT, UPDATE, DELETE ON store.pin, store.quarantine TO tracedock_gate;
         GRANT INSERT, UPDATE ON store.commit, store.branch_commit TO tracedock_gate;
         GRANT INSERT, UPDATE, DELETE ON store.acceptance TO tracedock_gate;

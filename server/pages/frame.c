@@ -16,8 +16,8 @@ const char *td_page_address(GPtrArray *pool, const struct td_request *request, c
                             const char *const *parameters)
 {
     g_autoptr(GString) address = g_string_new(request->root);
-    g_string_append_printf(address, "%s%s?project=", g_str_has_suffix(request->root, "/") ? "" : "/",
-                           path);
+    g_string_append_printf(address,
+                           "%s%s?project=", g_str_has_suffix(request->root, "/") ? "" : "/", path);
     g_string_append_uri_escaped(address, request->project, NULL, false);
     for (const char *const *name = parameters; name && *name; name += 2) {
         g_string_append_printf(address, "&%s=", name[0]);
@@ -58,16 +58,25 @@ void td_outline_add_note(struct td_outline *outline, const char *phrase)
     td_outline_add_html(outline, td_say(outline->pool, "<p role=\"note\">%s</p>\n", html));
 }
 
+static const char *say_sign_in(GPtrArray *pool, const struct td_request *request,
+                               const char *phrase)
+{
+    g_autofree char *address = td_request_sign_in_link(request);
+    return td_say_link(pool, address, phrase);
+}
+
 static const char *navigation(GPtrArray *pool, const struct td_request *request)
 {
     if (!request->project)
         return "<nav><b>tracedock</b></nav>\n";
-    const char *links =
-        td_say(pool, "%s %s",
-               td_say_link(pool, td_page_address(pool, request, "", NULL), "Overview"),
-               td_say_link(pool, td_page_address(pool, request, "metrics/", NULL), "Metrics"));
-    return td_say(pool, "<nav><b>tracedock</b> %s <span>Project %s</span></nav>\n",
-                  td_html_of(pool, links), td_html_of(pool, td_say_quoted(pool, request->project)));
+    const char *links = td_say(
+        pool, "%s %s", td_say_link(pool, td_page_address(pool, request, "", NULL), "Overview"),
+        td_say_link(pool, td_page_address(pool, request, "metrics/", NULL), "Metrics"));
+    const char *reader =
+        td_say(pool, "Project %s · %s", td_say_quoted(pool, request->project),
+               say_sign_in(pool, request, request->token_id ? "Change token" : "Sign in"));
+    return td_say(pool, "<nav><b>tracedock</b> %s <span>%s</span></nav>\n", td_html_of(pool, links),
+                  td_html_of(pool, reader));
 }
 
 struct td_response *td_frame_response(const struct td_request *request,
@@ -99,7 +108,7 @@ static const char *title_of(unsigned status)
     return status < 500 ? "The request cannot be served" : "The server failed";
 }
 
-struct td_response *td_frame_error(const char *root, const char *project, unsigned status,
+struct td_response *td_frame_error(const struct td_request *request, unsigned status,
                                    const struct td_error *err)
 {
     g_autoptr(td_outline) page = td_outline_new_empty();
@@ -109,6 +118,8 @@ struct td_response *td_frame_error(const char *root, const char *project, unsign
     if (status == 401)
         td_outline_add_line(page, "Reload the page, and give a token with the scope “read” as the "
                                   "password. The user name does not matter.");
-    return td_frame_response(&(struct td_request){.root = root, .project = project},
-                             &(struct td_frame){.outline = page, .status = status});
+    if (status == 403 || status == 404)
+        td_outline_add_line(page, td_say(page->pool, "A token opens only one project. %s.",
+                                         say_sign_in(page->pool, request, "Sign in with another")));
+    return td_frame_response(request, &(struct td_frame){.outline = page, .status = status});
 }

@@ -20,8 +20,8 @@ struct td_frame {
 struct td_response *td_frame_response(const struct td_request *request,
                                       const struct td_frame *frame);
 
-/* `root` is as in a request. `project` is NULL if the reader has not been let in. */
-struct td_response *td_frame_error(const char *root, const char *project, unsigned status,
+/* The request has no project if the reader has not been let in. */
+struct td_response *td_frame_error(const struct td_request *request, unsigned status,
                                    const struct td_error *err);
 
 /* Passages of one phrase: a line of text, and a warning that must not be missed. */
