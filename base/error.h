@@ -67,6 +67,12 @@ enum td_code {
 #undef TD_ERROR_CODE
 };
 
+enum {
+#define TD_PLUS_ONE(code, name, error_class) +1 /* NOLINT(bugprone-macro-parentheses) */
+    TD_CODE_COUNT = 1 TD_ERRORS(TD_PLUS_ONE),
+#undef TD_PLUS_ONE
+};
+
 struct td_error {
     enum td_code code;
     char message[512]; /* valid UTF-8 */

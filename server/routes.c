@@ -9,16 +9,11 @@
 #include "server/api/uploads.h"
 #include "server/api/verdicts.h"
 #include "server/http/sign_in.h"
+#include "server/monitor/health.h"
 #include "server/pages/frame.h"
 #include "server/pages/history.h"
 #include "server/pages/overview.h"
 #include "server/pages/verdict.h"
-
-static struct td_response *health(G_GNUC_UNUSED struct td_request *request,
-                                  G_GNUC_UNUSED struct td_error *err)
-{
-    return td_response_text(200, "text/plain", g_strdup("ok\n"));
-}
 
 struct td_response *td_show_error(const struct td_request *request, unsigned status,
                                   const struct td_error *error)
@@ -29,7 +24,8 @@ struct td_response *td_show_error(const struct td_request *request, unsigned sta
 /* The first that matches is taken. server/openapi.json describes each. */
 // clang-format off
 const struct td_route td_routes[] = {
-    {"GET", "/healthz", .handler = health},
+    {"GET", "/healthz", .handler = td_answer_healthz},
+    {"GET", "/readyz", .handler = td_answer_readyz},
     {"GET", "/sign-in", .handler = td_sign_in, .parameters = TD_NAMES("not", "next")},
 
     /* Uploads */

@@ -4,14 +4,27 @@
 #include "server/api/senders.h"
 #include "server/api/waiters.h"
 #include "server/http/daemon.h"
+#include "server/monitor/health.h"
 #include "server/routes.h"
+#include "worker/monitor/http.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define DEFAULT_ADDRESS "127.0.0.1:8080"
 
 enum {
     TICK_MS = 100,
+};
+
+struct server {
+    struct td_server_context context;
+    struct td_http_config http;
+    sigset_t signals;
+    struct td_jobs jobs;
+    struct td_daemon *daemon;
+    struct td_http *monitor; /* or NULL */
 };
 
 static sigset_t block_signals(void)
@@ -26,55 +39,121 @@ static sigset_t block_signals(void)
     return signals;
 }
 
-/* False once a signal has come. */
-static bool tick(struct td_daemon *daemon, const sigset_t *signals)
+/* A request holds a socket and a spool file, and the usual limit is 1,024. */
+static void allow_more_files(void)
 {
-    td_daemon_tick(daemon);
-    return sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = TICK_MS * 1000000L}) < 0;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static void serve(const struct td_server_config *config, struct td_daemon *daemon,
-                  const sigset_t *signals)
+static char *metrics_text(struct server *server)
 {
-    const struct td_logger *log = &config->context.log;
-    td_log(log, TD_LOG_INFO, "serving %s on port %u", config->http.tls_cert_file ? "https" : "http",
-           td_daemon_port(daemon));
-    while (tick(daemon, signals))
-        continue;
+    struct td_exposition page = {.text = g_string_new(NULL)};
+    td_health_expose(server->context.health, &page);
+    td_daemon_expose(server->daemon, &page);
+    return g_string_free(page.text, false);
+}
 
+static struct td_http_reply answer_monitor(void *context, const char *path)
+{
+    struct server *server = context;
+    if (g_str_equal(path, "/healthz"))
+        return td_http_probe_reply(td_health_why_unhealthy(server->context.health));
+    if (g_str_equal(path, "/readyz"))
+        return td_http_probe_reply(td_health_why_unready(server->context.health));
+    if (g_str_equal(path, "/metrics"))
+        return (struct td_http_reply){200, TD_METRICS_CONTENT_TYPE, metrics_text(server)};
+    return td_http_unknown_reply();
+}
+
+static bool start_monitor(struct server *server, const char *address, struct td_error *err)
+{
+    if (!address)
+        return true;
+    server->monitor = td_http_start(address, (struct td_http_handler){answer_monitor, server}, err);
+    if (server->monitor)
+        td_log(&server->context.log, TD_LOG_INFO,
+               "serving /healthz, /readyz and /metrics on port %u", td_http_port(server->monitor));
+    return server->monitor != NULL;
+}
+
+/* False if a signal has come. */
+static bool tick(struct server *server)
+{
+    td_daemon_tick(server->daemon);
+    td_health_turn(server->context.health);
+    struct timespec pause = {.tv_nsec = TICK_MS * 1000000L};
+    return sigtimedwait(&server->signals, NULL, &pause) < 0;
+}
+
+/* A second signal ends the grace. */
+static void drain(struct server *server, int64_t grace_ms)
+{
+    const struct td_logger *log = &server->context.log;
+    struct td_daemon *daemon = server->daemon;
+    td_health_retire(server->context.health);
     td_daemon_drain(daemon);
     td_log(log, TD_LOG_INFO, "stopping, with %u requests in flight", td_daemon_in_flight(daemon));
-    int64_t deadline = g_get_monotonic_time() + config->stop_grace_ms * G_TIME_SPAN_MILLISECOND;
-    while (td_daemon_in_flight(daemon) && g_get_monotonic_time() < deadline &&
-           tick(daemon, signals))
-        continue;
+    int64_t deadline = g_get_monotonic_time() + grace_ms * G_TIME_SPAN_MILLISECOND;
+    for (unsigned left; (left = td_daemon_in_flight(daemon));) {
+        if (g_get_monotonic_time() < deadline && tick(server))
+            continue;
+        /* A handler that is blocked cannot be joined, and none has promised anything yet. */
+        td_log(log, TD_LOG_WARNING, "giving up %u requests (--drain-timeout)", left);
+        _exit(0);
+    }
+}
+
+/* Leaves what it has started to stop(), even if it fails. */
+static bool start(struct server *server, const struct td_server_config *config,
+                  struct td_error *err)
+{
+    struct td_server_context *context = &server->context;
+    context->senders = td_senders_new(context->kafka);
+    context->waiters = td_waiters_new();
+    context->downloads = td_lanes_new();
+    context->jobs = &server->jobs;
+    server->http.listen = config->http.listen ? config->http.listen : DEFAULT_ADDRESS;
+    server->http.routes = td_routes;
+    server->http.error_page = td_show_error;
+    return (context->health = td_health_start(context, err)) &&
+           (server->daemon = td_daemon_start(&server->http, context, err)) &&
+           start_monitor(server, config->monitor_listen, err);
+}
+
+static void stop(struct server *server)
+{
+    struct td_server_context *context = &server->context;
+    td_http_stop(server->monitor);
+    td_daemon_stop(server->daemon);
+    td_health_stop(context->health);
+    td_lanes_free(context->downloads);
+    td_waiters_free(context->waiters);
+    td_senders_free(context->senders);
 }
 
 bool td_server_run(const struct td_server_config *config, struct td_error *err)
 {
     if (!config->jobs)
         return td_fail(err, TD_E_USAGE, "--jobs must be at least 1");
-    sigset_t signals = block_signals();
-    struct td_server_context context = config->context;
-    context.senders = td_senders_new(context.kafka);
-    context.waiters = td_waiters_new();
-    context.downloads = td_lanes_new();
-    struct td_jobs jobs = td_jobs_make(config->jobs, (unsigned)config->http.limits.max_connections,
-                                       config->job_timeout_ms);
-    context.jobs = &jobs;
-    struct td_http_config http = config->http;
-    http.listen = http.listen ? http.listen : DEFAULT_ADDRESS;
-    http.routes = td_routes;
-    http.error_page = td_show_error;
-
-    struct td_daemon *daemon = td_daemon_start(&http, &context, err);
-    if (daemon)
-        serve(config, daemon, &signals);
-    td_daemon_stop(daemon);
-    td_lanes_free(context.downloads);
-    td_waiters_free(context.waiters);
-    td_senders_free(context.senders);
-    return daemon != NULL;
+    allow_more_files();
+    struct server server = {
+        .context = config->context,
+        .http = config->http,
+        .signals = block_signals(),
+        .jobs = td_jobs_make(config->jobs, (unsigned)config->http.limits.max_connections,
+                             config->job_timeout_ms)};
+    bool ok = start(&server, config, err);
+    if (ok) {
+        td_log(&server.context.log, TD_LOG_INFO, "serving %s on port %u",
+               config->http.tls_cert_file ? "https" : "http", td_daemon_port(server.daemon));
+        while (tick(&server))
+            continue;
+        drain(&server, config->stop_grace_ms);
+    }
+    stop(&server);
+    return ok;
 }
 
 void td_server_do_job(struct td_server_config *config)

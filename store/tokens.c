@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <sys/random.h>
 
+#define PREFIX "tdk_" /* so that people and secret scanners can tell what it is */
+
 /* In the order of their bits. */
 static const char *const scope_names[] = {"upload", "read", "write"};
 
@@ -56,14 +58,19 @@ char *td_scopes_text(unsigned scopes, const char *separator)
     return g_string_free(text, false);
 }
 
-/* The prefix lets people and secret scanners tell what it is. */
 char *td_token_generate(struct td_error *err)
 {
     uint8_t bits[32];
     if (getentropy(bits, sizeof bits) == 0)
-        return g_strconcat("tdk_", td_sha256_from_raw(bits).hex, NULL);
+        return g_strconcat(PREFIX, td_sha256_from_raw(bits).hex, NULL);
     td_fail(err, TD_E_SYSTEM, "cannot get random bytes: %s", g_strerror(errno));
     return NULL;
+}
+
+bool td_looks_like_token(const char *text)
+{
+    return g_str_has_prefix(text, PREFIX) &&
+           td_parse_sha256(td_str(text + strlen(PREFIX)), &(struct td_sha256){0});
 }
 
 static void read_token(const struct td_row *row, void *item)
@@ -101,9 +108,9 @@ GArray *td_token_add(PGconn *db, const struct td_token *wanted, const char *secr
 GArray *td_token_remove(PGconn *db, const char *project, const char *name, GStringChunk *texts,
                         struct td_error *err)
 {
-    g_autoptr(GArray) named =
-        td_require_rows(td_db_select(db, list_sql, TD_PARAMS(project, name), &token_row, texts, err),
-                        name, "no token has this name", err);
+    g_autoptr(GArray) named = td_require_rows(
+        td_db_select(db, list_sql, TD_PARAMS(project, name), &token_row, texts, err), name,
+        "no token has this name", err);
     if (!named)
         return NULL;
     if (named->len > 1) {

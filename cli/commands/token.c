@@ -62,9 +62,9 @@ static bool read_wanted(const struct td_action_call *call, struct td_token *want
                         struct td_error *err)
 {
     const struct td_settings *settings = call->settings;
-    *wanted = (struct td_token){
-        .name = call->operand,
-        .project = settings->project ? settings->project : TD_DEFAULT_PROJECT};
+    *wanted =
+        (struct td_token){.name = call->operand,
+                          .project = settings->project ? settings->project : TD_DEFAULT_PROJECT};
     g_autofree char *printable = td_printable(wanted->name);
     if (!*printable || strlen(printable) > MAX_NAME || !g_str_equal(printable, wanted->name))
         return td_fail(err, TD_E_USAGE, "a token's name is 1 to %d bytes of plain text", MAX_NAME);
@@ -110,7 +110,8 @@ static bool check_stored(const struct td_token *stored, const struct td_token *w
                        "this token is stored with another name, project or scope, as %s of %s",
                        stored->name, stored->project);
     if (stored->is_removed)
-        td_print_warning(path, "this token was removed, and stays so; delete the file for a new one");
+        td_print_warning(path,
+                         "this token was removed, and stays so; delete the file for a new one");
     return true;
 }
 

@@ -23,6 +23,7 @@ struct td_server_context {
     struct td_senders *senders;
     struct td_waiters *waiters;
     struct td_lanes *downloads;
+    struct td_health *health;
 };
 
 #endif

@@ -16,7 +16,9 @@ struct td_daemon {
     struct td_http_shared shared;
     struct MHD_Daemon *inner;
     char *certificate, *key;
+    char *database_url;
     unsigned port;
+    atomic_uint slow_clients;
     int drained_socket; /* ours to close, once the library has given it back; or -1 */
 };
 
@@ -38,10 +40,11 @@ static void *on_first_line(void *context, const char *target, struct MHD_Connect
     return td_exchange_begin(context, connection, target);
 }
 
-static enum MHD_Result
-on_request(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD_Connection *connection,
-           G_GNUC_UNUSED const char *path, const char *method, G_GNUC_UNUSED const char *version,
-           const char *data, size_t *size, void **state)
+static enum MHD_Result on_request(G_GNUC_UNUSED void *context,
+                                  G_GNUC_UNUSED struct MHD_Connection *connection,
+                                  G_GNUC_UNUSED const char *path, const char *method,
+                                  G_GNUC_UNUSED const char *version, const char *data, size_t *size,
+                                  void **state)
 {
     struct td_exchange *exchange = *state;
     if (!exchange || exchange->status) /* the library is closing the connection */
@@ -150,17 +153,20 @@ struct td_daemon *td_daemon_start(const struct td_http_config *config,
                                   struct td_server_context *context, struct td_error *err)
 {
     const struct td_http_limits *limits = &config->limits;
-    if (!check_limits(limits, err))
+    char *database_url = NULL;
+    if (!check_limits(limits, err) ||
+        !(database_url = td_db_impatient_url(context->database_url, err)))
         return NULL;
     struct td_daemon *daemon = g_new(struct td_daemon, 1);
     *daemon = (struct td_daemon){
         .shared = {.config = config,
                    .context = context,
-                   .pool =
-                       td_pool_new(context->database_url, (unsigned)limits->database_connections),
+                   .pool = td_pool_new(database_url, (unsigned)limits->database_connections),
                    .clients = td_clients_new((unsigned)limits->max_connections),
                    .requests = td_rate_new(limits->max_requests),
-                   .failed_logins = td_rate_new(limits->max_failed_logins)},
+                   .failed_logins = td_rate_new(limits->max_failed_logins),
+                   .traffic = td_traffic_new(config->routes)},
+        .database_url = database_url,
         .drained_socket = -1};
     if (read_public_url(&daemon->shared, err) && read_tls_files(daemon, err) &&
         start_library(daemon, err))
@@ -176,7 +182,25 @@ unsigned td_daemon_port(const struct td_daemon *daemon)
 
 void td_daemon_tick(struct td_daemon *daemon)
 {
-    td_clients_cut_late(daemon->shared.clients);
+    daemon->slow_clients += td_clients_cut_late(daemon->shared.clients);
+}
+
+void td_daemon_expose(struct td_daemon *daemon, struct td_exposition *page)
+{
+    struct td_http_shared *shared = &daemon->shared;
+    td_expose_single(page, "tracedock_server_requests_in_flight", "gauge", "Requests in hand.",
+                     shared->in_flight);
+    td_expose_single(page, "tracedock_server_connections", "gauge",
+                     "Open connections, of --max-connections.", td_clients_count(shared->clients));
+    td_expose_single(page, "tracedock_server_database_connections_in_use", "gauge",
+                     "Those that requests hold, of --database-connections.",
+                     td_pool_in_use(shared->pool));
+    td_expose_single(page, "tracedock_server_spool_bytes", "gauge",
+                     "What bodies in flight have claimed, of --spool-room.",
+                     (double)shared->spooled);
+    td_expose_single(page, "tracedock_server_slow_clients_total", "counter",
+                     "Connections that were closed for being slow or idle.", daemon->slow_clients);
+    td_traffic_expose(shared->traffic, page);
 }
 
 void td_daemon_drain(struct td_daemon *daemon)
@@ -206,6 +230,8 @@ void td_daemon_stop(struct td_daemon *daemon)
     td_clients_free(shared->clients);
     td_rate_free(shared->requests);
     td_rate_free(shared->failed_logins);
+    td_traffic_free(shared->traffic);
+    g_free(daemon->database_url);
     g_free(shared->prefix);
     g_free(shared->public_origin);
     g_free(daemon->certificate);

@@ -3,6 +3,7 @@
 #define TD_SERVER_DAEMON_H
 
 #include "server/http/config.h"
+#include "worker/monitor/exposition.h"
 
 struct td_daemon;
 
@@ -14,6 +15,9 @@ unsigned td_daemon_port(const struct td_daemon *daemon);
 
 /* Cuts off the clients that are too slow. Call it several times a second. */
 void td_daemon_tick(struct td_daemon *daemon);
+
+/* Safe on any thread. */
+void td_daemon_expose(struct td_daemon *daemon, struct td_exposition *page);
 
 /* Takes no more connections, and ends the requests that only wait. The others go on. */
 void td_daemon_drain(struct td_daemon *daemon);

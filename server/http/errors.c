@@ -6,7 +6,8 @@ enum {
 };
 
 static const unsigned status_of_class[] = {
-    [TD_REJECT] = 422, [TD_RETRY] = 503, [TD_REPEATABLE] = 422, [TD_USAGE] = 400, [TD_MISSING] = 404,
+    [TD_REJECT] = 422, [TD_RETRY] = 503,   [TD_REPEATABLE] = 422,
+    [TD_USAGE] = 400,  [TD_MISSING] = 404,
 };
 
 /* The codes whose class does not tell. */
@@ -14,10 +15,12 @@ static const struct {
     enum td_code code;
     unsigned status;
 } statuses[] = {
-    {TD_E_BAD_LABEL, 400},         {TD_E_BAD_METRIC, 400},        {TD_E_UNAUTHORIZED, 401},
-    {TD_E_FORBIDDEN, 403},         {TD_E_CROSS_SITE, 403},        {TD_E_BAD_METHOD, 405},
-    {TD_E_ORIGINAL_EXPIRED, 410},  {TD_E_TOO_LARGE, 413},         {TD_E_BAD_ENCODING, 415},
-    {TD_E_RATE_LIMITED, 429},      {TD_E_HEADERS_TOO_LARGE, 431}, {TD_E_ORIGINAL_CORRUPT, 500},
+    {TD_E_BAD_LABEL, 400},         {TD_E_BAD_METRIC, 400},
+    {TD_E_UNAUTHORIZED, 401},      {TD_E_FORBIDDEN, 403},
+    {TD_E_CROSS_SITE, 403},        {TD_E_BAD_METHOD, 405},
+    {TD_E_ORIGINAL_EXPIRED, 410},  {TD_E_TOO_LARGE, 413},
+    {TD_E_BAD_ENCODING, 415},      {TD_E_RATE_LIMITED, 429},
+    {TD_E_HEADERS_TOO_LARGE, 431}, {TD_E_ORIGINAL_CORRUPT, 500},
     {TD_E_OBJECT_UNREADABLE, 503}, {TD_E_BUSY, 503},
 };
 

@@ -8,6 +8,7 @@
 #include "server/http/context.h"
 #include "server/http/pool.h"
 #include "server/http/rate.h"
+#include "server/http/traffic.h"
 
 #include <microhttpd.h>
 
@@ -19,6 +20,7 @@ struct td_http_shared {
     struct td_pool *pool;
     struct td_clients *clients;
     struct td_rate *requests, *failed_logins;
+    struct td_traffic *traffic;
     atomic_uint_least64_t spooled; /* bytes */
     atomic_uint in_flight;
     atomic_bool stopping;

@@ -17,10 +17,10 @@ struct td_rate {
 struct td_rate *td_rate_new(uint64_t per_minute)
 {
     struct td_rate *rate = g_new(struct td_rate, 1);
-    *rate = (struct td_rate){
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .limit = per_minute,
-        .counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *rate =
+        (struct td_rate){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .limit = per_minute,
+                         .counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return rate;
 }
 

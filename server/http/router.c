@@ -86,6 +86,9 @@ static bool read_parameters(struct td_exchange *exchange, const char *query, str
             .value = decode(exchange, td_str(halves[1] ? halves[1] : ""), err)};
         if (!parameter.name || !parameter.value)
             return false;
+        /* It would be kept as a label, or quoted in an error. */
+        if (td_looks_like_token(parameter.value) || td_looks_like_token(parameter.name))
+            return td_fail(err, TD_E_USAGE, "a token goes in the Authorization header alone");
         g_array_append_val(exchange->parameters, parameter);
     }
     return true;

@@ -45,8 +45,9 @@ struct td_exchange *td_exchange_begin(struct td_http_shared *shared,
 
 static bool check_header_size(const struct td_exchange *exchange, struct td_error *err)
 {
-    size_t size = MHD_get_connection_info(exchange->connection,
-                                          MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    size_t size =
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+            ->header_size;
     return size <= MAX_HEADER_SIZE ||
            td_fail(err, TD_E_HEADERS_TOO_LARGE,
                    "the address and the headers have %zu bytes, and may have %d", size,
@@ -138,7 +139,9 @@ void td_exchange_on_data(struct td_exchange *exchange, struct td_bytes bytes)
         td_body_close(exchange);
         client->deadline = td_next_deadline(exchange->shared);
     } else if (client->deadline != TD_NO_DEADLINE) {
-        client->deadline += time_for(exchange, bytes.size);
+        /* A quick start earns no more than one timeout. */
+        int64_t earned = client->deadline + time_for(exchange, bytes.size);
+        client->deadline = MIN(earned, td_next_deadline(exchange->shared));
     }
 }
 
@@ -171,7 +174,8 @@ static enum td_log_level level_of(const struct td_exchange *exchange)
     if (exchange->error.code && (td_status_of(exchange->error.code) >= 500 ||
                                  td_error_class(exchange->error.code) == TD_REPEATABLE))
         return TD_LOG_WARNING;
-    return exchange->route && !exchange->route->scopes ? TD_LOG_DEBUG : TD_LOG_INFO;
+    bool is_probe = !exchange->error.code && !exchange->route->scopes;
+    return is_probe ? TD_LOG_DEBUG : TD_LOG_INFO;
 }
 
 /* Neither the query nor a header is logged: either may hold a token. */
@@ -197,8 +201,16 @@ void td_exchange_end(struct td_exchange *exchange, bool was_delivered)
     struct td_http_shared *shared = exchange->shared;
     td_request_release_store(&exchange->request);
     td_body_close(exchange);
-    if (exchange->method)
-        log_exchange(exchange, was_delivered, g_get_monotonic_time() - exchange->start);
+    if (exchange->method) {
+        int64_t us = g_get_monotonic_time() - exchange->start;
+        td_traffic_count(shared->traffic,
+                         &(struct td_answered){.route = exchange->route,
+                                               .status = exchange->status,
+                                               .code = exchange->error.code,
+                                               .received = exchange->request.body_size,
+                                               .us = us});
+        log_exchange(exchange, was_delivered, us);
+    }
     exchange->client->deadline = td_next_deadline(shared);
     if (was_delivered && exchange->left_body_unread)
         td_http_client_linger(exchange->client);

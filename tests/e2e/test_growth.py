@@ -207,6 +207,7 @@ BOUNDED_OTHERWISE = {
     "skip": "workers sweep it",
     "notification_channel": "a row for each of the two channels",
     "pin": "people add and remove pins",
+    "token": "a row for each token that people have made",
     "metric_definition": "a row for each text that people have written",
     **dict.fromkeys(["migration", "schema_version", "defined_object", "relation"], "only migrate writes it"),
     "public_url": "only migrate writes it",

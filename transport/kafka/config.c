@@ -99,6 +99,15 @@ static bool has_brokers(const rd_kafka_conf_t *conf, struct td_error *err)
     return true;
 }
 
+bool td_kafka_names_brokers(const struct td_kafka_config *config)
+{
+    for (const char *const *pair = config->properties; pair && *pair; pair++)
+        if (g_regex_match_simple(
+                "\\A\\s*(bootstrap\\.servers|metadata\\.broker\\.list)\\s*=", *pair, 0, 0))
+            return true;
+    return config->brokers != NULL;
+}
+
 rd_kafka_conf_t *td_kafka_conf_new(const struct td_kafka_config *config,
                                    const struct td_kafka_role *role, struct td_error *err)
 {

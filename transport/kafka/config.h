@@ -39,6 +39,9 @@ struct td_kafka_role {
 /* Adds each property of a file to `pairs`, as a "key=value" to be freed with g_free. */
 bool td_kafka_read_properties(const char *path, GPtrArray *pairs, struct td_error *err);
 
+/* Whether --brokers or a property does. */
+bool td_kafka_names_brokers(const struct td_kafka_config *config);
+
 /* The caller owns the result. NULL, with a usage error, if a property is wrong. */
 rd_kafka_conf_t *td_kafka_conf_new(const struct td_kafka_config *config,
                                    const struct td_kafka_role *role, struct td_error *err);

@@ -18,6 +18,18 @@ struct td_http {
     unsigned port;
 };
 
+struct td_http_reply td_http_probe_reply(const char *problem)
+{
+    return (struct td_http_reply){problem ? 503 : 200, "text/plain",
+                                  g_strconcat(problem ? problem : "ok", "\n", NULL)};
+}
+
+struct td_http_reply td_http_unknown_reply(void)
+{
+    return (struct td_http_reply){404, "text/plain",
+                                  g_strdup("try /healthz, /readyz or /metrics\n")};
+}
+
 static struct addrinfo *resolve(const char *address, struct td_error *err)
 {
     g_autoptr(GRegex) form = g_regex_new("\\A(?|\\[(.+)\\]|([^:]*)):([0-9]+)\\z", 0, 0, NULL);

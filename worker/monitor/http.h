@@ -10,6 +10,11 @@ struct td_http_reply {
     char *body; /* the server frees it with g_free */
 };
 
+/* 200 and "ok" if `problem` is NULL, or else 503 and the problem. */
+struct td_http_reply td_http_probe_reply(const char *problem);
+
+struct td_http_reply td_http_unknown_reply(void);
+
 /* Answers a GET or HEAD. It must not block, since one thread serves all connections. */
 struct td_http_handler {
     struct td_http_reply (*answer)(void *context, const char *path);

@@ -6,8 +6,6 @@
 
 #include "worker/monitor/stats.h"
 
-#define TD_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
-
 /* `backlog` is td_backlog_measure's result, NULL if unknown. The caller frees the text. */
 char *td_metrics_text(const struct td_figures *figures, const GArray *backlog);
 

@@ -4,22 +4,10 @@
 #include "worker/monitor/backlog.h"
 #include "worker/monitor/http.h"
 #include "worker/monitor/metrics.h"
-
-#include <pthread.h>
+#include "worker/monitor/watcher.h"
 
 enum {
     KAFKA_TIMEOUT_MS = 5000, /* also how long a silent broker can delay the worker's exit */
-    /* Every worker measures every partition, so the costlier a probe is, the rarer. */
-    PAUSE_PER_WORK = 20,
-    MIN_PAUSE_MS = 1000,
-    MAX_PAUSE_MS = 15000,
-    TICK_MS = 50,
-};
-
-struct watcher {
-    struct td_monitor *monitor; /* NULL unless the thread runs */
-    enum td_dependency dependency;
-    pthread_t thread;
 };
 
 struct td_monitor {
@@ -29,7 +17,7 @@ struct td_monitor {
     struct td_http *http;
     atomic_bool stopping;
 
-    struct watcher watchers[TD_DEPENDENCY_COUNT];
+    struct td_watcher watchers[TD_DEPENDENCY_COUNT];
     struct td_backlog *backlog;
     struct td_pinger *pinger;
 
@@ -37,32 +25,28 @@ struct td_monitor {
     GArray *waiting; /* the latest measurement; NULL if it failed */
 };
 
-static struct td_http_reply probe_reply(const char *problem)
-{
-    return (struct td_http_reply){problem ? 503 : 200, "text/plain",
-                                  g_strconcat(problem ? problem : "ok", "\n", NULL)};
-}
-
 static struct td_http_reply answer(void *context, const char *path)
 {
     struct td_monitor *monitor = context;
     struct td_figures figures = td_stats_read(monitor->stats);
     if (g_str_equal(path, "/healthz"))
-        return probe_reply(td_why_unhealthy(&figures, g_get_monotonic_time()));
+        return td_http_probe_reply(td_why_unhealthy(&figures, g_get_monotonic_time()));
     if (g_str_equal(path, "/readyz"))
-        return probe_reply(td_why_unready(&figures));
+        return td_http_probe_reply(td_why_unready(&figures));
     if (!g_str_equal(path, "/metrics"))
-        return (struct td_http_reply){404, "text/plain",
-                                      g_strdup("try /healthz, /readyz or /metrics\n")};
+        return td_http_unknown_reply();
     pthread_mutex_lock(&monitor->mutex);
     char *text = td_metrics_text(&figures, monitor->waiting);
     pthread_mutex_unlock(&monitor->mutex);
     return (struct td_http_reply){200, TD_METRICS_CONTENT_TYPE, text};
 }
 
-static bool probe_database(struct td_monitor *monitor, struct td_error *err)
+static bool probe_database(void *context, struct td_error *err)
 {
-    return td_ping(monitor->pinger, &monitor->stopping, err);
+    struct td_monitor *monitor = context;
+    bool up = td_ping(monitor->pinger, &monitor->stopping, err);
+    td_stats_dependency(monitor->stats, TD_NEEDS_DATABASE, up);
+    return up;
 }
 
 static bool is_any_ours(struct td_consumer *consumer, const GArray *waiting)
@@ -74,8 +58,9 @@ static bool is_any_ours(struct td_consumer *consumer, const GArray *waiting)
     return false;
 }
 
-static bool probe_kafka(struct td_monitor *monitor, struct td_error *err)
+static bool probe_kafka(void *context, struct td_error *err)
 {
+    struct td_monitor *monitor = context;
     GArray *waiting = td_backlog_measure(monitor->backlog, err);
     if (waiting)
         td_stats_backlog(monitor->stats, is_any_ours(monitor->consumer, waiting));
@@ -83,61 +68,36 @@ static bool probe_kafka(struct td_monitor *monitor, struct td_error *err)
     g_clear_pointer(&monitor->waiting, g_array_unref);
     monitor->waiting = waiting;
     pthread_mutex_unlock(&monitor->mutex);
+    td_stats_dependency(monitor->stats, TD_NEEDS_KAFKA, waiting != NULL);
     return waiting != NULL;
 }
 
 static const struct service {
     const char *name;
-    bool (*probe)(struct td_monitor *monitor, struct td_error *err);
+    bool (*probe)(void *context, struct td_error *err);
 } services[TD_DEPENDENCY_COUNT] = {
     [TD_NEEDS_DATABASE] = {"PostgreSQL", probe_database},
     [TD_NEEDS_KAFKA] = {"Kafka", probe_kafka},
 };
 
-static void pause_probing(const struct td_monitor *monitor, int64_t ms)
+/* While the worker starts, its job thread says what it waits for. */
+static bool is_working(void *context)
 {
-    for (ms = CLAMP(ms, MIN_PAUSE_MS, MAX_PAUSE_MS); ms > 0 && !monitor->stopping; ms -= TICK_MS)
-        g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);
-}
-
-static void *watch(void *argument)
-{
-    const struct watcher *watcher = argument;
-    const struct service *service = &services[watcher->dependency];
-    struct td_monitor *monitor = watcher->monitor;
-    for (bool was_up = false, warned = false; !monitor->stopping;) {
-        struct td_error err;
-        int64_t start = g_get_monotonic_time();
-        bool up = service->probe(monitor, &err);
-        int64_t work_ms = (g_get_monotonic_time() - start) / G_TIME_SPAN_MILLISECOND;
-        td_stats_dependency(monitor->stats, watcher->dependency, up);
-
-        /* While the worker starts, its job thread says what it waits for. */
-        if (!up && !warned && td_stats_read(monitor->stats).phase == TD_WORKING) {
-            td_log(&monitor->kafka.log, TD_LOG_WARNING, "not ready: %s: %s",
-                   td_error_name(err.code), err.message);
-            warned = true;
-        } else if (up && warned) {
-            td_log(&monitor->kafka.log, TD_LOG_INFO, "%s answers again", service->name);
-            warned = false;
-        }
-        pause_probing(monitor,
-                      up && was_up ? PAUSE_PER_WORK * work_ms : 0); /* connecting is no measure */
-        was_up = up;
-    }
-    return NULL;
+    const struct td_monitor *monitor = context;
+    return td_stats_read(monitor->stats).phase == TD_WORKING;
 }
 
 static bool start_watchers(struct td_monitor *monitor, struct td_error *err)
 {
-    for (enum td_dependency dependency = 0; dependency < TD_DEPENDENCY_COUNT; dependency++) {
-        struct watcher *watcher = &monitor->watchers[dependency];
-        *watcher = (struct watcher){.monitor = monitor, .dependency = dependency};
-        int failure = pthread_create(&watcher->thread, NULL, watch, watcher);
-        if (failure) {
-            watcher->monitor = NULL;
-            return td_fail(err, TD_E_SYSTEM, "cannot start a thread: %s", g_strerror(failure));
-        }
+    for (int i = 0; i < TD_DEPENDENCY_COUNT; i++) {
+        monitor->watchers[i] = (struct td_watcher){.service = services[i].name,
+                                                   .probe = services[i].probe,
+                                                   .may_warn = is_working,
+                                                   .context = monitor,
+                                                   .log = &monitor->kafka.log,
+                                                   .stopping = &monitor->stopping};
+        if (!td_watcher_start(&monitor->watchers[i], err))
+            return false;
     }
     return true;
 }
@@ -174,8 +134,7 @@ void td_monitor_stop(struct td_monitor *monitor)
     monitor->stopping = true;
     td_http_stop(monitor->http);
     for (int i = 0; i < TD_DEPENDENCY_COUNT; i++)
-        if (monitor->watchers[i].monitor)
-            pthread_join(monitor->watchers[i].thread, NULL);
+        td_watcher_join(&monitor->watchers[i]);
     td_backlog_close(monitor->backlog);
     td_pinger_free(monitor->pinger);
     g_clear_pointer(&monitor->waiting, g_array_unref);

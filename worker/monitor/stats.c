@@ -3,9 +3,6 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-const double td_bucket_seconds[TD_BUCKET_COUNT] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
-                                                   1,     2.5,  10,    30,   120, 600,  3600};
-
 /* Times are monotonic, but for `uploaded_at`. */
 struct shared {
     pthread_mutex_t
@@ -209,12 +206,7 @@ void td_stats_turn(struct td_stats *stats)
 
 static void observe(struct td_figures *figures, enum td_stage stage, int64_t us)
 {
-    struct td_histogram *histogram = &figures->stages[stage];
-    double seconds = (double)MAX(us, 0) / G_USEC_PER_SEC;
-    for (int i = 0; i < TD_BUCKET_COUNT; i++)
-        histogram->at_most[i] += seconds <= td_bucket_seconds[i];
-    histogram->count++;
-    histogram->seconds += seconds;
+    td_histogram_add(&figures->stages[stage], us);
 }
 
 void td_stats_job_begins(struct td_stats *stats, int64_t uploaded_at)

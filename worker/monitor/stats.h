@@ -5,6 +5,7 @@
 #define TD_MONITOR_STATS_H
 
 #include "store/outcome.h"
+#include "worker/monitor/exposition.h"
 
 #define TD_STAGES(X)               \
     X(TD_STAGE_QUEUE, "queue")     \
@@ -34,19 +35,8 @@ enum td_phase {
 };
 
 enum {
-#define TD_PLUS_ONE(code, name, error_class) +1 /* NOLINT(bugprone-macro-parentheses) */
-    TD_CODE_COUNT = 1 TD_ERRORS(TD_PLUS_ONE),
-#undef TD_PLUS_ONE
-    TD_BUCKET_COUNT = 14,
     TD_STALL_SECONDS =
         30, /* without a turn of the main loop, after which the worker is unhealthy */
-};
-
-extern const double td_bucket_seconds[TD_BUCKET_COUNT];
-
-struct td_histogram {
-    uint64_t at_most[TD_BUCKET_COUNT], count;
-    double seconds;
 };
 
 /* A plain value. Times ending in `_at` are µs since 1970, and the others are monotonic µs. */
