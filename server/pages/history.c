@@ -110,7 +110,7 @@ static void add_runs(const struct page *page, const struct td_shown_build *build
     for (guint i = 0; i < build->runs->len; i++) {
         const struct td_shown_run *run = &g_array_index(build->runs, struct td_shown_run, i);
         td_add_cells(cells,
-                     TD_ROW(td_say_run(pool, &run->stored), td_say_traces(sheet, &run->stored),
+                     TD_ROW(td_say_run(pool, &run->stored), td_say_traces_of(sheet, &run->stored),
                             say_value(page, run->value), td_say_quoted(pool, run->stored.device),
                             td_say_time(pool, run->stored.run_at),
                             td_say_quoted(pool, run->stored.fault)));

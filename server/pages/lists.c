@@ -123,7 +123,7 @@ const char *td_say_run(GPtrArray *pool, const struct td_listed_run *run)
     return td_say(pool, "%" PRId64 "%s", run->id, td_say_after(pool, ", labelled ", run->label));
 }
 
-const char *td_say_traces(const struct td_sheet *sheet, const struct td_listed_run *run)
+const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_listed_run *run)
 {
     if (!run->traces)
         return "none";

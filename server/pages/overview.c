@@ -68,7 +68,7 @@ static void add_runs(const struct td_sheet *sheet, const GArray *runs)
     for (guint i = 0; i < runs->len; i++) {
         const struct td_listed_run *run = &g_array_index(runs, struct td_listed_run, i);
         td_add_cells(cells,
-                     TD_ROW(td_say_run(pool, run), td_say_traces(sheet, run),
+                     TD_ROW(td_say_run(pool, run), td_say_traces_of(sheet, run),
                             td_say_quoted(pool, run->scenario), td_say_quoted(pool, run->model),
                             td_say_quoted(pool, run->device), td_say_time(pool, run->run_at),
                             td_say_quoted(pool, run->fault)));
