@@ -110,7 +110,8 @@ static void add_roll_up(void *context, const struct td_stack_weight *weight)
 static bool read_trace(PGconn *db, struct reader *reader, struct td_stack_sources *sources,
                        struct td_error *err)
 {
-    struct td_stack_visitor visitor = {add_frame, add_detail, add_roll_up, reader};
+    struct td_stack_visitor visitor = {add_frame, add_detail, add_roll_up, reader,
+                                       reader->filter->only_roll_ups};
     enum td_stack_source source;
     if (!td_store_visit_stacks(db, reader->trace.trace_id, &visitor, &source, err))
         return false;

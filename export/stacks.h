@@ -11,6 +11,7 @@
 struct td_stack_filter {
     const char *event;
     const char *process; /* may have the wildcards * and ? */
+    bool only_roll_ups;  /* whose size is bounded */
 };
 
 struct td_stack_sources {

@@ -142,8 +142,9 @@ static void read_roll_up(void *context, const PGresult *row)
 static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td_error *err)
 {
     visit->visitor->frame(visit->visitor->context, &missing_callers);
-    if (!td_db_each_row(db, frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
-        !td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err))
+    if (!visit->visitor->skips_detail &&
+        (!td_db_each_row(db, frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
+         !td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err)))
         return false;
     if (visit->source == TD_FROM_DETAIL)
         return true;

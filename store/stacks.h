@@ -36,6 +36,7 @@ struct td_stack_visitor {
     void (*detail)(void *context, const struct td_stack_weight *weight);
     void (*roll_up)(void *context, const struct td_stack_weight *weight);
     void *context;
+    bool skips_detail;
 };
 
 enum td_stack_source {

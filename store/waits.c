@@ -53,7 +53,7 @@ GArray *td_select_run_splits(PGconn *db, const struct td_wait_selection *selecti
 }
 
 /* A kind that only a newer decoder knows tells this program nothing. */
-static struct td_waker_names read_waker(const struct td_row *row, int first)
+struct td_waker_names td_row_waker(const struct td_row *row, int first)
 {
     int64_t kind = td_row_int(row, first);
     return (struct td_waker_names){
@@ -63,8 +63,8 @@ static struct td_waker_names read_waker(const struct td_row *row, int first)
 
 static void read_wait(const struct td_row *row, void *item)
 {
-    *(struct td_run_wait *)item = (struct td_run_wait){run_of(row), read_waker(row, 1),
-                                                       read_waker(row, 5), td_row_double(row, 9)};
+    *(struct td_run_wait *)item = (struct td_run_wait){run_of(row), td_row_waker(row, 1),
+                                                       td_row_waker(row, 5), td_row_double(row, 9)};
 }
 
 GArray *td_select_run_waits(PGconn *db, const struct td_wait_selection *selection,

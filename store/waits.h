@@ -35,6 +35,9 @@ struct td_waker_names {
     const char *process, *thread, *slice; /* each may be NULL; an interrupt's name is its slice */
 };
 
+/* For the files of this folder: from four columns, of which the first has the kind's number. */
+struct td_waker_names td_row_waker(const struct td_row *row, int first);
+
 struct td_run_wait {
     guint run;
     struct td_waker_names waker, origin;

@@ -65,7 +65,12 @@ static const char *say_waker(GPtrArray *pool, const struct td_waker_names *waker
     }
 }
 
-static const char *say_waited_for(GPtrArray *pool, const struct td_waited_for *wait)
+const char *td_say_wait_part(enum td_wait_part part)
+{
+    return part_words[part];
+}
+
+const char *td_say_waited_for(GPtrArray *pool, const struct td_waited_for *wait)
 {
     const char *waker = say_waker(pool, &wait->waker);
     if (wait->origin.kind == TD_WAKER_NONE)
@@ -93,7 +98,7 @@ static const char *say_reason(GPtrArray *pool, const struct td_waits *waits, enu
     if ((part == TD_PART_SLEEPING || part == TD_PART_BLOCKED) && waits->waited_for->len) {
         const struct td_waited_for *first = (struct td_waited_for *)waits->waited_for->data;
         if (first->time.change >= waits->parts[part].change / 2)
-            return td_say(pool, "; it waited for %s", say_waited_for(pool, first));
+            return td_say(pool, "; it waited for %s", td_say_waited_for(pool, first));
     }
     if (part == TD_PART_RUNNABLE && waits->loads->len) {
         const struct td_load_shift *first = (struct td_load_shift *)waits->loads->data;
@@ -175,7 +180,7 @@ static void add_remarks(GPtrArray *pool, GPtrArray *lines, const struct td_waits
     for (guint i = 0; i < waits->waited_for->len; i++) {
         const struct td_waited_for *wait =
             &g_array_index(waits->waited_for, struct td_waited_for, i);
-        td_add_item(lines, td_say(pool, "Waited longer for %s: %s", say_waited_for(pool, wait),
+        td_add_item(lines, td_say(pool, "Waited longer for %s: %s", td_say_waited_for(pool, wait),
                                   say_levels(pool, wait->time)));
     }
     if (waits->is_total && waits->count.stands_out)

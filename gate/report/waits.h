@@ -10,6 +10,12 @@
  * follow "Grew most in SCENARIO: ". NULL if td_waits_lead() finds none. */
 const char *td_say_wait_lead(GPtrArray *pool, const struct td_waits *waits);
 
+/* "waiting for a CPU" */
+const char *td_say_wait_part(enum td_wait_part part);
+
+/* "thread loader of app, held up by I/O" */
+const char *td_say_waited_for(GPtrArray *pool, const struct td_waited_for *wait);
+
 void td_outline_add_waits(struct td_outline *outline, const struct td_waits *waits);
 
 /* An object, or null. The caller deletes it. */
