@@ -212,6 +212,8 @@ static bool check_values(struct td_settings *settings, struct td_error *err)
         return td_fail(err, TD_E_USAGE,
                        "--public-url takes http[s]://HOST[:PORT][/PATH], with no user, query or "
                        "fragment; in the path, percent-encode all but letters, digits and -._~/");
+    if (settings->perfetto_url && !is_public_url(settings->perfetto_url))
+        return td_fail(err, TD_E_USAGE, "--perfetto-url takes http[s]://HOST[:PORT][/PATH]");
     if (settings->threads > MAX_THREADS)
         return td_fail(err, TD_E_USAGE, "--threads is at most %d", MAX_THREADS);
     if (is_on_demand(settings) && !settings->archive)

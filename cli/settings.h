@@ -133,6 +133,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_SERVER, COUNT, max_requests, "N", "60000", "Requests a minute for each token, or without one for each address") \
     X(TD_FOR_SERVER, COUNT, max_failed_logins, "N", "600", "Wrong tokens a minute from one address, after which they get 429") \
     X(TD_FOR_SERVER, SIZE, spool_room, "SIZE", "16GiB", "Room in --spool-dir for the bodies of all requests in flight") \
+    X(TD_FOR_SERVER, TEXT, perfetto_url, "URL", "https://ui.perfetto.dev", "The UI that \"Open in Perfetto\" hands a trace to") \
     X(TD_FOR_SERVER, DURATION, drain_timeout, "TIME", "25s", "How long requests in flight may go on after SIGTERM") \
     X(TD_FOR_TOKEN, LIST, scope, "upload|read|write,...", NULL, "What a new token may do; may be repeated") \
     X(TD_FOR_TOKEN, TEXT, token_file, "FILE", NULL, "Add the token in this file, which is made if it is missing, and print none; safe to repeat") \

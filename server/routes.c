@@ -14,6 +14,7 @@
 #include "server/pages/history.h"
 #include "server/pages/overview.h"
 #include "server/pages/verdict.h"
+#include "server/pages/trace/trace.h"
 
 struct td_response *td_show_error(const struct td_request *request, unsigned status,
                                   const struct td_error *error)
@@ -65,6 +66,12 @@ const struct td_route td_routes[] = {
     {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_page_verdict, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES(NULL)},
 
     /* Traces */
+    {"GET", "/traces/{trace_id}", TD_SCOPE_READ, td_trace_page, TD_OBJECT_TRACE,
+     .parameters = TD_NAMES("metrics", "from")},
+    {"POST", "/traces/{trace_id}/restore", TD_SCOPE_READ, td_trace_restore, TD_OBJECT_TRACE,
+     .parameters = TD_NAMES(NULL)},
+    {"GET", "/api/v1/traces/{trace_id}/timeline", TD_SCOPE_READ, td_trace_timeline, TD_OBJECT_TRACE,
+     .parameters = TD_NAMES(NULL)},
 
     {0},
 };
@@ -74,6 +81,8 @@ const struct td_job_kind td_job_kinds[] = {
     {"commits", td_commits_job},
     {"gate", td_gate_job},
     {"policy", td_policy_job},
+    {"restore", td_trace_restore_job},
     {"symbols", td_symbols_job},
+    {"timeline", td_trace_timeline_job},
     {0},
 };

@@ -48,6 +48,7 @@ enum td_exit td_command_serve(const struct td_settings *settings)
                     .decode = td_settings_decode_options(settings),
                     .spool_dir = td_settings_spool_dir(settings),
                     .public_url = settings->public_url,
+                    .perfetto_url = settings->perfetto_url,
                     .open_projects = (const char *const *)open_projects},
         .http = {.listen = settings->listen,
                  .tls_cert_file = settings->tls_cert_file,

@@ -226,7 +226,8 @@ END $$;
 
 CREATE OR REPLACE FUNCTION store.may_restore() RETURNS boolean
 LANGUAGE sql STABLE
-RETURN has_table_privilege('store.trace', 'DELETE') AND current_setting('transaction_read_only') = 'off';
+RETURN has_function_privilege('store.finish_restore(bigint)'::text, 'EXECUTE')
+   AND current_setting('transaction_read_only') = 'off';
 
 -- The partitions of a day that retention has closed stay outside store.day, so it drops them again.
 -- Like store.prepare_days, it needs a transaction of its own.
@@ -249,7 +250,7 @@ END $$;
 
 -- Retention marks a trace before it drops its rows, so an expired one may still have some.
 CREATE OR REPLACE FUNCTION store.clear_leftovers(trace bigint) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF EXISTS (SELECT FROM store.trace AS own WHERE trace_id = trace AND store.detail_of(own) = 'expired') THEN
         CALL store.delete_rows(ARRAY[trace], '{blocks,rows}');
@@ -311,4 +312,4 @@ END $$;
 CREATE INDEX IF NOT EXISTS trace_restored_idx ON store.trace (trace_id) WHERE restored_on IS NOT NULL;
 
 REVOKE ALL ON FUNCTION store.begin_on_demand, store.tables_due, store.begin_loan, store.end_loan,
-    store.misfit, store.prepare_restore, store.finish_restore FROM PUBLIC;
+    store.misfit, store.prepare_restore, store.clear_leftovers, store.finish_restore FROM PUBLIC;

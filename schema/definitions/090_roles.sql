@@ -113,6 +113,17 @@ BEGIN
                    'GRANT EXECUTE ON FUNCTION store.new_trace_id, store.begin_load TO %1$I', role_name);
 END $$;
 
+-- With the right to read, enough to bring a trace's detail back. No roll-up can be written with it.
+CREATE OR REPLACE PROCEDURE store.grant_restoring(role_name text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('GRANT INSERT ON %2$s TO %1$I;'
+                   'GRANT EXECUTE ON FUNCTION store.prepare_restore, store.begin_loan, store.misfit,'
+                   '    store.clear_leftovers, store.finish_restore TO %1$I',
+                   role_name, (SELECT string_agg(format('store.%I', name), ', ') FROM store.relation
+                               WHERE name = ANY (store.event_tables() || store.stack_tables())));
+END $$;
+
 -- Only through these functions, which check a definition's SQL before the owner's rights run it.
 CREATE OR REPLACE PROCEDURE store.grant_defining(role_name text)
 LANGUAGE plpgsql AS $$
@@ -206,7 +217,7 @@ BEGIN
         GRANT INSERT, DELETE ON store.skip TO tracedock_maintainer;
         GRANT DELETE ON store.trace, store.original TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.relabel_uploads, store.delete_uploads TO tracedock_maintainer;
-        GRANT EXECUTE ON FUNCTION store.prepare_restore, store.finish_restore TO tracedock_maintainer;
+        CALL store.grant_restoring('tracedock_maintainer');
         GRANT EXECUTE ON PROCEDURE store.rejoin_as_results TO tracedock_maintainer;
         GRANT EXECUTE ON FUNCTION store.due, store.do_chore, store.prepare_reload
             TO tracedock_maintainer;
@@ -218,6 +229,7 @@ BEGIN
     IF store.ensure_role('tracedock_server') THEN
         CALL store.revoke_rights('tracedock_server');
         CALL store.grant_reading('tracedock_server');
+        CALL store.grant_restoring('tracedock_server');
         GRANT SELECT ON store.token TO tracedock_server;
         GRANT INSERT, UPDATE, DELETE ON store.receipt TO tracedock_server;
         CALL store.grant_naming('tracedock_server');
@@ -232,4 +244,4 @@ BEGIN
 END $$;
 REVOKE ALL ON ROUTINE store.ensure_role, store.grant_on_traces, store.grant_reading,
     store.grant_loading, store.grant_defining, store.grant_naming, store.revoke_rights,
-    store.grant_roles FROM PUBLIC;
+    store.grant_restoring, store.grant_roles FROM PUBLIC;

@@ -85,9 +85,11 @@ bool td_authenticate(struct td_exchange *exchange, struct td_error *err)
                      "too many requests (--max-requests)", err);
 }
 
+/* An open project is open to looking alone. Restoring a trace takes a token of its own. */
 static unsigned scopes_in(const struct td_exchange *exchange, const char *project)
 {
-    bool is_open = g_strv_contains(exchange->shared->context->open_projects, project);
+    bool is_open = td_exchange_only_reads(exchange) &&
+                   g_strv_contains(exchange->shared->context->open_projects, project);
     bool is_own = g_strcmp0(exchange->token.project, project) == 0;
     return (is_own ? exchange->token.scopes : 0) | (is_open ? TD_SCOPE_READ : 0);
 }

@@ -18,6 +18,7 @@ struct td_server_context {
     struct td_jobs *jobs;
     const char *public_url;           /* or NULL */
     const char *const *open_projects; /* which anyone may read; ended by NULL */
+    const char *perfetto_url;
 
     /* Made by td_server_run, for the routes of server/api/uploads.h. */
     struct td_senders *senders;
