@@ -53,15 +53,16 @@ BEGIN
               ORDER BY dur DESC, ts LIMIT wanted) AS frame);
 END $$;
 
--- About how many context switches a range holds, by the extents of their blocks.
+-- About how many context switches a range holds. Each block is taken to last until the next.
 CREATE OR REPLACE FUNCTION store.switches_within(trace bigint, from_ts bigint, to_ts bigint)
 RETURNS TABLE (switches double precision)
 LANGUAGE sql STABLE AS $$
-    SELECT coalesce(sum(row_count * least(1, (to_ts - from_ts) / greatest(
-               coalesce(next_ts, max_end)::double precision - min_ts, 1))), 0)
-    FROM (SELECT row_count, min_ts, max_end, lead(min_ts) OVER (ORDER BY min_ts) AS next_ts
+    SELECT coalesce(sum(row_count * (least(next_ts, to_ts) - greatest(min_ts, from_ts))::double precision
+                        / (next_ts - min_ts)), 0)
+    FROM (SELECT row_count, min_ts, greatest(min_ts + 1, lead(min_ts, 1, (
+              SELECT end_ts FROM store.trace AS own WHERE trace_id = trace)) OVER (ORDER BY min_ts)) AS next_ts
           FROM store.sched_slice WHERE trace_id = trace) AS block
-    WHERE min_ts < to_ts AND max_end >= from_ts
+    WHERE min_ts < to_ts AND next_ts > from_ts
 $$;
 
 -- A split reads the states of all threads during its span. So the spans are split, cheapest first,

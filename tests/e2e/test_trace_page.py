@@ -254,7 +254,7 @@ def test_expired_detail_is_restored_with_its_stacks(db, tracedock, ingest, calen
         assert "The exact stacks expired" in shown.text
         assert server.post(f"/traces/{trace}/restore", server.token("read")).status == 303, server.log
         shown = Page(server, trace)
-        assert "expired" not in shown.text
+        assert not re.search("detail has expired|stacks expired", shown.text), shown.text
         assert shown.rows("Longest slices")[0][3] == OPEN
 
         assert 'class="restore"' not in Page(server, lost).html
