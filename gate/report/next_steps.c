@@ -37,7 +37,7 @@ static void add_function(GPtrArray *pool, const struct td_explanation *explanati
 {
     const struct td_lead *lead = td_explanation_lead(explanation);
     if (lead && lead->part.kind == TD_COST_FUNCTION && explanation->flame_graph)
-        td_add_item(steps, td_say(pool, "See who calls it in the flame graph: %s",
+        td_add_item(steps, td_say(pool, "See the function that grew, in the flame graph: %s",
                                   td_say_part(pool, explanation, &lead->part)));
 }
 

@@ -13,7 +13,9 @@ static void note_later_verdict(struct td_outline *page, const struct td_request 
     GPtrArray *pool = page->pool;
     const char *name = td_say(pool, "verdict %" PRId64, sequel->later_id);
     td_outline_add_note(page,
-                        td_say(pool, "This build was judged %s since. The latest is %s of %s: %s.",
+                        td_say(pool,
+                               "This build was judged %s since, perhaps with another baseline, "
+                               "policy or scenario. The latest is %s of %s: %s.",
                                sequel->later_count == 1
                                    ? "once more"
                                    : td_say(pool, "%" PRId64 " more times", sequel->later_count),
