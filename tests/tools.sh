@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the programs that the deployment, S3, API and hosted tests need into a cache. Quick when they
+# Installs the programs that the deployment, hook, S3, API and hosted tests need into a cache. Quick when they
 # are there. Without micromamba some are left out, and their tests skip unless they are on PATH.
 set -euo pipefail
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tracedock/tools
@@ -18,6 +18,7 @@ from_conda_forge() {
 }
 
 from_conda_forge "$prefix" docker-compose kubernetes-helm seaweedfs
+from_conda_forge "$prefix-powershell" powershell # apart, since it brings a runtime with libraries of its own
 
 # Under root the server runs as another account, which cannot enter root's home.
 if ((EUID == 0)); then cache=/var/cache; else cache=${XDG_CACHE_HOME:-$HOME/.cache}; fi

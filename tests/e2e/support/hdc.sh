@@ -3,7 +3,8 @@
 # and exits with 0 whatever the device's command did. What happens is appended to `steps`.
 #
 # Nothing here depends on real time: `clock` holds the milliseconds that `date` and `sleep` see,
-# and the recorder takes its next step when the hook has reached the one before.
+# and the recorder takes its next step when the hook has reached the one before, as `polls` and
+# the hook's `stderr` show.
 # shellcheck disable=SC2317 # functions are called through `await`
 [[ $1 == -t && $2 == "serial 1" ]] || exit 9
 shift 2
@@ -19,9 +20,6 @@ two_polls() {
     polled() { (($(wc -l <polls) >= wanted)) || grep -q test steps; }
     await polled
 }
-
-only_child() { [[ $(<"/proc/$PPID/task/$PPID/children") == "$$ " ]]; }
-hook_waits_for_us() { only_child && [[ $(<"/proc/$PPID/wchan") == do_wait ]] && only_child; }
 
 # Before API 12, all but the first line stays in the buffer until the exit.
 say() {
@@ -42,7 +40,7 @@ hiprofiler_cmd() {
     say "tracing 30000 ms...."
     await grep -q test steps
     [[ -z ${CRASH:-} ]] || return
-    await hook_waits_for_us # DONE is late: it follows the test, however long that took
+    await grep -q "waiting for the recording" stderr # DONE is late: it follows the test, however long that took
     echo stop >>steps
     say DONE
 }
@@ -52,12 +50,13 @@ case "$1 $2" in
 "file recv") { cat trace && printf %s "${DAMAGE:-}"; } >"$4" ;;
 "shell param get const.ohos.apiversion") printf '%s \r\n' "$API" ;;
 "shell hiperf"*) # "stop" succeeds even after hiperf's own time is up, while it writes its file
+    printf '%s\n' "$2" >>commands
     [[ $2 =~ --control\ ([a-z]+) ]] && step=${BASH_REMATCH[1]} && echo "$step" >>steps
     [[ $step == "${REFUSE:-}" ]] && printf 'sampling failed.\r\n' || printf 'sampling success.\r\n'
     ;;
 "shell hiprofiler_cmd"*) hiprofiler_cmd ;;
 "shell test"*) sh -c "${2//\/data\/local\/tmp\/tracedock-??????????/remote}" | sed 's/$/\r/' ;;
 "shell sha256sum"*) grep -q stop steps && printf '%s\r\n' "$(sha256sum trace)" ;;
-"shell rm"*) echo rm >>steps ;;
+"shell rm"*) echo rm >>steps && echo "$2" >removed ;;
 esac
 exit 0
