@@ -23,7 +23,7 @@ install(DIRECTORY deploy/grafana/dashboards deploy/grafana/provisioning DESTINAT
 install(DIRECTORY deploy/ci deploy/recipes DESTINATION ${shared})
 install(FILES deploy/logins.sql deploy/archive.conf DESTINATION ${shared})
 install(FILES deploy/prometheus/alerts.yml DESTINATION ${shared}/prometheus)
-install(PROGRAMS deploy/hooks/record.sh DESTINATION ${shared}/hooks)
+install(PROGRAMS deploy/hooks/record.sh deploy/hooks/record.ps1 DESTINATION ${shared}/hooks)
 # The manual links to these files as ../deploy/...
 file(RELATIVE_PATH shared_from_manual /${CMAKE_INSTALL_DOCDIR} /${shared})
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/manual)

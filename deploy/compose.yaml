@@ -23,6 +23,7 @@ services:
       GATE_PASSWORD: ${GATE_PASSWORD:?}
       MAINTAINER_PASSWORD: ${MAINTAINER_PASSWORD:?}
       READER_PASSWORD: ${READER_PASSWORD:?}
+      SERVER_PASSWORD: ${SERVER_PASSWORD:-}
     ports: ["127.0.0.1:5432:5432"]
     volumes:
       - postgres:/var/lib/postgresql/data
@@ -58,6 +59,7 @@ services:
     environment:
       TRACEDOCK_DATABASE_URL: postgresql://owner@postgres/tracedock
       PGPASSWORD: ${OWNER_PASSWORD:?}
+      TRACEDOCK_PUBLIC_URL: ${PUBLIC_URL:-}
     depends_on:
       postgres: {condition: service_healthy}
 
@@ -72,12 +74,38 @@ services:
       TRACEDOCK_LOG_FORMAT: json
       TRACEDOCK_ARCHIVE: /var/lib/tracedock-archive
       TRACEDOCK_DETAIL: ${DETAIL:-}
+      TRACEDOCK_PUBLIC_URL: ${PUBLIC_URL:-}
     volumes: [/var/spool/tracedock, "archive:/var/lib/tracedock-archive"]
     stop_grace_period: 30s
     deploy:
       replicas: 2
       resources:
         limits: {memory: 4g}
+    depends_on:
+      migrate: {condition: service_completed_successfully}
+      kafka: {condition: service_started}
+
+  # Runs if .env has COMPOSE_PROFILES=server. Compose would insist on a required password even without.
+  server:
+    <<: *tracedock
+    profiles: [server]
+    command: [serve]
+    environment:
+      TRACEDOCK_DATABASE_URL: postgresql://server@postgres/tracedock
+      PGPASSWORD: ${SERVER_PASSWORD:-}
+      TRACEDOCK_BROKERS: kafka:19092
+      TRACEDOCK_LISTEN: 0.0.0.0:8080
+      TRACEDOCK_MONITOR_LISTEN: 0.0.0.0:9464
+      TRACEDOCK_LOG_FORMAT: json
+      TRACEDOCK_ARCHIVE: /var/lib/tracedock-archive
+      TRACEDOCK_PUBLIC_URL: ${PUBLIC_URL:-}
+      TRACEDOCK_ANONYMOUS_READ: ${ANONYMOUS_READ:-}
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: [/var/spool/tracedock, "archive:/var/lib/tracedock-archive"]
+    stop_grace_period: 30s
+    deploy:
+      resources:
+        limits: {memory: 4608m}
     depends_on:
       migrate: {condition: service_completed_successfully}
       kafka: {condition: service_started}

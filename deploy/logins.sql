@@ -10,6 +10,7 @@
 \set gate `printenv GATE_PASSWORD`
 \set maintainer `printenv MAINTAINER_PASSWORD`
 \set reader `printenv READER_PASSWORD`
+\set server `printenv SERVER_PASSWORD`
 
 BEGIN;
 -- psql puts no variable into the block below.
@@ -18,6 +19,7 @@ SET LOCAL logins.worker_password = :'worker';
 SET LOCAL logins.gate_password = :'gate';
 SET LOCAL logins.maintainer_password = :'maintainer';
 SET LOCAL logins.reader_password = :'reader';
+SET LOCAL logins.server_password = :'server';
 
 DO $$
 DECLARE
@@ -47,6 +49,7 @@ BEGIN
                      ('worker', 'WORKER_PASSWORD', 'tracedock_worker'),
                      ('gate', 'GATE_PASSWORD', 'tracedock_gate'),
                      ('maintainer', 'MAINTAINER_PASSWORD', 'tracedock_maintainer'),
+                     ('server', 'SERVER_PASSWORD', 'tracedock_server'),
                      ('grafana', 'READER_PASSWORD', 'tracedock_reader')) wanted(name, variable, role)
     LOOP
         -- `tracedock migrate` gives the roles their rights. Made here, so the owner needs no CREATEROLE.
@@ -55,6 +58,7 @@ BEGIN
         END IF;
 
         password := current_setting('logins.' || login.variable);
+        CONTINUE WHEN login.name = 'server' AND password = ''; -- a site need not run one
         IF to_regrole(login.name) IS NULL THEN
             IF password = '' THEN
                 RAISE 'set % for the new login %', login.variable, login.name;

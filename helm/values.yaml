@@ -15,6 +15,7 @@ database:
     worker: worker-url
     gate: gate-url
     maintainer: maintainer-url
+    server: server-url  # only if the server is enabled
   # A Secret with ca.crt. If named, every connection uses sslmode=verify-full, unless its URL differs.
   caSecret: ""
 
@@ -73,6 +74,36 @@ worker:
     size: 25Gi
     storageClassName: ""  # the cluster's default
 
+# `tracedock serve`: uploads, gates and pages over HTTP. It takes files up to worker.maxBlobSize.
+server:
+  enabled: false  # it needs the login `server`, and its URL in database.existingSecret
+  replicas: 2
+  # For links in Grafana, reports and events; by default https://INGRESS_HOST. It may end in a path.
+  publicUrl: ""
+  anonymousRead: []  # projects whose pages and traces need no token
+  webhookSecret: ""  # a Secret with the keys `url` and `secret`; see docs/notifications.md
+  maxMemory: 2Gi  # resources.limits.memory must be this for each of its two jobs, and 512Mi
+  stopGraceSeconds: 60
+  host: 0.0.0.0  # "[::]" in an IPv6 cluster
+  port: 8080
+  monitorPort: 9464  # probes and metrics, which the Ingress does not lead to
+  settings: {}  # such as {perfetto-url: "https://perfetto.example.com"}; see docs/server.md
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 4608Mi}
+  spool:  # as the workers'; two thirds are for the uploads that are under way
+    type: volume
+    size: 25Gi
+    storageClassName: ""
+  ingress:
+    enabled: false
+    className: ""
+    host: ""
+    tlsSecret: ""  # with the host's certificate; without it, the controller's default
+    # Added to those that let big and long requests through ingress-nginx, or in place of them.
+    # Another controller needs its own: no limit below worker.maxBlobSize, no timeout below an hour.
+    annotations: {}
+
 # Runs before each install and upgrade.
 migrate:
   enabled: true
@@ -102,6 +133,7 @@ detect:
     requests: {cpu: 250m, memory: 256Mi}
     limits: {memory: 2Gi}
 
+# One for the workers, and one for the server.
 disruptionBudget:
   enabled: true
   maxUnavailable: 1

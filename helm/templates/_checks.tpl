@@ -62,3 +62,30 @@
   {{- fail "keda.minReplicas is above the most replicas that keda.maxReplicas or kafka.partitions allows" }}
 {{- end }}
 {{- end }}
+
+{{- define "tracedock.serverChecks" -}}
+{{- $server := .Values.server }}
+{{- if not .Values.database.keys.server }}
+  {{- fail "the server needs database.keys.server" }}
+{{- end }}
+{{- with dig "limits" "memory" "" $server.resources }}
+  {{- /* Gates, symbols and restores run in processes of their own. */}}
+  {{- $needed := include "tracedock.mebibytes" $server.maxMemory | mul (dig "jobs" 2 $server.settings | int) | add 512 }}
+  {{- if lt (include "tracedock.mebibytes" . | int) $needed }}
+    {{- fail (printf "server.resources.limits.memory must be at least %dMi for this server.maxMemory, or big gates kill the whole pod" $needed) }}
+  {{- end }}
+{{- end }}
+{{- if lt (include "tracedock.mebibytes" $server.spool.size | mul 2) (include "tracedock.mebibytes" .Values.worker.maxBlobSize | mul 3) }}
+  {{- fail "server.spool.size must be at least 3/2 of worker.maxBlobSize: uploads get two thirds of it" }}
+{{- end }}
+{{- range $flag, $value := dict "max-memory" "server.maxMemory" "max-blob-size" "worker.maxBlobSize" "drain-timeout" "server.stopGraceSeconds" "listen" "server.port" "monitor-listen" "server.monitorPort" "spool-dir" "server.spool" "public-url" "server.publicUrl" "archive" "archive.url or archive.existingClaim" "webhook-url" "server.webhookSecret" }}
+  {{- if hasKey $server.settings $flag }}
+    {{- fail (printf "set %s instead of server.settings.%s" $value $flag) }}
+  {{- end }}
+{{- end }}
+{{- with $server.ingress }}
+  {{- if and .enabled (not .host) }}
+    {{- fail "server.ingress needs server.ingress.host" }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -47,6 +47,9 @@ env:
   - {name: TRACEDOCK_DEBUGINFOD_URLS, value: {{ join "," .urls | quote }}}
   {{- end }}
   {{- end }}
+  {{- with .webhookSecret }}
+  - {name: TRACEDOCK_WEBHOOK_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}}
+  {{- end }}
 volumeMounts:
   - {name: database, mountPath: /etc/tracedock/database, readOnly: true}
 {{- end }}
@@ -89,6 +92,9 @@ template:
       - name: {{ $command }}
         args:
           - {{ $command }}
+          {{- if eq $command "migrate" }}
+          {{- include "tracedock.linkFlag" $root | indent 10 }}
+          {{- end }}
           {{- if $job.policyConfigMap }}
           - --policy=/etc/tracedock/policy/policy.json
           {{- end }}

@@ -12,19 +12,21 @@ spec:
   ports:
     - {name: http, port: {{ int .Values.worker.port }}, targetPort: http}
 {{- if .Values.serviceMonitor.enabled }}
+{{- range include "tracedock.services" . | splitList " " }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "tracedock.metadata" $worker | nindent 2 }}
-    {{- with .Values.serviceMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- include "tracedock.metadata" (list $ .) | nindent 2 }}
+    {{- with $.Values.serviceMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
     matchLabels:
-      {{- include "tracedock.selector" $worker | nindent 6 }}
+      {{- include "tracedock.selector" (list $ .) | nindent 6 }}
   endpoints:
-    - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    - {port: {{ eq . "server" | ternary "monitor" "http" }}, path: /metrics, interval: {{ $.Values.serviceMonitor.interval }}}
+{{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

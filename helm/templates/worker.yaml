@@ -1,10 +1,6 @@
 {{- include "tracedock.checks" . }}
 {{- $self := list . "worker" }}
 {{- $worker := .Values.worker }}
-{{- $secrets := dict }}
-{{- range $name := list "kafka" "s3" }}
-  {{- with (get $.Values $name).existingSecret }}{{ $_ := set $secrets $name . }}{{ end }}
-{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -25,13 +21,7 @@ spec:
       {{- include "tracedock.pod" . | nindent 6 }}
       # After its grace, a worker needs time to roll back and to leave its group.
       terminationGracePeriodSeconds: {{ add $worker.stopGraceSeconds 30 }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "tracedock.selector" $self | nindent 14 }}
+      {{- include "tracedock.spread" $self | nindent 6 }}
       containers:
         - name: worker
           args:
@@ -43,68 +33,15 @@ spec:
             - --max-memory={{ $worker.maxMemory }}
             - --max-blob-size={{ $worker.maxBlobSize }}
             - --stop-grace={{ int $worker.stopGraceSeconds }}s
-            {{- with .Values.kafka }}
-            {{- include "tracedock.flags" (dict "brokers" .brokers "topic-prefix" .topicPrefix "group" .group "partitions" .partitions "replication-factor" .replicationFactor) | indent 12 }}
-            {{- range $name, $value := .properties }}
-            - {{ printf "-X%s=%s" $name (include "tracedock.text" $value) | quote }}
-            {{- end }}
-            {{- with .configKey }}
-            - --kafka-config=/etc/tracedock/kafka/{{ . }}
-            {{- end }}
-            {{- with .passwordKey }}
-            - --kafka-password-file=/etc/tracedock/kafka/{{ . }}
-            {{- end }}
-            {{- end }}
-            {{- if .Values.s3.endpoint }}
-            {{- include "tracedock.s3Flags" . | indent 12 }}
-            {{- end }}
-            {{- range .Values.s3.buckets }}
-            - {{ printf "--s3-bucket=%s" . | quote }}
-            {{- end }}
-            {{- include "tracedock.archiveFlag" . | indent 12 }}
+            {{- include "tracedock.flags" (dict "group" .Values.kafka.group) | indent 12 }}
+            {{- include "tracedock.transportFlags" . | indent 12 }}
+            {{- include "tracedock.linkFlag" . | indent 12 }}
             {{- include "tracedock.flags" $worker.settings | indent 12 }}
           ports:
             - {name: http, containerPort: {{ int $worker.port }}}
-          startupProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 2
-            failureThreshold: 30
-          livenessProbe:
-            httpGet: {path: /healthz, port: http}
-            timeoutSeconds: 5
-            failureThreshold: 6
-          readinessProbe:
-            httpGet: {path: /readyz, port: http}
-            timeoutSeconds: 5
-          {{- $resources := deepCopy $worker.resources }}
-          {{- if eq $worker.spool.type "emptyDir" }}
-          {{- $resources = merge $resources (dict "requests" (dict "ephemeral-storage" $worker.spool.size)) }}
-          {{- end }}
-          resources: {{ toJson $resources }}
+          {{- include "tracedock.probes" "http" | nindent 10 }}
+          resources: {{ include "tracedock.resourcesWithSpool" $worker }}
           {{- include "tracedock.container" (dict "Values" .Values "Chart" .Chart "debuginfod" .Values.debuginfod) | nindent 10 }}
-            - {name: spool, mountPath: /var/spool/tracedock}
-            {{- include "tracedock.archiveMount" . | indent 12 }}
-            {{- range $name, $_ := $secrets }}
-            - {name: {{ $name }}, mountPath: /etc/tracedock/{{ $name }}, readOnly: true}
-            {{- end }}
+            {{- include "tracedock.serviceMounts" . | indent 12 }}
       volumes:
-        {{- include "tracedock.databaseVolume" $self | nindent 8 }}
-        {{- include "tracedock.archiveVolume" . | indent 8 }}
-        {{- range $name, $secret := $secrets }}
-        - name: {{ $name }}
-          secret: {secretName: {{ quote $secret }}}
-        {{- end }}
-        - name: spool
-          {{- if eq $worker.spool.type "emptyDir" }}
-          emptyDir: {sizeLimit: {{ $worker.spool.size }}}
-          {{- else }}
-          ephemeral:
-            volumeClaimTemplate:
-              spec:
-                accessModes: [ReadWriteOnce]
-                {{- with $worker.spool.storageClassName }}
-                storageClassName: {{ quote . }}
-                {{- end }}
-                resources:
-                  requests: {storage: {{ $worker.spool.size }}}
-          {{- end }}
+        {{- include "tracedock.serviceVolumes" $self | nindent 8 }}

@@ -2,12 +2,13 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
 import yaml
 
-from support.deployment import LOGINS, Launch, Site, free_port, run
+from support.deployment import LOGINS, PUBLIC_URL, Launch, Ports, Site, run
 from support.s3 import ACCESS_KEY, SECRET_KEY, seaweed
 from support.stack import ROOT
 from support.tools import tool
@@ -15,7 +16,9 @@ from support.tools import tool
 pytestmark = pytest.mark.plain_only
 
 CHART = ROOT / "helm"
+SERVER = {"enabled": True, "ingress": {"enabled": True, "host": "farm.invalid", "tlsSecret": "farm-tls"}}
 EVERYTHING = {
+    "server": SERVER | {"publicUrl": PUBLIC_URL, "webhookSecret": "webhook", "anonymousRead": ["one", "two"]},
     "image": {"pullSecrets": ["registry"]},
     "database": {"caSecret": "database-ca"},
     "kafka": {
@@ -55,6 +58,10 @@ def pods(objects):
     return {template["spec"]["containers"][0]["args"][0]: template for template in templates}
 
 
+def having(objects, text):
+    return {command for command, pod in pods(objects).items() if text in json.dumps(pod)}
+
+
 def launch(pod, stored, root):
     """Does the kubelet's part below `root`. `stored` has the keys of each Secret and ConfigMap."""
     (container,) = pod["spec"]["containers"]
@@ -71,7 +78,11 @@ def launch(pod, stored, root):
     def moved(text):
         return re.sub(r"(^|=)(?=/(etc|var)/)", rf"\1{root}", text)
 
-    return Launch([*map(moved, container["args"])], {each["name"]: moved(each["value"]) for each in container["env"]})
+    def value_of(variable):
+        reference = variable.get("valueFrom", {}).get("secretKeyRef")
+        return stored[reference["name"]][reference["key"]] if reference else moved(variable["value"])
+
+    return Launch([*map(moved, container["args"])], {each["name"]: value_of(each) for each in container["env"]})
 
 
 @pytest.fixture(scope="module")
@@ -129,26 +140,66 @@ def test_every_pod_is_restricted_and_sees_only_its_own_url(everything):
     assert keys == {
         "migrate": ["owner-url"],
         "worker": ["worker-url"],
+        "serve": ["server-url"],
         "maintain": ["maintainer-url"],
         "detect": ["gate-url"],
     }
 
 
-def test_selectors_pick_the_workers_and_no_job(everything):
+@pytest.mark.parametrize(("component", "command"), [("worker", "worker"), ("server", "serve")])
+def test_selectors_pick_their_own_pods_and_no_job(everything, component, command):
     def picks(selector, metadata):
         return selector.items() <= metadata["labels"].items()
 
-    service = everything["Service/worker"]
+    service = everything[f"Service/{component}"]
     for selector in (
         service["spec"]["selector"],
-        everything["Deployment/worker"]["spec"]["selector"]["matchLabels"],
-        everything["PodDisruptionBudget/worker"]["spec"]["selector"]["matchLabels"],
+        everything[f"Deployment/{component}"]["spec"]["selector"]["matchLabels"],
+        everything[f"PodDisruptionBudget/{component}"]["spec"]["selector"]["matchLabels"],
     ):
-        assert [command for command, pod in pods(everything).items() if picks(selector, pod["metadata"])] == ["worker"]
-    monitor = everything["ServiceMonitor/worker"]
+        assert [name for name, pod in pods(everything).items() if picks(selector, pod["metadata"])] == [command]
+    monitor = everything[f"ServiceMonitor/{component}"]
     assert picks(monitor["spec"]["selector"]["matchLabels"], service["metadata"])
-    assert monitor["spec"]["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
     assert monitor["metadata"]["labels"]["release"] == "prometheus"
+    (scraped,) = (each for each in service["spec"]["ports"] if each["name"] == monitor["spec"]["endpoints"][0]["port"])
+    (container,) = pods(everything)[command]["spec"]["containers"]
+    assert {"name": scraped["targetPort"], "containerPort": 9464} in container["ports"]
+    assert container["readinessProbe"]["httpGet"] == {"path": "/readyz", "port": scraped["targetPort"]}
+
+
+def test_the_ingress_has_tls_and_lets_big_and_long_requests_reach_the_main_port(everything):
+    ingress, service = everything["Ingress/server"], everything["Service/server"]
+    assert ingress["spec"]["tls"] == [{"hosts": ["farm.invalid"], "secretName": "farm-tls"}]
+    ((path,),) = (rule["http"]["paths"] for rule in ingress["spec"]["rules"])
+    assert path["path"] == "/tracedock"
+    assert path["backend"]["service"] == {"name": service["metadata"]["name"], "port": {"name": "http"}}
+    assert {"name": "http", "port": 8080, "targetPort": "http"} in service["spec"]["ports"]
+    nginx = {name.partition("/")[2]: value for name, value in ingress["metadata"]["annotations"].items()}
+    assert (nginx["proxy-body-size"], nginx["proxy-request-buffering"]) == ("8192m", "off")
+    assert int(nginx["proxy-read-timeout"]) > 3600
+
+
+def test_the_ingress_gives_the_public_url_and_takes_annotations():
+    own = {"nginx.ingress.kubernetes.io/proxy-body-size": "1g"}
+    objects = render({"server": SERVER | {"ingress": SERVER["ingress"] | {"annotations": own}}})
+    assert own.items() < objects["Ingress/server"]["metadata"]["annotations"].items()
+    assert objects["Ingress/server"]["spec"]["rules"][0]["http"]["paths"][0]["path"] == "/"
+    assert having(objects, '"--public-url=https://farm.invalid"') == {"migrate", "worker", "serve"}
+    assert having(objects, "anonymous") == set()
+
+
+def test_only_the_server_gets_the_webhooks_address_and_secret(everything):
+    for text in ('"secretKeyRef": {"name": "webhook", "key": "url"}', '"secretName": "webhook"'):
+        assert having(everything, text) == {"serve"}
+
+
+def test_an_upgrade_that_reuses_values_from_before_the_server_changes_nothing(default, tmp_path):
+    """--reuse-values takes the old chart's defaults too."""
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    values = yaml.safe_load((chart / "values.yaml").read_text())
+    del values["server"], values["database"]["keys"]["server"]
+    (chart / "values.yaml").write_text(json.dumps(values))
+    assert render(chart=chart) == default
 
 
 def test_the_worker_is_probed_and_has_time_to_stop(default):
@@ -190,9 +241,6 @@ def test_a_plain_kafka_needs_no_authentication_and_s3_keys_may_rotate():
 
 
 def test_workers_and_maintain_share_the_archive_and_no_other_pod_reaches_it(default):
-    def having(objects, text):
-        return {command for command, pod in pods(objects).items() if text in json.dumps(pod)}
-
     assert having(default, "archive") == set()
     on_demand = {"settings": {"detail": "on-demand"}}
     in_s3 = render({"archive": EVERYTHING["archive"], "s3": EVERYTHING["s3"] | {"buckets": []}, "worker": on_demand})
@@ -242,6 +290,10 @@ def test_the_longest_release_name_fits_a_cronjob():
         ({"worker": {"settings": {"jobs": 12}}}, "at least 4352Mi"),
         ({"worker": {"spool": {"size": "23Gi"}}}, "worker.spool.size"),
         ({"worker": {"settings": {"stop-grace": "5m"}}}, "worker.stopGraceSeconds"),
+        ({"server": {"enabled": True, "maxMemory": "3Gi"}}, "at least 6656Mi"),
+        ({"server": {"enabled": True, "spool": {"size": "11Gi"}}}, "server.spool.size"),
+        ({"server": {"enabled": True, "settings": {"webhook-url": "https://x.invalid"}}}, "server.webhookSecret"),
+        ({"server": {"enabled": True, "ingress": {"enabled": True}}}, "server.ingress.host"),
         ({"kafka": {"passwordKey": "password"}}, "kafka.existingSecret"),
         ({"kafka": {"properties": {"sasl.password": "x"}}}, "sasl.password would show"),
         ({"debuginfod": {"urls": ["https://me:password@debug.invalid"]}}, "urls"),
@@ -269,7 +321,7 @@ def test_bad_values_are_refused_by_name(values, named):
 
 @pytest.mark.long
 def test_the_rendered_settings_run(own_stack, pipeline, s3_server, tmp_path):
-    site, port = Site(own_stack), free_port()
+    site, ports = Site(own_stack), Ports.free()
     values = {
         "kafka": {
             **EVERYTHING["kafka"],
@@ -283,9 +335,10 @@ def test_the_rendered_settings_run(own_stack, pipeline, s3_server, tmp_path):
         "archive": {"url": "s3://traces/originals"},
         "worker": {
             "host": "127.0.0.1",
-            "port": port,
+            "port": ports.worker,
             "settings": {"job-timeout": "20m", "max-record-size": 10**8, "require-header-digest": True},
         },
+        "server": EVERYTHING["server"] | {"host": "127.0.0.1", "port": ports.server, "monitorPort": ports.monitor},
         "maintain": {"settings": {"detail-days": 14, "rollup-days": 730}},
         "detect": EVERYTHING["detect"],
     }
@@ -294,6 +347,8 @@ def test_the_rendered_settings_run(own_stack, pipeline, s3_server, tmp_path):
         "kafka": {"client.properties": "client.id=chart\n", "password": "unused"},
         "s3": {"secret-access-key": SECRET_KEY},
         "policy": {"policy.json": "{}"},
+        # Nothing is sent to it, since no gate runs.
+        "webhook": {"url": f"http://127.0.0.1:{ports.worker}/", "secret": f"whsec_{'c2VjcmV0' * 4}"},
     }
     launches = {command: launch(pod, stored, tmp_path / command) for command, pod in pods(render(values)).items()}
-    site.check(launches, port, pipeline, tmp_path)
+    site.check(launches, ports, pipeline, tmp_path)

@@ -8,14 +8,16 @@ import subprocess
 import pytest
 
 from support.database import Database
-from support.deployment import PASSWORDS, Launch, Site, free_port, run
+from support.deployment import PASSWORDS, PUBLIC_URL, Launch, Ports, Site, run
 from support.stack import ROOT
 from support.tools import tool
 
 pytestmark = pytest.mark.plain_only
 
+FOR_THE_SERVER = {"COMPOSE_PROFILES": "server", "SERVER_PASSWORD": PASSWORDS["SERVER_PASSWORD"], "PUBLIC_URL": PUBLIC_URL}
 VARIABLES = {**PASSWORDS, "POSTGRES_PASSWORD": "superuser", "GRAFANA_PASSWORD": "admin", "DETAIL_DAYS": "14"}
-OURS = ("migrate", "worker", "maintain", "detect")
+VARIABLES |= FOR_THE_SERVER
+OURS = ("migrate", "worker", "server", "maintain", "detect")
 
 
 def config_command():
@@ -31,9 +33,16 @@ def services():
 
 
 def test_no_password_has_a_default():
-    for name in (name for name in VARIABLES if name.endswith("_PASSWORD")):
+    for name in (name for name in VARIABLES if name.endswith("_PASSWORD") and name not in FOR_THE_SERVER):
         done = subprocess.run(config_command(), env={**VARIABLES, name: ""}, capture_output=True, text=True)
         assert done.returncode != 0 and name in done.stderr
+
+
+def test_an_env_file_from_before_the_server_starts_all_the_rest(services):
+    done = run(*config_command(), env={name: VARIABLES[name] for name in VARIABLES.keys() - FOR_THE_SERVER.keys()})
+    earlier = json.loads(done.stdout)["services"]
+    assert (done.stderr, set(earlier)) == ("", set(services) - {"server"})
+    assert earlier["postgres"]["environment"]["SERVER_PASSWORD"] == ""  # so there is no such login
 
 
 def test_ports_stay_on_loopback_and_mounted_files_exist(services):
@@ -51,7 +60,7 @@ def test_grafana_gets_each_variable_that_its_provisioning_reads(services):
 
 def test_the_image_spools_and_archives_on_volumes_as_the_charts_user(services):
     final_stage = (ROOT / "deploy/Dockerfile").read_text().rpartition("\nFROM ")[2]
-    for service in (services["worker"], services["maintain"]):
+    for service in (services["worker"], services["server"], services["maintain"]):
         spool, archive = service["volumes"]
         assert f"ENV TRACEDOCK_SPOOL_DIR={spool['target']}\n" in final_stage
         assert (archive["source"], archive["target"]) == ("archive", service["environment"]["TRACEDOCK_ARCHIVE"])
@@ -62,13 +71,15 @@ def test_the_image_spools_and_archives_on_volumes_as_the_charts_user(services):
 
 
 def test_the_services_settings_and_roles_work(services, own_stack, pipeline, tmp_path):
-    site, port = Site(own_stack, services["postgres"]["environment"]), free_port()
+    site, ports = Site(own_stack, services["postgres"]["environment"]), Ports.free()
     assert "INSIDE://kafka:19092," in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
     own_topics = {"TRACEDOCK_TOPIC_PREFIX": pipeline.prefix, "TRACEDOCK_GROUP": pipeline.prefix}
     on_this_host = {
         "@postgres/": f"@{site.address}/",
         "kafka:19092": pipeline.brokers,
-        "0.0.0.0:9464": f"127.0.0.1:{port}",
+        'MONITOR_LISTEN": "0.0.0.0:9464': f'MONITOR_LISTEN": "127.0.0.1:{ports.monitor}',
+        "0.0.0.0:9464": f"127.0.0.1:{ports.worker}",
+        f"0.0.0.0:{services['server']['ports'][0]['target']}": f"127.0.0.1:{ports.server}",
         "/var/lib/tracedock-archive": str(tmp_path),
     }
 
@@ -79,9 +90,9 @@ def test_the_services_settings_and_roles_work(services, own_stack, pipeline, tmp
             env = env.replace(inside, outside)
         return Launch(args, {**json.loads(env), **own_topics})
 
-    site.check({name: launch(services[name]) for name in OURS}, port, pipeline, tmp_path)
+    site.check({each.args[0]: each for each in (launch(services[name]) for name in OURS)}, ports, pipeline, tmp_path)
 
     login = "{TRACEDOCK_GRAFANA_USER}:{TRACEDOCK_GRAFANA_PASSWORD}@{0}/{TRACEDOCK_GRAFANA_DATABASE}"
     grafana = Database("postgresql://" + login.format(site.address, **services["grafana"]["environment"]))
-    assert grafana.value("SELECT count(*) FROM trace") == 1
+    assert grafana.value("SELECT count(*) FROM trace") == 2
     grafana.close()

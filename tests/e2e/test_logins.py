@@ -50,7 +50,8 @@ def test_an_administrator_sets_up_a_site_and_may_do_so_again(server, tmp_path):
     server.execute("DROP DATABASE tracedock")
     assert server.column("SELECT rolname FROM pg_roles WHERE rolname ~ '^tracedock_|worker$' AND oid > 16383") == []
 
-    assert run_script(server, PASSWORDS) is None
+    assert run_script(server, PASSWORDS | {"SERVER_PASSWORD": ""}) is None
+    assert server.column("SELECT rolname FROM pg_roles WHERE rolname ~ 'server$' AND oid > 16383") == ["tracedock_server"]
     assert run_script(server, PASSWORDS) is None
     assert Program(TRACEDOCK_DATABASE_URL=url_of(server, "owner"))("migrate").stderr == ""
 
@@ -74,7 +75,7 @@ def test_migrate_warns_of_roles_until_they_have_their_rights(server):
     server.superuser.execute("ALTER DATABASE tracedock SET client_min_messages = error")
     url = urlsplit(server.url)._replace(path="/tracedock").geturl()
     owner = Program(TRACEDOCK_DATABASE_URL=url)
-    roles = [f"tracedock_{job}" for job in ("worker", "gate", "maintainer", "reader")]
+    roles = [f"tracedock_{job}" for job in ("worker", "gate", "maintainer", "reader", "server")]
 
     def warnings():
         return [line.partition(" warning ")[2] for line in owner("migrate").stderr.splitlines()]

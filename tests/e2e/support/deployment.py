@@ -1,5 +1,6 @@
 """Runs the program as a package or a deployment file would."""
 
+import json
 import socket
 import subprocess
 import urllib.request
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from support.database import Database
-from support.kafka import Pipeline, eventually
+from support.kafka import Pipeline, eventually, small_trace
 from support.program import Program
 from support.stack import ROOT, Stack
 from tracegen import bulk
@@ -21,9 +22,11 @@ LOGINS = {
     "worker": "WORKER_PASSWORD",
     "gate": "GATE_PASSWORD",
     "maintainer": "MAINTAINER_PASSWORD",
+    "server": "SERVER_PASSWORD",
     "grafana": "READER_PASSWORD",
 }
 PASSWORDS = {variable: f"{login}-password" for login, variable in LOGINS.items()}
+PUBLIC_URL = "https://farm.invalid/tracedock"
 
 
 def run(*command: str | Path, **options: Any) -> "subprocess.CompletedProcess[str]":
@@ -37,12 +40,25 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def request(port: int, path: str, token: str = "", body: bytes | None = None) -> bytes:
+    asked = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body)
+    if token:
+        asked.add_header("Authorization", f"Bearer {token}")
+        asked.add_header("Content-Type", "application/octet-stream")
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(asked) as answer:
+        return bytes(answer.read())
+
+
 def answers(port: int, path: str) -> bool:
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}"):
-            return True
+        return bool(request(port, path))
     except OSError:
         return False
+
+
+def await_probes(port: int) -> None:
+    for path in ("/healthz", "/readyz", "/metrics"):
+        eventually(partial(answers, port, path), path)
 
 
 def check_load(pipeline: Pipeline, db: Database, scratch: Path) -> None:
@@ -72,6 +88,19 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
 
 
+class Ports(NamedTuple):
+    worker: int
+    server: int
+    monitor: int  # the server's
+
+    @classmethod
+    def free(cls) -> "Ports":
+        found: set[int] = set()
+        while len(found) < len(cls._fields):
+            found.add(free_port())
+        return cls(*found)
+
+
 class Site:
     """A PostgreSQL server of its own, set up by deploy/logins.sql."""
 
@@ -85,8 +114,8 @@ class Site:
     def url(self, login: str) -> str:
         return f"postgresql://{login}:{PASSWORDS[LOGINS[login]]}@{self.address}/tracedock"
 
-    def check(self, launches: Mapping[str, Launch], port: int, pipeline: Pipeline, scratch: Path) -> None:
-        """Migrates, loads a trace through a worker that answers on `port`, runs the periodic jobs, and fetches."""
+    def check(self, launches: Mapping[str, Launch], ports: Ports, pipeline: Pipeline, scratch: Path) -> None:
+        """Migrates, loads a trace through a worker, runs the periodic jobs, fetches, and uses the server."""
 
         def finish(command: str) -> None:
             assert launches[command].args[0] == command
@@ -100,8 +129,7 @@ class Site:
         assert command == "worker"
         worker = pipeline.worker(*flags)
         pipeline.run = uploader
-        for path in ("/healthz", "/readyz", "/metrics"):
-            eventually(partial(answers, port, path), path)
+        await_probes(ports.worker)
 
         reader = Database(self.url("grafana"))
         check_load(pipeline, reader, scratch)
@@ -113,5 +141,23 @@ class Site:
         trace = reader.value("SELECT trace_id FROM trace")
         fetched = Program(**launches["maintain"].env)("fetch", trace, *flags, text=False)
         assert fetched.stdout == (scratch / "bulk.htrace").read_bytes()
+        self._check_server(launches["serve"], ports, reader)
         reader.close()
         assert worker.stop() == 0
+
+    def _check_server(self, launch: Launch, ports: Ports, reader: Database) -> None:
+        """An upload reaches the worker and comes back from the archive, and all know the public URL."""
+        maintainer = Program(TRACEDOCK_DATABASE_URL=self.url("maintainer"))
+        token = maintainer("token", "add", "lab", "--scope", "upload,read").stdout.strip()
+        with Program(**launch.env).start(*launch.args) as server:
+            try:
+                await_probes(ports.monitor)
+                trace = small_trace("served")
+                outcome = json.loads(request(ports.server, "/api/v1/uploads?build=43&wait=true", token, trace))
+                trace_id = outcome["trace_id"]
+                assert request(ports.server, f"/api/v1/traces/{trace_id}/file", token) == trace
+                for_grafana = reader.value("SELECT trace_url(%s)", trace_id)
+                assert outcome["url"] == for_grafana == f"{PUBLIC_URL}/traces/{trace_id}"
+            finally:
+                server.terminate()
+        assert server.returncode == 0
