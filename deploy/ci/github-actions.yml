@@ -1,6 +1,8 @@
-# A workflow for .github/workflows/, with gate.sh copied to ci/. It needs a runner that has tracedock, git, jq and
-# curl and reaches the database. The farm uploads each run with --build and --commit set to the commit that it
-# built, which for a pull request is the head of its branch.
+# A workflow for .github/workflows/, with gate.sh copied to ci/. It needs a runner that has git, jq and curl and
+# reaches the server. The farm uploads each run with `build` and `commit` set to the commit that it built, which
+# for a pull request is the head of its branch.
+#
+# Set the variable TRACEDOCK_URL, and the secret TRACEDOCK_TOKEN to a token with the scope `write`.
 name: Performance
 on: pull_request
 
@@ -24,8 +26,10 @@ jobs:
 
       - name: Judge
         env:
-          TRACEDOCK_DATABASE_URL: ${{ secrets.TRACEDOCK_DATABASE_URL }}
-          TRACEDOCK_PROJECT: default
+          TRACEDOCK_URL: ${{ vars.TRACEDOCK_URL }}
+          TRACEDOCK_TOKEN: ${{ secrets.TRACEDOCK_TOKEN }}
+          TRACEDOCK_PROJECT: default # the token's
+          SYMBOLS: "" # a folder with the build's unstripped programs and libraries, if this job has them
           COMMENT_TOKEN: ${{ github.token }}
           RUNS: "10" # that the farm makes of a build at first, over all scenarios and models
           MAX_RUNS: "12" # of a side, in one scenario on one model; remove it if the farm cannot be asked for more

@@ -1,10 +1,11 @@
-"""The commands of deploy/ci, in a shallow clone, against a database and a mock of the comment APIs."""
+"""The commands of deploy/ci, in a shallow clone, against a server or a database, and a mock of the comment APIs."""
 
 import json
 import os
 import shutil
 import subprocess
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 from urllib.parse import parse_qs, urlsplit
@@ -13,8 +14,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from support.deployment import PUBLIC_URL
 from support.program import BINARY
 from support.repository import ISOLATED, METRIC, Repository, trace_of
+from support.server import serving
 from support.stack import ROOT
 
 pytestmark = pytest.mark.plain_only
@@ -34,6 +37,7 @@ BOTS = {"github": "github-actions[bot]", "gitlab": "project_3_bot"}
 # Loads the traces that the test has put aside for a build.
 FARM = """#!/bin/sh
 printf '%s\\n' "$1|$2|$3|$4|$COMMENT_TOKEN" >>../asked
+export TRACEDOCK_DATABASE_URL="$FARMS_DATABASE"
 for trace in $(ls ../spare/$1/* | head -n "$4"); do
     tracedock ingest "$trace" --build "$1" --commit "$1" --scenario "$2" --model "$3" && rm "$trace"
 done
@@ -46,7 +50,9 @@ class Comments(BaseHTTPRequestHandler):
         route, edit, *_ = APIS[job.host]
         request, status, reply = f"{self.command} {url.path}", 200, {}
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+        if url.path.startswith("/login/"):  # a proxy in the server's place
+            reply = "Please log in"
+        elif self.headers["Authorization"] != f"Bearer {TOKEN}":
             status = 401
         elif (job.host, request) == ("gitlab", "GET /user"):
             reply = {"username": BOTS["gitlab"]}
@@ -70,7 +76,8 @@ class Job:
     """A request whose target has moved on since it forked, checked out as their trial merge."""
 
     def __init__(self, host, folder, url, db, ingest):
-        self.host, self.folder, self.db, self.ingest = host, folder, db, ingest
+        self.host, self.folder, self.url, self.db, self.ingest = host, folder, url, db, ingest
+        self.server = None
         self.comments, self.serials, self.checkout = [], count(), folder / "checkout"
         origin = Repository(folder / "origin", TARGET)
         self.root, self.fork, self.tip = map(origin.commit, ("root", "fork", "tip"))
@@ -123,23 +130,38 @@ class Job:
     def run(self, **variables):
         """With tracing on, as someone who debugs the job would have it."""
         own = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", "TRACEDOCK_DATABASE_URL": self.db.url, "RUNS": "5"}
+        if self.server:  # only the farm has the database
+            own |= {"TRACEDOCK_URL": self.server.url, "TRACEDOCK_TOKEN": self.server.token("write")}
+            own["FARMS_DATABASE"] = own.pop("TRACEDOCK_DATABASE_URL")
+        else:  # as in the examples from before the server
+            own |= {"TRACEDOCK_URL": "", "FARMS_DATABASE": self.db.url}
         env = ISOLATED | self.variables | own | {"COMMENT_TOKEN": TOKEN, "SHELLOPTS": "xtrace"} | variables
         done = subprocess.run(
             ["bash", "-ec", self.script], cwd=self.checkout, env=env, capture_output=True, text=True, timeout=60
         )
         print(done.stderr)
-        assert env["COMMENT_TOKEN"] not in done.stdout + done.stderr
+        for secret in filter(None, [env["COMMENT_TOKEN"], self.server and env["TRACEDOCK_TOKEN"]]):
+            assert secret not in done.stdout + done.stderr
         assert not list(self.folder.rglob("hacked"))
         return done
 
 
-@pytest.fixture(params=APIS)
+@pytest.fixture(
+    params=[
+        "github server",
+        "gitlab command",
+        *(pytest.param(way, marks=pytest.mark.long) for way in ("github command", "gitlab server")),
+    ]
+)
 def job(request, tmp_path, db, ingest):
-    with HTTPServer(("127.0.0.1", 0), Comments) as server:
-        server.job = Job(request.param, tmp_path, f"http://127.0.0.1:{server.server_port}", db, ingest)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server.job
-        server.shutdown()
+    host, way = request.param.split()
+    with HTTPServer(("127.0.0.1", 0), Comments) as mock, ExitStack() as running:
+        mock.job = Job(host, tmp_path, f"http://127.0.0.1:{mock.server_port}", db, ingest)
+        if way == "server":
+            mock.job.server = running.enter_context(serving(db, "--public-url", PUBLIC_URL))
+        threading.Thread(target=mock.serve_forever, args=(0.01,)).start()
+        yield mock.job
+        mock.shutdown()
 
 
 def test_the_head_is_judged_against_its_fork_point_in_one_comment(job, db, tracedock):
@@ -155,6 +177,8 @@ def test_the_head_is_judged_against_its_fork_point_in_one_comment(job, db, trace
     report = (job.checkout / "gate.md").read_text()
     assert METRIC in report and METRIC in (job.checkout / "gate.html").read_text()
     assert [comment["body"] for comment in job.comments[100:]] == [f"{MARKER}\n\n{report}"]
+    if job.server:
+        assert f"{PUBLIC_URL}/verdicts/{db.value('SELECT verdict_id FROM verdict')}" in report
     if job.host == "github":
         assert (job.folder / "summary").read_text() == report
     else:
@@ -185,3 +209,35 @@ def test_a_doubtful_result_gets_more_runs_of_both_sides(job, db, spare, status):
     assert sorted(asked) == sorted(f"{build}|{SCENARIO}|phone|{more}|" for build in (job.fork, job.head))
     assert db.column("SELECT count(*) FROM run GROUP BY build") == [5 + min(more, spare)] * 2
     assert len(job.comments) == 1
+
+
+@pytest.mark.parametrize("job", ["github server"], indirect=True)
+@pytest.mark.parametrize("script", ["gate.sh", "any-ci.sh"])
+def test_a_token_is_enough_for_symbols_and_a_policy_and_no_failure_passes(job, db, script):
+    job.measure(job.fork, STEADY)
+    job.measure(job.head, [1.3 * ms for ms in STEADY])
+    program = job.checkout / "out/a program"
+    program.parent.mkdir()
+    (job.checkout / "out/main.c").write_text("int main(void) { return 0; }")
+    subprocess.run(["cc", "-Wl,--build-id", "-o", program, job.checkout / "out/main.c"], check=True)
+    for name, percent in ("strict", 5), ("lenient", 50):
+        (job.checkout / name).write_text(json.dumps({"metrics": [{"name": "*", "floor_percent": percent}]}))
+    job.variables |= {"SYMBOLS": "out", "POLICY": "strict"}
+    job.script += ' --policy "$POLICY"'
+    if script == "any-ci.sh":
+        job.script = f'{CI / script} "$GITHUB_BASE_REF" 5 "out/a program"'
+        assert "unshallow" in job.run().stderr
+        fill = ["git", "fetch", "-q", "--unshallow", "origin", "+refs/heads/*:refs/remotes/origin/*"]
+        for command in (fill, ["git", "checkout", "-q", job.head]):
+            subprocess.run(command, cwd=job.checkout, env=ISOLATED, check=True)
+
+    red = job.run()
+    assert red.returncode == 1
+    assert f"{PUBLIC_URL}/verdicts/" in (red.stdout if script == "any-ci.sh" else job.comments[0]["body"])
+    assert db.rows("SELECT baseline, candidate FROM verdict") == [([job.fork], job.head)]
+    assert db.value("SELECT count(*) FROM store.symbol_file") == 1
+    assert job.run(POLICY="lenient").returncode == 0
+    assert job.run(POLICY="absent").returncode in (2, 3)
+    for fault in ({"TRACEDOCK_TOKEN": job.server.token("read")}, {"TRACEDOCK_URL": f"{job.url}/login"}):
+        assert job.run(POLICY="lenient", **fault).returncode == 3
+        assert all("Not judged" in comment["body"] for comment in job.comments)
