@@ -1,4 +1,4 @@
-# Alerts on the workers' /metrics. docs/monitoring.md gives each one's remedy.
+# Alerts on the workers' and the servers' /metrics. docs/monitoring.md gives each one's remedy.
 groups:
   - name: tracedock
     rules:
@@ -96,3 +96,60 @@ groups:
           severity: warning
         annotations:
           summary: Worker {{ $labels.instance }} restarted {{ $value }} times in 30 minutes.
+
+  # A site without a server has none of these series, so none of these rules fires there.
+  - name: tracedock-server
+    rules:
+      - alert: TracedockNoServers
+        expr: >-
+          count by (namespace, job) (max_over_time(tracedock_server_build_info[1d]))
+          unless count by (namespace, job) (tracedock_server_build_info)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The last server has gone, so uploads and gates by HTTP fail.
+
+      - alert: TracedockServerDependencyDown
+        expr: min by (namespace, job, dependency) (tracedock_server_dependency_up) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A server cannot reach {{ $labels.dependency }}.
+
+      # By route, so that many sound uploads do not hide that every gate fails.
+      - alert: TracedockServerFailing
+        expr: >-
+          sum by (namespace, job, route) (increase(tracedock_server_requests_total{status=~"5.."}[15m]))
+          / sum by (namespace, job, route) (increase(tracedock_server_requests_total[15m])) > 0.05
+          and sum by (namespace, job, route) (increase(tracedock_server_requests_total{status=~"5.."}[15m])) >= 5
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: More than a twentieth of the requests for {{ $labels.route }} fail.
+
+      - alert: TracedockServerRefusing
+        expr: sum by (namespace, job, code) (rate(tracedock_server_errors_total{code=~"busy|rate_limited"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Servers keep refusing requests as {{ $labels.code }}.
+
+      - alert: TracedockServerRestarting
+        expr: changes(tracedock_server_start_time_seconds[30m]) >= 3
+        labels:
+          severity: warning
+        annotations:
+          summary: Server {{ $labels.instance }} restarted {{ $value }} times in 30 minutes.
+
+      # Every server reports the same queue.
+      - alert: TracedockNotificationsWaiting
+        expr: max by (namespace, job, channel) (tracedock_notifications_oldest_pending_seconds) > 900
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A notification has waited {{ $value | humanizeDuration }} for {{ $labels.channel }}.

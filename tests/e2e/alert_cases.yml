@@ -162,3 +162,90 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: Worker a restarted 3 times in 30 minutes.}
+
+  - name: a site that never had a server
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_build_info{job="w",instance="a"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: TracedockNoServers, eval_time: 30m}
+
+  - name: one server is replaced, and later the last one goes
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_server_build_info{job="s",instance="a"}', values: 1x5 stale}
+      - {series: 'tracedock_server_build_info{job="s",instance="b"}', values: _x7 1x13 stale}
+    alert_rule_test:
+      - {alertname: TracedockNoServers, eval_time: 18m}
+      - alertname: TracedockNoServers
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: s}
+            exp_annotations: {summary: "The last server has gone, so uploads and gates by HTTP fail."}
+
+  - name: a server loses Kafka for a moment, and later for good
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_server_dependency_up{job="s",instance="a",dependency="kafka"}', values: 1 0 0 1x7 0x20}
+      - {series: 'tracedock_server_dependency_up{job="s",instance="b",dependency="kafka"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: TracedockServerDependencyDown, eval_time: 8m}
+      - alertname: TracedockServerDependencyDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: s, dependency: kafka}
+            exp_annotations: {summary: A server cannot reach kafka.}
+
+  - name: gates begin to fail among many uploads, of which a few fail or are refused
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_server_requests_total{job="s",route="/api/v1/uploads",status="202"}', values: 0+100x60}
+      - {series: 'tracedock_server_requests_total{job="s",route="/api/v1/uploads",status="401"}', values: 0+50x60}
+      - {series: 'tracedock_server_requests_total{job="s",route="/api/v1/uploads",status="503"}', values: 0+1x60}
+      - {series: 'tracedock_server_requests_total{job="s",route="/api/v1/gate",status="500"}', values: 0x5 1x24 2+1x30}
+    alert_rule_test:
+      - {alertname: TracedockServerFailing, eval_time: 18m}
+      - alertname: TracedockServerFailing
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: s, route: /api/v1/gate}
+            exp_annotations: {summary: More than a twentieth of the requests for /api/v1/gate fail.}
+
+  - name: a burst is refused, and later a steady stream
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_server_errors_total{job="s",code="busy"}', values: 0 50x29 51+1x30}
+      - {series: 'tracedock_server_errors_total{job="s",code="not_found"}', values: 0+1x60}
+    alert_rule_test:
+      - {alertname: TracedockServerRefusing, eval_time: 20m}
+      - alertname: TracedockServerRefusing
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: s, code: busy}
+            exp_annotations: {summary: Servers keep refusing requests as busy.}
+
+  - name: a server restarts once, and then twice more
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_server_start_time_seconds{job="s",instance="a"}', values: 0x4 300x9 900x2 1080x9}
+    alert_rule_test:
+      - {alertname: TracedockServerRestarting, eval_time: 12m}
+      - alertname: TracedockServerRestarting
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: s, instance: a}
+            exp_annotations: {summary: Server a restarted 3 times in 30 minutes.}
+
+  - name: the webhook is down, and two servers see it
+    interval: 1m
+    input_series:
+      - {series: 'tracedock_notifications_oldest_pending_seconds{job="s",instance="a",channel="webhook"}', values: 0+60x30}
+      - {series: 'tracedock_notifications_oldest_pending_seconds{job="s",instance="b",channel="webhook"}', values: 0+60x30}
+      - {series: 'tracedock_notifications_oldest_pending_seconds{job="s",instance="a",channel="kafka"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: TracedockNotificationsWaiting, eval_time: 15m}
+      - alertname: TracedockNotificationsWaiting
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: s, channel: webhook}
+            exp_annotations: {summary: A notification has waited 25m 0s for webhook.}

@@ -21,11 +21,13 @@ from support.database import Database
 from support.kafka import PATIENCE, Pipeline, loads_held, small_trace
 from support.monitor import LISTEN, Monitor
 from support.stack import ROOT
+from support.server import serving
+from support.deployment import free_port, request
 from support.tools import tool
 from tracegen import container, ftrace
 
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"
-RULES = yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]
+RULES, SERVER_RULES = (group["rules"] for group in yaml.safe_load(ALERTS.read_text())["groups"])
 MANUAL = (ROOT / "docs/monitoring.md").read_text()
 
 LOADED = 'tracedock_uploads_total{status="loaded",code="ok"}'
@@ -282,7 +284,7 @@ def test_alerts_fire_when_they_should_and_each_has_a_remedy():
     promtool("check", "rules", "--lint-fatal", ALERTS)
     promtool("test", "rules", cases)
     checks = [check for test in yaml.safe_load(cases.read_text())["tests"] for check in test["alert_rule_test"]]
-    names = {rule["alert"] for rule in RULES}
+    names = {rule["alert"] for rule in RULES + SERVER_RULES}
     assert {check["alertname"] for check in checks if check.get("exp_alerts")} == names
     assert {check["alertname"] for check in checks if not check.get("exp_alerts")} == names
     assert set(re.findall(r"^\| `(Tracedock\w+)`", MANUAL, re.MULTILINE)) == names
@@ -295,8 +297,21 @@ def test_the_alerts_and_the_manual_name_what_is_exported(pipeline):
     page = monitor.get("/metrics")[1]
     documented = re.findall(r"^\| `(tracedock_\w+)` \| (\w+)", MANUAL, re.MULTILINE)
     assert sorted(documented) == sorted(re.findall(r"^# TYPE (\w+) (\w+)", page, re.MULTILINE))
+    check_rules(RULES, page)
 
-    for rule in RULES:
+
+@pytest.mark.plain_only
+def test_the_servers_alerts_name_what_is_exported(pipeline, db):
+    port = free_port()
+    with serving(db, "--monitor-listen", f"127.0.0.1:{port}", pipeline=pipeline) as server:
+        server.get("/")
+        eventually(lambda: b"oldest_pending_seconds{" in request(port, "/metrics"), "the queue's length")
+        check_rules(SERVER_RULES, request(port, "/metrics").decode())
+
+
+def check_rules(rules, page):
+    """They name only series, labels and values that are on the page."""
+    for rule in rules:
         selectors = re.findall(r"(tracedock_\w+)(?:\{(.*?)\})?", rule["expr"])
         assert selectors, rule["alert"]
         grouped = set(re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", rule["expr"]))))
@@ -308,7 +323,7 @@ def test_the_alerts_and_the_manual_name_what_is_exported(pipeline):
                 assert f'{label}="' in series, rule["alert"]
             for label, values in re.findall(r'(\w+)=~?"(.*?)"', matchers):
                 for value in values.split("|"):
-                    assert f'{label}="{value}"' in series, rule["alert"]
+                    assert f'{label}="{value}"' in series or (label, value) == ("status", "5.."), rule["alert"]
 
 
 def footprint(pid):
