@@ -28,7 +28,7 @@ declare -A groups=(
         libyajl-dev
         libzstd-dev
         zlib1g-dev"
-    [stack]="postgresql"
+    [stack]="curl postgresql"
     [kafka]="java maven"
     [python]="python3 python3-venv protobuf-compiler"
     [test]="

@@ -6,9 +6,9 @@ usage() {
     cat <<'EOF'
 Usage: deploy/quickstart.sh [--no-kafka] [TRACE...]
 
-Installs the packages, builds tracedock, starts a local PostgreSQL, Kafka and worker, and uploads
-the traces. Without any, it uploads a small synthetic fleet, and the gate finds the function
-that is slower in its last build.
+Installs the packages, builds tracedock, starts a local PostgreSQL, Kafka, worker and server, and
+uploads the traces. Without any, it uploads a small synthetic fleet, and ends with a link to the
+verdict in which the gate finds the function that is slower in the last build.
 
   --no-kafka  load straight into PostgreSQL with `tracedock ingest`; needs no Java
 EOF
@@ -46,11 +46,12 @@ build() {
 start_services() {
     local exports
     step "Starting the local stack"
+    "$stack" stop server # an earlier run's may be an older build
     if $with_kafka; then
         { "$root/deploy/install-packages.sh" kafka && "$stack" start kafka; } ||
             die "Kafka is not available here. To load straight into PostgreSQL, run: $0 --no-kafka ${traces[*]}"
         exports=$("$stack" up)
-        "$stack" stop worker # an earlier run's may be an older build
+        "$stack" stop worker # likewise
         "$stack" start worker
     else
         exports=$("$stack" up --no-kafka)
@@ -72,15 +73,22 @@ load() {
 }
 
 load_fleet() {
-    local run
+    local index run runs
     step "Making a synthetic fleet in $fleet"
     "$root/deploy/install-packages.sh" python
     "$root/tests/venv.sh"
     PYTHONPATH=$root/tests "$root/.venv/bin/python" -m tracegen fleet "$fleet" --runs 3 >"$fleet.tsv"
     step "Loading $(wc -l <"$fleet.tsv") traces"
-    while IFS=$'\t' read -ra run; do
+    mapfile -t runs <"$fleet.tsv"
+    for index in "${!runs[@]}"; do
+        IFS=$'\t' read -ra run <<<"${runs[index]}"
+        if $with_kafka && ((index == ${#runs[@]} - 1)); then
+            echo "The last one goes as from a lab host, with curl and a token:"
+            "$root/deploy/quickstart/upload.sh" "${run[@]}" && echo && continue
+            die "${run[0]} did not load"
+        fi
         load "${run[@]}" >"$fleet.log" </dev/null || die "${run[0]} did not load: $(<"$fleet.log")"
-    done <"$fleet.tsv"
+    done
     sql <"$root/deploy/quickstart/fleet.sql"
 }
 
@@ -102,6 +110,7 @@ print_next_steps() {
     step "The stack is still running"
     cat <<EOF
 Connect:    eval "\$($control env)"
+Browse:     $TRACEDOCK_URL/    (only from this host, where the project "default" needs no token to read)
 Query:      psql "\$TRACEDOCK_DATABASE_URL"
 Load more:  $(printf %q "$tracedock") $command FILE --build 42
 Stop:       $control down    (add --delete to remove the data)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A private PostgreSQL and Apache Kafka on loopback, for the quick start, tests and benchmarks.
+# A private PostgreSQL and Apache Kafka on loopback, with a server, for the quick start, tests and benchmarks.
 set -euo pipefail
 
 usage() {
@@ -7,12 +7,13 @@ usage() {
 Usage: eval "$(deploy/local/stack.sh up)"
 
   up [--no-kafka] [--bare]  Start what is not running, create the schema, topics and archive, and print
-                            exports of TRACEDOCK_DATABASE_URL, TRACEDOCK_BROKERS and TRACEDOCK_ARCHIVE.
-                            --bare creates none of the three, so it needs no tracedock binary.
+                            exports of TRACEDOCK_DATABASE_URL, TRACEDOCK_BROKERS and TRACEDOCK_ARCHIVE,
+                            and of the server's TRACEDOCK_URL, TRACEDOCK_PUBLIC_URL and TRACEDOCK_TOKEN.
+                            --bare leaves out all that needs the tracedock binary.
   up --cluster [--async]    The same with three brokers, and a synchronous or asynchronous standby.
   env                       Print the exports again.
   status                    Show what runs. Exits with 3 if PostgreSQL, or a server once started, is down.
-  start SERVICE             Start postgres, kafka or worker, on its previous port.
+  start SERVICE             Start postgres, kafka, server or worker, on its previous port.
                             A cluster also has kafka-1, kafka-2, kafka-3 and standby.
   stop SERVICE              Stop one of them.
   promote                   Crash the primary and promote the standby. The two swap names, so
@@ -43,11 +44,13 @@ source "$here/postgres.sh"
 source "$here/standby.sh"
 # shellcheck source=deploy/local/kafka.sh
 source "$here/kafka.sh"
+# shellcheck source=deploy/local/server.sh
+source "$here/server.sh"
 
 # The file holds the standby's mode: sync or async.
 is_cluster() { [[ -f $state/cluster ]]; }
 
-services() { echo postgres "$(! is_cluster || echo standby)" "$(kafka_nodes)" worker; }
+services() { echo postgres "$(! is_cluster || echo standby)" "$(kafka_nodes)" server worker; }
 
 # One change at a time, so that parallel test processes can all call `up`.
 lock_state() {
@@ -66,6 +69,7 @@ print_exports() {
     printf 'export TRACEDOCK_DATABASE_URL=%q\n' "$(postgres_url)"
     if kafka_running; then printf 'export TRACEDOCK_BROKERS=%q\n' "$(kafka_brokers)"; fi
     if [[ -d $archive ]]; then printf 'export TRACEDOCK_ARCHIVE=%q\n' "$archive"; fi
+    server_exports
 }
 
 worker_exec() {
@@ -119,9 +123,12 @@ up() {
     if $with_kafka; then kafka_wait kafka; fi
     if ! $bare; then
         mkdir -p "$archive"
+        daemon_running server || choose_port server # migrate stores its address
         eval "$(print_exports)"
         "$program" migrate >&2
         if $with_kafka; then "$program" topics >&2; fi
+        server_start
+        server_wait
     fi
     print_exports
 }
@@ -131,6 +138,7 @@ down() {
     [[ $* == '' || $* == --delete ]] || wrong_usage
     [[ -f $state/stack.lock ]] || return 0
     lock_state
+    server_stop
     worker_stop
     postgres_stop
     standby_stop
@@ -140,8 +148,8 @@ down() {
     fi
     for node in $(kafka_nodes); do daemon_stop "$node" KILL; done # nothing is worth flushing
     # Only what the stack made: the directory may hold the user's own files too.
-    rm -rf "$archive" "$state"/{postgres,standby,kafka{,-1,-2,-3},kafka.id,cluster,stack.lock} \
-        "$state"/{postgres,standby,{kafka,controller}{,-1,-2,-3},worker}.{pid,port,log,log.1}
+    rm -rf "$archive" "$state"/{postgres,standby,kafka{,-1,-2,-3},kafka.id,cluster,stack.lock,server.{token,exports}} \
+        "$state"/{postgres,standby,{kafka,controller}{,-1,-2,-3},server,worker}.{pid,port,log,log.1}
     rmdir --ignore-fail-on-non-empty "$state"
 }
 
@@ -162,7 +170,7 @@ status() {
 
 # control start|stop SERVICE
 control() {
-    [[ $# == 2 && $2 =~ ^(postgres|standby|kafka|kafka-[123]|worker)$ ]] || wrong_usage
+    [[ $# == 2 && $2 =~ ^(postgres|standby|kafka|kafka-[123]|server|worker)$ ]] || wrong_usage
     [[ $2 != standby && $2 != kafka-* ]] || is_cluster || die "only a cluster has $2; run: $0 up --cluster"
     lock_state
     "${2%-*}_$1" "$2"

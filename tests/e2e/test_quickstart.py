@@ -5,10 +5,13 @@ import os
 import random
 import re
 import subprocess
+from html import unescape
+from urllib.parse import urljoin
 
 import pytest
 
 from support.program import BINARY
+from support.server import serving
 from support.stack import ROOT
 from tracegen import bulk, fleet, scenario
 
@@ -28,17 +31,26 @@ def psql(db, script, *options):
     return [line.split("|") for line in done.stdout.splitlines()]
 
 
-def gate_step(db, name):
+@pytest.fixture
+def server(db, tmp_path):
+    """As the local stack runs it."""
+    (tmp_path / "archive").mkdir()
+    with serving(db, "--anonymous-read", "default", "--archive", tmp_path / "archive") as running:
+        yield running
+
+
+def gate_step(db, server, name):
     environment = {**os.environ, "TRACEDOCK_BIN": str(BINARY), "TRACEDOCK_DATABASE_URL": db.url}
+    environment["TRACEDOCK_PUBLIC_URL"] = server.url
     command = [ROOT / "deploy/quickstart/gate.sh", name]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
-def test_the_gate_catches_the_planted_regression_and_names_its_function_first(ingest, db, tmp_path):
-    assert gate_step(db, tmp_path / "empty").returncode == 1
+def test_the_gate_catches_the_planted_regression_and_names_its_function_first(ingest, db, server, tmp_path):
+    assert gate_step(db, server, tmp_path / "empty").returncode == 1
     for run in fleet.write(tmp_path, runs=3):
-        ingest(run.path, *run.flags)
-    done = gate_step(db, tmp_path / "fleet")
+        ingest(run.path, *run.flags, "--archive", tmp_path / "archive")
+    done = gate_step(db, server, tmp_path / "fleet")
     assert done.returncode == 0, done.stderr
     _, title, counts, _, suspect, _, _, worst, *_ = done.stdout.splitlines()
     assert title == "Regression: build 104 against build 103"
@@ -51,6 +63,14 @@ def test_the_gate_catches_the_planted_regression_and_names_its_function_first(in
     assert worst.startswith("  regression: slice_sum/H:FlushBuild")
     assert float(re.search(r": \+([\d.]+)% \(", worst)[1]) == pytest.approx(30, abs=5)
     assert 'class="flame"' in (tmp_path / "fleet.html").read_text()
+
+    # From the last word printed to a trace's file, by links and without a token.
+    address = done.stdout.split()[-1]
+    assert scenario.PLANTED_FUNCTION in server.get(address.removeprefix(server.url)).text
+    for link in (r"traces/\d+", r"traces/\d+/file"):
+        page = server.get(address.removeprefix(server.url)).text
+        address = urljoin(address, unescape(re.search(rf'href="([^"]*{link}(\?[^"]*)?)"', page)[1]))
+    assert server.get(address.removeprefix(server.url)).body in [path.read_bytes() for path in tmp_path.glob("*.htrace")]
 
     rows = psql(db, "fleet.sql")
     # 60 frames on two threads: two switches each, and 5 markers a frame on either thread.

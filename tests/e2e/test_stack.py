@@ -11,6 +11,7 @@ import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from support.database import Database
+from support.deployment import request
 from support.program import BINARY
 from support.stack import SCRIPT, Stack
 
@@ -35,7 +36,12 @@ def test_life_cycle_below_a_private_folder(tmp_path):
         first = script(stack.directory, "up", "--no-kafka", TRACEDOCK_BIN=str(BINARY))
         assert first.returncode == 0, first.stderr
         assert first.stdout.startswith(f"export TRACEDOCK_DATABASE_URL={stack.up(kafka=False).database_url}\n")
-        assert list(stack.env) == ["TRACEDOCK_DATABASE_URL", "TRACEDOCK_ARCHIVE"]
+        names = [name.removeprefix("TRACEDOCK_") for name in stack.env]
+        assert names == ["DATABASE_URL", "ARCHIVE", "PUBLIC_URL", "URL", "TOKEN"]
+        assert stack.env["TRACEDOCK_URL"] == f"http://127.0.0.1:{stack.port('server')}"
+        assert query(stack, "SELECT trace_url(7)") == f"{stack.env['TRACEDOCK_URL']}/traces/7"
+        assert request(stack.port("server"), "/") and request(stack.port("server"), "/", stack.env["TRACEDOCK_TOKEN"])
+        assert (stack.directory / "server.token").stat().st_mode & 0o077 == 0
         assert os.listdir(stack.env["TRACEDOCK_ARCHIVE"]) == []
         assert private.stat().st_mode & 0o777 == 0o700
         assert query(stack, "SELECT count(*) FROM trace") == 0
