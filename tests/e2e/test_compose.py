@@ -14,7 +14,11 @@ from support.tools import tool
 
 pytestmark = pytest.mark.plain_only
 
-FOR_THE_SERVER = {"COMPOSE_PROFILES": "server", "SERVER_PASSWORD": PASSWORDS["SERVER_PASSWORD"], "PUBLIC_URL": PUBLIC_URL}
+FOR_THE_SERVER = {
+    "COMPOSE_PROFILES": "server",
+    "SERVER_PASSWORD": PASSWORDS["SERVER_PASSWORD"],
+    "PUBLIC_URL": PUBLIC_URL,
+}
 VARIABLES = {**PASSWORDS, "POSTGRES_PASSWORD": "superuser", "GRAFANA_PASSWORD": "admin", "DETAIL_DAYS": "14"}
 VARIABLES |= FOR_THE_SERVER
 OURS = ("migrate", "worker", "server", "maintain", "detect")

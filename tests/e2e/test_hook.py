@@ -87,7 +87,9 @@ class LabHost:
         if self.shell == "sh":
             flags = [f"--{parameter}" for parameter in parameters]
             return self.run([HOOKS / "record.sh", recorder, "recipe", *flags, "--", "sh", "-c", test], **variables)
-        script, test, *words = ("'" + str(word).replace("'", "''") + "'" for word in (HOOKS / "record.ps1", test, *parameters))
+        script, test, *words = (
+            "'" + str(word).replace("'", "''") + "'" for word in (HOOKS / "record.ps1", test, *parameters)
+        )
         return self.type(f"& {script} {recorder} recipe {' '.join(words)} -Test sh, '-c', {test}", **variables)
 
     def type(self, line, **variables):
@@ -227,7 +229,10 @@ def test_a_fault_stops_the_recorder_and_uploads_nothing(pipeline, tmp_path, faul
     assert (done.returncode, done.stdout, steps[-2:]) == (1, "", ["stop", "rm"])
     assert message in done.stderr
     is_kept = "DAMAGE" in fault
-    assert ("kept on the device" in done.stderr, len((tmp_path / "removed").read_text().split())) == (is_kept, 4 - is_kept)
+    assert ("kept on the device" in done.stderr, len((tmp_path / "removed").read_text().split())) == (
+        is_kept,
+        4 - is_kept,
+    )
 
 
 def test_whole_seconds_never_make_a_test_seem_shorter(pipeline, tmp_path):
@@ -245,7 +250,9 @@ def test_a_lab_host_uploads_with_its_labels_as_they_are(host):
     done, steps = host.record("hiperf", *labels, test=test, recipe=recipe, ROUNDS="2")
     assert done.returncode == 0, done.stderr
     assert steps == ["prepare", "start", "test", "pause", "resume", "test", "stop", "rm"]
-    options = Program()("recipe", host.directory / "recipe.json", "--for", "hiperf").stdout.removeprefix("hiperf record")
+    options = Program()("recipe", host.directory / "recipe.json", "--for", "hiperf").stdout.removeprefix(
+        "hiperf record"
+    )
     assert options.encode() in (host.directory / "commands").read_bytes()
     outcome = json.loads(done.stdout)
     assert outcome["labels"] == {"scenario": HOSTILE, "note": HOSTILE, "device": "serial 1", "project": "default"}

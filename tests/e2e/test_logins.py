@@ -51,7 +51,9 @@ def test_an_administrator_sets_up_a_site_and_may_do_so_again(server, tmp_path):
     assert server.column("SELECT rolname FROM pg_roles WHERE rolname ~ '^tracedock_|worker$' AND oid > 16383") == []
 
     assert run_script(server, PASSWORDS | {"SERVER_PASSWORD": ""}) is None
-    assert server.column("SELECT rolname FROM pg_roles WHERE rolname ~ 'server$' AND oid > 16383") == ["tracedock_server"]
+    assert server.column("SELECT rolname FROM pg_roles WHERE rolname ~ 'server$' AND oid > 16383") == [
+        "tracedock_server"
+    ]
     assert run_script(server, PASSWORDS) is None
     assert Program(TRACEDOCK_DATABASE_URL=url_of(server, "owner"))("migrate").stderr == ""
 

@@ -18,11 +18,11 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from support.database import Database
+from support.deployment import free_port, request
 from support.kafka import PATIENCE, Pipeline, loads_held, small_trace
 from support.monitor import LISTEN, Monitor
-from support.stack import ROOT
 from support.server import serving
-from support.deployment import free_port, request
+from support.stack import ROOT
 from support.tools import tool
 from tracegen import container, ftrace
 

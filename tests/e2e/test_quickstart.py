@@ -70,7 +70,9 @@ def test_the_gate_catches_the_planted_regression_and_names_its_function_first(in
     for link in (r"traces/\d+", r"traces/\d+/file"):
         page = server.get(address.removeprefix(server.url)).text
         address = urljoin(address, unescape(re.search(rf'href="([^"]*{link}(\?[^"]*)?)"', page)[1]))
-    assert server.get(address.removeprefix(server.url)).body in [path.read_bytes() for path in tmp_path.glob("*.htrace")]
+    assert server.get(address.removeprefix(server.url)).body in [
+        path.read_bytes() for path in tmp_path.glob("*.htrace")
+    ]
 
     rows = psql(db, "fleet.sql")
     # 60 frames on two threads: two switches each, and 5 markers a frame on either thread.
