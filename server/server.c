@@ -8,6 +8,7 @@
 #include "server/routes.h"
 #include "worker/monitor/http.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
 
 enum {
     TICK_MS = 100,
+    /* An arena keeps what its threads have freed, and glibc would make eight for each core. */
+    MALLOC_ARENAS = 2,
 };
 
 struct server {
@@ -138,6 +141,7 @@ bool td_server_run(const struct td_server_config *config, struct td_error *err)
     if (!config->jobs)
         return td_fail(err, TD_E_USAGE, "--jobs must be at least 1");
     allow_more_files();
+    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
     struct server server = {
         .context = config->context,
         .http = config->http,

@@ -4,13 +4,14 @@
 
 #include <inttypes.h>
 
-bool td_receipt_standing(struct td_store *store, struct td_standing_question question,
-                         enum td_standing *standing, struct td_error *err)
+bool td_receipt_open(struct td_store *store, const struct td_sending *sending,
+                     enum td_standing *standing, struct td_error *err)
 {
+    g_autofree char *size = g_strdup_printf("%" PRIu64, sending->size);
     g_autofree char *answer = td_store_ask_unchecked(
-        store, "SELECT store.id_standing($1, $2, $3, $4)",
-        TD_PARAMS(question.upload_id, question.project, question.has_values ? "true" : "false",
-                  question.has_archive ? "true" : "false"),
+        store, "SELECT store.open_receipt($1, $2, $3, $4, $5, $6)",
+        TD_PARAMS(sending->upload_id, sending->project, sending->sha256.hex, size,
+                  sending->has_values ? "true" : "false", sending->has_archive ? "true" : "false"),
         err);
     if (!answer)
         return false;
@@ -19,14 +20,6 @@ bool td_receipt_standing(struct td_store *store, struct td_standing_question que
     else
         *standing = g_str_equal(answer, "repeat") ? TD_ID_REPEAT : TD_ID_SPENT;
     return true;
-}
-
-bool td_receipt_keep(struct td_store *store, const char *upload_id, const char *project,
-                     const struct td_sha256 *sha256, uint64_t size, struct td_error *err)
-{
-    g_autofree char *bytes = g_strdup_printf("%" PRIu64, size);
-    return td_db_execute(td_store_db(store), "SELECT store.keep_receipt($1, $2, $3, $4)",
-                         TD_PARAMS(upload_id, project, sha256->hex, bytes), err);
 }
 
 cJSON *td_upload_state(struct td_store *store, const char *upload_id, const char *project,

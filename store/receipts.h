@@ -14,18 +14,18 @@ enum td_standing {
     TD_ID_SPENT, /* in vain: its upload was rejected, deleted, or has lost what the file restores */
 };
 
-struct td_standing_question {
+struct td_sending {
     const char *upload_id, *project;
+    struct td_sha256 sha256;
+    uint64_t size;
     bool has_values;  /* beside the file */
     bool has_archive; /* so that a trace should have its original */
 };
 
-bool td_receipt_standing(struct td_store *store, struct td_standing_question question,
-                         enum td_standing *standing, struct td_error *err);
-
-/* Notes that Kafka has the upload. */
-bool td_receipt_keep(struct td_store *store, const char *upload_id, const char *project,
-                     const struct td_sha256 *sha256, uint64_t size, struct td_error *err);
+/* Call it just before the sending. Unless the id is spent, td_upload_state knows it from then on.
+ */
+bool td_receipt_open(struct td_store *store, const struct td_sending *sending,
+                     enum td_standing *standing, struct td_error *err);
 
 /* The outcome, or {upload_id, status: "queued", sha256, size, uploaded_at, state}. The caller
  * deletes it. Fails with TD_E_NOT_FOUND, also for a deleted upload. */

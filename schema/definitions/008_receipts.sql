@@ -1,5 +1,6 @@
--- The uploads that `serve` has acknowledged, until they have an outcome. Kafka holds the upload
--- itself: a receipt only lets any server tell one that is queued from one that never was.
+-- The uploads that `serve` has sent, until they have an outcome. Kafka holds the upload itself: a
+-- receipt only lets any server tell one that is queued from one that never was. It is written just
+-- before the sending. If that fails, no client learns the id, and so none asks for it.
 
 CREATE TABLE IF NOT EXISTS store.receipt (
     upload_id text COLLATE "C" PRIMARY KEY,
@@ -14,22 +15,17 @@ CREATE OR REPLACE FUNCTION store.is_fresh(receipt store.receipt) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN (receipt).received_at > now() - interval '7 days';
 
-CREATE OR REPLACE FUNCTION store.keep_receipt(id text, of_project text, hash text, bytes bigint)
-RETURNS void
-LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
-BEGIN
-    SET LOCAL synchronous_commit = off;
-    INSERT INTO store.receipt VALUES (id, of_project, hash, bytes)
-    ON CONFLICT (upload_id) DO UPDATE SET received_at = now();
-    -- Each upload clears more than it adds, and never reads a whole backlog.
+-- Clears those that are of no more use, among a few that follow an id: never a whole backlog.
+CREATE OR REPLACE PROCEDURE store.sweep_receipts(after_id text)
+LANGUAGE sql AS $$
     DELETE FROM store.receipt WHERE upload_id IN (
         SELECT upload_id FROM store.receipt
-        WHERE upload_id IN (SELECT upload_id FROM store.receipt WHERE upload_id > id
-                            ORDER BY upload_id LIMIT 8)
+        WHERE upload_id IN (SELECT upload_id FROM store.receipt WHERE upload_id > after_id
+                            ORDER BY upload_id LIMIT 128)
           AND (NOT store.is_fresh(receipt)
                OR EXISTS (SELECT FROM store.upload WHERE upload_id = receipt.upload_id OFFSET 0))
         FOR UPDATE SKIP LOCKED);
-END $$;
+$$;
 
 -- An upload's outcome, or else what is known of it while it is queued. NULL if it is none of this
 -- project's.
@@ -50,29 +46,38 @@ BEGIN
         FROM store.receipt WHERE upload_id = id AND project = of_project AND store.is_fresh(receipt));
 END $$;
 
--- What sending a file under this id would be: 'new', a 'repeat', or in vain, since the id is
--- 'spent'. A worker answers a known id with its stored outcome, so whatever another upload of the
--- file could mend needs another id. Results are never sent anew for their file's sake, which would
--- double their runs.
-CREATE OR REPLACE FUNCTION store.id_standing(
-    id text, of_project text, has_values boolean, has_archive boolean)
+-- Whether sending a file under the id of this outcome would be in vain. A worker answers a known id
+-- with its stored outcome, so whatever another upload of the file could mend needs another id.
+-- Results are never sent anew for their file's sake, which would double their runs.
+CREATE OR REPLACE FUNCTION store.is_spent(
+    outcome jsonb, of_project text, has_values boolean, has_archive boolean)
+RETURNS boolean
+LANGUAGE sql STABLE
+RETURN outcome ? 'deleted' OR outcome ->> 'project' <> of_project OR outcome ->> 'status' = 'rejected'
+    OR NOT store.holds_results((outcome ->> 'trace_id')::bigint) AND (
+        (outcome ->> 'expired')::boolean OR (has_values AND NOT outcome ? 'metrics')
+        OR (has_archive AND outcome ->> 'original' <> 'archived'));
+
+-- Gives 'new', 'repeat' or 'spent', and sees to it that the first two have a state.
+CREATE OR REPLACE FUNCTION store.open_receipt(
+    id text, of_project text, hash text, bytes bigint, has_values boolean, has_archive boolean)
 RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 DECLARE
-    sent store.upload;
-    outcome json := store.outcome(id);
+    outcome jsonb := store.outcome(id);
 BEGIN
-    IF outcome IS NULL THEN
-        RETURN CASE WHEN EXISTS (SELECT FROM store.receipt WHERE upload_id = id)
-                    THEN 'repeat' ELSE 'new' END;
+    IF outcome IS NOT NULL THEN
+        RETURN CASE WHEN store.is_spent(outcome, of_project, has_values, has_archive)
+                    THEN 'spent' ELSE 'repeat' END;
     END IF;
-    SELECT * INTO sent FROM store.upload WHERE upload_id = id AND project = of_project;
-    IF NOT FOUND OR sent.status = 'rejected' THEN
-        RETURN 'spent';
-    ELSIF store.holds_results(sent.trace_id) THEN
+    SET LOCAL synchronous_commit = off;
+    INSERT INTO store.receipt VALUES (id, of_project, hash, bytes) ON CONFLICT DO NOTHING;
+    IF NOT FOUND THEN
+        UPDATE store.receipt SET received_at = now() WHERE upload_id = id;
         RETURN 'repeat';
     END IF;
-    RETURN CASE WHEN (outcome ->> 'expired')::boolean OR (has_values AND sent.metrics IS NULL)
-                     OR (has_archive AND outcome ->> 'original' <> 'archived')
-                THEN 'spent' ELSE 'repeat' END;
+    IF id LIKE '%0' THEN -- one upload in 16
+        CALL store.sweep_receipts(id);
+    END IF;
+    RETURN 'new';
 END $$;

@@ -96,18 +96,23 @@ static char *first_identity(const struct td_submitted *submitted)
     return g_strconcat("http ", td_sha256_of(td_str(text)).hex, NULL);
 }
 
-char *td_submitted_identity(const struct td_submitted *submitted, const struct td_request *request,
-                            const struct td_sha256 *sha256, bool *is_repeat, struct td_error *err)
+char *td_submitted_identify(const struct td_submitted *submitted, const struct td_request *request,
+                            const struct td_upload_request *sent, bool *is_repeat,
+                            struct td_error *err)
 {
-    g_autofree char *identity = first_identity(submitted);
+    /* Equal values are often measured twice, so alone they are no sign of a retry. */
+    bool can_repeat = request->body_size || td_submitted_is_named(submitted);
+    g_autofree char *identity = can_repeat ? first_identity(submitted) : g_uuid_string_random();
     for (int spent = 0; spent < MAX_SPENT_IDS; spent++) {
-        struct td_upload_id id = td_upload_id_by_digest(td_str(identity), sha256);
-        struct td_standing_question question = {.upload_id = id.text,
-                                                .project = request->project,
-                                                .has_values = submitted->values->values->len > 0,
-                                                .has_archive = request->context->archive != NULL};
+        struct td_upload_id id = td_upload_id_by_digest(td_str(identity), &sent->sha256);
+        struct td_sending sending = {.upload_id = id.text,
+                                     .project = request->project,
+                                     .sha256 = sent->sha256,
+                                     .size = sent->blob.size,
+                                     .has_values = sent->values && sent->values->values->len,
+                                     .has_archive = request->context->archive != NULL};
         enum td_standing standing;
-        if (!td_receipt_standing(request->store, question, &standing, err))
+        if (!td_receipt_open(request->store, &sending, &standing, err))
             return NULL;
         *is_repeat = standing == TD_ID_REPEAT;
         if (standing != TD_ID_SPENT)

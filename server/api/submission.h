@@ -4,7 +4,7 @@
 
 #include "codec/formats/results/results.h"
 #include "server/http/request.h"
-#include "transport/kafka/message.h"
+#include "transport/kafka/uploader.h"
 
 /* It borrows from the request, and owns its labels and values. */
 struct td_submitted {
@@ -24,9 +24,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(td_submitted, td_submitted_clear)
 /* Whether the client has said which measurement this is, so that an equal one is a retry. */
 bool td_submitted_is_named(const struct td_submitted *submitted);
 
-/* The `submission` of the message for this file: the same on any server, for as long as the upload
- * that it makes stands. The caller frees it. */
-char *td_submitted_identity(const struct td_submitted *submitted, const struct td_request *request,
-                            const struct td_sha256 *sha256, bool *is_repeat, struct td_error *err);
+/* Opens the receipt of a sending, and gives its `submission`, which the caller frees. For a retry
+ * that is the same on any server, for as long as the earlier upload stands. */
+char *td_submitted_identify(const struct td_submitted *submitted, const struct td_request *request,
+                            const struct td_upload_request *sent, bool *is_repeat,
+                            struct td_error *err);
 
 #endif

@@ -5,7 +5,7 @@
 #include "server/api/senders.h"
 #include "server/api/submission.h"
 #include "server/http/context.h"
-#include "store/receipts.h"
+#include "store/outcome.h"
 
 /* One request's upload. */
 struct upload {
@@ -45,21 +45,6 @@ static bool check_values_alone(const struct td_submitted *submitted, struct td_e
            td_fail(err, TD_E_USAGE, "the body is empty; send a file, or metric=NAME=VALUE");
 }
 
-/* Kafka has the upload, so a failure here must not make the client think otherwise. */
-static void keep_receipt(struct td_request *request, const char *upload_id,
-                         const struct td_upload_request *sent)
-{
-    struct td_error err;
-    if (!td_request_take_store(request, &err) ||
-        !td_receipt_keep(request->store, upload_id, request->project, &sent->sha256,
-                         sent->blob.size, &err))
-        td_log(&request->context->log, TD_LOG_WARNING,
-               "upload %s is in Kafka, but will not show until a worker has finished it: %s",
-               upload_id, err.message);
-    td_request_release_store(request);
-}
-
-/* It takes a store only for a moment at a time. */
 static bool send_upload(struct upload *upload, struct td_request *request, struct td_source blob,
                         struct td_error *err)
 {
@@ -68,23 +53,16 @@ static bool send_upload(struct upload *upload, struct td_request *request, struc
                                      .labels = &submitted->labels,
                                      .values = upload->has_file ? submitted->values : NULL};
     if (!td_source_sha256(blob, &sent.sha256, err) ||
-        !td_sha256_check(&sent.sha256, submitted->sha256, err))
+        !td_sha256_check(&sent.sha256, submitted->sha256, err) ||
+        !td_request_take_store(request, err))
         return false;
-
-    /* Equal values are often measured twice, so alone they are no sign of a retry. */
-    g_autofree char *identity = NULL;
-    if (upload->has_file || td_submitted_is_named(submitted)) {
-        if (td_request_take_store(request, err))
-            identity =
-                td_submitted_identity(submitted, request, &sent.sha256, &upload->is_repeat, err);
-        td_request_release_store(request);
-        if (!identity)
-            return false;
-    }
+    g_autofree char *identity =
+        td_submitted_identify(submitted, request, &sent, &upload->is_repeat, err);
+    td_request_release_store(request);
+    if (!identity)
+        return false;
     sent.submission = identity;
     upload->receipt = td_senders_send(request->context->senders, request, &sent, err);
-    if (upload->receipt)
-        keep_receipt(request, td_json_text(upload->receipt, "upload_id"), &sent);
     return upload->receipt != NULL;
 }
 

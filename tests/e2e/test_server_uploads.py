@@ -243,7 +243,7 @@ def test_many_wait_on_two_database_connections(server, build):
             waits = [pool.submit(load, server, small_trace(f"{build}{n}"), build=build) for n in range(30)]
             pending = "SELECT count(*) FROM store.receipt WHERE sha256 = ANY (%s)"
             digests = [hashlib.sha256(small_trace(f"{build}{n}")).hexdigest() for n in range(30)]
-            eventually(lambda: server.db.value(pending, digests) == 30, "all to be queued")
+            eventually(lambda: server.db.value(pending, digests) == 30, "all to arrive")
             assert ask(server, "none").status == 404
         assert [wait.result()["sha256"] for wait in waits] == digests
 
@@ -288,7 +288,7 @@ def test_receipts_do_not_pile_up(server, build):
     stale = "SELECT count(*) FROM store.receipt WHERE project = %s"
     server.db.execute("INSERT INTO store.receipt VALUES ('z', %s, '', 0, now() - interval '8 days')", build)
     assert ask(server, "z", build).status == 404
-    server.db.execute("SELECT store.keep_receipt('y', 'default', '', 0)")
+    server.db.execute("SELECT store.open_receipt('y0', 'default', '', 0, false, false)")
     assert server.db.value(stale, build) == 0
 
 
