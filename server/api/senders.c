@@ -3,7 +3,7 @@
 #include "server/api/lanes.h"
 
 enum {
-    PAUSE_MS = 1000, /* after a failure, before the next upload may try */
+    PAUSE_MS = 3000, /* after a failure, until the next may try; less than Retry-After */
 };
 
 struct td_senders {

@@ -349,3 +349,12 @@ def test_an_outage_of_kafka_is_a_503_and_then_a_refusal_before_the_body(own_stac
         eventually(lambda: send(server, small_trace("during")).status == 202, "Kafka's return")
         pipeline.worker()
         assert load(server, small_trace("during"))["status"] == "loaded"
+
+
+@pytest.mark.long
+def test_a_stopping_server_answers_a_waiter_with_its_receipt(db, pipeline):
+    with serving(db, pipeline=pipeline) as server, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(send, server, small_trace("b"), wait="true")
+        eventually(lambda: db.value("SELECT count(*) FROM store.receipt"), "its arrival")
+        assert server.stop() == 0
+        assert (waiting.result().status, waiting.result().json["status"]) == (202, "queued")
