@@ -146,15 +146,16 @@ DECLARE
               profile_line, profile_node, profile_process, profile_thread, profile_gap,
               native_hook_site, allocation_site, quality, symbol_use}'));
 BEGIN
-    CALL store.grant_on_traces('INSERT', role_name);
+    CALL store.grant_restoring(role_name);
     EXECUTE format('GRANT INSERT, UPDATE ON store.symbol_file TO %1$I;'
                    'GRANT INSERT, DELETE ON store.symbol_block, store.binary_part TO %1$I;'
                    'GRANT INSERT ON store.binary_piece TO %1$I;'
-                   'GRANT DELETE ON %2$s TO %1$I;'
+                   'GRANT INSERT, DELETE ON %2$s TO %1$I;'
+                   'GRANT DELETE ON store.metric_value TO %1$I;'
                    'GRANT UPDATE (count) ON store.quality TO %1$I;'
                    'GRANT UPDATE (quality, row_counts) ON store.trace TO %1$I;'
                    'GRANT EXECUTE ON FUNCTION store.begin_evaluation, store.evaluate,'
-                   '    store.tables_due, store.misfit, store.begin_loan, store.end_loan TO %1$I',
+                   '    store.tables_due, store.end_loan TO %1$I',
                    role_name, named);
 END $$;
 

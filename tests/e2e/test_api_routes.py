@@ -5,10 +5,11 @@ import re
 import pytest
 
 from support.api_world import CANDIDATE, PROJECT, address, populate
-from support.openapi import FILE, OPERATIONS, SPEC, STATUS_OF_CODE, check_response
+from support.openapi import OPERATIONS, SPEC, STATUS_OF_CODE, check_response
 from support.server import serving_new_database
 from support.stack import ROOT
 
+PUBLIC_URL = "https://ci.example/perf"
 SCOPES = {"upload", "read", "write"}
 GUARDED = [operation for operation in OPERATIONS if operation.scopes]
 ABSENT = {"upload_id": "0" * 32, "trace_id": "202001010000001", "verdict_id": "999999", "metric": "no/such"}
@@ -17,7 +18,7 @@ ABSENT = {"upload_id": "0" * 32, "trace_id": "202001010000001", "verdict_id": "9
 @pytest.fixture(scope="module")
 def world(postgres, template, tmp_path_factory):
     archive = tmp_path_factory.mktemp("archive")
-    with serving_new_database(postgres, template, "--archive", archive) as server:
+    with serving_new_database(postgres, template, "--archive", archive, "--public-url", PUBLIC_URL) as server:
         yield server, populate(server, tmp_path_factory.mktemp("traces"), archive)
 
 
@@ -45,7 +46,7 @@ def test_the_file_has_every_error_code():
 
 
 def test_the_server_gives_the_file(world):
-    assert world[0].get("/api/v1/openapi.json").body == FILE.read_bytes()
+    assert world[0].get("/api/v1/openapi.json").json == SPEC | {"servers": [{"url": PUBLIC_URL}]}
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_an_object_of_another_project_is_like_one_that_does_not_exist(world, sub
             assert CANDIDATE not in reply.text and PROJECT not in reply.text
             for name in operation.parameters("path"):
                 absent = ask(server, operation, ABSENT, stranger)
-                assert reply.status == absent.status == 404
+                assert reply.status == absent.status == (200 if name == "metric" else 404)  # a history without runs
                 messages = [re.sub(r"<[^>]*>", "", each.text) for each in (reply, absent)]
                 assert messages[0].replace(subjects[name], "") == messages[1].replace(ABSENT[name], "")
 

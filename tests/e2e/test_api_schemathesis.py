@@ -36,10 +36,12 @@ def with_real_values(values, bodies):
                 if known := values.get(parameter["name"]):
                     is_number = parameter["schema"].get("type") == "integer"
                     parameter["schema"] = {"enum": [int(known) if is_number else known]}
+                    parameter["example"] = parameter["schema"]["enum"][0]
                     parameter["required"] = parameter["name"] != "project"
             if known := bodies.get(operation["operationId"]):
                 (content,) = operation["requestBody"]["content"].values()
                 content["schema"] = {"anyOf": [{"const": known}, content["schema"]]}
+                content["example"] = known
     return spec
 
 
@@ -69,8 +71,13 @@ def test_no_request_fails_the_server(pipeline, db, tmp_path):
         (tmp_path / "schemathesis.toml").write_text(CONFIG)
         command = [SCHEMATHESIS, "run", "openapi.json", "--url", server.url, "--checks", CHECKS, "--max-redirects", "0"]
         command += ["--header", f"Authorization: Bearer {server.token(project=PROJECT)}", "--no-color"]
-        command += ["--phases", os.environ.get("TRACEDOCK_API_PHASES", "fuzzing"), "--generation-database", "none"]
-        command += ["--max-examples", os.environ.get("TRACEDOCK_API_EXAMPLES", "20")]
+        command += [
+            "--phases",
+            os.environ.get("TRACEDOCK_API_PHASES", "examples,fuzzing"),
+            "--generation-database",
+            "none",
+        ]
+        command += ["--max-examples", os.environ.get("TRACEDOCK_API_EXAMPLES", "12")]
         command += ["--seed", os.environ.get("TRACEDOCK_API_SEED", "1"), "--suppress-health-check", "all"]
         done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"}, capture_output=True, text=True)
         print(done.stdout, done.stderr)
