@@ -24,6 +24,8 @@ static void mask_secrets(struct td_settings *settings)
         settings->database_url = move_out(settings, settings->database_url, 0);
     if (settings->debuginfod_urls)
         settings->debuginfod_urls = move_out(settings, settings->debuginfod_urls, 0);
+    if (settings->webhook_url)
+        settings->webhook_url = move_out(settings, settings->webhook_url, 0);
     GPtrArray *pairs = settings->X;
     for (unsigned i = 0; i < pairs->len; i++) {
         const char *pair = pairs->pdata[i];

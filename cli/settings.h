@@ -93,7 +93,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_ARCHIVE, TEXT, archive, "DIR|s3://BUCKET/PREFIX", NULL, "Where the originals of traces are kept (default: nowhere)") \
     X(TD_FOR_DETAIL, CHOICE, detail, "keep|on-demand", NULL, "Whether a load stores events, or leaves them in --archive until they are asked for (default: keep; reload --outdated: as each trace was loaded)") \
     X(TD_FOR_KAFKA, TEXT, brokers, "HOST:PORT,...", NULL, "Kafka's bootstrap servers") \
-    X(TD_FOR_KAFKA, TEXT, topic_prefix, "NAME", "tracedock", "The topics are NAME.uploads, .chunks, .completed and .dead") \
+    X(TD_FOR_KAFKA, TEXT, topic_prefix, "NAME", "tracedock", "The topics are NAME.uploads, .chunks, .completed, .dead and .notifications") \
     X(TD_FOR_KAFKA, TEXT, kafka_config, "FILE", NULL, "librdkafka properties, one KEY=VALUE a line: TLS, SASL, tuning") \
     X(TD_FOR_KAFKA, TEXT, kafka_password_file, "FILE", NULL, "Read sasl.password from a file") \
     TD_KAFKA_PROPERTY_SETTING(X) \
@@ -126,6 +126,8 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_SERVER, TEXT, tls_cert_file, "FILE", NULL, "Speak HTTPS with this certificate chain, in PEM (default: plain HTTP)") \
     X(TD_FOR_SERVER, TEXT, tls_key_file, "FILE", NULL, "That certificate's private key, in PEM") \
     X(TD_FOR_SERVER, LIST, anonymous_read, "PROJECT,...", NULL, "Projects that anyone may read without a token; may be repeated") \
+    X(TD_FOR_SERVER, TEXT, webhook_url, "URL", NULL, "Also post red verdicts and new change points here (default: to Kafka alone)") \
+    X(TD_FOR_SERVER, TEXT, webhook_secret_file, "FILE", NULL, "Sign them with each whsec_ secret in this file") \
     X(TD_FOR_SERVER, COUNT, max_connections, "N", "256", "Clients at a time") \
     X(TD_FOR_SERVER, COUNT, database_connections, "N", "8", "The most connections to PostgreSQL that requests share") \
     X(TD_FOR_SERVER, DURATION, client_timeout, "TIME", "30s", "How long a client may be silent, or take over its headers") \

@@ -5,6 +5,7 @@
 #include "server/api/waiters.h"
 #include "server/http/daemon.h"
 #include "server/monitor/health.h"
+#include "server/notify/notifier.h"
 #include "server/routes.h"
 #include "worker/monitor/http.h"
 
@@ -27,6 +28,7 @@ struct server {
     sigset_t signals;
     struct td_jobs jobs;
     struct td_daemon *daemon;
+    struct td_notifier *notifier;
     struct td_http *monitor; /* or NULL */
 };
 
@@ -55,6 +57,7 @@ static char *metrics_text(struct server *server)
     struct td_exposition page = {.text = g_string_new(NULL)};
     td_health_expose(server->context.health, &page);
     td_daemon_expose(server->daemon, &page);
+    td_notifier_expose(server->notifier, &page);
     return g_string_free(page.text, false);
 }
 
@@ -106,6 +109,8 @@ static void drain(struct server *server, int64_t grace_ms)
         td_log(log, TD_LOG_WARNING, "giving up %u requests (--drain-timeout)", left);
         _exit(0);
     }
+    if (!td_notifier_retire(server->notifier))
+        _exit(0); /* its event is still in the outbox */
 }
 
 /* Leaves what it has started to stop(), even if it fails. */
@@ -120,15 +125,18 @@ static bool start(struct server *server, const struct td_server_config *config,
     server->http.listen = config->http.listen ? config->http.listen : DEFAULT_ADDRESS;
     server->http.routes = td_routes;
     server->http.error_page = td_show_error;
-    return (context->health = td_health_start(context, err)) &&
-           (server->daemon = td_daemon_start(&server->http, context, err)) &&
-           start_monitor(server, config->monitor_listen, err);
+    if (!(context->health = td_health_start(context, err)) ||
+        !(server->daemon = td_daemon_start(&server->http, context, err)))
+        return false;
+    server->notifier = td_notifier_start(context, config->webhook);
+    return start_monitor(server, config->monitor_listen, err);
 }
 
 static void stop(struct server *server)
 {
     struct td_server_context *context = &server->context;
     td_http_stop(server->monitor);
+    td_notifier_stop(server->notifier);
     td_daemon_stop(server->daemon);
     td_health_stop(context->health);
     td_lanes_free(context->downloads);

@@ -55,74 +55,71 @@ static const char samples_sql[] =
 
 /* Each names its columns as td_timeline_row does its fields. A view's rows come in no order, and
  * viewers take events of one instant as they come: what ends there must precede what begins. */
-static const char *const queries[TD_TIMELINE_KINDS] =
-    {
-        [TD_TIMELINE_PROCESS] =
-            "WITH own AS (SELECT pid, name FROM tracedock.process"
-            "  WHERE trace_id = $1 AND pid <> 0 AND name IS NOT NULL)"
-            " TABLE own UNION ALL SELECT pid, thread_name FROM tracedock.perf_thread"
-            " WHERE trace_id = $1 AND tid = pid AND pid > 0 AND thread_name <> ''"
-            "  AND pid NOT IN (SELECT pid FROM own)",
-        [TD_TIMELINE_THREAD] = "SELECT pid, tid, name FROM tracedock.thread"
-                               " WHERE trace_id = $1 AND tid <> 0 AND name IS NOT NULL",
-        [TD_TIMELINE_CPU_TRACK] =
-            "SELECT cpu, NULL AS category FROM tracedock.sched_slice WHERE trace_id = $1"
-            " UNION SELECT cpu, category FROM tracedock.slice WHERE trace_id = $1 AND cpu IS NOT "
-            "NULL",
-        [TD_TIMELINE_SCHED_SLICE] =
-            "SELECT ts, dur, cpu, t.pid, t.tid, t.name, end_state, priority,"
-            "  CASE WHEN dur IS NULL THEN ts < (SELECT jsonb_object_agg(cpu, ts) FROM ("
-            "   SELECT cpu, max(ts) AS ts FROM tracedock.sched_slice WHERE trace_id = $1 GROUP BY "
-            "1)"
-            "   AS last)[cpu::text]::bigint END::integer AS is_cut"
-            " FROM tracedock.sched_slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-            " WHERE trace_id = $1 AND s.tid <> 0 ORDER BY ts, dur",
-        [TD_TIMELINE_SLICE] =
-            "SELECT ts, dur, cpu, t.pid, s.tid, s.name, category, args"
-            " FROM tracedock.slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-            " WHERE trace_id = $1 AND category NOT IN ('async', 'syscall') ORDER BY ts, depth, dur",
-        [TD_TIMELINE_ASYNC_SLICE] =
-            "SELECT ts, dur, pid, tid, name, category, cookie FROM tracedock.slice"
-            " WHERE trace_id = $1 AND category IN ('async', 'syscall') ORDER BY ts, dur",
-        [TD_TIMELINE_COUNTER] =
-            "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
-            " FROM tracedock.counter WHERE trace_id = $1 ORDER BY ts, dur",
-        [TD_TIMELINE_STATE_TRACK] = "SELECT pid, store.device_id(itid) AS tid, name FROM ("
-                                    " SELECT itid FROM tracedock.thread_state WHERE trace_id = $1"
-                                    " UNION SELECT unnest(ARRAY[itid, waker_itid]) FROM "
-                                    "tracedock.wakeup WHERE trace_id = $1)"
-                                    " AS seen LEFT JOIN (SELECT * FROM tracedock.thread WHERE "
-                                    "trace_id = $1) AS t USING (itid)"
-                                    " WHERE itid <> 0 ORDER BY itid",
-        [TD_TIMELINE_STATE] =
-            "SELECT ts, dur, t.pid, s.tid, state AS name," DETAILS(
-                "'tid', s.tid, 'cpu', cpu, 'blocked_function', blocked_function, 'io_wait', "
-                "io_wait") " FROM tracedock.thread_state s LEFT JOIN tracedock.thread t USING "
-                           "(trace_id, itid)"
-                           " WHERE trace_id = $1 ORDER BY ts, dur, itid, state = 'Running'",
-        [TD_TIMELINE_WAKEUP] = wakeups_sql,
-        [TD_TIMELINE_FRAME] =
-            "SELECT ts, dur, pid, tid, frame_id AS cookie,"
-            "  kind || CASE WHEN jank THEN ' frame, late' ELSE ' frame' END AS name," DETAILS(
-                "'kind', kind, 'frame_id', frame_id, 'vsync_id', vsync_id, 'jank', jank,"
-                " 'expected_after_ns', expected_ts - ts, 'expected_dur_ns', expected_dur,"
-                " 'deadline_estimated', deadline_estimated, 'gpu_dur_ns', gpu_dur,"
-                " 'render_frame_id', render_frame_id") " FROM tracedock.frame WHERE trace_id = $1 "
-                                                       "ORDER BY frame_id",
-        /* The decoder converts realtime, monotonic and monotonic_raw to boottime, which is 7. */
-        [TD_TIMELINE_SAMPLE_TRACK] =
-            "SELECT pid, tid, min(thread_name) AS name, ("
-            "  SELECT row_counts ?| '{sched_slice,slice}' AND EXISTS ("
-            "   SELECT FROM tracedock.perf_event WHERE trace_id = $1"
-            "    AND coalesce(clock_id, -1) <> ALL (CASE clock WHEN 'boottime' THEN '{0,1,4,7}'"
-            "     ELSE '{7}' END::integer[]))"
-            "  FROM store.trace WHERE trace_id = $1)::integer AS has_own_clock"
-            " FROM (SELECT DISTINCT pid, tid FROM tracedock.perf_sample WHERE trace_id = $1) AS "
-            "sampled"
-            " LEFT JOIN (SELECT * FROM tracedock.perf_thread WHERE trace_id = $1) AS t USING (pid, "
-            "tid)"
-            " GROUP BY 1, 2 ORDER BY 1, 2",
-        [TD_TIMELINE_SAMPLE] = samples_sql,
+static const char *const queries[TD_TIMELINE_KINDS] = {
+    [TD_TIMELINE_PROCESS] =
+        "WITH own AS (SELECT pid, name FROM tracedock.process"
+        "  WHERE trace_id = $1 AND pid <> 0 AND name IS NOT NULL)"
+        " TABLE own UNION ALL SELECT pid, thread_name FROM tracedock.perf_thread"
+        " WHERE trace_id = $1 AND tid = pid AND pid > 0 AND thread_name <> ''"
+        "  AND pid NOT IN (SELECT pid FROM own)",
+    [TD_TIMELINE_THREAD] = "SELECT pid, tid, name FROM tracedock.thread"
+                           " WHERE trace_id = $1 AND tid <> 0 AND name IS NOT NULL",
+    [TD_TIMELINE_CPU_TRACK] =
+        "SELECT cpu, NULL AS category FROM tracedock.sched_slice WHERE trace_id = $1"
+        " UNION SELECT cpu, category FROM tracedock.slice WHERE trace_id = $1 AND cpu IS NOT "
+        "NULL",
+    [TD_TIMELINE_SCHED_SLICE] =
+        "SELECT ts, dur, cpu, t.pid, t.tid, t.name, end_state, priority,"
+        "  CASE WHEN dur IS NULL THEN ts < (SELECT jsonb_object_agg(cpu, ts) FROM ("
+        "   SELECT cpu, max(ts) AS ts FROM tracedock.sched_slice WHERE trace_id = $1 GROUP BY "
+        "1)"
+        "   AS last)[cpu::text]::bigint END::integer AS is_cut"
+        " FROM tracedock.sched_slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+        " WHERE trace_id = $1 AND s.tid <> 0 ORDER BY ts, dur",
+    [TD_TIMELINE_SLICE] =
+        "SELECT ts, dur, cpu, t.pid, s.tid, s.name, category, args"
+        " FROM tracedock.slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+        " WHERE trace_id = $1 AND category NOT IN ('async', 'syscall') ORDER BY ts, depth, dur",
+    [TD_TIMELINE_ASYNC_SLICE] =
+        "SELECT ts, dur, pid, tid, name, category, cookie FROM tracedock.slice"
+        " WHERE trace_id = $1 AND category IN ('async', 'syscall') ORDER BY ts, dur",
+    [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
+                            " FROM tracedock.counter WHERE trace_id = $1 ORDER BY ts, dur",
+    [TD_TIMELINE_STATE_TRACK] = "SELECT pid, store.device_id(itid) AS tid, name FROM ("
+                                " SELECT itid FROM tracedock.thread_state WHERE trace_id = $1"
+                                " UNION SELECT unnest(ARRAY[itid, waker_itid]) FROM "
+                                "tracedock.wakeup WHERE trace_id = $1)"
+                                " AS seen LEFT JOIN (SELECT * FROM tracedock.thread WHERE "
+                                "trace_id = $1) AS t USING (itid)"
+                                " WHERE itid <> 0 ORDER BY itid",
+    [TD_TIMELINE_STATE] = "SELECT ts, dur, t.pid, s.tid, state AS name," DETAILS(
+        "'tid', s.tid, 'cpu', cpu, 'blocked_function', blocked_function, 'io_wait', "
+        "io_wait") " FROM tracedock.thread_state s LEFT JOIN tracedock.thread t USING "
+                   "(trace_id, itid)"
+                   " WHERE trace_id = $1 ORDER BY ts, dur, itid, state = 'Running'",
+    [TD_TIMELINE_WAKEUP] = wakeups_sql,
+    [TD_TIMELINE_FRAME] =
+        "SELECT ts, dur, pid, tid, frame_id AS cookie,"
+        "  kind || CASE WHEN jank THEN ' frame, late' ELSE ' frame' END AS name," DETAILS(
+            "'kind', kind, 'frame_id', frame_id, 'vsync_id', vsync_id, 'jank', jank,"
+            " 'expected_after_ns', expected_ts - ts, 'expected_dur_ns', expected_dur,"
+            " 'deadline_estimated', deadline_estimated, 'gpu_dur_ns', gpu_dur,"
+            " 'render_frame_id', render_frame_id") " FROM tracedock.frame WHERE trace_id = $1 "
+                                                   "ORDER BY frame_id",
+    /* The decoder converts realtime, monotonic and monotonic_raw to boottime, which is 7. */
+    [TD_TIMELINE_SAMPLE_TRACK] =
+        "SELECT pid, tid, min(thread_name) AS name, ("
+        "  SELECT row_counts ?| '{sched_slice,slice}' AND EXISTS ("
+        "   SELECT FROM tracedock.perf_event WHERE trace_id = $1"
+        "    AND coalesce(clock_id, -1) <> ALL (CASE clock WHEN 'boottime' THEN '{0,1,4,7}'"
+        "     ELSE '{7}' END::integer[]))"
+        "  FROM store.trace WHERE trace_id = $1)::integer AS has_own_clock"
+        " FROM (SELECT DISTINCT pid, tid FROM tracedock.perf_sample WHERE trace_id = $1) AS "
+        "sampled"
+        " LEFT JOIN (SELECT * FROM tracedock.perf_thread WHERE trace_id = $1) AS t USING (pid, "
+        "tid)"
+        " GROUP BY 1, 2 ORDER BY 1, 2",
+    [TD_TIMELINE_SAMPLE] = samples_sql,
 };
 
 struct reader {

@@ -63,7 +63,15 @@ enum td_exit td_command_serve(const struct td_settings *settings)
         td_server_do_job(&config);
         return TD_EXIT_DONE;
     }
+    struct td_webhook *webhook = NULL;
+    if (settings->webhook_url || settings->webhook_secret_file) {
+        config.webhook = webhook =
+            td_webhook_open(settings->webhook_url, settings->webhook_secret_file, &err);
+        if (!webhook)
+            return td_report_error(settings, NULL, &err);
+    }
     bool ok = td_settings_kafka(settings, &kafka, &err) && td_server_run(&config, &err);
+    td_webhook_close(webhook);
     td_settings_kafka_clear(&kafka);
     return ok ? TD_EXIT_DONE : td_report_error(settings, NULL, &err);
 }

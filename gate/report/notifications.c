@@ -10,6 +10,18 @@ enum {
     MOST_LISTED = 10,
 };
 
+/* The report's first lines without their details, as one. */
+static const char *say_cause(GPtrArray *pool, const struct td_explanation *explanation)
+{
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    td_say_lead(pool, explanation, lines);
+    const char *cause = lines->pdata[0];
+    for (guint i = 1; i < lines->len; i++)
+        if (!td_detail_of(lines->pdata[i]))
+            cause = td_say(pool, "%s. %s", cause, (const char *)lines->pdata[i]);
+    return td_unquoted(pool, cause);
+}
+
 static void add_cause(cJSON *data, GPtrArray *pool, const struct td_explanation *explanation)
 {
     if (!explanation) {
@@ -17,9 +29,7 @@ static void add_cause(cJSON *data, GPtrArray *pool, const struct td_explanation 
         cJSON_AddNullToObject(data, "lead");
         return;
     }
-    g_autoptr(GPtrArray) lines = g_ptr_array_new();
-    td_say_lead(pool, explanation, lines);
-    cJSON_AddStringToObject(data, "cause", td_unquoted(pool, lines->pdata[0]));
+    cJSON_AddStringToObject(data, "cause", say_cause(pool, explanation));
     g_autoptr(cJSON) whole = td_explanation_json(explanation);
     cJSON *lead = cJSON_DetachItemFromObject(whole, "lead");
     cJSON_DeleteItemFromObject(lead, "path"); /* as long as a call stack */

@@ -235,6 +235,8 @@ BEGIN
         GRANT INSERT, UPDATE, DELETE ON store.receipt TO tracedock_server;
         CALL store.grant_naming('tracedock_server');
         GRANT INSERT ON store.verdict, store.notification TO tracedock_server;
+        GRANT UPDATE (attempts, due_at, delivered_at, last_error) ON store.notification TO tracedock_server;
+        GRANT INSERT ON store.notification_channel TO tracedock_server;
         GRANT INSERT, UPDATE ON store.commit, store.branch_commit TO tracedock_server;
     END IF;
 

@@ -12,7 +12,8 @@
 enum {
     /* Between looks at an empty outbox, and after a failure, which spares a receiver in trouble. */
     PAUSE_US = G_USEC_PER_SEC / 2,
-    TICK_US = PAUSE_US / 10,
+    TICK_US = PAUSE_US / 20,
+    RETIRING_US = 3 * G_USEC_PER_SEC,
     /* How long the event of a killed server waits. A slower attempt can be doubled, but not lost.
      */
     LEASE_S = 2 * TD_WEBHOOK_TIMEOUT_S,
@@ -25,7 +26,7 @@ struct td_relay {
     const struct td_webhook *webhook;
     const char *channel;
     GThread *thread;
-    atomic_bool is_stopping;
+    atomic_bool is_stopping, has_ended;
 
     /* The thread's own. */
     PGconn *db;
@@ -188,6 +189,7 @@ static void *run(void *context)
             rest(relay);
     td_producer_close(relay->producer);
     close_database(relay);
+    relay->has_ended = true;
     return NULL;
 }
 
@@ -205,10 +207,16 @@ struct td_relay *td_relay_start(const struct td_server_context *context,
     return relay;
 }
 
+bool td_relay_retire(struct td_relay *relay)
+{
+    relay->is_stopping = true;
+    for (int waited = 0; waited < RETIRING_US && !relay->has_ended; waited += TICK_US)
+        g_usleep(TICK_US);
+    return relay->has_ended;
+}
+
 void td_relay_stop(struct td_relay *relay)
 {
-    if (!relay)
-        return;
     relay->is_stopping = true;
     g_thread_join(relay->thread);
     pthread_mutex_destroy(&relay->lock);

@@ -13,7 +13,11 @@ struct td_relay;
 struct td_relay *td_relay_start(const struct td_server_context *context,
                                 const struct td_webhook *webhook);
 
-/* Gives up the attempt in hand, which another server then repeats. `relay` may be NULL. */
+/* Gives up the attempt in hand, which another server then repeats. False if its thread has not
+ * ended within a few seconds. */
+bool td_relay_retire(struct td_relay *relay);
+
+/* The same with no limit to the wait, and frees it. */
 void td_relay_stop(struct td_relay *relay);
 
 struct td_relay_figures {

@@ -129,6 +129,7 @@ def test_a_secured_site(own_stack: Stack, tmp_path):
         site.program("admin", db)("migrate")
         site.program("admin")("topics")
         site.allow_as_documented()
+        assert "notifications have no topic" in site.program("worker")("topics").stderr, "the ACLs do not know it"
         check_a_load(site, db)
         check_repairs(site, db)
         check_refusals(site, db)
