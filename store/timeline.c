@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#define DETAILS(members) " json_strip_nulls(json_build_object(" members ")) AS details"
-
 /* A sleep ends at sched_wakeup, which may come from the woken thread's own CPU. So where a
  * sched_waking precedes it, that one is the cause: it is always the waker's. */
 static const char wakeups_sql[] =
@@ -28,15 +26,56 @@ static const char wakeups_sql[] =
     " own AS MATERIALIZED (SELECT itid, pid FROM tracedock.thread WHERE trace_id = $1)"
     " SELECT e.ts, e.name, run_ts, woken.pid AS woken_pid, e.tid AS woken_tid,"
     "  CASE WHEN by_thread THEN waker.pid ELSE woken.pid END AS pid,"
-    "  CASE WHEN by_thread THEN waker_tid ELSE e.tid END AS tid," DETAILS(
-        "'woken_tid', e.tid, 'waker_tid', waker_tid, 'target_cpu', target_cpu,"
-        " 'in_interrupt', in_interrupt") " FROM event e"
-                                         " LEFT JOIN ready ON (ready.itid, ready.ts) = (e.itid, "
-                                         "ready_ts)"
-                                         "  AND by_thread AND e.ts >= coalesce(ran_ts, e.ts)"
-                                         " LEFT JOIN own woken ON woken.itid = e.itid LEFT JOIN "
-                                         "own waker ON waker.itid = waker_itid"
-                                         " ORDER BY e.ts, e.name = 'sched_wakeup', e.itid";
+    "  CASE WHEN by_thread THEN waker_tid ELSE e.tid END AS tid,"
+    "  json_strip_nulls(json_build_object('woken_tid', e.tid, 'waker_tid', waker_tid,"
+    "   'target_cpu', target_cpu, 'in_interrupt', in_interrupt)) AS details"
+    " FROM event e LEFT JOIN ready ON (ready.itid, ready.ts) = (e.itid, ready_ts)"
+    "  AND by_thread AND e.ts >= coalesce(ran_ts, e.ts)"
+    " LEFT JOIN own woken ON woken.itid = e.itid LEFT JOIN own waker ON waker.itid = waker_itid"
+    " ORDER BY e.ts, e.name = 'sched_wakeup', e.itid";
+
+static const char sched_slices_sql[] =
+    "WITH last AS (SELECT jsonb_object_agg(cpu, ts) AS ts_by_cpu FROM ("
+    "  SELECT cpu, max(ts) AS ts FROM tracedock.sched_slice WHERE trace_id = $1 GROUP BY 1) AS own)"
+    " SELECT ts, dur, cpu, t.pid, t.tid, t.name, end_state, priority,"
+    "  (dur IS NULL AND ts < (TABLE last)[cpu::text]::bigint)::integer AS is_cut"
+    " FROM tracedock.sched_slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+    " WHERE trace_id = $1 AND s.tid <> 0 ORDER BY ts, dur";
+
+static const char state_tracks_sql[] =
+    "SELECT pid, store.device_id(itid) AS tid, name FROM ("
+    "  SELECT itid FROM tracedock.thread_state WHERE trace_id = $1 UNION"
+    "  SELECT unnest(ARRAY[itid, waker_itid]) FROM tracedock.wakeup WHERE trace_id = $1) AS seen"
+    " LEFT JOIN (SELECT * FROM tracedock.thread WHERE trace_id = $1) AS t USING (itid)"
+    " WHERE itid <> 0 ORDER BY itid";
+
+static const char states_sql[] =
+    "SELECT ts, dur, t.pid, s.tid, state AS name,"
+    "  json_strip_nulls(json_build_object('tid', s.tid, 'cpu', cpu,"
+    "   'blocked_function', blocked_function, 'io_wait', io_wait)) AS details"
+    " FROM tracedock.thread_state s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+    " WHERE trace_id = $1 ORDER BY ts, dur, itid, state = 'Running'";
+
+static const char frames_sql[] =
+    "SELECT ts, dur, pid, tid, frame_id AS cookie,"
+    "  kind || CASE WHEN jank THEN ' frame, late' ELSE ' frame' END AS name,"
+    "  json_strip_nulls(json_build_object('kind', kind, 'frame_id', frame_id,"
+    "   'vsync_id', vsync_id, 'jank', jank, 'expected_after_ns', expected_ts - ts,"
+    "   'expected_dur_ns', expected_dur, 'deadline_estimated', deadline_estimated,"
+    "   'gpu_dur_ns', gpu_dur, 'render_frame_id', render_frame_id)) AS details"
+    " FROM tracedock.frame WHERE trace_id = $1 ORDER BY frame_id";
+
+/* With a clock snapshot, the decoder converts realtime (0), monotonic (1) and monotonic_raw (4) to
+ * boottime (7). */
+static const char sample_tracks_sql[] =
+    "SELECT pid, tid, min(thread_name) AS name, ("
+    "  SELECT row_counts ?| '{sched_slice,slice}' AND EXISTS ("
+    "   SELECT FROM tracedock.perf_event WHERE trace_id = $1 AND coalesce(clock_id, -1)"
+    "    <> ALL (CASE clock WHEN 'boottime' THEN '{0,1,4,7}' ELSE '{7}' END::integer[]))"
+    "  FROM store.trace WHERE trace_id = $1)::integer AS has_own_clock"
+    " FROM (SELECT DISTINCT pid, tid FROM tracedock.perf_sample WHERE trace_id = $1) AS sampled"
+    " LEFT JOIN (SELECT * FROM tracedock.perf_thread WHERE trace_id = $1) AS t USING (pid, tid)"
+    " GROUP BY 1, 2 ORDER BY 1, 2";
 
 static const char samples_sql[] =
     "WITH chain AS MATERIALIZED ("
@@ -46,12 +85,11 @@ static const char samples_sql[] =
     " event AS MATERIALIZED ("
     "  SELECT id AS event_type_id, report_value FROM tracedock.perf_report"
     "  WHERE trace_id = $1 AND report_type = 'config_name')"
-    " SELECT ts, pid, tid, coalesce(name, '[unknown]') AS name," DETAILS(
-        "'tid', tid, 'cpu', cpu, 'event', report_value, 'period', event_count, 'stack', stack,"
-        " 'missing_callers', nullif(cut, false)") " FROM tracedock.perf_sample LEFT JOIN chain "
-                                                  "USING (callchain_id)"
-                                                  " LEFT JOIN event USING (event_type_id) WHERE "
-                                                  "trace_id = $1 AND ts IS NOT NULL";
+    " SELECT ts, pid, tid, coalesce(name, '[unknown]') AS name,"
+    "  json_strip_nulls(json_build_object('tid', tid, 'cpu', cpu, 'event', report_value,"
+    "   'period', event_count, 'stack', stack, 'missing_callers', nullif(cut, false))) AS details"
+    " FROM tracedock.perf_sample LEFT JOIN chain USING (callchain_id)"
+    " LEFT JOIN event USING (event_type_id) WHERE trace_id = $1 AND ts IS NOT NULL";
 
 /* Each names its columns as td_timeline_row does its fields. A view's rows come in no order, and
  * viewers take events of one instant as they come: what ends there must precede what begins. */
@@ -66,16 +104,8 @@ static const char *const queries[TD_TIMELINE_KINDS] = {
                            " WHERE trace_id = $1 AND tid <> 0 AND name IS NOT NULL",
     [TD_TIMELINE_CPU_TRACK] =
         "SELECT cpu, NULL AS category FROM tracedock.sched_slice WHERE trace_id = $1"
-        " UNION SELECT cpu, category FROM tracedock.slice WHERE trace_id = $1 AND cpu IS NOT "
-        "NULL",
-    [TD_TIMELINE_SCHED_SLICE] =
-        "SELECT ts, dur, cpu, t.pid, t.tid, t.name, end_state, priority,"
-        "  CASE WHEN dur IS NULL THEN ts < (SELECT jsonb_object_agg(cpu, ts) FROM ("
-        "   SELECT cpu, max(ts) AS ts FROM tracedock.sched_slice WHERE trace_id = $1 GROUP BY "
-        "1)"
-        "   AS last)[cpu::text]::bigint END::integer AS is_cut"
-        " FROM tracedock.sched_slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
-        " WHERE trace_id = $1 AND s.tid <> 0 ORDER BY ts, dur",
+        " UNION SELECT cpu, category FROM tracedock.slice WHERE trace_id = $1 AND cpu IS NOT NULL",
+    [TD_TIMELINE_SCHED_SLICE] = sched_slices_sql,
     [TD_TIMELINE_SLICE] =
         "SELECT ts, dur, cpu, t.pid, s.tid, s.name, category, args"
         " FROM tracedock.slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
@@ -85,40 +115,11 @@ static const char *const queries[TD_TIMELINE_KINDS] = {
         " WHERE trace_id = $1 AND category IN ('async', 'syscall') ORDER BY ts, dur",
     [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
                             " FROM tracedock.counter WHERE trace_id = $1 ORDER BY ts, dur",
-    [TD_TIMELINE_STATE_TRACK] = "SELECT pid, store.device_id(itid) AS tid, name FROM ("
-                                " SELECT itid FROM tracedock.thread_state WHERE trace_id = $1"
-                                " UNION SELECT unnest(ARRAY[itid, waker_itid]) FROM "
-                                "tracedock.wakeup WHERE trace_id = $1)"
-                                " AS seen LEFT JOIN (SELECT * FROM tracedock.thread WHERE "
-                                "trace_id = $1) AS t USING (itid)"
-                                " WHERE itid <> 0 ORDER BY itid",
-    [TD_TIMELINE_STATE] = "SELECT ts, dur, t.pid, s.tid, state AS name," DETAILS(
-        "'tid', s.tid, 'cpu', cpu, 'blocked_function', blocked_function, 'io_wait', "
-        "io_wait") " FROM tracedock.thread_state s LEFT JOIN tracedock.thread t USING "
-                   "(trace_id, itid)"
-                   " WHERE trace_id = $1 ORDER BY ts, dur, itid, state = 'Running'",
+    [TD_TIMELINE_STATE_TRACK] = state_tracks_sql,
+    [TD_TIMELINE_STATE] = states_sql,
     [TD_TIMELINE_WAKEUP] = wakeups_sql,
-    [TD_TIMELINE_FRAME] =
-        "SELECT ts, dur, pid, tid, frame_id AS cookie,"
-        "  kind || CASE WHEN jank THEN ' frame, late' ELSE ' frame' END AS name," DETAILS(
-            "'kind', kind, 'frame_id', frame_id, 'vsync_id', vsync_id, 'jank', jank,"
-            " 'expected_after_ns', expected_ts - ts, 'expected_dur_ns', expected_dur,"
-            " 'deadline_estimated', deadline_estimated, 'gpu_dur_ns', gpu_dur,"
-            " 'render_frame_id', render_frame_id") " FROM tracedock.frame WHERE trace_id = $1 "
-                                                   "ORDER BY frame_id",
-    /* The decoder converts realtime, monotonic and monotonic_raw to boottime, which is 7. */
-    [TD_TIMELINE_SAMPLE_TRACK] =
-        "SELECT pid, tid, min(thread_name) AS name, ("
-        "  SELECT row_counts ?| '{sched_slice,slice}' AND EXISTS ("
-        "   SELECT FROM tracedock.perf_event WHERE trace_id = $1"
-        "    AND coalesce(clock_id, -1) <> ALL (CASE clock WHEN 'boottime' THEN '{0,1,4,7}'"
-        "     ELSE '{7}' END::integer[]))"
-        "  FROM store.trace WHERE trace_id = $1)::integer AS has_own_clock"
-        " FROM (SELECT DISTINCT pid, tid FROM tracedock.perf_sample WHERE trace_id = $1) AS "
-        "sampled"
-        " LEFT JOIN (SELECT * FROM tracedock.perf_thread WHERE trace_id = $1) AS t USING (pid, "
-        "tid)"
-        " GROUP BY 1, 2 ORDER BY 1, 2",
+    [TD_TIMELINE_FRAME] = frames_sql,
+    [TD_TIMELINE_SAMPLE_TRACK] = sample_tracks_sql,
     [TD_TIMELINE_SAMPLE] = samples_sql,
 };
 

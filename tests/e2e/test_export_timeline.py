@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import accumulate, pairwise
 
 import test_frames as frames
+from support.recordings import perf_recording
 from tracegen import container, ftrace, hiperf
 from tracegen.ftrace import IDLE, Task, begin, end, event, marker, switch, wakeup
 
@@ -192,3 +193,9 @@ def test_without_a_timeline_nothing_is_written(ingest, tracedock, tmp_path):
     )
     assert (done.returncode, (tmp_path / "t.json").exists()) == (5, False)
     assert tracedock("export", "--build", "1", "--format", "json", check=False).returncode == 2
+
+
+def test_samples_on_another_clock_than_the_slices_say_so(ingest, tracedock):
+    markers = ftrace.record([begin(1_000, MAIN, "draw"), end(3_000, MAIN)])
+    written = exported(tracedock, ingest(container.htrace(markers) + container.hiperf_section(perf_recording())))
+    assert track_names(written)[SAMPLES + 100] == "app 100 samples (own clock)"
