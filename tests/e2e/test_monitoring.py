@@ -19,7 +19,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from support.database import Database
 from support.deployment import free_port, request
-from support.kafka import PATIENCE, Pipeline, loads_held, small_trace
+from support.kafka import PATIENCE, Pipeline, eventually, loads_held, small_trace
 from support.monitor import LISTEN, Monitor
 from support.server import serving
 from support.stack import ROOT
