@@ -28,18 +28,24 @@ static const char history_runs_sql[] =
 /* `filter` chooses among all of the project's, and `kept` among those. Those that agree in `apart`
  * and in their place are one row. */
 #define CHANGES_SQL(filter, kept, apart) \
-    "SELECT branch, scenario, model, metric, unit, kind, verdict, build, previous_build," \
+    "WITH found AS (SELECT * FROM tracedock.change_point WHERE project = $1 AND " filter ")," \
+    " placed AS MATERIALIZED (SELECT build, place AS position FROM (" \
+    "  SELECT array_agg(build) AS builds, array_agg(commit) AS commits, array_agg(at) AS ats" \
+    "  FROM (SELECT build, min(commit) AS commit, min(run_at) AS at FROM found GROUP BY build)" \
+    "  AS one) AS listed, store.place_builds($1, builds, commits, ats, NULL))" \
+    " SELECT branch, scenario, model, metric, unit, kind, verdict, build, previous_build," \
     " commit_range, before, after, coalesce(change_percent, 'NaN'), accepted, decoder_changed," \
     " is_undone, alike - 1, count(*) OVER ()" \
     " FROM (SELECT *, count(*) OVER place AS alike," \
     "   row_number() OVER (place ORDER BY abs(change_percent) DESC, metric) AS rank" \
     "  FROM (SELECT *, kind = 'step' AND (first_value(after) OVER (" \
-    "     PARTITION BY branch, scenario, model, metric, kind ORDER BY run_at DESC) - before)" \
+    "     PARTITION BY branch, scenario, model, metric, kind ORDER BY position DESC) - before)" \
     "     / nullif(after - before, 0) <= 0.1 IS TRUE AS is_undone" \
-    "   FROM tracedock.change_point WHERE project = $1 AND " filter ") AS change" \
+    "   FROM found JOIN placed USING (build)) AS change" \
     "  WHERE " kept " WINDOW place AS (PARTITION BY branch, scenario, model, build, kind, verdict," \
     "   accepted, is_undone, " apart ")) AS ranked" \
-    " WHERE rank = 1 ORDER BY run_at DESC, abs(change_percent) DESC, branch, scenario, model, metric"
+    " WHERE rank = 1" \
+    " ORDER BY position DESC, abs(change_percent) DESC, branch, scenario, model, metric"
 
 #define LISTED_CHANGES_SQL(kept) \
     CHANGES_SQL("true", "($2 IS NULL OR build = $2) AND " kept, \
@@ -97,7 +103,7 @@ static const char decisions_sql[] =
 
 static void read_run(const struct td_row *row, void *item)
 {
-    *(struct td_listed_run *)item = (struct td_listed_run){.id = td_row_int(row, 0),
+    *(struct td_run_summary *)item = (struct td_run_summary){.id = td_row_int(row, 0),
                                                            .run_at = td_row_int(row, 1),
                                                            .build = td_row_text(row, 2),
                                                            .scenario = td_row_text(row, 3),
@@ -108,7 +114,7 @@ static void read_run(const struct td_row *row, void *item)
                                                            .fault = td_row_text(row, 8)};
 }
 
-static const struct td_row_type run_row = {sizeof(struct td_listed_run), read_run};
+static const struct td_row_type run_row = {sizeof(struct td_run_summary), read_run};
 
 bool td_list_runs(const struct td_listing_query *query, struct td_listing *listing,
                   struct td_error *err)

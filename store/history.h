@@ -6,7 +6,7 @@
 #include "store/detection.h"
 #include "store/listing.h"
 
-struct td_listed_run {
+struct td_run_summary {
     int64_t id, run_at;
     const char *build, *scenario, *model, *device, *label; /* each may be NULL */
     const char *traces; /* their ids, with spaces between; NULL if it has none */
@@ -59,7 +59,7 @@ struct td_track_build {
 /* All builds of the track as struct td_track_build, the newest first. */
 GArray *td_select_track_builds(const struct td_history_query *query, struct td_error *err);
 
-/* The runs of `count` builds before the `skipped` newest as struct td_listed_run, in their order
+/* The runs of `count` builds before the `skipped` newest as struct td_run_summary, in their order
  * and with the faults for which `detect` leaves them out by default. */
 GArray *td_select_history_runs(const struct td_history_query *query, guint skipped, guint count,
                                struct td_error *err);

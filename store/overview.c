@@ -5,11 +5,13 @@
 
 static const char state_sql[] =
     "SELECT EXISTS (SELECT FROM store.run WHERE project = $1),"
-    " EXISTS (SELECT FROM store.run WHERE project = $1 AND build IS NULL), "
-    /* The release before this one left only its findings. */
-    TD_SECONDS_SQL("coalesce((SELECT detected_at FROM store.detection WHERE project = $1),"
-                   " (SELECT max(detected_at) FROM store.change_point WHERE project = $1))") ","
+    " EXISTS (SELECT FROM store.run WHERE project = $1 AND build IS NULL),"
     " (SELECT count(DISTINCT device) FROM store.device_rank WHERE device IN " DEVICES_SQL ")";
+
+/* Format 1 left only its findings. */
+static const char detected_sql[] = "SELECT " TD_SECONDS_SQL(
+    "coalesce((SELECT detected_at FROM store.detection WHERE project = $1),"
+    " (SELECT max(detected_at) FROM store.change_point WHERE project = $1))");
 
 /* A build without any run can still have a verdict, which says that they are missing. */
 static const char builds_sql[] =
@@ -70,6 +72,13 @@ static const char metrics_sql[] =
     " GROUP BY name, scenario ORDER BY name COLLATE \"C\", scenario OFFSET $4 LIMIT $5";
 // clang-format on
 
+bool td_select_detected_at(PGconn *db, const char *project, int64_t *at, struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query(db, detected_sql, TD_PARAMS(project), err);
+    *at = result ? td_db_int(result, 0, 0) : 0;
+    return result != NULL;
+}
+
 bool td_select_project_state(PGconn *db, const char *project, struct td_project_state *state,
                              struct td_error *err)
 {
@@ -79,9 +88,8 @@ bool td_select_project_state(PGconn *db, const char *project, struct td_project_
     const struct td_row row = {.result = result};
     *state = (struct td_project_state){.has_runs = td_row_bool(&row, 0),
                                        .has_runs_without_build = td_row_bool(&row, 1),
-                                       .detected_at = td_row_int(&row, 2),
-                                       .ranked_devices = td_row_int(&row, 3)};
-    return true;
+                                       .ranked_devices = td_row_int(&row, 2)};
+    return td_select_detected_at(db, project, &state->detected_at, err);
 }
 
 static void read_build(const struct td_row *row, void *item)

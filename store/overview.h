@@ -5,9 +5,12 @@
 
 #include "store/listing.h"
 
+/* When `detect` last searched the project; 0 if it is not known to have. */
+bool td_select_detected_at(PGconn *db, const char *project, int64_t *at, struct td_error *err);
+
 struct td_project_state {
     bool has_runs, has_runs_without_build;
-    int64_t detected_at;    /* when `detect` last searched it; 0 if it is not known to have */
+    int64_t detected_at;
     int64_t ranked_devices; /* those of its devices that were compared with their peers */
 };
 

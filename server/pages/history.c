@@ -107,6 +107,7 @@ static void add_runs(const struct page *page, const struct td_shown_build *build
                         td_say(pool, "Of build %s.", td_say_build(sheet, build->name)));
     GPtrArray *cells = td_outline_add_table(
         sheet->outline, TD_ROW("Run", "Traces", "Value", "Device", "Time", "Left out"));
+    bool lacks_value = false;
     for (guint i = 0; i < build->runs->len; i++) {
         const struct td_shown_run *run = &g_array_index(build->runs, struct td_shown_run, i);
         td_add_cells(cells,
@@ -114,7 +115,12 @@ static void add_runs(const struct page *page, const struct td_shown_build *build
                             say_value(page, run->value), td_say_quoted(pool, run->stored.device),
                             td_say_time(pool, run->stored.run_at),
                             td_say_quoted(pool, run->stored.fault)));
+        lacks_value |= isnan(run->value);
     }
+    if (lacks_value)
+        td_outline_add_line(sheet->outline,
+                            "A run has no value if it did not record the metric, was loaded before "
+                            "it was defined, or gave it in another unit than the newest.");
 }
 
 static void add_changes(const struct page *page, int64_t detected_at)
@@ -216,10 +222,9 @@ struct td_response *td_history_page(struct td_request *request, struct td_error 
                   .scenario = td_request_parameter(request, "scenario"),
                   .model = td_request_parameter(request, "model")}};
     const char *build = td_request_parameter(request, "build");
-    int64_t skipped;
-    struct td_project_state state;
+    int64_t skipped, detected_at;
     if (!td_request_skipped(request, &skipped, err) ||
-        !td_select_project_state(sheet.db, request->project, &state, err))
+        !td_select_detected_at(sheet.db, request->project, &detected_at, err))
         return NULL;
     g_autoptr(td_shown_series) series = td_shown_series_read(&query, build, (guint)skipped, err);
     if (!series)
@@ -231,7 +236,7 @@ struct td_response *td_history_page(struct td_request *request, struct td_error 
     sheet.outline->subtitle = say_subtitle(sheet.pool, series);
     add_form(&page);
     if (series->builds->len > 0)
-        add_history(&page, build, state.detected_at);
+        add_history(&page, build, detected_at);
     else
         td_outline_add_note(sheet.outline, "No build has runs of this branch, scenario and model.");
     return td_frame_response(request,

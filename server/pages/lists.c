@@ -118,12 +118,12 @@ const char *td_say_commit(GPtrArray *pool, const char *commit)
     return td_say_quoted(pool, is_hash ? td_say(pool, "%.*s", SHORT_HASH, commit) : commit);
 }
 
-const char *td_say_run(GPtrArray *pool, const struct td_listed_run *run)
+const char *td_say_run(GPtrArray *pool, const struct td_run_summary *run)
 {
     return td_say(pool, "%" PRId64 "%s", run->id, td_say_after(pool, ", labelled ", run->label));
 }
 
-const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_listed_run *run)
+const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_run_summary *run)
 {
     if (!run->traces)
         return "none";
@@ -167,6 +167,14 @@ static const char *say_changed_metric(const struct td_sheet *sheet,
         td_say_after(pool, ", branch ", change->branch));
 }
 
+static const char *say_commit_range(GPtrArray *pool, const char *range)
+{
+    if (!range)
+        return "not known";
+    g_auto(GStrv) ends = g_strsplit(range, "..", 2);
+    return td_say(pool, "%s..%s", td_say_commit(pool, ends[0]), td_say_commit(pool, ends[1]));
+}
+
 static const char *say_size(GPtrArray *pool, const struct td_listed_change *change)
 {
     struct td_change size = {.amount = change->after - change->before, .percent = change->percent};
@@ -189,7 +197,6 @@ void td_sheet_add_changes(const struct td_sheet *sheet, const GArray *changes)
                                    say_changed_metric(sheet, change), say_size(pool, change),
                                    td_say(pool, "%s, after %s", td_say_build(sheet, change->build),
                                           td_say_build(sheet, change->previous_build)),
-                                   change->commit_range ? td_say_quoted(pool, change->commit_range)
-                                                        : "not known"));
+                                   say_commit_range(pool, change->commit_range)));
     }
 }

@@ -38,8 +38,8 @@ const char *td_search_form(const struct td_sheet *sheet, const char *path, const
 /* Phrases. The first links to a build's page, and is empty for NULL. */
 const char *td_say_build(const struct td_sheet *sheet, const char *build);
 const char *td_say_commit(GPtrArray *pool, const char *commit);
-const char *td_say_run(GPtrArray *pool, const struct td_listed_run *run);
-const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_listed_run *run);
+const char *td_say_run(GPtrArray *pool, const struct td_run_summary *run);
+const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_run_summary *run);
 
 /* When `detect` last ran, or that it never did. */
 const char *td_say_detection(GPtrArray *pool, int64_t detected_at);

@@ -66,7 +66,7 @@ static void add_runs(const struct td_sheet *sheet, const GArray *runs)
     GPtrArray *cells = td_outline_add_table(
         sheet->outline, TD_ROW("Run", "Traces", "Scenario", "Model", "Device", "Time", "Left out"));
     for (guint i = 0; i < runs->len; i++) {
-        const struct td_listed_run *run = &g_array_index(runs, struct td_listed_run, i);
+        const struct td_run_summary *run = &g_array_index(runs, struct td_run_summary, i);
         td_add_cells(cells,
                      TD_ROW(td_say_run(pool, run), td_say_traces_of(sheet, run),
                             td_say_quoted(pool, run->scenario), td_say_quoted(pool, run->model),
@@ -208,28 +208,26 @@ static bool add_list(const struct overview *page, const struct list *list, guint
     return true;
 }
 
+static void add_request(const struct td_sheet *sheet, const char *option, const char *target)
+{
+    const char *command =
+        td_say(sheet->pool, "curl -H \"Authorization: Bearer $TOKEN\" %s \"%s/api/v1/%s\"", option,
+               sheet->request->public_url, target);
+    td_outline_add_html(sheet->outline,
+                        td_say(sheet->pool, "<pre>%s</pre>\n", td_html_text(sheet->pool, command)));
+}
+
 static void add_first_steps(const struct td_sheet *sheet)
 {
-    GPtrArray *pool = sheet->pool;
-    const char *url = td_html_text(pool, sheet->request->public_url);
-    const char *curl = "curl --fail-with-body -H \"Authorization: Bearer $TOKEN\"";
     td_outline_add_heading(sheet->outline, "No run is stored yet");
     td_outline_add_line(sheet->outline,
                         "Upload a trace for each run of a test, with a token of this project that "
                         "has the scope “upload”. “tracedock token add” makes one.");
-    td_outline_add_html(
-        sheet->outline,
-        td_say(pool,
-               "<pre>%s --data-binary @run1.htrace \\\n  \"%s/api/v1/uploads"
-               "?build=42&amp;branch=main&amp;scenario=scroll&amp;wait=true\"</pre>\n",
-               curl, url));
+    add_request(sheet, "--data-binary @run1.htrace",
+                "uploads?build=42&branch=main&scenario=scroll&wait=true");
     td_outline_add_line(sheet->outline, "Once two builds have a few runs each, compare them. That "
                                         "takes the scope “write”.");
-    td_outline_add_html(
-        sheet->outline,
-        td_say(pool,
-               "<pre>%s -X POST \\\n  \"%s/api/v1/gate?baseline=42&amp;candidate=43\"</pre>\n",
-               curl, url));
+    add_request(sheet, "-X POST", "gate?baseline=42&candidate=43");
 }
 
 static void add_top(const struct overview *page)

@@ -80,7 +80,7 @@ static const struct td_series *read_values(const struct td_history_query *query,
 {
     g_autoptr(GPtrArray) sound = g_ptr_array_new(), faulty = g_ptr_array_new();
     for (guint i = 0; i < runs->len; i++) {
-        const struct td_listed_run *run = &g_array_index(runs, struct td_listed_run, i);
+        const struct td_run_summary *run = &g_array_index(runs, struct td_run_summary, i);
         td_measurements_add_run(all, &(struct td_run){.id = run->id,
                                                       .build = run->build,
                                                       .scenario = query->track.scenario,
@@ -122,7 +122,7 @@ static bool read_runs(struct td_shown_series *series, struct td_error *err)
         g_hash_table_insert(by_run, (void *)&point->run->id, &point->value);
     }
     for (guint i = 0; i < runs->len; i++) {
-        struct td_shown_run run = {g_array_index(runs, struct td_listed_run, i), NAN};
+        struct td_shown_run run = {g_array_index(runs, struct td_run_summary, i), NAN};
         struct td_shown_build *build = build_named(series, run.stored.build);
         const double *value = g_hash_table_lookup(by_run, &run.stored.id);
         if (build && value) {

@@ -9,7 +9,7 @@ enum {
 };
 
 struct td_shown_run {
-    struct td_listed_run stored;
+    struct td_run_summary stored;
     double value; /* NaN if it has none */
 };
 
