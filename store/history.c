@@ -104,14 +104,14 @@ static const char decisions_sql[] =
 static void read_run(const struct td_row *row, void *item)
 {
     *(struct td_run_summary *)item = (struct td_run_summary){.id = td_row_int(row, 0),
-                                                           .run_at = td_row_int(row, 1),
-                                                           .build = td_row_text(row, 2),
-                                                           .scenario = td_row_text(row, 3),
-                                                           .model = td_row_text(row, 4),
-                                                           .device = td_row_text(row, 5),
-                                                           .label = td_row_text(row, 6),
-                                                           .traces = td_row_text(row, 7),
-                                                           .fault = td_row_text(row, 8)};
+                                                             .run_at = td_row_int(row, 1),
+                                                             .build = td_row_text(row, 2),
+                                                             .scenario = td_row_text(row, 3),
+                                                             .model = td_row_text(row, 4),
+                                                             .device = td_row_text(row, 5),
+                                                             .label = td_row_text(row, 6),
+                                                             .traces = td_row_text(row, 7),
+                                                             .fault = td_row_text(row, 8)};
 }
 
 static const struct td_row_type run_row = {sizeof(struct td_run_summary), read_run};

@@ -19,7 +19,12 @@ static const char builds_sql[] =
     " (SELECT count(*) FROM store.verdict WHERE (project, candidate) = ($1, build)"
     "  AND verdict <> 'pass' AND verdict_id < latest.verdict_id),"
     " (SELECT count(*) FROM store.run WHERE (project, build) = ($1, listed.build)"
-    "  AND uploaded_at > decided_at), total"
+    "  AND uploaded_at > decided_at),"
+    " (SELECT count(*) FROM ("
+    "  SELECT coalesce(scenario, ''), coalesce(model, '') FROM store.run"
+    "  WHERE (project, build) = ($1, listed.build) AND compared IS NOT NULL"
+    "  EXCEPT SELECT scenario, model FROM jsonb_to_recordset(compared)"
+    "   AS run (build text, scenario text, model text) WHERE build = listed.build) AS rest), total"
     " FROM (SELECT build, coalesce(max(run_at), max(decided_at)) AS active_at,"
     "   count(*) OVER () AS total"
     "  FROM (SELECT build, max(run_at) AS run_at, NULL AS decided_at FROM store.run"
@@ -31,7 +36,8 @@ static const char builds_sql[] =
     " CROSS JOIN LATERAL (SELECT string_agg(DISTINCT branch, ', ') AS branch,"
     "   min(commit) AS commit, count(*) AS runs"
     "  FROM store.run WHERE (project, build) = ($1, listed.build)) AS measured"
-    " LEFT JOIN LATERAL (SELECT verdict_id, verdict, decided_at FROM store.verdict"
+    " LEFT JOIN LATERAL (SELECT verdict_id, verdict, decided_at,"
+    "   CASE verdict WHEN 'pass' THEN result -> 'runs' END AS compared FROM store.verdict"
     "  WHERE (project, candidate) = ($1, build)"
     "  ORDER BY verdict_id + 0 DESC LIMIT 1) AS latest ON true" /* not along the primary key */
     " ORDER BY active_at DESC, build";
@@ -103,7 +109,8 @@ static void read_build(const struct td_row *row, void *item)
                                  .verdict_id = td_row_int(row, 5),
                                  .verdict = td_row_text(row, 6),
                                  .earlier_failures = td_row_int(row, 7),
-                                 .later_runs = td_row_int(row, 8)};
+                                 .later_runs = td_row_int(row, 8),
+                                 .uncovered = td_row_int(row, 9)};
 }
 
 bool td_list_builds(const struct td_listing_query *query, struct td_listing *listing,

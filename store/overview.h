@@ -26,6 +26,7 @@ struct td_listed_build {
     const char *verdict;
     int64_t earlier_failures; /* its other verdicts that are no pass */
     int64_t later_runs;       /* uploaded after that verdict */
+    int64_t uncovered; /* pairs of a scenario and a model that it has, and a pass did not compare */
 };
 
 /* A build's, the newest first. */

@@ -21,7 +21,11 @@ static const char *say_caveats(GPtrArray *pool, const struct td_listed_build *bu
 {
     const char *failures = td_say_count(pool, (size_t)build->earlier_failures, "earlier verdict");
     const char *runs = td_say_count(pool, (size_t)build->later_runs, "run");
-    return td_say(pool, "%s%s",
+    const char *pairs = td_say_count(pool, (size_t)build->uncovered, "pair");
+    return td_say(pool, "%s%s%s",
+                  build->uncovered
+                      ? td_say(pool, "; the pass leaves out %s of scenario and model", pairs)
+                      : "",
                   build->earlier_failures ? td_say(pool, "; %s did not pass", failures) : "",
                   build->later_runs ? td_say(pool, "; %s came after the verdict", runs) : "");
 }

@@ -7,7 +7,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import beside, chunks, definitions, farm, fleet, ftrace, joins, kafka, profile, serve, storage, year
+from benchmark import (
+    beside,
+    chunks,
+    definitions,
+    farm,
+    fleet,
+    ftrace,
+    joins,
+    kafka,
+    pages,
+    profile,
+    serve,
+    storage,
+    year,
+)
 from benchmark.harness import Bench
 from support.stack import Stack
 
@@ -30,6 +44,7 @@ PARTS = {
         chunks.interleaved,
         beside.beside,
         fleet.fleet,
+        pages.pages,
         year.verdicts,
         year.expiry,
         ftrace.queries,

@@ -1,10 +1,14 @@
 """The server's pages on the long synthetic history of fleet.py, and on a large trace."""
 
+import json
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 from benchmark.fleet import BUILDS, DAYS, RUNS, add_builds, add_commits
+from benchmark.ftrace import recording
 from benchmark.harness import Bench, Store, timed
+from benchmark.storage import SAMPLE
 from support.server import Server, serving
 from tracegen import fleet as farm
 
@@ -27,6 +31,15 @@ def fill(bench: Bench, store: Store, builds: int) -> None:
     store.db.execute(COPIED_VERDICTS, JUDGED_BUILDS - 1)
 
 
+def larger_traces(bench: Bench) -> dict[str, Path]:
+    path, events = recording(bench)
+    traces = {f"A trace of {events:,} events": path}
+    if SAMPLE.exists():
+        return traces | {f"The trace {SAMPLE.name}": SAMPLE}
+    bench.notes.append(f"The page of {SAMPLE.name} was left out, since it is absent; set TRACEDOCK_SAMPLES.")
+    return traces
+
+
 def open_page(server: Server, path: str, expected: str) -> None:
     reply = server.get(path, server.token("read"))
     assert reply.status == 200 and expected in reply.text, f"{path} lacks {expected!r}, and an empty page is quick"
@@ -47,8 +60,11 @@ def pages(bench: Bench) -> None:
                 f"/metrics/cpu_time?build=b{builds - 1}": "<circle",
             },
             "A verdict": {f"/verdicts/{verdict}": "regression"},
-            "A trace": {f"/traces/{small}": 'class="flame"'},
+            "A small trace with a profile": {f"/traces/{small}": 'class="flame"'},
         }
+        for name, path in larger_traces(bench).items():
+            loaded = json.loads(store.program("ingest", path, "--json", timeout=3600).stdout)
+            forms[name] = {f"/traces/{loaded['trace_id']}": "cpu_time"}
         with serving(store.db) as server:
             server.token("read")
             took = bench.medians(

@@ -55,6 +55,25 @@ def offline_page(width: int = DESKTOP, scheme: Literal["light", "dark"] = "light
     assert not problems
 
 
+@contextmanager
+def served_page(url: str, token: str, width: int = DESKTOP) -> Iterator[Page]:
+    """Like offline_page, but signed in at the server at `url`, to which addresses are relative."""
+    problems: list[str] = []
+    with shared_browser().new_context(
+        base_url=url,
+        extra_http_headers={"Authorization": f"Bearer {token}"},
+        viewport={"width": width, "height": 800},
+        has_touch=width <= PHONE,
+    ) as context:
+        page = context.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
+        page.on("request", lambda request: None if request.url.startswith(f"{url}/") else problems.append(request.url))
+        yield page
+    assert not problems
+
+
 def overflows(page: Page) -> bool:
     """Whether the page as a whole scrolls sideways."""
     return bool(page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"))
