@@ -5,14 +5,15 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 from support.kafka import PATIENCE, Worker, eventually
+from support.server import Server
 
 LISTEN = ("--listen", "127.0.0.1:0")
 
 
 class Monitor:
-    """The port of a worker that was started with LISTEN."""
+    """The port of a worker that was started with LISTEN, or of a server with --monitor-listen."""
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker | Server) -> None:
         self.port = int(eventually(lambda: re.findall(r"/metrics on port (\d+)", worker.log), "a port")[0])
 
     def get(self, path: str, method: str = "GET") -> tuple[int, str]:
