@@ -89,12 +89,12 @@ static bool has_runs(struct td_request *request, const struct td_gate *gate)
 static bool poll_runs(struct td_request *request, const struct td_gate *gate, int64_t deadline,
                       struct td_error *err)
 {
-    while (td_job_is_wanted(request, err)) {
+    while (!td_request_is_abandoned(request)) {
         if (g_get_monotonic_time() >= deadline || has_runs(request, gate))
             return true;
         g_usleep(POLL_US);
     }
-    return false;
+    return td_fail(err, TD_E_CANCELLED, "the server is stopping, or the client has gone");
 }
 
 static bool await_runs(struct td_request *request, const struct td_gate_options *options,

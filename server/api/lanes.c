@@ -63,7 +63,7 @@ int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uin
     for (;;) {
         if (g_queue_peek_head(waiting) == request)
             lane = take_free_lane(lanes, size_class);
-        if (lane >= 0 || td_request_is_abandoned(request))
+        if (lane >= 0 || td_request_client_has_gone(request))
             break;
         g_cond_wait_until(&lanes->changed, &lanes->lock, g_get_monotonic_time() + TICK_US);
     }
@@ -72,7 +72,7 @@ int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uin
     g_mutex_unlock(&lanes->lock);
 
     if (lane < 0)
-        td_fail(err, TD_E_CANCELLED, "the server is stopping; try again");
+        td_fail(err, TD_E_CANCELLED, "the client has gone");
     return lane;
 }
 

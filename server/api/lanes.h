@@ -15,7 +15,7 @@ struct td_lanes *td_lanes_new(void);
 void td_lanes_free(struct td_lanes *lanes);
 
 /* Waits, in the order of arrival, for a lane for a file of this size, and gives its number.
- * Gives -1 once the request is abandoned. */
+ * Gives -1 once the client has gone. */
 int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uint64_t size,
                    struct td_error *err);
 void td_lanes_leave(struct td_lanes *lanes, int lane);

@@ -51,8 +51,12 @@ bool td_request_take_store(struct td_request *request, struct td_error *err)
     return request->store != NULL;
 }
 
+bool td_request_client_has_gone(const struct td_request *request)
+{
+    return td_http_client_has_gone(td_exchange_of(request)->client);
+}
+
 bool td_request_is_abandoned(const struct td_request *request)
 {
-    const struct td_exchange *exchange = td_exchange_of(request);
-    return exchange->shared->stopping || td_http_client_has_gone(exchange->client);
+    return td_exchange_of(request)->shared->stopping || td_request_client_has_gone(request);
 }

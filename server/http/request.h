@@ -46,7 +46,10 @@ bool td_request_take_store(struct td_request *request, struct td_error *err);
 /* Closes the body, so that a long wait holds no room in the spool. */
 void td_request_release_body(struct td_request *request);
 
-/* Whether the client has gone or the server is stopping, so that waiting on is useless. */
+/* For work that will end, and so may use the grace of a server that is stopping. */
+bool td_request_client_has_gone(const struct td_request *request);
+
+/* For a wait that may be long: whether the client has gone or the server is stopping. */
 bool td_request_is_abandoned(const struct td_request *request);
 
 #endif

@@ -105,16 +105,16 @@ struct td_jobs td_jobs_make(unsigned at_a_time, unsigned max_connections, int64_
         .timeout_ms = timeout_ms};
 }
 
-bool td_job_is_wanted(const struct td_request *request, struct td_error *err)
+static bool is_wanted(const struct td_request *request, struct td_error *err)
 {
-    return !td_request_is_abandoned(request) ||
-           td_fail(err, TD_E_CANCELLED, "the server is stopping, or the client has gone");
+    return !td_request_client_has_gone(request) ||
+           td_fail(err, TD_E_CANCELLED, "the client has gone");
 }
 
 static bool may_go_on(const struct job *job, struct td_error *err)
 {
     const struct td_server_context *context = job->request->context;
-    if (!td_job_is_wanted(job->request, err))
+    if (!is_wanted(job->request, err))
         return false;
     if (g_get_monotonic_time() > job->deadline)
         return td_fail(err, TD_E_WORKER_CRASHED, "the job took more than %g s (--job-timeout)",
@@ -177,7 +177,7 @@ static cJSON *run(const struct td_request *request, const char *name, int *answe
 static bool await_turn(struct td_waiting_line *line, const struct td_request *request,
                        struct td_error *err)
 {
-    while (td_job_is_wanted(request, err)) {
+    while (is_wanted(request, err)) {
         if (td_waiting_line_is_turn_of(line, request))
             return true;
         g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);

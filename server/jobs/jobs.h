@@ -29,9 +29,6 @@ struct td_response *td_run_job(struct td_request *request, const char *name, str
 /* The same without its answer. */
 bool td_run_job_for_effect(struct td_request *request, const char *name, struct td_error *err);
 
-/* False with TD_E_CANCELLED once the request is abandoned. */
-bool td_job_is_wanted(const struct td_request *request, struct td_error *err);
-
 /* The whole work of a job's process. `kinds` ends with a zeroed row. */
 void td_job_serve(struct td_server_context *context, const struct td_job_kind *kinds);
 

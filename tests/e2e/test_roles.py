@@ -1,6 +1,6 @@
 """Each database role does its own job, and cannot do another's."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlsplit
 
 import psycopg
@@ -23,7 +23,7 @@ def accounts(postgres, template):  # noqa: ARG001 (the template's migration make
     """An account for each role and the owner. Not in a copy of the template, which loses the database's grants."""
     with temporary_database(postgres.database_url) as db, ExitStack() as stack:
         Program(TRACEDOCK_DATABASE_URL=db.url)("migrate")
-        yield {"owner": db} | {role: stack.enter_context(login(db, role)) for role in ROLES}
+        yield {"owner": db} | {role: stack.enter_context(login(db, role)) for role in [*ROLES, "server"]}
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +40,15 @@ def only(accounts):
         return done.stdout
 
     return run
+
+
+def who_may(accounts, roles, statement):
+    allowed = set()
+    for role in roles:
+        with suppress(psycopg.errors.InsufficientPrivilege):
+            accounts[role].execute(statement)
+            allowed.add(role)
+    return allowed
 
 
 def test_a_worker_loads_repeats_and_rejects(accounts, stack, tmp_path):
@@ -155,12 +164,25 @@ def test_a_worker_borrows_the_owners_rights_only_for_the_steps_of_a_load(account
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_who_may_run_a_statement(accounts, allowed, statement):
-    for role in ROLES:
-        if role in allowed:
-            accounts[role].execute(statement)
-        else:
-            with pytest.raises(psycopg.errors.InsufficientPrivilege):
-                accounts[role].execute(statement)
+    assert who_may(accounts, ROLES, statement) == set(allowed)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "statement"),
+    [
+        (["server"], "SELECT sha256 FROM store.token"),
+        (["server", "maintainer"], "SELECT name FROM store.token"),
+        (["maintainer"], "SELECT store.add_token('p', 'n', '{read}', 'hash')"),
+        (["maintainer"], "UPDATE store.token SET removed_at = now() WHERE false"),
+        (["maintainer"], "DELETE FROM store.slice WHERE false"),
+        (["maintainer"], "DELETE FROM store.trace WHERE false"),
+        ([], "UPDATE store.token SET scopes = '{write}' WHERE false"),
+        ([], "UPDATE store.verdict SET verdict = 'pass' WHERE false"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_server_alone_reads_hashes_and_changes_no_token_or_record(accounts, allowed, statement):
+    assert who_may(accounts, [*ROLES, "server"], statement) == set(allowed)
 
 
 def test_granting_again_changes_nothing(accounts):

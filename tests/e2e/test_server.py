@@ -71,8 +71,8 @@ def curl(*words):
 
 def test_unknown_addresses_methods_and_parameters(server, token):
     assert server.get("/api/v1/nothing", token).refusal == (404, "not_found")
-    page = server.get("/nothing/<b>", token)
-    assert (page.status, page.headers.get_content_type(), "<b>" in page.text) == (404, "text/html", False)
+    page = server.get("/verdicts/<blink>", token)
+    assert (page.status, page.headers.get_content_type(), "<blink>" in page.text) == (404, "text/html", False)
     wrong = server.get(COMMITS, token)
     assert (wrong.refusal, wrong.headers["Allow"]) == ((405, "bad_method"), "POST")
     assert server.request("DELETE", "/", token).headers["Allow"] == "GET, HEAD"
@@ -166,7 +166,7 @@ def test_doubtful_headers_are_refused(server, token, headers, expected):
 def test_strange_first_lines_leave_the_server_standing(server, target):
     with server.socket() as client, suppress(ConnectionError):
         client.sendall(f"GET {target} HTTP/1.1\r\nHost: h\r\n\r\n".encode("latin-1"))
-        assert answer(client)[0] in (404, 414, 431)
+        assert answer(client)[0] in (401, 404, 414, 431)
     assert server.get("/healthz").text == "ok\n"
 
 
@@ -262,7 +262,7 @@ def test_stopping_waits_no_longer_than_its_grace(server, token):
         assert "giving up 1 requests" in leaving.log
 
 
-@pytest.mark.parametrize("prefix", ["/perf/dock", "/api"])
+@pytest.mark.parametrize("prefix", ["/perf/dock", "/verdicts"])
 def test_a_prefix_works_whether_or_not_the_proxy_strips_it(server, token, prefix):
     origin = "https://proxy.invalid"
     with serving(server.db, "--public-url", f"{origin}{prefix}/") as proxied:
@@ -270,7 +270,7 @@ def test_a_prefix_works_whether_or_not_the_proxy_strips_it(server, token, prefix
             assert f'href="{prefix}/sign-in' in proxied.get(path, token).text
         for start in [prefix, ""]:
             assert 'href="../sign-in' in proxied.get(f"{start}/metrics/", token).text
-            assert proxied.get(f"{start}/api/v1/uploads/1", token).refusal == (404, "not_found")
+            assert proxied.get(f"{start}/verdicts/1").status == 401
             assert proxied.get(f"{start}/api/v1/nothing", token).refusal == (404, "not_found")
         assert proxied.post(COMMITS, token, commits("proxy"), headers={"Origin": origin}).status == 200
 
@@ -314,7 +314,7 @@ def test_metrics_count_by_route_and_are_not_on_the_public_port(server, token):
     assert all(name.startswith("tracedock_server_") for name in metrics)
 
 
-def test_without_its_database_it_starts_says_so_and_recovers(server, token):
+def test_without_its_database_it_starts_and_says_so(server, token):
     name = f"later_{server.db.name}"
     url = urlsplit(server.db.url)._replace(path=f"/{name}").geturl()
     with serving(server.db, *WATCHED, "--database-url", url) as early:
@@ -322,8 +322,12 @@ def test_without_its_database_it_starts_says_so_and_recovers(server, token):
         assert [early.get(probe).status for probe in ("/healthz", "/readyz")] == [200, 503]
         outage = early.get("/api/v1/uploads/1", token)
         assert (outage.status, outage.headers["Retry-After"], name in outage.text) == (503, "5", False)
-    server.db.superuser.execute(
-        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity"
+
+
+def test_a_lost_database_connection_costs_no_request(server, token):
+    assert server.get("/", token).status == 200
+    assert server.db.superuser.value(
+        "SELECT bool_or(pg_terminate_backend(pid, 60000)) FROM pg_stat_activity"
         " WHERE datname = current_database() AND application_name = 'tracedock'"
     )
     assert server.get("/", token).status == 200

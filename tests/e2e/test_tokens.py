@@ -6,7 +6,9 @@ import re
 from urllib.parse import urljoin
 
 import pytest
+from playwright.sync_api import expect
 
+from support.browser import shared_browser
 from support.kafka import small_trace
 from support.roles import AS_MAINTAINER
 from support.server import serving, serving_new_database
@@ -164,3 +166,33 @@ def test_rates_hold_for_each_token_and_wrong_ones_lock_nobody_out(server):
         assert 1 <= int(replies[2].headers["Retry-After"]) <= 60
         assert strict.get("/", calm).status == 200
         assert strict.get("/healthz").status == 200
+
+
+@pytest.mark.long
+@pytest.mark.plain_only
+def test_in_a_browser_a_login_can_be_changed_and_no_other_site_can_use_it(server):
+    answers = [server.token("read,write", "old"), server.token("read", "new")]
+
+    def give_token(event):
+        login = {"response": "ProvideCredentials", "username": "me", "password": answers.pop(0)}
+        devtools.send("Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": login})
+
+    form = f'<form method="post" enctype="text/plain" action="{server.url}{COMMITS}"><button>Send</button></form>'
+    with shared_browser().new_context() as context:
+        page = context.new_page()
+        devtools = context.new_cdp_session(page)  # which stands in for the dialog that asks for a password
+        devtools.on("Fetch.authRequired", give_token)
+        devtools.on(
+            "Fetch.requestPaused", lambda event: devtools.send("Fetch.continueRequest", {"requestId": event["requestId"]})
+        )
+        devtools.send("Fetch.enable", {"handleAuthRequests": True})
+        assert page.goto(f"{server.url}/?project=old").status == 200
+
+        page.goto(f"data:text/html,{form}")
+        page.get_by_role("button").click()
+        expect(page.locator("body")).to_contain_text("cross_site")
+
+        assert page.goto(f"{server.url}/metrics/?project=new").status == 404
+        page.get_by_role("link", name="Sign in with another").click()
+        page.wait_for_url(f"{server.url}/metrics/?project=new")
+        assert (page.reload().status, answers) == (200, [])
