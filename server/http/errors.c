@@ -37,7 +37,10 @@ static struct td_error for_the_client(const struct td_error *error)
 {
     struct td_error shown = *error;
     bool is_our_fault = td_status_of(error->code) >= 500 && error->code != TD_E_BUSY;
-    if (is_our_fault || error->code == TD_E_DB_REFUSED || error->code == TD_E_ORIGINAL_MISSING)
+    if (is_our_fault && td_error_class(error->code) == TD_RETRY)
+        td_fail(&shown, error->code,
+                "the server cannot do this now, and its log says why; try again later");
+    else if (is_our_fault || error->code == TD_E_DB_REFUSED || error->code == TD_E_ORIGINAL_MISSING)
         td_fail(&shown, error->code, "the server could not do this; its log says why");
     return shown;
 }

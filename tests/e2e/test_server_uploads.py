@@ -5,6 +5,7 @@ import hashlib
 import random
 import signal
 import subprocess
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,7 +15,8 @@ import pytest
 from support.archive import Folder, name_of
 from support.database import temporary_database
 from support.kafka import PATIENCE, Pipeline, eventually, loads_held, small_trace
-from support.s3 import ACCESS_KEY, SECRET_KEY, seaweed
+from support.s3 import ACCESS_KEY, SECRET_KEY, ScriptedS3, seaweed
+from support.s3 import reply as s3_reply
 from support.server import serving
 from tracegen import container, ftrace
 
@@ -343,6 +345,7 @@ def test_an_outage_of_kafka_is_a_503_and_then_a_refusal_before_the_body(own_stac
         own_stack.stop("kafka")
         refused = send(server, small_trace("during"))
         assert (refused.refusal, refused.headers["Retry-After"]) == ((503, "kafka_unavailable"), "5")
+        assert "try again later" in refused.json["error"]["message"]
         headers = {"Content-Length": "1000000", "Expect": "100-continue"}
         assert server.post(UPLOADS, server.token("upload"), None, headers=headers).refusal == refused.refusal
         own_stack.start("kafka")
@@ -358,3 +361,40 @@ def test_a_stopping_server_answers_a_waiter_with_its_receipt(db, pipeline):
         eventually(lambda: db.value("SELECT count(*) FROM store.receipt"), "its arrival")
         assert server.stop() == 0
         assert (waiting.result().status, waiting.result().json["status"]) == (202, "queued")
+
+
+@pytest.mark.threads
+def test_bigger_files_do_not_hold_up_a_small_one(shared):
+    """A stand-in for S3 holds them back."""
+    db, pipeline = shared
+    released = threading.Event()
+
+    def store(request):
+        if len(request.body) > CHUNK_SIZE:
+            released.wait(PATIENCE)
+        s3_reply(200)(request)
+
+    with ScriptedS3() as s3, ThreadPoolExecutor(3) as pool:
+        s3.script = [store]
+        with serving(db, "--s3-endpoint", s3.endpoint, "--s3-bucket", "traces", pipeline=pipeline) as server:
+            server.token("upload")
+            bigger = [pool.submit(send, server, random.randbytes(CHUNK_SIZE + 1)) for _ in range(3)]
+            eventually(lambda: len(s3.requests) >= 2, "both of their lanes to be taken")
+            assert send(server, b"small").status == 202
+            assert len(s3.requests) == 3
+            assert not any(each.done() for each in bigger)
+            released.set()
+            assert [each.result().status for each in bigger] == [202] * 3
+
+
+def test_sending_again_restores_an_expired_trace_and_a_moved_upload(server, build):
+    trace = small_trace(build)
+    first = load(server, trace, build=build)
+    server.db.execute("UPDATE store.trace SET expired = true WHERE trace_id = %s", first["trace_id"])
+    second = load(server, trace, build=build)
+    assert (second["status"], second["expired"], runs(server, build)) == ("loaded", False, 1)
+
+    moved = load(server, RESULTS, build=build)["upload_id"]
+    server.run("relabel", moved, "--set", "project=other")
+    assert ask(server, moved).status == 404
+    assert load(server, RESULTS, build=build)["upload_id"] != moved
