@@ -1,6 +1,6 @@
 #include "store/spans.h"
 
-/* Splitting so many switches takes about 0.1 s. */
+/* That budget takes 0.1 to 0.2 s. */
 static const char longest_sql[] = "SELECT * FROM store.longest_spans($1, $2, 40000)";
 
 /* Defined metrics are left out, since they may be another project's. */

@@ -12,7 +12,7 @@ static const char facts_sql[] =
     "SELECT format, sha256, detail, original,"
     " (SELECT min(dialect) FROM store.perf_header WHERE trace_id = $1),"
     " size, events, decoder_version, start_ts, end_ts, unfinished, expired,"
-    " restore_command IS NOT NULL, row_counts ? 'result',"
+    " restore_command IS NOT NULL AND NOT row_counts ? 'result',"
     " (SELECT max(trace_id) FROM store.upload"
     "  WHERE sha256 = trace.sha256 AND project = $2 AND trace_id > $1),"
     " row_counts -> 'frame', row_counts -> 'slice', row_counts -> 'sched_slice',"
@@ -62,13 +62,12 @@ static void read_facts(const struct td_row *row, void *item)
         .is_unfinished = td_row_bool(row, 10),
         .is_expired = td_row_bool(row, 11),
         .lacks_events = td_row_bool(row, 12),
-        .holds_results = td_row_bool(row, 13),
-        .successor_id = td_row_int(row, 14),
-        .frames = td_row_int(row, 15),
-        .slices = td_row_int(row, 16),
-        .switches = td_row_int(row, 17),
-        .stacks = td_row_int(row, 18),
-        .overflow_metrics = td_row_int(row, 19),
+        .successor_id = td_row_int(row, 13),
+        .frames = td_row_int(row, 14),
+        .slices = td_row_int(row, 15),
+        .switches = td_row_int(row, 16),
+        .stacks = td_row_int(row, 17),
+        .overflow_metrics = td_row_int(row, 18),
     };
 }
 

@@ -21,7 +21,6 @@ struct td_trace_facts {
     bool is_unfinished;
     bool is_expired;      /* even if its events were restored */
     bool lacks_events;    /* in the database, now */
-    bool holds_results;   /* it is a result file */
     int64_t successor_id; /* under which the project uploaded an expired one again; or 0 */
 
     /* What the file gave, whether or not it is here now. */

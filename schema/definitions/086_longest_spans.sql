@@ -27,9 +27,10 @@ DECLARE
     least_dur bigint;
     longest store.span[];
 BEGIN
-    -- The magnitudes of store/pack.c.
-    FOREACH least_dur IN ARRAY CASE WHEN is_large THEN ARRAY[1 << 28, 1 << 24, 1 << 20, 1 << 17, 1]
-                                    ELSE ARRAY[1] END LOOP
+    -- From 2^28 down, these are the magnitudes of store/pack.c.
+    FOREACH least_dur IN ARRAY
+        CASE WHEN is_large THEN ARRAY[1::bigint << 32, 1 << 28, 1 << 24, 1 << 20, 1 << 17, 1] ELSE '{1}' END
+    LOOP
         EXECUTE query INTO longest USING trace, least_dur, wanted;
         EXIT WHEN cardinality(longest) = wanted;
     END LOOP;
@@ -53,12 +54,15 @@ BEGIN
               ORDER BY dur DESC, ts LIMIT wanted) AS frame);
 END $$;
 
--- About how many context switches a range holds. Each block is taken to last until the next.
-CREATE OR REPLACE FUNCTION store.switches_within(trace bigint, from_ts bigint, to_ts bigint)
-RETURNS TABLE (switches double precision)
+-- What it costs to read the thread states of a range, in context switches: those in the range, where
+-- a block is taken to last until the next, and 100 for each block that a long wait makes overlap it.
+CREATE OR REPLACE FUNCTION store.cost_of_states(trace bigint, from_ts bigint, to_ts bigint)
+RETURNS TABLE (cost double precision)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(sum(row_count * (least(next_ts, to_ts) - greatest(min_ts, from_ts))::double precision
                         / (next_ts - min_ts)), 0)
+           + 100 * (SELECT count(*) FROM store.thread_state
+                    WHERE trace_id = trace AND min_ts < to_ts AND max_end >= from_ts)
     FROM (SELECT row_count, min_ts, greatest(min_ts + 1, lead(min_ts, 1, (
               SELECT end_ts FROM store.trace AS own WHERE trace_id = trace)) OVER (ORDER BY min_ts)) AS next_ts
           FROM store.sched_slice WHERE trace_id = trace) AS block
@@ -66,8 +70,8 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- A split reads the states of all threads during its span. So the spans are split, cheapest first,
--- while they hold at most `most_switches` together. The parts are NULL for the others.
-CREATE OR REPLACE FUNCTION store.longest_spans(trace bigint, wanted integer, most_switches integer)
+-- while their costs stay within `budget`. The parts are NULL for the others.
+CREATE OR REPLACE FUNCTION store.longest_spans(trace bigint, wanted integer, budget integer)
 RETURNS TABLE (is_frame boolean, name text, ts bigint, dur bigint, is_late boolean,
                process text, thread text, tid integer, running bigint, runnable bigint, io bigint,
                blocked bigint, sleeping bigint, gpu bigint)
@@ -78,8 +82,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH span AS MATERIALIZED (
-        SELECT span.*, sum(switches) OVER (ORDER BY switches, ordinality) <= most_switches AS is_split
-        FROM unnest(spans) WITH ORDINALITY AS span, store.switches_within(trace, ts, ts + dur))
+        SELECT span.*, sum(cost) OVER (ORDER BY cost, ordinality) <= budget AS is_split
+        FROM unnest(spans) WITH ORDINALITY AS span, store.cost_of_states(trace, ts, ts + dur))
     SELECT is_frame, span.name, ts, span.dur, is_late, owner.*, parts.*
     FROM span
     LEFT JOIN LATERAL (

@@ -69,8 +69,8 @@ OPEN += "waiting for a CPU 7 ms (13%); blocked on I/O 7 ms (13%)"
 def test_slices_say_where_their_time_went(server):
     shown = Page(server, load(server, htrace(EVERY_STATE)))
     assert shown.rows("Longest slices")[:2] == [
-        ("52 ms", "open 7 on thread 100 app of app", "1 ms", OPEN),
-        ("21 ms", "join on thread 100 app of app", "27 ms", "sleeping 20 ms (95%); waiting for a CPU 1 ms (5%)"),
+        ("52 ms", "open 7 on thread 100 app of app", "0.001 s", OPEN),
+        ("21 ms", "join on thread 100 app of app", "0.027 s", "sleeping 20 ms (95%); waiting for a CPU 1 ms (5%)"),
     ]
     sums = shown.rows("Where the time went, by name")
     assert sums[0] == ("52 ms", "slice open #", "1", f"{OPEN}. Waited 20 ms for thread loader of app in slice parse")
@@ -108,13 +108,12 @@ def test_the_longest_of_many_slices_are_exact_and_costly_splits_say_so(server):
     assert [int(dur) for dur in re.findall(r"#perfetto=\d+,(\d+)", Page(server, trace).html)] == longest
 
     trace = load(server, htrace(EVERY_STATE))
-    switches = sum(event.kind == "sched_switch" for event in EVERY_STATE)
-    is_split = server.db.column(f"SELECT running IS NOT NULL FROM store.longest_spans({trace}, 10, {switches})")
+    is_split = server.db.column(f"SELECT running IS NOT NULL FROM store.longest_spans({trace}, 10, 250)")
     assert (is_split[0], is_split[-1]) == (False, True)
 
 
 def test_quality_is_in_plain_words(server):
-    assert "nothing in it is in doubt" in Page(server, load(server, htrace(EVERY_STATE))).text
+    assert "No loss or damage" in Page(server, load(server, htrace(EVERY_STATE))).text
     assert "The recording is unfinished" in Page(server, load(server, KILLED["last record cut"][0])).text
 
     before = in_ms([switch(0, IDLE, APP), begin(1, APP, "wait"), switch(2, APP, IDLE)])
@@ -221,7 +220,7 @@ def test_detail_on_demand_is_flagged_and_restored_once(server, archive):
     token, restore = server.token("read", "open"), f"/traces/{trace}/restore"
     shown = Page(server, trace, "open")
     assert "It was loaded without its events" in shown.text
-    assert "The file has 7 slices. They are absent" in shown.text
+    assert "The file has 7 slices, which are not in the database now" in shown.text
     assert shown.rows("Where the time went, by name")[0][3].startswith(OPEN)
     assert "Open in Perfetto" not in shown.text
     assert server.get(f"/api/v1/traces/{trace}/timeline", token).refusal == (404, "not_found")

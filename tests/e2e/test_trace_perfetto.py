@@ -100,7 +100,7 @@ def button(page, name="Open in Perfetto"):
 def test_the_timeline_reaches_perfetto_and_a_row_opens_at_its_time(visit, trace, perfetto):
     page = visit(trace)
     assert not overflows(page)
-    tab = opened_by(page, page.get_by_role("link", name="27 ms").first)
+    tab = opened_by(page, page.get_by_role("link", name="0.027 s").first)
     sent = received(tab)
     # The slice "join" takes 21 ms from 1,027 ms.
     assert tab.url == f"{perfetto}#!/?visStart=1024900000&visEnd=1050100000&ts=1027000000&dur=21000000"
@@ -145,4 +145,4 @@ def test_the_form_restores_the_detail(visit, server, archive):
     page = visit(load(server, only("restored"), *archive, "--detail", "on-demand"))
     button(page, "Restore the detail").click()
     expect(button(page)).to_be_visible()
-    expect(page.get_by_role("link", name="27 ms").first).to_be_visible()
+    expect(page.get_by_role("link", name="0.027 s").first).to_be_visible()

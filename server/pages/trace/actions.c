@@ -97,7 +97,7 @@ static void add_absence(const struct td_trace_page *page)
                                      td_say(pool, "trace %" PRId64, facts->successor_id))));
     else if (why_no_original(page))
         td_outline_add_line(page->outline, "With a copy of the file, a maintainer can bring the "
-                                           "detail back: tracedock reload FILE --detail keep");
+                                           "detail back: `tracedock reload FILE --detail keep`");
     else
         add_restore_form(page);
 }
@@ -109,7 +109,7 @@ bool td_add_trace_actions(const struct td_trace_page *page, G_GNUC_UNUSED struct
         td_outline_add_line(page->outline,
                             td_say(page->pool, "The original cannot be downloaded: %s.",
                                    why_no_original(page)));
-    if (page->facts.lacks_events && !page->facts.holds_results)
+    if (page->facts.lacks_events)
         add_absence(page);
     return true;
 }

@@ -1,4 +1,5 @@
 /* GET /traces/ID */
+#include "gate/report/anchors.h"
 #include "server/pages/trace/sections.h"
 #include "server/pages/trace/trace.h"
 #include "store/timeline.h"
@@ -50,6 +51,22 @@ static bool read_facts(struct td_trace_page *page, struct td_error *err)
     return true;
 }
 
+/* The page is long, so its first passage links to its headings. */
+static void fill_contents(const struct td_trace_page *page)
+{
+    GArray *passages = page->outline->passages;
+    g_autoptr(GString) links = g_string_new(NULL);
+    for (guint i = 0; i < passages->len; i++) {
+        const struct td_passage *passage = &g_array_index(passages, struct td_passage, i);
+        if (passage->kind == TD_PASSAGE_HEADING)
+            g_string_append_printf(links, "<a href=\"#%s\">%s</a>\n",
+                                   td_heading_anchor(page->pool, passage->items->pdata[0]),
+                                   td_html_of(page->pool, passage->items->pdata[0]));
+    }
+    td_add_item(g_array_index(passages, struct td_passage, 0).items,
+                td_say(page->pool, "<p class=\"contents\">%s</p>\n", links->str));
+}
+
 /* One snapshot has the events and the mark of their expiry, so none goes missing unflagged. */
 static bool add_sections(struct td_trace_page *page, struct td_error *err)
 {
@@ -57,11 +74,15 @@ static bool add_sections(struct td_trace_page *page, struct td_error *err)
     if (td_request_parameter(page->request, "metrics"))
         return td_db_begin_reading(db, err) && read_facts(page, err) &&
                td_add_trace_metric_search(page, err);
-    return look_for_timeline(page, err) && td_db_begin_reading(db, err) && read_facts(page, err) &&
-           td_add_trace_actions(page, err) && td_add_trace_quality(page, err) &&
-           td_add_trace_labels(page, err) && td_add_trace_verdicts(page, err) &&
-           td_add_trace_spans(page, err) && td_db_commit(db, err) &&
-           td_add_trace_profile(page, err) && td_add_trace_metrics(page, err);
+    td_outline_add_passage(page->outline, (struct td_passage){.kind = TD_PASSAGE_HTML});
+    bool ok = look_for_timeline(page, err) && td_db_begin_reading(db, err) &&
+              read_facts(page, err) && td_add_trace_actions(page, err) &&
+              td_add_trace_quality(page, err) && td_add_trace_labels(page, err) &&
+              td_add_trace_verdicts(page, err) && td_add_trace_spans(page, err) &&
+              td_db_commit(db, err) && td_add_trace_profile(page, err) &&
+              td_add_trace_metrics(page, err);
+    fill_contents(page);
+    return ok;
 }
 
 struct td_response *td_trace_page(struct td_request *request, struct td_error *err)

@@ -23,8 +23,8 @@ static bool add_gaps(const struct td_trace_page *page, const GArray *traces, str
 static void tell_of_roll_up(const struct td_trace_page *page, bool is_large)
 {
     const char *way = is_large ? td_say(page->pool,
-                                        "The profile is large: tracedock export %s --output "
-                                        "profile.html draws every stack",
+                                        "The profile is large: `tracedock export %s --output "
+                                        "profile.html` draws every stack",
                                         page->scope.trace_id)
                                : "The exact stacks expired with the detail";
     td_outline_add_line(page->outline,

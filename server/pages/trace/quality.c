@@ -13,7 +13,7 @@ static const struct wording {
     [TD_Q_LOST_EVENTS] = {"Events that the device lost", "count",
                           "Times and counts are too low, so the run can look faster than it was"},
     [TD_Q_UNRESOLVED_FRAMES] = {"Stack frames with missing symbols", "count",
-                                "They go by their library until tracedock symbols add names them"},
+                                "They go by their library until `tracedock symbols add` names them"},
     [TD_Q_CUT_STACKS] = {"Samples whose outer callers are missing", "count",
                          "Those callers' totals are too low"},
     [TD_Q_OWNER_CONFLICTS] = {"Threads whose process is in doubt", "count",
@@ -80,7 +80,7 @@ static void add_doubts(const struct td_trace_page *page, GPtrArray *warnings)
         td_add_item(warnings, td_say(pool,
                                      "An outdated decoder loaded it (version %" PRId64
                                      ", and today's is %d), so its numbers may differ from those "
-                                     "of newer traces. tracedock reload %s decodes it again.",
+                                     "of newer traces. `tracedock reload %s` decodes it again.",
                                      page->facts.decoder_version, TD_DECODER_VERSION,
                                      page->scope.trace_id));
     for (guint i = 0; i < page->runs->len; i++) {
@@ -108,7 +108,7 @@ bool td_add_trace_quality(const struct td_trace_page *page, struct td_error *err
     for (guint i = 0; i < warnings->len; i++)
         td_outline_add_note(outline, warnings->pdata[i]);
     if (!warnings->len)
-        td_outline_add_line(outline, "The file reports no loss, and nothing in it is in doubt.");
+        td_outline_add_line(outline, "No loss or damage was found.");
     if (remarks->len) {
         td_outline_begin_fold(outline, td_say_count(page->pool, remarks->len, "minor remark"), NULL,
                               false);

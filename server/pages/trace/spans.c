@@ -9,15 +9,14 @@ enum {
     LISTED_SPANS = 10, /* of each kind */
 };
 
+/* Empty where it would round to nothing, or wrongly to all. */
 static const char *say_share(GPtrArray *pool, double part, double whole)
 {
     double percent = 100 * part / whole;
-    if (part < whole && percent > 99)
-        return "over 99%";
-    return percent < 1 ? "under 1%" : td_say(pool, "%.0f%%", percent);
+    return percent < 1 || (percent > 99 && part < whole) ? "" : td_say(pool, " (%.0f%%)", percent);
 }
 
-/* "sleeping 80 ms (79%), running 21 ms (21%)" */
+/* "sleeping 80 ms (79%); running 21 ms (21%)" */
 static const char *say_parts(GPtrArray *pool, const double parts[TD_WAIT_PARTS], int64_t whole)
 {
     g_autoptr(GString) phrase = g_string_new(NULL);
@@ -30,7 +29,7 @@ static const char *say_parts(GPtrArray *pool, const double parts[TD_WAIT_PARTS],
         if (longest < 0)
             return td_say(pool, "%s", phrase->str);
         is_said[longest] = true;
-        g_string_append_printf(phrase, "%s%s %s (%s)", phrase->len ? "; " : "",
+        g_string_append_printf(phrase, "%s%s %s%s", phrase->len ? "; " : "",
                                td_say_wait_part((enum td_wait_part)longest),
                                td_say_amount(pool, parts[longest], "ns"),
                                say_share(pool, parts[longest], (double)whole));
@@ -51,10 +50,10 @@ static void add_span(const struct td_trace_page *page, GPtrArray *cells,
     const char *subject = span->is_frame ? td_say(pool, "%s frame%s", td_say_escaped(pool, span->name),
                                                   span->is_late ? ", late," : "")
                                          : td_say_quoted(pool, span->name);
-    const char *start = td_say_amount(pool, (double)span->ts - (double)page->facts.start_ts, "ns");
+    const char *start = td_say(pool, "%.3f s", ((double)span->ts - (double)page->facts.start_ts) / 1e9);
     const char *parts = !page->facts.switches ? "not recorded"
                         : span->is_split      ? say_parts(pool, span->parts, span->dur)
-                                              : "not worked out: too many events";
+                                              : "not worked out, since that would take too long";
     td_add_cells(cells, TD_ROW(td_say_amount(pool, (double)span->dur, "ns"),
                                td_say(pool, "%s on %s", subject, say_thread(pool, span)),
                                td_say_perfetto_link(page, span->ts, span->dur, start), parts));
@@ -69,8 +68,7 @@ static void add_longest(const struct td_trace_page *page, const GArray *spans, b
     const char *counted = td_say_count(page->pool, (size_t)total, of_frames ? "frame" : "slice");
     if (!spans) {
         td_outline_add_line(page->outline,
-                            td_say(page->pool, "The file has %s. They are absent until its detail "
-                                               "is restored.", counted));
+                            td_say(page->pool, "The file has %s, which are not in the database now.", counted));
         return;
     }
     GPtrArray *cells = NULL;
