@@ -1,11 +1,11 @@
 #include "store/trace_facts.h"
 
 /* Traces join runs by their content, and results by their upload. */
-#define ITS_RUNS                                                                      \
-    "store.run WHERE project = $2 AND run_id = ANY (ARRAY("                           \
-    " SELECT run_id FROM store.run_trace JOIN store.trace USING (sha256)"             \
-    " WHERE trace.trace_id = $1 UNION ALL"                                            \
-    " SELECT run_id FROM store.run_result JOIN store.upload USING (upload_id)"        \
+#define ITS_RUNS                                                               \
+    "store.run WHERE project = $2 AND run_id = ANY (ARRAY("                    \
+    " SELECT run_id FROM store.run_trace JOIN store.trace USING (sha256)"      \
+    " WHERE trace.trace_id = $1 UNION ALL"                                     \
+    " SELECT run_id FROM store.run_result JOIN store.upload USING (upload_id)" \
     " WHERE trace_id = $1))"
 
 static const char facts_sql[] =
@@ -39,7 +39,8 @@ static const char verdicts_sql[] =
     "  AS builds FROM " ITS_RUNS ")"
     " SELECT count(*) OVER (), verdict_id, extract(epoch FROM decided_at)::bigint, verdict,"
     " candidate, array_to_string(baseline, ', '), candidate = ANY (builds) AS is_candidate"
-    " FROM store.verdict, own WHERE project = $2 AND (candidate = ANY (builds) OR baseline && builds)"
+    " FROM store.verdict, own WHERE project = $2 AND (candidate = ANY (builds) OR baseline && "
+    "builds)"
     " ORDER BY is_candidate DESC, verdict_id DESC LIMIT $3";
 
 static const char defects_sql[] =

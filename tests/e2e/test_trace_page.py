@@ -132,7 +132,9 @@ def test_quality_is_in_plain_words(server):
 def test_each_project_sees_only_its_own(server, tmp_path):
     trace = None
     for project in "red", "blue":
-        definitions = [{"name": f"{project}_{end}", "from": {"slice": "open*"}, "to": {"slice": end}} for end in ("join", "x")]
+        definitions = [
+            {"name": f"{project}_{end}", "from": {"slice": "open*"}, "to": {"slice": end}} for end in ("join", "x")
+        ]
         (tmp_path / "metrics.json").write_text(json.dumps({"metrics": definitions}))
         server.run("metrics", "add", tmp_path / "metrics.json", "--project", project)
         labels = ["--project", project, "--build", 1, "--device", f"{project}-phone", "--label", f"by={project}"]

@@ -19,9 +19,9 @@ static const char *why_no_original(const struct td_trace_page *page)
 static bool perfetto_reads_original(const struct td_trace_page *page)
 {
     const struct td_trace_facts *facts = &page->facts;
-    bool is_its_format = g_str_equal(facts->format, "text") ||
-                         (g_str_equal(facts->format, "perf") &&
-                          g_strcmp0(facts->perf_dialect, "linux") == 0);
+    bool is_its_format =
+        g_str_equal(facts->format, "text") ||
+        (g_str_equal(facts->format, "perf") && g_strcmp0(facts->perf_dialect, "linux") == 0);
     return is_its_format && !why_no_original(page);
 }
 
@@ -56,12 +56,12 @@ static void add_buttons(const struct td_trace_page *page)
         g_string_append_printf(html, "<a href=\"%s\">Download the original</a>\n",
                                api_address(page, "/file"));
     if (html->len)
-        td_outline_add_html(
-            page->outline,
-            td_say(page->pool,
-                   "<div class=\"actions\" data-perfetto=\"%s\">\n%s</div>\n"
-                   "<p class=\"progress\" role=\"status\" hidden></p>\n",
-                   td_html_text(page->pool, page->request->context->perfetto_url), html->str));
+        td_outline_add_html(page->outline,
+                            td_say(page->pool,
+                                   "<div class=\"actions\" data-perfetto=\"%s\">\n%s</div>\n"
+                                   "<p class=\"progress\" role=\"status\" hidden></p>\n",
+                                   td_html_text(page->pool, page->request->context->perfetto_url),
+                                   html->str));
 }
 
 static const char *say_absence(const struct td_trace_page *page)
@@ -106,9 +106,9 @@ bool td_add_trace_actions(const struct td_trace_page *page, G_GNUC_UNUSED struct
 {
     add_buttons(page);
     if (why_no_original(page))
-        td_outline_add_line(page->outline,
-                            td_say(page->pool, "The original cannot be downloaded: %s.",
-                                   why_no_original(page)));
+        td_outline_add_line(
+            page->outline,
+            td_say(page->pool, "The original cannot be downloaded: %s.", why_no_original(page)));
     if (page->facts.lacks_events)
         add_absence(page);
     return true;

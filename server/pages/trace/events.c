@@ -50,7 +50,8 @@ struct td_response *td_trace_timeline(struct td_request *request, struct td_erro
         return NULL;
     if (facts.lacks_events) {
         td_fail(err, TD_E_NOT_FOUND,
-                "the events of trace %" PRId64 " are not in the database; its page can restore them",
+                "the events of trace %" PRId64
+                " are not in the database; its page can restore them",
                 trace_id);
         return NULL;
     }

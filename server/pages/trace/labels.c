@@ -55,7 +55,8 @@ static const char *say_upload(GPtrArray *pool, const struct td_trace_upload *upl
     const cJSON *label = NULL;
     cJSON_ArrayForEach(label, labels)
         append_label(phrase, pool, label->string, label->valuestring);
-    return td_say(pool, "%s%s", or_none(phrase->str), td_say_after(pool, " · from ", upload->source));
+    return td_say(pool, "%s%s", or_none(phrase->str),
+                  td_say_after(pool, " · from ", upload->source));
 }
 
 static void tell_of_rest(const struct td_trace_page *page, guint listed, int64_t total,
@@ -101,17 +102,18 @@ bool td_add_trace_verdicts(const struct td_trace_page *page, struct td_error *er
     if (!verdicts || !verdicts->len)
         return verdicts != NULL;
     td_outline_add_heading(page->outline, "Verdicts that used its build");
-    GPtrArray *cells =
-        td_outline_add_table(page->outline, TD_ROW("Verdict", "Builds", "Its build was", "Decided"));
+    GPtrArray *cells = td_outline_add_table(
+        page->outline, TD_ROW("Verdict", "Builds", "Its build was", "Decided"));
     int64_t total = 0;
     for (guint i = 0; i < verdicts->len; i++) {
         const struct td_trace_verdict *row = &g_array_index(verdicts, struct td_trace_verdict, i);
         const char *builds = td_say(pool, "build %s%s", td_say_quoted(pool, row->candidate),
                                     td_say_after(pool, " against ", row->baseline));
-        td_add_cells(cells, TD_ROW(td_say_escaped(pool, row->verdict),
-                                   td_say_verdict_link(pool, page->request, row->verdict_id, builds),
-                                   row->is_candidate ? "the candidate" : "a baseline",
-                                   td_say_time(pool, row->decided_at)));
+        td_add_cells(cells,
+                     TD_ROW(td_say_escaped(pool, row->verdict),
+                            td_say_verdict_link(pool, page->request, row->verdict_id, builds),
+                            row->is_candidate ? "the candidate" : "a baseline",
+                            td_say_time(pool, row->decided_at)));
         total = row->total;
     }
     tell_of_rest(page, verdicts->len, total, "verdicts");

@@ -52,9 +52,9 @@ static int64_t add_table(const struct td_trace_page *page, const GArray *metrics
     GPtrArray *cells = td_outline_add_table(page->outline, TD_ROW("Kind", "Metric", "Value"));
     for (guint i = 0; i < metrics->len; i++) {
         const struct td_trace_metric *metric = &g_array_index(metrics, struct td_trace_metric, i);
-        td_add_cells(cells, TD_ROW(td_say_escaped(page->pool, metric->source),
-                                   say_linked_name(page, metric->name),
-                                   say_value(page->pool, metric)));
+        td_add_cells(cells,
+                     TD_ROW(td_say_escaped(page->pool, metric->source),
+                            say_linked_name(page, metric->name), say_value(page->pool, metric)));
     }
     return g_array_index(metrics, struct td_trace_metric, 0).total;
 }
@@ -126,15 +126,15 @@ bool td_add_trace_metric_search(const struct td_trace_page *page, struct td_erro
         td_search_trace_metrics(&page->scope, text, first, METRICS_A_PAGE, err);
     if (!metrics)
         return false;
-    td_outline_add_line(page->outline, td_say_trace_link(pool, page->request, page->trace_id,
-                                                         "Back to the trace"));
+    td_outline_add_line(
+        page->outline, td_say_trace_link(pool, page->request, page->trace_id, "Back to the trace"));
     add_search_form(page, text);
     uint64_t total = (uint64_t)add_table(page, metrics), end = first + metrics->len;
     const char *next = end < total ? say_search_link(page, text, end, "Next") : "";
-    td_outline_add_line(page->outline,
-                        total ? td_say(pool, "Metrics %" PRIu64 " to %" PRIu64 " of %" PRIu64 ". %s",
-                                       first + 1, end, total, next)
-                              : "No metric matches.");
+    td_outline_add_line(
+        page->outline, total ? td_say(pool, "Metrics %" PRIu64 " to %" PRIu64 " of %" PRIu64 ". %s",
+                                      first + 1, end, total, next)
+                             : "No metric matches.");
     tell_of_lost_overflow(page);
     return true;
 }

@@ -24,9 +24,9 @@ static const char *say_subtitle(const struct td_trace_page *page)
     const char *file = td_say(pool, "%s, %s", td_say_escaped(pool, facts->format),
                               td_say_amount(pool, (double)facts->size, "bytes"));
     if (facts->end_ts > facts->start_ts)
-        file = td_say(pool, "%s, %s over %s", file,
-                      td_say_count(pool, (size_t)facts->events, "event"),
-                      td_say_amount(pool, (double)facts->end_ts - (double)facts->start_ts, "ns"));
+        file =
+            td_say(pool, "%s, %s over %s", file, td_say_count(pool, (size_t)facts->events, "event"),
+                   td_say_amount(pool, (double)facts->end_ts - (double)facts->start_ts, "ns"));
     const char *labels =
         page->runs->len == 1 ? td_say_run_labels(pool, (void *)page->runs->data) : "";
     return td_say(pool, "%s%s%s", labels, *labels ? " · " : "", file);

@@ -28,8 +28,10 @@ static void tell_of_roll_up(const struct td_trace_page *page, bool is_large)
                                         page->scope.trace_id)
                                : "The exact stacks expired with the detail";
     td_outline_add_line(page->outline,
-                        td_say(page->pool, "This is its roll-up, in which sums are exact and light "
-                                           "stacks are cut short. %s.", way));
+                        td_say(page->pool,
+                               "This is its roll-up, in which sums are exact and light "
+                               "stacks are cut short. %s.",
+                               way));
 }
 
 bool td_add_trace_profile(const struct td_trace_page *page, struct td_error *err)

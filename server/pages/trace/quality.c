@@ -12,8 +12,9 @@ static const struct wording {
 } wordings[TD_QUALITY_COUNT] = {
     [TD_Q_LOST_EVENTS] = {"Events that the device lost", "count",
                           "Times and counts are too low, so the run can look faster than it was"},
-    [TD_Q_UNRESOLVED_FRAMES] = {"Stack frames with missing symbols", "count",
-                                "They go by their library until `tracedock symbols add` names them"},
+    [TD_Q_UNRESOLVED_FRAMES] =
+        {"Stack frames with missing symbols", "count",
+         "They go by their library until `tracedock symbols add` names them"},
     [TD_Q_CUT_STACKS] = {"Samples whose outer callers are missing", "count",
                          "Those callers' totals are too low"},
     [TD_Q_OWNER_CONFLICTS] = {"Threads whose process is in doubt", "count",
@@ -59,11 +60,11 @@ static void add_defect(GPtrArray *pool, const struct td_trace_defect *defect, GP
         return;
     }
     struct wording wording = wording_of(pool, defect->kind);
-    const char *where = td_say_after(pool, defect->subjects > 1 ? " (the most: " : " (",
-                                     defect->subject);
-    const char *line = td_say(pool, "%s: %s%s%s.", wording.words,
-                              td_say_amount(pool, defect->count, wording.unit), where,
-                              *where ? ")" : "");
+    const char *where =
+        td_say_after(pool, defect->subjects > 1 ? " (the most: " : " (", defect->subject);
+    const char *line =
+        td_say(pool, "%s: %s%s%s.", wording.words, td_say_amount(pool, defect->count, wording.unit),
+               where, *where ? ")" : "");
     if (wording.effect)
         td_add_item(warnings, td_say(pool, "%s %s.", line, wording.effect));
     else
@@ -77,12 +78,12 @@ static void add_doubts(const struct td_trace_page *page, GPtrArray *warnings)
         td_add_item(warnings, "The recording is unfinished: its recorder was killed, or the file "
                               "was cut. What came after is in no number here.");
     if (page->facts.decoder_version < TD_DECODER_VERSION)
-        td_add_item(warnings, td_say(pool,
-                                     "An outdated decoder loaded it (version %" PRId64
-                                     ", and today's is %d), so its numbers may differ from those "
-                                     "of newer traces. `tracedock reload %s` decodes it again.",
-                                     page->facts.decoder_version, TD_DECODER_VERSION,
-                                     page->scope.trace_id));
+        td_add_item(warnings,
+                    td_say(pool,
+                           "An outdated decoder loaded it (version %" PRId64
+                           ", and today's is %d), so its numbers may differ from those "
+                           "of newer traces. `tracedock reload %s` decodes it again.",
+                           page->facts.decoder_version, TD_DECODER_VERSION, page->scope.trace_id));
     for (guint i = 0; i < page->runs->len; i++) {
         const struct td_trace_run *run = &g_array_index(page->runs, struct td_trace_run, i);
         if (run->flaw)

@@ -1,7 +1,7 @@
 /* A trace's longest frames and slices, singly and summed, with where their time went. */
+#include "store/spans.h"
 #include "gate/report/waits.h"
 #include "server/pages/trace/sections.h"
-#include "store/spans.h"
 
 #include <inttypes.h>
 
@@ -47,10 +47,12 @@ static void add_span(const struct td_trace_page *page, GPtrArray *cells,
                      const struct td_long_span *span)
 {
     GPtrArray *pool = page->pool;
-    const char *subject = span->is_frame ? td_say(pool, "%s frame%s", td_say_escaped(pool, span->name),
-                                                  span->is_late ? ", late," : "")
-                                         : td_say_quoted(pool, span->name);
-    const char *start = td_say(pool, "%.3f s", ((double)span->ts - (double)page->facts.start_ts) / 1e9);
+    const char *subject = span->is_frame
+                              ? td_say(pool, "%s frame%s", td_say_escaped(pool, span->name),
+                                       span->is_late ? ", late," : "")
+                              : td_say_quoted(pool, span->name);
+    const char *start =
+        td_say(pool, "%.3f s", ((double)span->ts - (double)page->facts.start_ts) / 1e9);
     const char *parts = !page->facts.switches ? "not recorded"
                         : span->is_split      ? say_parts(pool, span->parts, span->dur)
                                               : "not worked out, since that would take too long";
@@ -67,8 +69,9 @@ static void add_longest(const struct td_trace_page *page, const GArray *spans, b
     td_outline_add_heading(page->outline, of_frames ? "Longest frames" : "Longest slices");
     const char *counted = td_say_count(page->pool, (size_t)total, of_frames ? "frame" : "slice");
     if (!spans) {
-        td_outline_add_line(page->outline,
-                            td_say(page->pool, "The file has %s, which are not in the database now.", counted));
+        td_outline_add_line(
+            page->outline,
+            td_say(page->pool, "The file has %s, which are not in the database now.", counted));
         return;
     }
     GPtrArray *cells = NULL;
@@ -77,7 +80,8 @@ static void add_longest(const struct td_trace_page *page, const GArray *spans, b
         if (span->is_frame != of_frames)
             continue;
         if (!cells)
-            cells = td_outline_add_table(page->outline, TD_ROW("Took", "Name", "Began at", "Spent"));
+            cells =
+                td_outline_add_table(page->outline, TD_ROW("Took", "Name", "Began at", "Spent"));
         add_span(page, cells, span);
     }
     td_outline_add_line(
@@ -96,9 +100,9 @@ static void add_sum(GPtrArray *pool, GPtrArray *cells, const struct td_summed_sp
     const char *spent = say_parts(pool, sum->parts, sum->dur);
     struct td_waited_for wait = {.waker = sum->waker, .origin = sum->origin};
     if (sum->waited)
-        spent = td_say(pool, "%s. Waited %s for %s", spent,
-                       td_say_amount(pool, (double)sum->waited, "ns"),
-                       td_say_waited_for(pool, &wait));
+        spent =
+            td_say(pool, "%s. Waited %s for %s", spent,
+                   td_say_amount(pool, (double)sum->waited, "ns"), td_say_waited_for(pool, &wait));
     td_add_cells(cells, TD_ROW(td_say_amount(pool, (double)sum->dur, "ns"),
                                td_say(pool, "%s %s", subject, td_say_quoted(pool, sum->name)),
                                td_say(pool, "%" PRId64, sum->count), spent));
@@ -110,12 +114,13 @@ static bool add_sums(const struct td_trace_page *page, struct td_error *err)
     if (!sums || !sums->len)
         return sums != NULL;
     td_outline_add_heading(page->outline, "Where the time went, by name");
-    GPtrArray *cells = td_outline_add_table(page->outline, TD_ROW("In all", "Name", "Count", "Spent"));
+    GPtrArray *cells =
+        td_outline_add_table(page->outline, TD_ROW("In all", "Name", "Count", "Spent"));
     for (guint i = 0; i < sums->len; i++)
         add_sum(page->pool, cells, &g_array_index(sums, struct td_summed_spans, i));
-    td_outline_add_line(page->outline,
-                        td_say(page->pool, "Up to %d of each kind, with the longest wait on record.",
-                               LISTED_SPANS));
+    td_outline_add_line(
+        page->outline, td_say(page->pool, "Up to %d of each kind, with the longest wait on record.",
+                              LISTED_SPANS));
     return true;
 }
 
