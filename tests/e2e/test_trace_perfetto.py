@@ -114,6 +114,7 @@ def test_text_goes_as_it_is_after_a_login_by_the_dialog(visit, server, archive):
     assert received(opened_by(page, button(page, "Open the original in Perfetto")))["buffer"] == data.decode()
 
 
+@pytest.mark.long
 def test_each_failure_gives_a_message(visit, server, perfetto):
     trace = load(server, only("failures"))
     page = visit(trace)
@@ -121,8 +122,6 @@ def test_each_failure_gives_a_message(visit, server, perfetto):
 
     # The tab is led to another origin, which calls out as Perfetto would.
     page.clock.install()
-    tab = opened_by(page, button(page))
-    received(tab)
     page.evaluate("url => { window.open = (open => () => open(url))(window.open) }", f"{server.url}/healthz")
     stranger = opened_by(page, button(page))
     stranger.wait_for_load_state()

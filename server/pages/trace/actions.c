@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+enum {
+    MANY_EVENTS = 500 * 1000, /* whose timeline is about 100 MB */
+};
+
 /* NULL if it can be had. */
 static const char *why_no_original(const struct td_trace_page *page)
 {
@@ -105,6 +109,9 @@ static void add_absence(const struct td_trace_page *page)
 bool td_add_trace_actions(const struct td_trace_page *page, G_GNUC_UNUSED struct td_error *err)
 {
     add_buttons(page);
+    if (page->has_timeline && page->facts.events > MANY_EVENTS)
+        td_outline_add_line(page->outline, "The trace is large: its timeline can take minutes to "
+                                           "make, and be more than a browser can open.");
     if (why_no_original(page))
         td_outline_add_line(
             page->outline,
