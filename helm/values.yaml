@@ -81,6 +81,7 @@ server:
   # For links in Grafana, reports and events; by default https://INGRESS_HOST. It may end in a path.
   publicUrl: ""
   anonymousRead: []  # projects whose pages and traces need no token
+  uploadBucket: ""  # one of s3.buckets, to which it writes uploads; by default Kafka carries them
   webhookSecret: ""  # a Secret with the keys `url` and `secret`; see docs/notifications.md
   maxMemory: 2Gi  # resources.limits.memory must be this for each of its two jobs, and 512Mi
   stopGraceSeconds: 60

@@ -83,6 +83,9 @@
     {{- fail (printf "set %s instead of server.settings.%s" $value $flag) }}
   {{- end }}
 {{- end }}
+{{- if and $server.uploadBucket (not (has $server.uploadBucket .Values.s3.buckets)) }}
+  {{- fail "server.uploadBucket must be one of s3.buckets, or the workers reject its uploads" }}
+{{- end }}
 {{- with $server.ingress }}
   {{- if and .enabled (not .host) }}
     {{- fail "server.ingress needs server.ingress.host" }}

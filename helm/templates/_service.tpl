@@ -1,4 +1,4 @@
-{{/* What the workers and the server share. Those with a list take (list $ COMPONENT). */}}
+{{/* What the workers and the server share. Unless they say otherwise, those with a list take (list $ COMPONENT). */}}
 
 {{- define "tracedock.spread" -}}
 topologySpreadConstraints:
@@ -10,9 +10,10 @@ topologySpreadConstraints:
         {{- include "tracedock.selector" . | nindent 8 }}
 {{- end }}
 
-{{/* Kafka, S3 and the archive. */}}
+{{/* Kafka, S3 and the archive. Takes (list $ BUCKETS). */}}
 {{- define "tracedock.transportFlags" -}}
-{{- with .Values.kafka }}
+{{- $root := first . }}
+{{- with $root.Values.kafka }}
 {{- include "tracedock.flags" (dict "brokers" .brokers "topic-prefix" .topicPrefix "partitions" .partitions "replication-factor" .replicationFactor) }}
 {{- range $name, $value := .properties }}
 - {{ printf "-X%s=%s" $name (include "tracedock.text" $value) | quote }}
@@ -24,13 +25,13 @@ topologySpreadConstraints:
 - --kafka-password-file=/etc/tracedock/kafka/{{ . }}
 {{- end }}
 {{- end }}
-{{- if .Values.s3.endpoint }}
-{{- include "tracedock.s3Flags" . }}
+{{- if or (last .) ($root.Values.archive).url }}
+{{- include "tracedock.s3Flags" $root }}
 {{- end }}
-{{- range .Values.s3.buckets }}
+{{- range last . }}
 - {{ printf "--s3-bucket=%s" . | quote }}
 {{- end }}
-{{- include "tracedock.archiveFlag" . }}
+{{- include "tracedock.archiveFlag" $root }}
 {{- end }}
 
 {{/* Where users reach the server, or nothing. An upgrade with --reuse-values has no `server`. */}}

@@ -33,7 +33,7 @@ spec:
             - --max-memory={{ $server.maxMemory }}
             - --max-blob-size={{ .Values.worker.maxBlobSize }}
             - --drain-timeout={{ int $server.stopGraceSeconds }}s
-            {{- include "tracedock.transportFlags" . | indent 12 }}
+            {{- include "tracedock.transportFlags" (list . (list $server.uploadBucket | compact)) | indent 12 }}
             {{- include "tracedock.linkFlag" . | indent 12 }}
             {{- with $server.anonymousRead }}
             - {{ printf "--anonymous-read=%s" (join "," .) | quote }}

@@ -34,7 +34,7 @@ spec:
             - --max-blob-size={{ $worker.maxBlobSize }}
             - --stop-grace={{ int $worker.stopGraceSeconds }}s
             {{- include "tracedock.flags" (dict "group" .Values.kafka.group) | indent 12 }}
-            {{- include "tracedock.transportFlags" . | indent 12 }}
+            {{- include "tracedock.transportFlags" (list . .Values.s3.buckets) | indent 12 }}
             {{- include "tracedock.linkFlag" . | indent 12 }}
             {{- include "tracedock.flags" $worker.settings | indent 12 }}
           ports:

@@ -188,6 +188,12 @@ def test_the_ingress_gives_the_public_url_and_takes_annotations():
     assert having(objects, "anonymous") == set()
 
 
+def test_the_server_writes_to_a_bucket_only_if_it_is_told_to(everything):
+    assert having(everything, "--s3-bucket") == {"worker"}
+    objects = render({"server": SERVER | {"uploadBucket": "two"}, "s3": EVERYTHING["s3"]})
+    assert (having(objects, "--s3-bucket=one"), having(objects, "--s3-bucket=two")) == ({"worker"}, {"worker", "serve"})
+
+
 def test_only_the_server_gets_the_webhooks_address_and_secret(everything):
     for text in ('"secretKeyRef": {"name": "webhook", "key": "url"}', '"secretName": "webhook"'):
         assert having(everything, text) == {"serve"}
@@ -294,6 +300,7 @@ def test_the_longest_release_name_fits_a_cronjob():
         ({"server": {"enabled": True, "spool": {"size": "11Gi"}}}, "server.spool.size"),
         ({"server": {"enabled": True, "settings": {"webhook-url": "https://x.invalid"}}}, "server.webhookSecret"),
         ({"server": {"enabled": True, "ingress": {"enabled": True}}}, "server.ingress.host"),
+        ({"server": {"enabled": True, "uploadBucket": "one"}}, "server.uploadBucket"),
         ({"kafka": {"passwordKey": "password"}}, "kafka.existingSecret"),
         ({"kafka": {"properties": {"sasl.password": "x"}}}, "sasl.password would show"),
         ({"debuginfod": {"urls": ["https://me:password@debug.invalid"]}}, "urls"),
@@ -331,14 +338,15 @@ def test_the_rendered_settings_run(own_stack, pipeline, s3_server, tmp_path):
             "partitions": 2,
             "properties": {"fetch.max.bytes": 52428800},
         },
-        "s3": {**EVERYTHING["s3"], "endpoint": s3_server.endpoint, "accessKeyId": ACCESS_KEY},
+        "s3": {**EVERYTHING["s3"], "endpoint": s3_server.endpoint, "accessKeyId": ACCESS_KEY, "buckets": ["traces"]},
         "archive": {"url": "s3://traces/originals"},
         "worker": {
             "host": "127.0.0.1",
             "port": ports.worker,
             "settings": {"job-timeout": "20m", "max-record-size": 10**8, "require-header-digest": True},
         },
-        "server": EVERYTHING["server"] | {"host": "127.0.0.1", "port": ports.server, "monitorPort": ports.monitor},
+        "server": EVERYTHING["server"]
+        | {"uploadBucket": "traces", "host": "127.0.0.1", "port": ports.server, "monitorPort": ports.monitor},
         "maintain": {"settings": {"detail-days": 14, "rollup-days": 730}},
         "detect": EVERYTHING["detect"],
     }

@@ -52,7 +52,7 @@ def test_the_gate_catches_the_planted_regression_and_names_its_function_first(in
         ingest(run.path, *run.flags, "--archive", tmp_path / "archive")
     done = gate_step(db, server, tmp_path / "fleet")
     assert done.returncode == 0, done.stderr
-    _, title, counts, _, suspect, _, _, worst, *_ = done.stdout.splitlines()
+    _, title, counts, _, _, suspect, _, _, worst, *_ = done.stdout.splitlines()
     assert title == "Regression: build 104 against build 103"
     assert "6 runs against 6, with 12 of history; 0 left out" in counts
     assert suspect.startswith(
