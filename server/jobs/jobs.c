@@ -4,7 +4,6 @@
 #include "worker/job/channel.h"
 #include "worker/job/process.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -105,10 +104,11 @@ struct td_jobs td_jobs_make(unsigned at_a_time, unsigned max_connections, int64_
         .timeout_ms = timeout_ms};
 }
 
+/* A server that stops lets its jobs finish, and hangs up on their clients after --drain-timeout. */
 static bool is_wanted(const struct td_request *request, struct td_error *err)
 {
     return !td_request_client_has_gone(request) ||
-           td_fail(err, TD_E_CANCELLED, "the client has gone");
+           td_fail(err, TD_E_CANCELLED, "the connection ended before the job did");
 }
 
 static bool may_go_on(const struct job *job, struct td_error *err)

@@ -22,7 +22,7 @@ struct td_jobs {
 struct td_jobs td_jobs_make(unsigned at_a_time, unsigned max_connections, int64_t timeout_ms);
 
 /* Gives the request's store back, waits for a turn, and runs the job of this name. The job is
- * killed when the request is abandoned, or with TD_E_WORKER_CRASHED when it is out of time or
+ * killed when its client has gone, or with TD_E_WORKER_CRASHED when it is out of time or
  * memory. */
 struct td_response *td_run_job(struct td_request *request, const char *name, struct td_error *err);
 

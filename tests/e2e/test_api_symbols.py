@@ -203,6 +203,23 @@ def test_a_job_ends_with_its_time_or_its_client(db, library):
     assert db.rows("SELECT * FROM symbol_file") == []
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("ends_in_time", [True, False])
+def test_a_stopping_server_gives_a_job_the_drain_timeout(db, library, ends_in_time):
+    with serving(db, "--drain-timeout", "20s" if ends_in_time else "100ms") as server, ThreadPoolExecutor() as pool:
+        with symbols_locked(db):
+            reply = pool.submit(send, server, library)
+            await_lock_waits(db, 1)
+            (job,) = jobs_of(server)
+            server.process.terminate()
+            server.await_log("stopping")
+            if not ends_in_time:
+                assert server.process.wait(10) == 0
+        assert (reply.exception() is None and reply.result().status == 200) == ends_in_time
+    assert not Path(f"/proc/{job}").exists()
+    assert db.value("SELECT count(*) FROM symbol_file") == ends_in_time
+
+
 def test_a_file_is_read_within_the_memory_limit(db):
     kallsyms = "".join(f"{0xFFFFFFFF81000000 + 16 * i:x} T function_{i}\n" for i in range(100_000))
     with serving(db, "--max-memory", "1MiB") as server:
