@@ -47,8 +47,8 @@ static GArray *filter_by_project(PGconn *db, const GArray *trace_ids, const char
     return td_db_select_ints(
         db,
         "SELECT id FROM unnest($1::bigint[]) WITH ORDINALITY AS given (id, place) "
-        "WHERE $3 = ($2::text IS NULL OR EXISTS ("
-        "    SELECT FROM store.upload WHERE trace_id = id AND project = $2)) ORDER BY place",
+        "WHERE $3 = EXISTS (SELECT FROM store.upload WHERE trace_id = id AND project = $2) "
+"ORDER BY place",
         TD_PARAMS(ids->str, project, is_of_project ? "t" : "f"), err);
 }
 

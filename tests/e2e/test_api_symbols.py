@@ -74,6 +74,17 @@ def test_all_traces_get_the_names_and_only_the_own_are_counted(server, load, lib
     assert send(server, library, "other").json["status"] == "unchanged"
 
 
+def test_a_failure_in_the_trace_of_another_project_is_only_logged(server, load, library):
+    own, other = load(samples_in(library, ["near"])), load(samples_in(library, ["far"]), "--project", "other")
+    server.db.execute(f"ALTER TABLE store.trace ADD CONSTRAINT stuck CHECK (trace_id <> {other}) NOT VALID")
+    reply = send(server, library)
+    assert (reply.status, reply.json["warnings"], names(server.db, own)) == (200, [], ["near"])
+    assert str(other) not in reply.text and f"trace {other}" in server.log
+    assert send(server, library, "other").refusal == (422, "db_refused")
+    server.db.execute("ALTER TABLE store.trace DROP CONSTRAINT stuck")
+    assert send(server, library, "other").json["traces_updated"] == 1
+
+
 def test_defined_metrics_follow_from_the_archive(server, load, library, archive, tmp_path):
     definition = {
         "name": "named",

@@ -235,14 +235,14 @@ static void name_own_traces(struct import *import, const GArray *ids, GArray *up
     }
 }
 
-static void name_foreign_traces(struct import *import, const GArray *ids)
+static void name_foreign_traces(struct import *import, const struct td_sent_symbols *sent, const GArray *ids)
 {
     for (guint i = 0; i < ids->len && !import->met_outage; i++) {
         struct td_error err;
         if (name_trace(import, g_array_index(ids, int64_t, i), &(bool){false}, &err))
             continue;
         import->met_outage = td_error_class(err.code) == TD_RETRY;
-        import->request->sent->on_foreign_failure(import->request->context, &err);
+        sent->on_foreign_failure(import->request->context, &err);
     }
 }
 
@@ -251,14 +251,20 @@ static bool name_traces(struct import *import, GArray *updated, struct td_error 
     if (!td_store_check(import->store, err))
         return false;
     PGconn *db = td_store_db(import->store);
-    const char *project = project_of(import);
     g_autoptr(GArray) ids = td_traces_out_of_date(db, import->build_ids, err);
-    g_autoptr(GArray) own = ids ? td_traces_of_project(db, ids, project, err) : NULL;
-    g_autoptr(GArray) foreign = own ? td_traces_not_of_project(db, ids, project, err) : NULL;
+    if (!ids)
+        return false;
+    const struct td_sent_symbols *sent = import->request->sent;
+    if (!sent) {
+        name_own_traces(import, ids, updated);
+        return true;
+    }
+    g_autoptr(GArray) own = td_traces_of_project(db, ids, sent->project, err);
+    g_autoptr(GArray) foreign = own ? td_traces_not_of_project(db, ids, sent->project, err) : NULL;
     if (!foreign)
         return false;
     name_own_traces(import, own, updated);
-    name_foreign_traces(import, foreign);
+    name_foreign_traces(import, sent, foreign);
     return true;
 }
 
