@@ -48,7 +48,7 @@ static GArray *filter_by_project(PGconn *db, const GArray *trace_ids, const char
         db,
         "SELECT id FROM unnest($1::bigint[]) WITH ORDINALITY AS given (id, place) "
         "WHERE $3 = EXISTS (SELECT FROM store.upload WHERE trace_id = id AND project = $2) "
-"ORDER BY place",
+        "ORDER BY place",
         TD_PARAMS(ids->str, project, is_of_project ? "t" : "f"), err);
 }
 

@@ -235,7 +235,8 @@ static void name_own_traces(struct import *import, const GArray *ids, GArray *up
     }
 }
 
-static void name_foreign_traces(struct import *import, const struct td_sent_symbols *sent, const GArray *ids)
+static void name_foreign_traces(struct import *import, const struct td_sent_symbols *sent,
+                                const GArray *ids)
 {
     for (guint i = 0; i < ids->len && !import->met_outage; i++) {
         struct td_error err;
