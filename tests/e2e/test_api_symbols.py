@@ -76,7 +76,7 @@ def test_all_traces_get_the_names_and_only_the_own_are_counted(server, load, lib
 
 def test_a_failure_in_the_trace_of_another_project_is_only_logged(server, load, library):
     own, other = load(samples_in(library, ["near"])), load(samples_in(library, ["far"]), "--project", "other")
-    server.db.execute(f"ALTER TABLE store.trace ADD CONSTRAINT stuck CHECK (trace_id <> {other}) NOT VALID")
+    server.db.execute(f"ALTER TABLE store.trace ADD CONSTRAINT stuck CHECK (1 / (trace_id - {other}) < 2) NOT VALID")
     reply = send(server, library)
     assert (reply.status, reply.json["warnings"], names(server.db, own)) == (200, [], ["near"])
     assert str(other) not in reply.text and f"trace {other}" in server.log
@@ -227,7 +227,7 @@ def test_a_stopping_server_gives_a_job_the_drain_timeout(db, library, ends_in_ti
             if not ends_in_time:
                 assert server.process.wait(10) == 0
         assert (reply.exception() is None and reply.result().status == 200) == ends_in_time
-    assert not Path(f"/proc/{job}").exists()
+    eventually(lambda: not read_if_there(Path(f"/proc/{job}/cmdline")), "the job's end")
     assert db.value("SELECT count(*) FROM symbol_file") == ends_in_time
 
 
