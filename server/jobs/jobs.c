@@ -101,6 +101,8 @@ struct td_jobs td_jobs_make(unsigned at_a_time, unsigned max_connections, int64_
     return (struct td_jobs){
         .running = td_waiting_line_make("jobs", at_a_time, MAX(places, at_a_time)),
         .waiting = td_waiting_line_make("gates that wait for runs", places, places),
+        .for_pages = td_waiting_line_make("timelines and restores", MAX(at_a_time, 2) - 1,
+                                          MAX(places / 2, at_a_time)),
         .timeout_ms = timeout_ms};
 }
 
@@ -185,14 +187,35 @@ static bool await_turn(struct td_waiting_line *line, const struct td_request *re
     return false;
 }
 
+static bool take_turn(struct td_waiting_line *line, struct td_request *request,
+                      struct td_error *err)
+{
+    td_request_release_store(request);
+    if (!td_waiting_line_join(line, request, err))
+        return false;
+    if (await_turn(line, request, err))
+        return true;
+    td_waiting_line_leave(line, request);
+    return false;
+}
+
+bool td_begin_page_job(struct td_request *request, struct td_error *err)
+{
+    return take_turn(&request->context->jobs->for_pages, request, err);
+}
+
+void td_end_page_job(const struct td_request *request)
+{
+    td_waiting_line_leave(&request->context->jobs->for_pages, request);
+}
+
 static cJSON *run_in_turn(struct td_request *request, const char *name, int *answer,
                           struct td_error *err)
 {
     struct td_waiting_line *line = &request->context->jobs->running;
-    td_request_release_store(request);
-    if (!td_waiting_line_join(line, request, err))
+    if (!take_turn(line, request, err))
         return NULL;
-    cJSON *reply = await_turn(line, request, err) ? run(request, name, answer, err) : NULL;
+    cJSON *reply = run(request, name, answer, err);
     td_waiting_line_leave(line, request);
     return reply;
 }

@@ -16,6 +16,7 @@ struct td_job_kind {
 struct td_jobs {
     struct td_waiting_line running; /* and those that wait for a turn */
     struct td_waiting_line waiting; /* gates whose runs are still to come, which hold no process */
+    struct td_waiting_line for_pages; /* before `running` */
     int64_t timeout_ms;
 };
 
@@ -28,6 +29,11 @@ struct td_response *td_run_job(struct td_request *request, const char *name, str
 
 /* The same without its answer. */
 bool td_run_job_for_effect(struct td_request *request, const char *name, struct td_error *err);
+
+/* Around a job that a page's reader asks for. Such jobs leave a turn to the others, if there are
+ * several, so that no reader holds up a gate. */
+bool td_begin_page_job(struct td_request *request, struct td_error *err);
+void td_end_page_job(const struct td_request *request);
 
 /* The whole work of a job's process. `kinds` ends with a zeroed row. */
 void td_job_serve(struct td_server_context *context, const struct td_job_kind *kinds);

@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 import pytest
 
 import test_frames as frames
+from support.kafka import eventually
 from support.server import serving, serving_new_database
 from test_export import recording
 from test_ftrace import MISSED_EVENTS, page
@@ -214,6 +215,19 @@ def test_the_timeline_is_the_export(server):
     trace = load(server, htrace(EVERY_STATE))
     reply = server.get(f"/api/v1/traces/{trace}/timeline", server.token("read"))
     assert reply.text == server.run("export", trace, "--format", "json").stdout
+
+
+@pytest.mark.threads
+def test_timelines_leave_a_job_to_others(server):
+    trace, token = load(server, only("held up")), server.token()
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'store.sched_slice'::regclass"
+    with ThreadPoolExecutor() as pool, server.db.connect() as holder, holder.transaction():
+        holder.execute("LOCK TABLE store.sched_slice")
+        timelines = [pool.submit(server.get, f"/api/v1/traces/{trace}/timeline", token) for _ in range(3)]
+        eventually(lambda: server.db.value(waiting), "a timeline to wait")
+        assert server.post("/api/v1/commits", token, b"a" * 40).status == 200
+        assert server.db.value(waiting) == 1
+    assert [timeline.result().status for timeline in timelines] == [200] * 3
 
 
 @pytest.mark.threads

@@ -20,12 +20,21 @@ static bool find_trace(const struct td_request *request, int64_t *trace_id,
     return td_select_trace_facts(&scope, facts, err);
 }
 
+static bool restore(struct td_request *request, struct td_error *err)
+{
+    if (!td_begin_page_job(request, err))
+        return false;
+    bool ok = td_run_job_for_effect(request, "restore", err);
+    td_end_page_job(request);
+    return ok;
+}
+
 struct td_response *td_trace_restore(struct td_request *request, struct td_error *err)
 {
     int64_t trace_id;
     struct td_trace_facts facts;
     if (!find_trace(request, &trace_id, &facts, err) ||
-        (facts.lacks_events && !td_run_job_for_effect(request, "restore", err)))
+        (facts.lacks_events && !restore(request, err)))
         return NULL;
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     const char *path = td_say(pool, "traces/%" PRId64, trace_id);
@@ -55,7 +64,11 @@ struct td_response *td_trace_timeline(struct td_request *request, struct td_erro
                 trace_id);
         return NULL;
     }
-    return td_run_job(request, "timeline", err);
+    if (!td_begin_page_job(request, err))
+        return NULL;
+    struct td_response *response = td_run_job(request, "timeline", err);
+    td_end_page_job(request);
+    return response;
 }
 
 bool td_trace_timeline_job(const struct td_request *request, FILE *body,

@@ -14,7 +14,7 @@ static const struct wording {
                           "Times and counts are too low, so the run can look faster than it was"},
     [TD_Q_UNRESOLVED_FRAMES] =
         {"Stack frames with missing symbols", "count",
-         "They go by their library until `tracedock symbols add` names them"},
+         "They go by their library; `tracedock symbols add` can name those with a build id"},
     [TD_Q_CUT_STACKS] = {"Samples whose outer callers are missing", "count",
                          "Those callers' totals are too low"},
     [TD_Q_OWNER_CONFLICTS] = {"Threads whose process is in doubt", "count",
