@@ -211,6 +211,7 @@ def test_a_doubtful_result_gets_more_runs_of_both_sides(job, db, spare, status):
     assert len(job.comments) == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("job", ["github server"], indirect=True)
 @pytest.mark.parametrize("script", ["gate.sh", "any-ci.sh"])
 def test_a_token_is_enough_for_symbols_and_a_policy_and_no_failure_passes(job, db, script):

@@ -281,7 +281,7 @@ def test_a_lost_answer_and_a_busy_proxy_give_one_upload(host, proxy):
 @pytest.mark.parametrize(
     ("answers", "status"),
     [
-        ([(502, b"")] * 2, 3),
+        pytest.param([(502, b"")] * 2, 3, marks=pytest.mark.long),
         ([(200, b"<html>Please log in")], 1),
         pytest.param([(401, b'{"error": {"code": "unauthorized"}}')], 1, marks=pytest.mark.long),
         pytest.param([(202, b'{"upload_id": "a", "status": "queued"}')], 3, marks=pytest.mark.long),
