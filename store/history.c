@@ -69,11 +69,12 @@ static const char branches_sql[] =
 static const char settings_sql[] =
     "SELECT NULL, coalesce(scenario, ''), coalesce(model, '') FROM ("
     "  SELECT scenario, model, bool_or(build = $4) IS TRUE AS has_build,"
+    "   bool_or(coalesce(branch, '') = $2) AS has_branch,"
     "   coalesce(max(run_id) FILTER (WHERE build = $4), max(run_id)) AS newest"
-    "  FROM store.run WHERE project = $1 AND build IN (SELECT build FROM store.builds_on($1, $2))"
+    "  FROM store.run WHERE project = $1 AND build IS NOT NULL"
     "  GROUP BY scenario, model) AS setting"
-    " ORDER BY has_build DESC, newest IN (SELECT run_id FROM store.metrics_of_runs("
-    "  ARRAY[newest], ARRAY[$3], '{}')) DESC, 2, 3";
+    " ORDER BY has_build DESC, has_branch DESC,"
+    "  EXISTS (SELECT FROM store.metrics_of_runs(ARRAY[newest], ARRAY[$3], '{}')) DESC, 2, 3";
 
 static const char builds_sql[] =
     "SELECT build, commit FROM store.branch_builds($1, $2, $3, $4, NULL) ORDER BY place DESC";

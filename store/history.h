@@ -47,8 +47,8 @@ struct td_choice {
 GArray *td_select_branch_choices(const struct td_history_query *query, const char *build,
                                  struct td_error *err);
 
-/* The scenarios and models on the track's branch, likewise: those of `build`, then those whose
- * newest runs have the metric, then by name. */
+/* Its scenarios and models, likewise: those of `build`, then those with runs that name the track's
+ * branch, then those whose newest run has the metric. */
 GArray *td_select_setting_choices(const struct td_history_query *query, const char *build,
                                   struct td_error *err);
 

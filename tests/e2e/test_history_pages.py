@@ -217,27 +217,28 @@ def test_a_value_in_another_unit_is_not_drawn(project):
 
 
 def test_builds_follow_ancestry_and_a_step_is_open_until_it_is_accepted(project, tmp_path):
+    """The oldest builds run last, so by time alone the improvement at m6 would undo the regression at m12."""
     repository = History(project.run, tmp_path / "git")
-    names = [f"m{n}" for n in range(12)]
+    names = [f"m{n}" for n in range(18)]
     for parent, name in zip([None, *names], names, strict=False):
         repository.commit(name, *filter(None, [parent]))
     repository.send(names[-1], "--branch", "main")
-    for n in reversed(range(12)):
-        repository.measure(names[n], runs=1, draw=100 if n < 6 else 150)
+    for n in reversed(range(18)):
+        repository.measure(names[n], runs=1, draw=100 if 6 <= n < 12 else 150)
     project.run("detect")
     path = "/metrics/slice_sum%2Fdraw"
     page = project.page(path)
     assert table(section(page, "Builds"), "Build") == [(name,) for name in reversed(names)]
-    commits = f"{repository.hashes['m5'][:10]}..{repository.hashes['m6'][:10]}"
-    assert table(section(page, "Change points"), "Kind", "Commits") == [("regression", commits)]
+    commits = f"{repository.hashes['m11'][:10]}..{repository.hashes['m12'][:10]}"
+    assert table(section(page, "Change points"), "Kind", "Commits")[0] == ("regression", commits)
     assert table(section(project.page(), "Open change points"), "Commits") == [(commits,)]
-    [trace_id] = project.server.db.column("SELECT trace_id FROM run JOIN run_trace USING (run_id) WHERE build = 'm11'")
+    [trace_id] = project.server.db.column("SELECT trace_id FROM run JOIN run_trace USING (run_id) WHERE build = 'm17'")
     assert f'href="../traces/{trace_id}?project={project.name}"' in section(page, "Runs")
 
-    project.run("accept", "m6", "--reason", "sharper")
+    project.run("accept", "m12", "--reason", "sharper")
     assert "<table" not in section(project.page(), "Open change points")
     assert re.search(
-        "accepted by .*: sharper", dict(table(section(project.page(path), "Builds"), "Build", "Notes"))["m6"]
+        "accepted by .*: sharper", dict(table(section(project.page(path), "Builds"), "Build", "Notes"))["m12"]
     )
 
 
