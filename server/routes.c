@@ -13,8 +13,8 @@
 #include "server/pages/frame.h"
 #include "server/pages/history.h"
 #include "server/pages/overview.h"
-#include "server/pages/verdict.h"
 #include "server/pages/trace/trace.h"
+#include "server/pages/verdict.h"
 
 struct td_response *td_show_error(const struct td_request *request, unsigned status,
                                   const struct td_error *error)
@@ -63,7 +63,7 @@ const struct td_route td_routes[] = {
      .parameters = TD_NAMES("branch", "scenario", "model", "build", "skip")},
 
     /* Verdicts */
-    {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_page_verdict, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES(NULL)},
+    {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_page_verdict, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES("scenario")},
 
     /* Traces */
     {"GET", "/traces/{trace_id}", TD_SCOPE_READ, td_trace_page, TD_OBJECT_TRACE,

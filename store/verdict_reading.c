@@ -30,9 +30,9 @@ char *td_select_verdict_json(PGconn *db, const char *project, int64_t verdict_id
     return json && (*json || fail_to_find(verdict_id, err)) ? g_steal_pointer(&json) : NULL;
 }
 
-static float figure_at(const struct td_row *row, int column)
+static double figure_at(const struct td_row *row, int column)
 {
-    return PQgetisnull(row->result, row->index, column) ? NAN : (float)td_row_double(row, column);
+    return PQgetisnull(row->result, row->index, column) ? NAN : td_row_double(row, column);
 }
 
 static void read_brief(const struct td_row *row, void *item)

@@ -32,8 +32,8 @@ static void add_brief(GString **column, const struct td_brief_metric *brief)
     td_array_add_int(*column++, brief->is_gated);
     td_array_add_int(*column++, (int64_t)brief->baseline_runs);
     td_array_add_int(*column++, (int64_t)brief->candidate_runs);
-    float figures[] = {brief->baseline,    brief->candidate,    brief->change_percent,
-                       brief->low_percent, brief->high_percent, brief->detectable_percent};
+    double figures[] = {brief->baseline,    brief->candidate,    brief->change_percent,
+                        brief->low_percent, brief->high_percent, brief->detectable_percent};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         td_array_add_double(*column++, figures[i]);
 }

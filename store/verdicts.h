@@ -4,13 +4,13 @@
 
 #include "store/db.h"
 
-/* A row of the view verdict_metric. A figure without a value is NaN. */
+/* A row of the view verdict_metric. A figure is stored as a float; without a value it is NaN. */
 struct td_brief_metric {
     const char *name, *scenario, *verdict, *reason, *unit;
     bool is_gated;
     size_t baseline_runs, candidate_runs;
-    float baseline, candidate;
-    float change_percent, low_percent, high_percent, detectable_percent;
+    double baseline, candidate;
+    double change_percent, low_percent, high_percent, detectable_percent;
 };
 
 struct td_verdict_record {

@@ -73,7 +73,8 @@ static void append_list(const struct page *page, const struct td_passage *list)
 }
 
 /* A cell carries its heading, to show where the screen is too narrow for columns. */
-static void append_row(const struct page *page, const struct td_passage *table, guint row)
+static void append_row(const struct page *page, const struct td_passage *table, guint row,
+                       char *const *labels)
 {
     g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
     const char *anchor = table->row_anchors ? table->row_anchors->pdata[row - 1] : NULL;
@@ -81,9 +82,7 @@ static void append_row(const struct page *page, const struct td_passage *table, 
         g_markup_escape_text(td_unquoted(pool, td_passage_cell(table, row, 0)), -1);
     g_string_append_printf(page->html, "<tr%s data-kind=\"%s\">", id_of(page, anchor), kind);
     for (guint column = 0; column < table->columns; column++) {
-        g_autofree char *heading =
-            g_markup_escape_text(td_unquoted(pool, td_passage_cell(table, 0, column)), -1);
-        g_string_append_printf(page->html, "<td data-label=\"%s\">%s</td>", heading,
+        g_string_append_printf(page->html, "<td data-label=\"%s\">%s</td>", labels[column],
                                td_html_of(pool, td_passage_cell(table, row, column)));
     }
     g_string_append(page->html, "</tr>\n");
@@ -96,8 +95,12 @@ static void append_table(const struct page *page, const struct td_passage *table
         g_string_append_printf(page->html, "<th>%s</th>",
                                td_html_of(page->pool, td_passage_cell(table, 0, column)));
     g_string_append(page->html, "</tr></thead>\n");
+    g_auto(GStrv) labels = g_new0(char *, table->columns + 1);
+    for (guint column = 0; column < table->columns; column++)
+        labels[column] =
+            g_markup_escape_text(td_unquoted(page->pool, td_passage_cell(table, 0, column)), -1);
     for (guint row = 1; row * table->columns < table->items->len; row++)
-        append_row(page, table, row);
+        append_row(page, table, row, labels);
     g_string_append(page->html, "</table></div>\n");
 }
 

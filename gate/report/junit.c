@@ -23,11 +23,10 @@ static void write_test(FILE *out, const struct test *test)
 static const char *say_links(GPtrArray *pool, const struct td_gate_result *result,
                              const struct td_metric_result *metric)
 {
-    const char *page = td_verdict_address(pool, result);
+    const char *page =
+        td_row_address(pool, result, metric->scenario, td_metric_anchor(pool, metric));
     const char *history = td_history_address(pool, result, metric);
-    return td_say(pool, "%s%s",
-                  page ? td_say(pool, "\nVerdict: %s#%s", page, td_metric_anchor(pool, metric))
-                       : "",
+    return td_say(pool, "%s%s", page ? td_say(pool, "\nVerdict: %s", page) : "",
                   history ? td_say(pool, "\nHistory: %s", history) : "");
 }
 

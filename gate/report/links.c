@@ -18,6 +18,17 @@ const char *td_verdict_address(GPtrArray *pool, const struct td_gate_result *res
                : NULL;
 }
 
+const char *td_row_address(GPtrArray *pool, const struct td_gate_result *result,
+                           const char *scenario, const char *anchor)
+{
+    const char *page = td_verdict_address(pool, result);
+    if (!page)
+        return NULL;
+    g_autofree char *name = g_uri_escape_string(scenario, NULL, false);
+    return td_result_is_paged(result) ? td_say(pool, "%s?scenario=%s#%s", page, name, anchor)
+                                      : td_say(pool, "%s#%s", page, anchor);
+}
+
 static const char *shown_model(const struct td_metric_result *metric)
 {
     if (metric->models->len == 1)

@@ -10,6 +10,10 @@
 /* NULL too if the verdict was not stored. */
 const char *td_verdict_address(GPtrArray *pool, const struct td_gate_result *result);
 
+/* The same with an anchor among a scenario's rows. */
+const char *td_row_address(GPtrArray *pool, const struct td_gate_result *result,
+                           const char *scenario, const char *anchor);
+
 /* NULL too for a row that stands for no metric that was measured. */
 const char *td_history_address(GPtrArray *pool, const struct td_gate_result *result,
                                const struct td_metric_result *metric);

@@ -154,19 +154,49 @@ static const char *say_scenario(GPtrArray *pool, const struct scenario *scenario
                   scenario->gated->len ? td_say_tally(pool, scenario->gated, 0) : "nothing gated");
 }
 
-static void add_scenario(struct td_outline *outline, const struct scenario *scenario, bool is_open,
-                         guint most_others)
+/* The lead links to the rows of those that it names. */
+static void add_link_to_rows(struct td_outline *outline, const struct scenario *scenario)
 {
     GPtrArray *pool = outline->pool;
-    td_outline_begin_fold(outline, say_scenario(pool, scenario),
-                          td_scenario_anchor(pool, scenario->name), is_open);
-    td_outline_add_metrics(outline, NULL, scenario->gated, G_MAXUINT);
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
+    for (guint i = 0; i < scenario->gated->len; i++) {
+        const struct td_metric_result *metric = td_metric_at(scenario->gated, i);
+        if (metric->let_through_by && g_hash_table_contains(outline->featured, metric))
+            td_add_item(named, metric);
+    }
+    td_outline_add_metrics(outline, NULL, named, G_MAXUINT);
+    const char *address = td_row_address(pool, outline->result, scenario->name,
+                                         td_scenario_anchor(pool, scenario->name));
+    const char *count = td_say_count(pool, scenario->gated->len + scenario->others->len, "metric");
+    td_add_item(td_outline_add_list(outline),
+                td_say_link(pool, address, td_say(pool, "List its %s", count)));
+}
+
+static void add_rows(struct td_outline *outline, const struct scenario *scenario, guint most_gated,
+                     guint most_others)
+{
+    GPtrArray *pool = outline->pool;
+    td_outline_add_metrics(outline, NULL, scenario->gated, most_gated);
     if (scenario->others->len > 0) {
         const char *tally = td_say_tally(pool, scenario->others, 0);
         td_outline_begin_fold(outline, td_say(pool, "Not gated: %s", tally), NULL, false);
         td_outline_add_metrics(outline, NULL, scenario->others, most_others);
         td_outline_end_fold(outline);
     }
+}
+
+static void add_scenario(struct td_outline *outline, const struct scenario *scenario, bool is_open,
+                         guint most_others)
+{
+    GPtrArray *pool = outline->pool;
+    td_outline_begin_fold(outline, say_scenario(pool, scenario),
+                          td_scenario_anchor(pool, scenario->name), is_open);
+    if (!outline->is_paged)
+        add_rows(outline, scenario, G_MAXUINT, most_others);
+    else if (g_strcmp0(scenario->name, outline->scenario) == 0)
+        add_rows(outline, scenario, TD_SERVED_ROWS, TD_SERVED_ROWS);
+    else
+        add_link_to_rows(outline, scenario);
     if (scenario->plotted->len > 0) {
         const char *count = td_say_count(pool, scenario->plotted->len, "more plot");
         td_outline_begin_fold(outline, count, NULL, false);

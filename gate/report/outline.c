@@ -11,6 +11,7 @@ enum {
     FAILED_PLOTS = 48,
     MOST_PLOTS = 200, /* beyond the featured ones, a page has plots while it is within these two */
     MOST_DOTS = 20000,
+    PAGED_ROWS = 100, /* of the failed metrics, and of the accepted ones */
 };
 
 static void clear_passage(void *item)
@@ -142,10 +143,11 @@ void td_outline_add_result(struct td_outline *outline, const struct td_gate_resu
     td_outline_add_left_out(outline, result->left_out);
     if (form == TD_OUTLINE_PAGE)
         add_first_plots(outline, plots, td_verdict_is_green(result->verdict));
-    td_outline_add_metrics(outline, "Failed", groups.failed, G_MAXUINT);
+    guint rows = outline->is_paged ? PAGED_ROWS : G_MAXUINT;
+    td_outline_add_metrics(outline, "Failed", groups.failed, rows);
     for (guint i = 0; i < result->explanations->len; i++)
         td_outline_add_explanation(outline, result->explanations->pdata[i]);
-    td_outline_add_metrics(outline, "Accepted", groups.accepted, G_MAXUINT);
+    td_outline_add_metrics(outline, "Accepted", groups.accepted, rows);
     td_outline_add_baselines(outline, result->baselines);
     add_other_metrics(outline, result, &groups, form);
     if (form == TD_OUTLINE_PAGE)

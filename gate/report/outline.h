@@ -31,6 +31,7 @@ enum td_outline_form {
 
 enum {
     TD_SUBJECT_COLUMN = 1, /* may be long; column 0 never starts with a quote */
+    TD_SERVED_ROWS = 1000,
 };
 
 struct td_passage {
@@ -55,6 +56,11 @@ typedef struct td_outline {
     GPtrArray *pool;
     const struct td_gate_result *result; /* if it is a report; else NULL */
     enum td_outline_form form;
+
+    /* Set before a result is added, for a served page that would be too long: it then lists all
+     * metrics of this scenario alone, which may be NULL, and links to the others. */
+    bool is_paged;
+    const char *scenario;
 } td_outline;
 
 struct td_outline *td_outline_new(const struct td_gate_result *result, enum td_outline_form form);
@@ -65,6 +71,12 @@ void td_outline_add_result(struct td_outline *outline, const struct td_gate_resu
                            enum td_outline_form form);
 void td_outline_free(struct td_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_outline, td_outline_free)
+
+/* Whether the server shows it a scenario at a time. */
+static inline bool td_result_is_paged(const struct td_gate_result *result)
+{
+    return result->metrics->len > TD_SERVED_ROWS;
+}
 
 /* For text and Markdown: a failure must stand out, and a pass must say what it covers. */
 static inline enum td_outline_form td_plain_form(const struct td_gate_result *result,

@@ -137,16 +137,9 @@ static void read_metric(struct td_result_reader *in, const cJSON *json)
     }
 }
 
-/* By way of text, so that 0.1 does not become 0.10000000149. */
-static double widened(float figure)
+static struct td_change change_of(double percent, double baseline)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    return g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.7g", figure), NULL);
-}
-
-static struct td_change change_of(float percent, double baseline)
-{
-    return (struct td_change){widened(percent) / 100 * fabs(baseline), widened(percent)};
+    return (struct td_change){percent / 100 * fabs(baseline), percent};
 }
 
 void td_read_brief_metric(struct td_result_reader *in, const struct td_brief_metric *brief)
@@ -161,11 +154,11 @@ void td_read_brief_metric(struct td_result_reader *in, const struct td_brief_met
     metric->reason = td_result_text(in->result, brief->reason);
     metric->runs[TD_ROLE_BASELINE] = brief->baseline_runs;
     metric->runs[TD_ROLE_CANDIDATE] = brief->candidate_runs;
-    double baseline = widened(brief->baseline), candidate = widened(brief->candidate);
+    double baseline = brief->baseline, candidate = brief->candidate;
     metric->figures =
         (struct td_figures){.baseline = baseline,
                             .candidate = candidate,
-                            .change = {candidate - baseline, widened(brief->change_percent)},
+                            .change = {candidate - baseline, brief->change_percent},
                             .is_tested = !isnan(brief->low_percent),
                             .low = change_of(brief->low_percent, baseline),
                             .high = change_of(brief->high_percent, baseline),

@@ -45,8 +45,18 @@ static bool needs_escape(const char *at)
            (at[0] == '`' && at[1] == '`');
 }
 
+/* Most names are, and a large report has tens of thousands. Every CI command has a bracket. */
+static bool is_plain_ascii(const char *text)
+{
+    while (g_ascii_isprint(*text) && *text != '[' && *text != '`')
+        text++;
+    return !*text;
+}
+
 const char *td_say_escaped(GPtrArray *pool, const char *text)
 {
+    if (is_plain_ascii(text))
+        return keep(pool, g_strdup(text));
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *shown = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {

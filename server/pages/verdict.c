@@ -53,6 +53,8 @@ struct td_response *td_page_verdict(struct td_request *request, struct td_error 
         note_later_verdict(page, request, &sequel);
     if (sequel.accepted_count > 0)
         note_acceptance(page, &sequel);
+    page->is_paged = td_result_is_paged(result);
+    page->scenario = td_request_parameter(request, "scenario");
     td_outline_add_result(page, result, TD_OUTLINE_PAGE);
     page->subtitle = td_say(page->pool, "%s Verdict %" PRId64 ", decided on %s.", page->subtitle,
                             id, td_say_time(page->pool, sequel.decided_at));

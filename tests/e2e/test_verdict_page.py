@@ -5,7 +5,6 @@ import json
 import random
 import re
 import uuid
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -137,28 +136,19 @@ def test_the_page_is_the_report_and_leads_to_every_trace(red):
     assert MARKUP in text_of(page)
     for row in re.findall('<tr id="metric:.*', page):
         assert "/metrics/" in row
+    history = html.unescape(re.search(r'See when it began: <a href="..([^"]*)', page)[1])
+    assert outlier in linked_traces(project.get(history).text.replace(f"?project={project.name}", ""))
 
     elsewhere = project.server.get(f"/verdicts/{result['verdict_id']}", project.server.token("read", "other"))
     assert elsewhere.status == 404
-
-
-@contextmanager
-def opened(server, token, path, width=browser.DESKTOP):
-    problems = []
-    options = {"viewport": {"width": width, "height": 800}, "extra_http_headers": {"Authorization": f"Bearer {token}"}}
-    with browser.shared_browser().new_context(**options) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.goto(server.url + path)
-        yield page
-    assert not problems
 
 
 @pytest.mark.plain_only
 def test_the_way_from_the_verdict_to_the_function_and_an_outlying_run(red):
     project, outlier, _ = red
     path = f"/verdicts/{project.gate()['verdict_id']}"
-    with opened(project.server, project.server.token("read", project.name), path, browser.PHONE) as page:
+    with browser.served_page(project.server.url, project.server.token("read", project.name), browser.PHONE) as page:
+        page.goto(path)
         assert not browser.overflows(page)
         page.locator("ol").get_by_role("link", name="paint", exact=True).click()
         expect(page.locator(".flame")).to_be_in_viewport()
@@ -174,6 +164,7 @@ def test_the_way_from_the_verdict_to_the_function_and_an_outlying_run(red):
         page.wait_for_url(f"{project.server.url}/traces/{outlier}")
 
 
+@pytest.mark.long
 @pytest.mark.plain_only
 @pytest.mark.usefixtures("template")  # its migration makes the roles
 def test_a_verdict_of_format_1_opens_and_says_what_it_lacks(empty_db, tmp_path):
@@ -193,7 +184,8 @@ def test_a_verdict_of_format_1_opens_and_says_what_it_lacks(empty_db, tmp_path):
         [explanation] = result["explanations"]
         assert linked_traces(page) == {explanation[side]["trace_ids"][0] for side in ("baseline", "candidate")}
         assert server.get("/api/v1/verdicts/1", server.token("read")).json["metrics"] == result["metrics"]
-        with opened(server, server.token("read"), "/verdicts/1") as tab:
+        with browser.served_page(server.url, server.token("read")) as tab:
+            tab.goto("/verdicts/1")
             tab.locator("figure .outlier").first.click(force=True)
             expect(tab.locator(".run-card")).to_contain_text("candidate")
             expect(tab.locator("circle.chosen")).to_have_count(1)
@@ -297,6 +289,7 @@ def test_a_large_flame_graph_is_stored_lightened_with_its_totals_and_its_lead(pr
     assert weights(stored, "paint") == weights(whole, "paint")
 
 
+@pytest.mark.long
 def test_an_abridged_verdict_says_so_and_keeps_every_figure(project):
     noise = random.Random(1)
     for build in "ab":
@@ -312,6 +305,21 @@ def test_an_abridged_verdict_says_so_and_keeps_every_figure(project):
     assert "too large to store whole" in text_of(page)
     assert re.findall("<figure.*?</figure>", page, re.DOTALL) == re.findall("<figure.*?</figure>", direct, re.DOTALL)
     assert sorted(re.findall('<tr id="metric:.*', page)) == sorted(re.findall('<tr id="metric:.*', direct))
+
+
+def test_a_long_verdict_is_listed_a_scenario_at_a_time(project):
+    for build, level in ("a", 100), ("b", 200):
+        rows = [f"{build},s {n % 2},{run},m{n},{level + run}" for run in range(3) for n in range(1002)]
+        project.ingest(build, ["\n".join(["build,scenario,run,metric,value", *rows]).encode()])
+    junit = project.print("junit", "--public-url", PUBLIC, policy={"metrics": ["m*"]})
+    path, anchor = re.findall(f"Verdict: {PUBLIC}(.*)#(.*)", junit)[-1]
+    assert f'<tr id="{anchor}"' in project.get(path).text
+
+    first = project.get(path.split("?")[0]).text
+    assert "1002 of 1002 gated metrics failed" in first
+    assert "Not listed: 902 regressions" in text_of(first)
+    pages = [project.get(link).text for link in re.findall(r'href="..([^"#]*)#[^"]*">List its 501 metrics', first)]
+    assert len({row for page in pages for row in re.findall('<tr id="(metric:[^"]*)', page)}) == 1002
 
 
 @pytest.mark.parametrize("result", ["{}", '{"verdict": "fine", "metrics": []}', '{"verdict": "pass", "metrics": [1]}'])
