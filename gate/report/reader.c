@@ -28,6 +28,15 @@ const char *td_read_label(struct td_result_reader *in, const cJSON *json, const 
     return keep_label(in, td_json_text(json, name));
 }
 
+const char *td_keep_words(struct td_result_reader *in, const char *text)
+{
+    const char *words = keep_label(in, text);
+    for (const char *at = words; *at; at++)
+        if (g_ascii_iscntrl(*at))
+            in->fault = "a control character in a unit or a note";
+    return words;
+}
+
 void td_read_texts(struct td_result_reader *in, const cJSON *json, const char *name,
                    GPtrArray *texts)
 {
@@ -115,9 +124,9 @@ static struct td_model_result *read_model(struct td_result_reader *in, const cJS
 
 static void read_metric(struct td_result_reader *in, const cJSON *json)
 {
-    struct td_metric_result *metric =
-        td_result_add_metric(in->result, td_read_label(in, json, "name"),
-                             td_read_label(in, json, "scenario"), td_read_label(in, json, "unit"));
+    struct td_metric_result *metric = td_result_add_metric(
+        in->result, td_read_label(in, json, "name"), td_read_label(in, json, "scenario"),
+        td_keep_words(in, td_json_text(json, "unit")));
     metric->direction = td_direction_named(td_read_label(in, json, "direction"));
     metric->is_gated = td_read_flag(json, "gated");
     metric->verdict = verdict_named(in, td_json_text(json, "verdict"));
@@ -146,7 +155,7 @@ void td_read_brief_metric(struct td_result_reader *in, const struct td_brief_met
 {
     struct td_metric_result *metric =
         td_result_add_metric(in->result, keep_label(in, brief->name),
-                             keep_label(in, brief->scenario), keep_label(in, brief->unit));
+                             keep_label(in, brief->scenario), td_keep_words(in, brief->unit));
     metric->is_brief = true;
     metric->direction = brief->detectable_percent < 0 ? TD_HIGHER_IS_BETTER : TD_LOWER_IS_BETTER;
     metric->is_gated = brief->is_gated;

@@ -43,6 +43,9 @@ int64_t td_read_count(const cJSON *json, const char *name);
 const char *td_read_text(struct td_result_reader *in, const cJSON *json, const char *name);
 const char *td_read_label(struct td_result_reader *in, const cJSON *json, const char *name);
 
+/* For units and notes, which reports do not quote: a control character there is a fault. */
+const char *td_keep_words(struct td_result_reader *in, const char *text);
+
 /* These append an array's items: the result's own texts, and int64_t. */
 void td_read_texts(struct td_result_reader *in, const cJSON *json, const char *name,
                    GPtrArray *texts);

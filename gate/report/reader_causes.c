@@ -58,8 +58,7 @@ static struct td_waits *read_waits(struct td_result_reader *in, const cJSON *jso
     }
     waits->clock_share = td_read_figure(json, "cpu_frequency_share");
     TD_EACH_JSON(item, json, "notes")
-        if (cJSON_IsString(item))
-            g_ptr_array_add(waits->notes, g_strdup(item->valuestring));
+        g_ptr_array_add(waits->notes, g_strdup(td_keep_words(in, cJSON_GetStringValue(item))));
     return waits;
 }
 
@@ -90,7 +89,7 @@ static void read_cause(struct td_result_reader *in, const cJSON *json, struct td
 {
     cause->kind = read_kind(in, json);
     cause->measure = td_read_label(in, json, "measure");
-    cause->unit = td_read_label(in, json, "unit");
+    cause->unit = td_keep_words(in, td_json_text(json, "unit"));
     TD_EACH_JSON(item, json, "parts") {
         struct td_cost_change part = read_part(in, item, cause->kind, cause->measure);
         g_array_append_val(cause->parts, part);
@@ -108,7 +107,7 @@ static void read_lead(struct td_result_reader *in, const cJSON *json,
     struct td_lead *lead = td_explanation_add_lead(explanation);
     lead->part = read_part(in, json, read_kind(in, json), td_read_label(in, json, "measure"));
     lead->metric = td_read_label(in, json, "metric");
-    lead->unit = td_read_label(in, json, "unit");
+    lead->unit = td_keep_words(in, td_json_text(json, "unit"));
     lead->share_percent = td_read_figure(json, "share_percent");
     td_read_texts(in, json, "path", lead->path);
     lead->with_callees = td_read_flag(json, "with_callees");

@@ -322,12 +322,21 @@ def test_a_long_verdict_is_listed_a_scenario_at_a_time(project):
     assert len({row for page in pages for row in re.findall('<tr id="(metric:[^"]*)', page)}) == 1002
 
 
-@pytest.mark.parametrize("result", ["{}", '{"verdict": "fine", "metrics": []}', '{"verdict": "pass", "metrics": [1]}'])
+@pytest.mark.parametrize(
+    "result",
+    [
+        {},
+        {"verdict": "fine", "metrics": []},
+        {"verdict": "pass", "metrics": [1]},
+        {"verdict": "pass", "metrics": [{"verdict": "pass", "models": [{}]}]},
+        {"verdict": "pass", "metrics": [{"verdict": "pass", "unit": "\x02", "baseline": 1}]},
+    ],
+)
 def test_a_verdict_that_cannot_be_read_is_no_pass(server, result):
     verdict_id = server.db.value(
         "INSERT INTO store.verdict (baseline, candidate, verdict, result) VALUES ('{}', 'x', 'pass', %s)"
         " RETURNING verdict_id",
-        result,
+        json.dumps(result),
     )
     reply = server.get(f"/verdicts/{verdict_id}", server.token("read"))
     assert reply.status >= 400
