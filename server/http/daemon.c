@@ -27,7 +27,11 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 {
     struct td_http_shared *shared = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        td_clients_remove(shared->clients, *client);
+        struct td_http_client *closed = *client;
+        /* The library does not call on_end if parameters have used up the connection's memory. */
+        if (closed->exchange)
+            td_exchange_end(closed->exchange, false);
+        td_clients_remove(shared->clients, closed);
         return;
     }
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;

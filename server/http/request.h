@@ -17,7 +17,7 @@ struct td_request {
     struct td_store *store;            /* this request's alone, and checked */
     const char *project;               /* the only one that it may see or change */
     const char *subject;               /* what stands for the route's {…}, decoded; or NULL */
-    const char *root;                  /* the relative way to the overview, for links on pages */
+    const char *root;                  /* the way to the overview, for links on pages */
     const char *public_url;            /* the setting, or else made from the Host header */
     const GArray *parameters;          /* of struct td_parameter, in their order */
     int body;                          /* a spool file; -1 where the route takes no body */

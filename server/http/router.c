@@ -52,8 +52,9 @@ static const char *without_prefix(const struct td_http_shared *shared, const cha
 
 static char *way_to_root(const char *prefix, const char *path)
 {
-    /* The browser may be at "/prefix" or "/prefix/", and no relative way leads on from both. */
-    if (*prefix && g_str_equal(path, "/"))
+    /* A proxy that strips the prefix may also decode slashes, or add one after it, so the path
+     * that we see does not tell where the browser is. */
+    if (*prefix)
         return g_strdup(prefix);
     GString *way = g_string_new(NULL);
     for (const char *at = *path ? path + 1 : path; *at; at++)
@@ -111,9 +112,18 @@ static bool choose_route(struct td_exchange *exchange, struct td_error *err)
                     : td_fail(err, TD_E_NOT_FOUND, "there is nothing at this address");
 }
 
+/* A request may name the whole URL, as it would to a proxy. */
+static const char *without_origin(const char *target)
+{
+    if (!g_str_has_prefix(target, "http://") && !g_str_has_prefix(target, "https://"))
+        return target;
+    const char *host = strstr(target, "://") + strlen("://");
+    return host + strcspn(host, "/?");
+}
+
 bool td_find_route(struct td_exchange *exchange, struct td_error *err)
 {
-    const char *target = exchange->target;
+    const char *target = without_origin(exchange->target);
     size_t size = strcspn(target, "?");
     const char *sent = td_exchange_keep(exchange, g_strndup(target, size));
     exchange->path = without_prefix(exchange->shared, sent);

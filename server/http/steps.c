@@ -39,6 +39,7 @@ struct td_exchange *td_exchange_begin(struct td_http_shared *shared,
         .start = g_get_monotonic_time(),
         .parameters = parameters};
     exchange->target = g_string_chunk_insert(exchange->texts, target ? target : "");
+    exchange->client->exchange = exchange;
     shared->in_flight++;
     return exchange;
 }
@@ -214,6 +215,7 @@ void td_exchange_end(struct td_exchange *exchange, bool was_delivered)
     exchange->client->deadline = td_next_deadline(shared);
     if (was_delivered && exchange->left_body_unread)
         td_http_client_linger(exchange->client);
+    exchange->client->exchange = NULL;
     g_array_unref(exchange->parameters);
     g_string_chunk_free(exchange->texts);
     g_free(exchange);

@@ -75,6 +75,7 @@ def test_unknown_addresses_methods_and_parameters(server, token):
     assert (page.status, page.headers.get_content_type(), "<blink>" in page.text) == (404, "text/html", False)
     wrong = server.get(COMMITS, token)
     assert (wrong.refusal, wrong.headers["Allow"]) == ((405, "bad_method"), "POST")
+    assert server.get(f"{server.url}/healthz").text == "ok\n"
     assert server.request("DELETE", "/", token).headers["Allow"] == "GET, HEAD"
     assert '"brunch"' in server.post(f"{COMMITS}?brunch=main", token).json["error"]["message"]
 
@@ -168,6 +169,7 @@ def test_strange_first_lines_leave_the_server_standing(server, target):
         client.sendall(f"GET {target} HTTP/1.1\r\nHost: h\r\n\r\n".encode("latin-1"))
         assert answer(client)[0] in (401, 404, 414, 431)
     assert server.get("/healthz").text == "ok\n"
+    Monitor(server).await_metric("tracedock_server_requests_in_flight", 0)
 
 
 def test_bodies_share_the_spool_room(server, token):
@@ -269,7 +271,7 @@ def test_a_prefix_works_whether_or_not_the_proxy_strips_it(server, token, prefix
         for path in [prefix, f"{prefix}/", "/"]:
             assert f'href="{prefix}/sign-in' in proxied.get(path, token).text
         for start in [prefix, ""]:
-            assert 'href="../sign-in' in proxied.get(f"{start}/metrics/", token).text
+            assert f'href="{prefix}/sign-in' in proxied.get(f"{start}/metrics/", token).text
             assert proxied.get(f"{start}/verdicts/1").status == 401
             assert proxied.get(f"{start}/api/v1/nothing", token).refusal == (404, "not_found")
         assert proxied.post(COMMITS, token, commits("proxy"), headers={"Origin": origin}).status == 200
