@@ -150,12 +150,12 @@ bool td_server_run(const struct td_server_config *config, struct td_error *err)
         return td_fail(err, TD_E_USAGE, "--jobs must be at least 1");
     allow_more_files();
     mallopt(M_ARENA_MAX, MALLOC_ARENAS);
-    struct server server = {
-        .context = config->context,
-        .http = config->http,
-        .signals = block_signals(),
-        .jobs = td_jobs_make(config->jobs, (unsigned)config->http.limits.max_connections,
-                             config->job_timeout_ms)};
+    struct server server = {.context = config->context,
+                            .http = config->http,
+                            .signals = block_signals(),
+                            .jobs = td_jobs_make(config->jobs,
+                                                 (unsigned)config->http.limits.max_connections,
+                                                 config->job_timeout_ms)};
     bool ok = start(&server, config, err);
     if (ok) {
         td_log(&server.context.log, TD_LOG_INFO, "serving %s on port %u",

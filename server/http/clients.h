@@ -15,7 +15,7 @@ struct td_http_client {
     char address[INET6_ADDRSTRLEN];
     bool is_surplus;               /* it came when the limit was reached */
     atomic_int_least64_t deadline; /* monotonic */
-    struct td_exchange *exchange; /* the one in hand, or NULL */
+    struct td_exchange *exchange;  /* the one in hand, or NULL */
 };
 
 struct td_clients;

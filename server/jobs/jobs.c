@@ -85,6 +85,8 @@ void td_job_serve(struct td_server_context *context, const struct td_job_kind *k
         cJSON_AddStringToObject(reply, "message", err.message);
     }
     td_channel_send(TD_PARENT_CHANNEL, reply, answer);
+    /* Until the server closes the channel: see td_process_reap for why we may not exit earlier. */
+    cJSON_Delete(td_channel_receive(TD_PARENT_CHANNEL, NULL));
 }
 
 /* The server. */

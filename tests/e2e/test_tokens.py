@@ -98,7 +98,9 @@ def test_a_deployment_adds_its_token_at_every_start_but_cannot_revive_it(server,
     assert "32 to 256" in server.run(*add, check=False).stderr
 
 
-@pytest.mark.parametrize("login", ["", "Bearer", "Basic", "Basic !", "Basic AA==", "Basic Og==", "Digest x", "Bearer ÿ"])
+@pytest.mark.parametrize(
+    "login", ["", "Bearer", "Basic", "Basic !", "Basic AA==", "Basic Og==", "Digest x", "Bearer ÿ"]
+)
 def test_a_broken_login_is_not_taken_for_none(server, uploads, login):
     assert server.get(uploads["first"], headers={"Authorization": login}).refusal == (401, "unauthorized")
 
@@ -183,7 +185,8 @@ def test_in_a_browser_a_login_can_be_changed_and_no_other_site_can_use_it(server
         devtools = context.new_cdp_session(page)  # which stands in for the dialog that asks for a password
         devtools.on("Fetch.authRequired", give_token)
         devtools.on(
-            "Fetch.requestPaused", lambda event: devtools.send("Fetch.continueRequest", {"requestId": event["requestId"]})
+            "Fetch.requestPaused",
+            lambda event: devtools.send("Fetch.continueRequest", {"requestId": event["requestId"]}),
         )
         devtools.send("Fetch.enable", {"handleAuthRequests": True})
         assert page.goto(f"{server.url}/?project=old").status == 200
