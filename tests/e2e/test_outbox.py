@@ -88,3 +88,32 @@ def test_old_history_is_no_news(db, detect):
     assert queued(db) == []
     assert detect([100, 101, 99]) == ["b4", "b9"]
     assert queued(db, "build, data ->> 'verdict'") == [("b9", "improvement")]
+
+
+def test_how_far_back_a_search_tells_and_that_drift_is_told_once_a_pin(db):
+    runs = db.column(
+        "INSERT INTO store.run (build, uploaded_at) SELECT n, now() FROM generate_series(1, 100) AS n RETURNING run_id"
+    )
+
+    def news(*places):
+        changes = [
+            {
+                "metric": metric,
+                "kind": kind,
+                "verdict": "regression",
+                "build": str(build),
+                "previous_build": str(earlier),
+            }
+            for metric, kind, build, earlier in places
+        ]
+        sql = "SELECT store.notice_changes('default', '', '', '', %s, %s) ORDER BY 1"
+        return [places[position - 1] for position in db.column(sql, json.dumps({"runs": runs}), json.dumps(changes))]
+
+    assert news(("a", "step", 80, 79), ("b", "step", 81, 80), ("a", "drift", 99, 1)) == [
+        ("b", "step", 81, 80),
+        ("a", "drift", 99, 1),
+    ]
+    assert news(("a", "step", 80, 79), ("c", "step", 50, 49), ("d", "step", 51, 50)) == [("d", "step", 51, 50)]
+    assert news(("b", "step", 80, 79), ("b", "step", 85, 84)) == [("b", "step", 85, 84)], "one has moved, one is new"
+    assert news(("a", "drift", 100, 1)) == []
+    assert news(("a", "drift", 100, 2)) == [("a", "drift", 100, 2)]
