@@ -33,7 +33,7 @@ def with_real_values(values, bodies):
         for operation in methods.values():
             operation["parameters"] = [copy.deepcopy(resolve(each)) for each in operation.get("parameters", [])]
             for parameter in operation["parameters"]:
-                if known := values.get(parameter["name"]):
+                if known := values[parameter["in"]].get(parameter["name"]):
                     is_number = parameter["schema"].get("type") == "integer"
                     parameter["schema"] = {"enum": [int(known) if is_number else known]}
                     parameter["example"] = parameter["schema"]["enum"][0]
@@ -59,8 +59,11 @@ def test_no_request_fails_the_server(pipeline, db, tmp_path):
     archive.mkdir()
     pipeline.worker()
     with serving(db, "--archive", archive, pipeline=pipeline) as server:
-        values = populate(server, tmp_path, archive)
-        values |= {"project": PROJECT, "baseline": BASELINE, "candidate": CANDIDATE, "kernel_build_id": "ab" * 20}
+        values = {
+            "path": populate(server, tmp_path, archive),
+            "query": {"project": PROJECT, "baseline": BASELINE, "candidate": CANDIDATE, "kernel_build_id": "ab" * 20},
+            "header": {},
+        }
         bodies = {
             "upload": trace(99, {"draw": 1}).decode(),
             "gate": {"metrics": [{"name": "*", "budget": 1}]},
