@@ -5,13 +5,13 @@
 // clang-format off
 #define MAX_LOST_SHARE "0.01" /* as in the default policy */
 
-#define RUN_COLUMNS \
+#define RUN_COLUMNS(with_traces) \
     "run.run_id, " TD_SECONDS_SQL("run_at") ", run.build, scenario, model, run.device, label," \
     " (SELECT string_agg(DISTINCT trace_id::text, ' ') FROM store.run_file" \
-    "  WHERE run_id = run.run_id)"
+    "  WHERE " with_traces " AND run_id = run.run_id)"
 
 static const char runs_sql[] =
-    "SELECT " RUN_COLUMNS ", store.run_fault(run, " MAX_LOST_SHARE "), total"
+    "SELECT " RUN_COLUMNS("true") ", store.run_fault(run, " MAX_LOST_SHARE "), total"
     " FROM (SELECT run_id, count(*) OVER () AS total FROM store.run"
     "  WHERE project = $1 AND (build = $2 OR $2 = '' AND build IS NULL)"
     "  ORDER BY scenario, model, run_at DESC, run_id OFFSET $4 LIMIT $5) AS listed"
@@ -19,7 +19,7 @@ static const char runs_sql[] =
 
 /* The ten builds before them are read too, as the peers of the first. */
 static const char history_runs_sql[] =
-    "SELECT " RUN_COLUMNS ", CASE WHEN NOT is_trusted THEN"
+    "SELECT " RUN_COLUMNS("run.build = $7") ", CASE WHEN NOT is_trusted THEN"
     "  coalesce(store.run_fault(run, " MAX_LOST_SHARE "),"
     "   'it has another number of traces than its peers') END"
     " FROM store.detect_runs($1, $2, $3, $4, NULL, $5::bigint + 10, " MAX_LOST_SHARE ", $6)"
@@ -67,14 +67,15 @@ static const char branches_sql[] =
     " ORDER BY bool_or(has_build) DESC, bool_or(is_known) DESC, sum(runs) DESC, branch";
 
 static const char settings_sql[] =
-    "SELECT NULL, coalesce(scenario, ''), coalesce(model, '') FROM ("
+    "WITH setting AS ("
     "  SELECT scenario, model, bool_or(build = $4) IS TRUE AS has_build,"
     "   bool_or(coalesce(branch, '') = $2) AS has_branch,"
     "   coalesce(max(run_id) FILTER (WHERE build = $4), max(run_id)) AS newest"
     "  FROM store.run WHERE project = $1 AND build IS NOT NULL"
-    "  GROUP BY scenario, model) AS setting"
-    " ORDER BY has_build DESC, has_branch DESC,"
-    "  EXISTS (SELECT FROM store.metrics_of_runs(ARRAY[newest], ARRAY[$3], '{}')) DESC, 2, 3";
+    "  GROUP BY scenario, model)"
+    " SELECT NULL, coalesce(scenario, ''), coalesce(model, '') FROM setting"
+    " ORDER BY has_build DESC, has_branch DESC, newest IN (SELECT run_id"
+    "  FROM store.metrics_of_runs(ARRAY(SELECT newest FROM setting), ARRAY[$3], '{}')) DESC, 2, 3";
 
 static const char builds_sql[] =
     "SELECT build, commit FROM store.branch_builds($1, $2, $3, $4, NULL) ORDER BY place DESC";
@@ -124,14 +125,14 @@ bool td_list_runs(const struct td_listing_query *query, struct td_listing *listi
 }
 
 GArray *td_select_history_runs(const struct td_history_query *query, guint skipped, guint count,
-                               struct td_error *err)
+                               const char *chosen, struct td_error *err)
 {
     const struct td_track *track = &query->track;
     g_autofree char *builds = g_strdup_printf("%u", count), *newer = g_strdup_printf("%u", skipped);
-    return td_db_select(
-        query->db, history_runs_sql,
-        TD_PARAMS(track->project, track->branch, track->scenario, track->model, builds, newer),
-        &run_row, query->texts, err);
+    return td_db_select(query->db, history_runs_sql,
+                        TD_PARAMS(track->project, track->branch, track->scenario, track->model,
+                                  builds, newer, chosen),
+                        &run_row, query->texts, err);
 }
 
 static void read_change(const struct td_row *row, void *item)

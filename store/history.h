@@ -60,9 +60,10 @@ struct td_track_build {
 GArray *td_select_track_builds(const struct td_history_query *query, struct td_error *err);
 
 /* The runs of `count` builds before the `skipped` newest as struct td_run_summary, in their order
- * and with the faults for which `detect` leaves them out by default. */
+ * and with the faults for which `detect` leaves them out by default. Only those of the build
+ * `chosen`, which may be NULL, have their traces. */
 GArray *td_select_history_runs(const struct td_history_query *query, guint skipped, guint count,
-                               struct td_error *err);
+                               const char *chosen, struct td_error *err);
 
 /* What was decided about the metric in a build. */
 struct td_decision {

@@ -111,7 +111,9 @@ static void find_level(struct td_shown_build *build)
 static bool read_runs(struct td_shown_series *series, struct td_error *err)
 {
     const struct td_history_query *query = &series->query;
-    g_autoptr(GArray) runs = td_select_history_runs(query, series->newer, series->builds->len, err);
+    g_autoptr(GArray) runs =
+        td_select_history_runs(query, series->newer, series->builds->len,
+                               series->chosen ? series->chosen->name : NULL, err);
     g_autoptr(td_measurements) all = td_measurements_new();
     const struct td_series *values = runs ? read_values(query, runs, all, err) : NULL;
     if (!values)
