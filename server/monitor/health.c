@@ -2,6 +2,7 @@
 
 #include "store/ping.h"
 #include "transport/kafka/producer.h"
+#include "transport/kafka/topics.h"
 #include "worker/monitor/stats.h"
 #include "worker/monitor/watcher.h"
 
@@ -53,7 +54,9 @@ static bool probe_kafka(void *context, struct td_error *err)
     struct td_health *health = context;
     struct td_client *client = td_producer_client(health->producer);
     rd_kafka_poll(client->handle, 0); /* or reports of lost connections pile up */
-    bool up = td_client_partitions(client, TD_TOPIC_UPLOADS, &(int){0}, err);
+    /* The first upload would create the topic, but none is sent to a server that is not ready. */
+    struct td_topic_state topics[TD_TOPIC_COUNT];
+    bool up = td_topics_ensure(client, TD_TOPIC_BIT(TD_TOPIC_UPLOADS), topics, err);
     return record(health, TD_NEEDS_KAFKA, up, err);
 }
 

@@ -258,6 +258,7 @@ def test_stopping_finishes_the_requests_in_flight(server, token):
         assert leaving.process.wait(60) == 0
 
 
+@pytest.mark.plain_only
 def test_stopping_waits_no_longer_than_its_grace(server, token):
     with serving(server.db, "--drain-timeout", "100ms") as leaving, begin_body(leaving, token, 1):
         assert leaving.stop() == 0
@@ -342,3 +343,10 @@ def test_pages_work_while_kafka_is_down(server, token):
         with serving(server.db, *WATCHED, "--brokers", brokers, "--broker-timeout", "200ms") as alone:
             Monitor(alone).await_unready("kafka_unavailable")
             assert alone.get("/", token).status == 200
+
+
+@pytest.mark.long
+def test_it_gets_ready_on_a_kafka_that_no_worker_has_seen(pipeline, db):
+    with serving(db, *WATCHED, pipeline=pipeline) as first:
+        Monitor(first).await_ready()
+        assert Monitor(first).metrics()['tracedock_server_dependency_up{dependency="kafka"}'] == 1
