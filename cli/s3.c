@@ -2,20 +2,6 @@
 
 #include "transport/s3/transfer.h"
 
-/* A variable cannot be repeated, so each value may be a list too. */
-static char **split_buckets(const GPtrArray *values)
-{
-    GPtrArray *buckets = g_ptr_array_new();
-    for (unsigned i = 0; i < values->len; i++) {
-        g_auto(GStrv) names = g_strsplit(values->pdata[i], ",", -1);
-        for (char **name = names; *name; name++)
-            if (*g_strstrip(*name))
-                g_ptr_array_add(buckets, g_strdup(*name));
-    }
-    g_ptr_array_add(buckets, NULL);
-    return (char **)g_ptr_array_free(buckets, false);
-}
-
 static bool read_service(const struct td_settings *settings, struct td_s3_config *s3,
                          struct td_error *err)
 {
@@ -49,7 +35,7 @@ bool td_settings_s3(const struct td_settings *settings, struct td_s3_config *s3,
                     struct td_error *err)
 {
     bool ok = read_service(settings, s3, err);
-    s3->buckets = split_buckets(settings->s3_bucket);
+    s3->buckets = td_settings_split_lists(settings->s3_bucket);
     if (!*s3->buckets && has_archive_in_s3(settings))
         s3->endpoint = NULL; /* it is the archive's alone */
     return ok && td_s3_start(s3, err);

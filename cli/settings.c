@@ -318,6 +318,19 @@ struct td_decode_options td_settings_decode_options(const struct td_settings *se
         .require_header_digest = settings->require_header_digest};
 }
 
+char **td_settings_split_lists(const GPtrArray *values)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (unsigned i = 0; i < values->len; i++) {
+        g_auto(GStrv) names = g_strsplit(values->pdata[i], ",", -1);
+        for (char **name = names; *name; name++)
+            if (*g_strstrip(*name))
+                g_ptr_array_add(all, g_strdup(*name));
+    }
+    g_ptr_array_add(all, NULL);
+    return (char **)g_ptr_array_free(all, false);
+}
+
 /* /var/tmp, because /tmp is often memory. */
 const char *td_settings_spool_dir(const struct td_settings *settings)
 {

@@ -206,6 +206,10 @@ void td_settings_clear(struct td_settings *settings);
 
 void td_settings_print_help(td_setting_groups groups);
 
+/* The names in a LIST, for the caller to free. A variable cannot be repeated, so each value may be
+ * a list with commas too. */
+char **td_settings_split_lists(const GPtrArray *values);
+
 struct td_decode_options td_settings_decode_options(const struct td_settings *settings);
 const char *td_settings_spool_dir(const struct td_settings *settings);
 struct td_logger td_settings_logger(const struct td_settings *settings);

@@ -4,20 +4,6 @@
 #include "server/server.h"
 #include "worker/job/process.h"
 
-/* The words of a repeatable flag whose values are lists. The caller frees them. */
-static char **split_lists(const GPtrArray *lists)
-{
-    GPtrArray *words = g_ptr_array_new();
-    for (guint i = 0; i < lists->len; i++) {
-        g_auto(GStrv) list = g_strsplit(lists->pdata[i], ",", -1);
-        for (char **word = list; *word; word++)
-            if (*g_strstrip(*word))
-                g_ptr_array_add(words, g_strdup(*word));
-    }
-    g_ptr_array_add(words, NULL);
-    return (char **)g_ptr_array_free(words, false);
-}
-
 static struct td_http_limits limits_of(const struct td_settings *settings)
 {
     return (struct td_http_limits){
@@ -39,7 +25,7 @@ enum td_exit td_command_serve(const struct td_settings *settings)
         return td_report_error(settings, NULL, &err);
 
     struct td_kafka_config kafka;
-    g_auto(GStrv) open_projects = split_lists(settings->anonymous_read);
+    g_auto(GStrv) open_projects = td_settings_split_lists(settings->anonymous_read);
     struct td_server_config config = {
         .context = {.log = td_settings_logger(settings),
                     .database_url = settings->database_url,
