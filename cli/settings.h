@@ -117,7 +117,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_UPLOAD | TD_FOR_GATE, FLAG, wait, NULL, NULL, "Wait: upload for a worker's outcome, gate for --runs") \
     X(TD_FOR_UPLOAD | TD_FOR_GATE, DURATION, wait_timeout, "TIME", "10m", "How long --wait waits") \
     X(TD_FOR_WORKER, TEXT, group, "NAME", "tracedock", "The consumer group; its workers share the uploads") \
-    X(TD_FOR_WORKER | TD_FOR_SERVER, COUNT, jobs, "N", "2", "worker: traces at a time, within one --max-memory; big ones leave one place to small ones. serve: gates and additions at a time, each within --max-memory") \
+    X(TD_FOR_WORKER | TD_FOR_SERVER, COUNT, jobs, "N", "2", "worker: traces at a time, within one --max-memory; big ones leave one place to small ones. serve: gates, additions, restores and timelines at a time, each within --max-memory") \
     X(TD_FOR_WORKER, DURATION, stall_timeout, "TIME", "2m", "How long work may make no progress before the probes say so") \
     X(TD_FOR_WORKER | TD_FOR_SERVER, DURATION, job_timeout, "TIME", "15m", "How long one try at decoding and loading a trace, or one of the server's jobs, may take") \
     X(TD_FOR_WORKER, DURATION, stop_grace, "TIME", "5s", "How long a job may go on after SIGTERM before it is rolled back") \

@@ -100,8 +100,13 @@ services:
       TRACEDOCK_ARCHIVE: /var/lib/tracedock-archive
       TRACEDOCK_PUBLIC_URL: ${PUBLIC_URL:-}
       TRACEDOCK_ANONYMOUS_READ: ${ANONYMOUS_READ:-}
+      TRACEDOCK_WEBHOOK_URL: ${WEBHOOK_URL:-}
+      TRACEDOCK_WEBHOOK_SECRET_FILE: ${WEBHOOK_SECRET_FILE:+/run/webhook.secret}
     ports: ["127.0.0.1:8080:8080"]
-    volumes: [/var/spool/tracedock, "archive:/var/lib/tracedock-archive"]
+    volumes:
+      - /var/spool/tracedock
+      - archive:/var/lib/tracedock-archive
+      - ${WEBHOOK_SECRET_FILE:-/dev/null}:/run/webhook.secret:ro
     stop_grace_period: 30s
     deploy:
       resources:

@@ -49,6 +49,15 @@ def test_an_env_file_from_before_the_server_starts_all_the_rest(services):
     assert earlier["postgres"]["environment"]["SERVER_PASSWORD"] == ""  # so there is no such login
 
 
+def test_the_server_finds_a_webhooks_secret_where_it_is_mounted(services):
+    assert services["server"]["environment"]["TRACEDOCK_WEBHOOK_SECRET_FILE"] == ""
+    webhook = {"WEBHOOK_URL": "https://bot.example/hook", "WEBHOOK_SECRET_FILE": "/etc/hook.secret"}
+    server = json.loads(run(*config_command(), env=VARIABLES | webhook).stdout)["services"]["server"]
+    mounted = {volume["target"]: volume.get("source") for volume in server["volumes"]}
+    assert mounted[server["environment"]["TRACEDOCK_WEBHOOK_SECRET_FILE"]] == webhook["WEBHOOK_SECRET_FILE"]
+    assert server["environment"]["TRACEDOCK_WEBHOOK_URL"] == webhook["WEBHOOK_URL"]
+
+
 def test_ports_stay_on_loopback_and_mounted_files_exist(services):
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
     volumes = [volume for service in services.values() for volume in service.get("volumes", [])]
@@ -65,7 +74,7 @@ def test_grafana_gets_each_variable_that_its_provisioning_reads(services):
 def test_the_image_spools_and_archives_on_volumes_as_the_charts_user(services):
     final_stage = (ROOT / "deploy/Dockerfile").read_text().rpartition("\nFROM ")[2]
     for service in (services["worker"], services["server"], services["maintain"]):
-        spool, archive = service["volumes"]
+        spool, archive, *_ = service["volumes"]
         assert f"ENV TRACEDOCK_SPOOL_DIR={spool['target']}\n" in final_stage
         assert (archive["source"], archive["target"]) == ("archive", service["environment"]["TRACEDOCK_ARCHIVE"])
         assert f"-o tracedock -g tracedock {spool['target']} {archive['target']}\n" in final_stage
