@@ -7,6 +7,10 @@
 #include "server/http/context.h"
 #include "store/outcome.h"
 
+enum {
+    LONGEST_FIRST_LINE = 64 * 1024
+};
+
 /* One request's upload. */
 struct upload {
     struct td_submitted submitted;
@@ -73,9 +77,29 @@ static bool send_values(struct upload *upload, struct td_request *request, struc
            send_upload(upload, request, td_source_of_bytes(td_str(file)), err);
 }
 
+/* `curl -d @FILE` sends a form's type, and drops each CR, LF and NUL. What is left of ftrace text
+ * would load, as one comment. Of our formats only JSON does without those bytes. */
+static bool check_not_stripped(const struct td_request *request, struct td_source body,
+                               struct td_error *err)
+{
+    const char *type = td_request_header(request, "Content-Type");
+    if (g_strcmp0(type, "application/x-www-form-urlencoded") != 0)
+        return true;
+    struct td_source head = td_source_part(body, 0, LONGEST_FIRST_LINE);
+    g_autofree char *text = g_malloc0(head.size + 1);
+    if (!td_source_read(head, text, err))
+        return false;
+    char first = text[strspn(text, "\xEF\xBB\xBF \t")];
+    return strcspn(text, "\r\n") < head.size || first == '{' || first == '[' ||
+           td_fail(err, TD_E_BAD_ENCODING,
+                   "the body is a form without line ends, as curl's -d makes of a file: use "
+                   "-X POST -T FILE");
+}
+
 static bool send_file(struct upload *upload, struct td_request *request, struct td_error *err)
 {
-    if (!send_upload(upload, request, td_source_of_file(request->body, request->body_size), err))
+    struct td_source body = td_source_of_file(request->body, request->body_size);
+    if (!check_not_stripped(request, body, err) || !send_upload(upload, request, body, err))
         return false;
     td_request_release_body(request); /* a wait may follow */
     return true;

@@ -61,7 +61,10 @@ static bool find_token(struct td_exchange *exchange, const char *authorization,
     if (!found->len)
         return is_within(exchange, exchange->shared->failed_logins, exchange->client->address,
                          "too many wrong tokens, and this is one (--max-failed-logins)", err) &&
-               td_fail(err, TD_E_UNAUTHORIZED, "this token is unknown, or has been removed");
+               td_fail(err, TD_E_UNAUTHORIZED, "%s",
+                       *secret ? "this token is unknown, or has been removed"
+                               : "the Authorization header has no token: it goes after \"Bearer\", "
+                                 "or is the password");
     exchange->token = g_array_index(found, struct td_token, 0);
     request->token_id = exchange->token.id;
     return true;

@@ -42,7 +42,7 @@ static bool check_type(const struct td_request *request, struct td_error *err)
     return !type || g_ascii_strncasecmp(type, "multipart/", strlen("multipart/")) != 0 ||
            td_fail(err, TD_E_BAD_ENCODING,
                    "the body is a multipart form, and must be the file itself: with curl, use "
-                   "--data-binary @FILE and not -F");
+                   "-X POST -T FILE and not -F");
 }
 
 static bool check_size(const struct td_exchange *exchange, uint64_t size, struct td_error *err)

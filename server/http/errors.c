@@ -72,7 +72,10 @@ struct td_response *td_response_of_error(struct td_exchange *exchange)
 {
     struct td_error shown = for_the_client(&exchange->error);
     unsigned status = td_status_of(shown.code);
-    bool is_api = g_str_has_prefix(exchange->path, "/api/") || g_str_equal(exchange->path, "/api");
+    /* No form of ours posts to a wrong address, so that is a script. */
+    bool is_api = g_str_has_prefix(exchange->path, "/api/") ||
+                  g_str_equal(exchange->path, "/api") ||
+                  (!exchange->route && !td_exchange_only_reads(exchange));
     struct td_response *response =
         is_api ? as_json(status, &shown)
                : exchange->shared->config->error_page(&exchange->request, status, &shown);

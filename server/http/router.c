@@ -108,8 +108,11 @@ static bool choose_route(struct td_exchange *exchange, struct td_error *err)
         return !subject.size || exchange->request.subject;
     }
     g_autofree char *allowed = td_allowed_methods(exchange);
-    return *allowed ? td_fail(err, TD_E_BAD_METHOD, "this address takes %s", allowed)
-                    : td_fail(err, TD_E_NOT_FOUND, "there is nothing at this address");
+    if (*allowed)
+        return td_fail(err, TD_E_BAD_METHOD, "this address takes %s%s", allowed,
+                       g_str_equal(method, "PUT") ? "; curl's -T needs -X POST" : "");
+    return td_fail(err, TD_E_NOT_FOUND, "there is nothing at this address%s",
+                   strstr(exchange->path, "//") ? ", which has two slashes in a row" : "");
 }
 
 /* A request may name the whole URL, as it would to a proxy. */

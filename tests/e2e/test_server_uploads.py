@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import random
 import signal
 import subprocess
@@ -89,6 +90,30 @@ def server(shared):
 @pytest.fixture
 def build():
     return unique()
+
+
+def test_slips_with_curl_are_named_and_load_nothing(server, build, tmp_path):
+    text = tmp_path / "run.systrace"
+    text.write_text("# tracer: nop\n main-1 (1) [000] .... 1.000000: tracing_mark_write: B|1|draw\n")
+    (tmp_path / "run.htrace").write_bytes(small_trace(build))
+
+    def answer(*words, path=UPLOADS, token=None):
+        login = f"Authorization: Bearer {server.token() if token is None else token}"
+        command = ["curl", "-sS", "--noproxy", "*", "-H", login, *words, f"{server.url}{path}?build={build}&wait=true"]
+        return json.loads(subprocess.check_output(command, cwd=tmp_path))
+
+    for said, refusal in (
+        ("as curl's -d makes", answer("-d", f"@{text}")),
+        ("as curl's -d makes", answer("-d", "@run.htrace")),
+        ("-T needs -X POST", answer("-T", text)),
+        ("two slashes", answer("-X", "POST", "-T", text, path=f"/{UPLOADS}")),
+        ("has no token", answer("-X", "POST", "-T", text, token="")),
+    ):
+        assert said in refusal["error"]["message"]
+    assert runs(server, build) == 0
+    assert answer("--data-binary", f"@{text}")["events"] == 1
+    benchmark = {"name": "draw", "run_type": "iteration", "real_time": 5, "cpu_time": 4, "time_unit": "ns"}
+    assert answer("-d", json.dumps({"context": {}, "benchmarks": [benchmark]}))["status"] == "loaded"
 
 
 def test_curl_sends_a_trace_and_gets_it_back(server, build, tmp_path):
