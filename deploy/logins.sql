@@ -68,6 +68,13 @@ BEGIN
                 ALTER ROLE grafana CONNECTION LIMIT 20;
                 ALTER ROLE grafana SET statement_timeout = '30s';
                 ALTER ROLE grafana SET jit = off;
+            ELSIF login.name = 'server' THEN
+                -- Or the query of a job that was killed runs on. PostgreSQL on Windows cannot check.
+                BEGIN
+                    ALTER ROLE server SET client_connection_check_interval = '1s';
+                EXCEPTION WHEN invalid_parameter_value THEN
+                    NULL;
+                END;
             END IF;
         ELSIF NOT login.is_ours THEN
             RAISE 'a role % exists that is not tracedock''s', login.name

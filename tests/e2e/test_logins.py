@@ -69,6 +69,8 @@ def test_an_administrator_sets_up_a_site_and_may_do_so_again(server, tmp_path):
     with closing(Database(url_of(server, "grafana"))) as grafana:
         sql = "SELECT name, current_setting('statement_timeout'), current_setting('jit') FROM slice"
         assert grafana.rows(sql) == [("a", "45s", "off")]
+    with closing(Database(url_of(server, "server"))) as serving:
+        assert serving.value("SHOW client_connection_check_interval") == "1s"
 
 
 def test_migrate_warns_of_roles_until_they_have_their_rights(server):
