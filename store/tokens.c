@@ -7,6 +7,8 @@
 
 #define PREFIX "tdk_" /* so that people and secret scanners can tell what it is */
 
+#define SECRET_SIZE ((size_t)32) /* bytes */
+
 /* In the order of their bits. */
 static const char *const scope_names[] = {"upload", "read", "write"};
 
@@ -60,17 +62,21 @@ char *td_scopes_text(unsigned scopes, const char *separator)
 
 char *td_token_generate(struct td_error *err)
 {
-    uint8_t bits[32];
+    uint8_t bits[SECRET_SIZE];
     if (getentropy(bits, sizeof bits) == 0)
         return g_strconcat(PREFIX, td_sha256_from_raw(bits).hex, NULL);
     td_fail(err, TD_E_SYSTEM, "cannot get random bytes: %s", g_strerror(errno));
     return NULL;
 }
 
-bool td_looks_like_token(const char *text)
+bool td_holds_token(const char *text)
 {
-    return g_str_has_prefix(text, PREFIX) &&
-           td_parse_sha256(td_str(text + strlen(PREFIX)), &(struct td_sha256){0});
+    for (const char *at = text; (at = strstr(at, PREFIX));) {
+        at += strlen(PREFIX);
+        if (strspn(at, "0123456789abcdef") >= 2 * SECRET_SIZE)
+            return true;
+    }
+    return false;
 }
 
 static void read_token(const struct td_row *row, void *item)

@@ -30,7 +30,7 @@ char *td_scopes_text(unsigned scopes, const char *separator);
 
 /* A new secret, for the caller to free. */
 char *td_token_generate(struct td_error *err);
-bool td_looks_like_token(const char *text);
+bool td_holds_token(const char *text);
 
 /* Stores the project, name and scopes of `wanted`. If this secret is stored already, removed or
  * not, it changes nothing and gives what is there. */

@@ -23,6 +23,38 @@ bool td_check_site(const struct td_exchange *exchange, struct td_error *err)
            td_fail(err, TD_E_CROSS_SITE, "a page of another site may not change anything here");
 }
 
+/* Without the port, in lower case. NULL if there is none; the caller frees it. */
+static char *host_of(const char *url)
+{
+    g_autofree char *host = NULL;
+    return url && g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL)
+               ? g_ascii_strdown(host, -1)
+               : NULL;
+}
+
+/* Whether no stranger's DNS can answer for it. */
+static bool is_private_name(const char *host)
+{
+    return g_hostname_is_ip_address(host) || !strchr(host, '.') ||
+           g_str_has_suffix(host, ".localhost");
+}
+
+/* A site can point its own name at 127.0.0.1, and its pages may then read our answers (DNS
+ * rebinding). A browser has no login for that name, so only open projects are at stake. */
+static bool check_host(const struct td_exchange *exchange, struct td_error *err)
+{
+    const struct td_http_shared *shared = exchange->shared;
+    if (exchange->token.id || !shared->is_local || !shared->context->open_projects[0])
+        return true;
+    g_autofree char *url =
+        g_strconcat("http://", td_request_header(&exchange->request, "Host"), NULL);
+    g_autofree char *host = host_of(url), *public_host = host_of(shared->public_origin);
+    return (host && (is_private_name(host) || g_strcmp0(host, public_host) == 0)) ||
+           td_fail(err, TD_E_UNAUTHORIZED,
+                   "under this host name it needs a token; use localhost or an IP address, or give "
+                   "the server this name in --public-url");
+}
+
 /* Empty if the header has another form. The caller frees it. */
 static char *secret_of(const char *authorization)
 {
@@ -75,6 +107,12 @@ static bool ask_for_token(struct td_error *err)
     return td_fail(err, TD_E_UNAUTHORIZED,
                    "this needs a token: as \"Authorization: Bearer TOKEN\", or as the password, "
                    "with any user name");
+}
+
+bool td_recheck_token(struct td_exchange *exchange, struct td_error *err)
+{
+    const char *authorization = td_request_header(&exchange->request, "Authorization");
+    return !exchange->token.id || find_token(exchange, authorization, err);
 }
 
 bool td_authenticate(struct td_exchange *exchange, struct td_error *err)
@@ -178,7 +216,7 @@ static bool refuse(const struct td_exchange *exchange, const char *project, stru
 bool td_authorize(struct td_exchange *exchange, struct td_error *err)
 {
     const char *project = NULL;
-    if (!choose_project(exchange, &project, err))
+    if (!check_host(exchange, err) || !choose_project(exchange, &project, err))
         return false;
     if (!project || !is_allowed_in(exchange, project))
         return refuse(exchange, project, err);

@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+enum {
+    SMALL_ANSWER = 1 << 20, /* bytes; so pages open while downloads are refused */
+};
+
 /* 0 if the body comes in chunks. The library has refused a length that is no number. */
 static uint64_t announced_size(const struct td_request *request)
 {
@@ -62,6 +66,14 @@ static bool check_size(const struct td_exchange *exchange, uint64_t size, struct
     return true;
 }
 
+static bool take_room(atomic_uint_least64_t *used, uint64_t size, uint64_t room)
+{
+    if (atomic_fetch_add(used, size) + size <= room)
+        return true;
+    *used -= size;
+    return false;
+}
+
 /* Sees to it that the body may have `size` bytes in all. */
 static bool claim(struct td_exchange *exchange, uint64_t size, struct td_error *err)
 {
@@ -69,12 +81,9 @@ static bool claim(struct td_exchange *exchange, uint64_t size, struct td_error *
         return true;
     if (!check_size(exchange, size, err))
         return false;
-    uint64_t more = size - exchange->claimed;
-    if (atomic_fetch_add(&exchange->shared->spooled, more) + more >
-        exchange->shared->config->limits.spool_room) {
-        exchange->shared->spooled -= more;
+    struct td_http_shared *shared = exchange->shared;
+    if (!take_room(&shared->spooled, size - exchange->claimed, shared->config->limits.spool_room))
         return td_fail(err, TD_E_BUSY, "other requests fill the server's --spool-room");
-    }
     exchange->claimed = size;
     return true;
 }
@@ -116,4 +125,16 @@ void td_body_close(struct td_exchange *exchange)
     exchange->request.body = -1;
     exchange->shared->spooled -= exchange->claimed;
     exchange->claimed = 0;
+}
+
+bool td_answer_claim(struct td_exchange *exchange, uint64_t size, struct td_error *err)
+{
+    if (size <= SMALL_ANSWER || !td_exchange_only_reads(exchange))
+        return true;
+    uint64_t room = exchange->shared->config->limits.spool_room / 2;
+    size = MIN(size, room); /* one that is larger goes alone */
+    if (!take_room(&exchange->shared->answering, size, room))
+        return td_fail(err, TD_E_BUSY, "other downloads fill their room, half of --spool-room");
+    exchange->answer_size = size;
+    return true;
 }

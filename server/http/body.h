@@ -15,4 +15,9 @@ bool td_body_append(struct td_exchange *exchange, struct td_bytes bytes, struct 
 /* Gives its room back. Safe to repeat, and without td_body_open. */
 void td_body_close(struct td_exchange *exchange);
 
+/* A download stays in the spool until its client has read it. Downloads have a room of their own,
+ * so that slow readers neither fill the disk nor keep uploads out. It is held until the exchange
+ * ends. */
+bool td_answer_claim(struct td_exchange *exchange, uint64_t size, struct td_error *err);
+
 #endif

@@ -5,6 +5,7 @@
 #include "worker/monitor/http.h"
 
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 enum {
@@ -117,6 +118,19 @@ static bool read_tls_files(struct td_daemon *daemon, struct td_error *err)
     return daemon->key != NULL;
 }
 
+static bool is_on_loopback(int socket)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } own = {.v6 = {0}};
+    getsockname(socket, &own.any, &(socklen_t){sizeof own});
+    return own.any.sa_family == AF_INET6
+               ? IN6_IS_ADDR_LOOPBACK(&own.v6.sin6_addr)
+               : ntohl(own.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 static bool start_library(struct td_daemon *daemon, struct td_error *err)
 {
     struct td_http_shared *shared = &daemon->shared;
@@ -124,6 +138,7 @@ static bool start_library(struct td_daemon *daemon, struct td_error *err)
     int socket = td_http_listen(shared->config->listen, &daemon->port, err);
     if (socket < 0)
         return false;
+    shared->is_local = is_on_loopback(socket);
     struct MHD_OptionItem plain[] = {{MHD_OPTION_END, 0, NULL}};
     struct MHD_OptionItem tls[] = {
         {MHD_OPTION_HTTPS_MEM_CERT, 0, daemon->certificate},

@@ -17,11 +17,12 @@ struct td_http_shared {
     struct td_server_context *context;
     char *prefix;        /* the public URL's path, without a slash at its end */
     char *public_origin; /* or NULL */
+    bool is_local;       /* it listens on a loopback address */
     struct td_pool *pool;
     struct td_clients *clients;
     struct td_rate *requests, *failed_logins;
     struct td_traffic *traffic;
-    atomic_uint_least64_t spooled; /* bytes */
+    atomic_uint_least64_t spooled, answering; /* bytes of bodies, and of large answers */
     atomic_uint in_flight;
     atomic_bool stopping;
 };
@@ -42,6 +43,7 @@ struct td_exchange {
     struct td_token token;        /* zeroed without one */
 
     uint64_t claimed;      /* of --spool-room */
+    uint64_t answer_size;  /* its part of `answering` */
     struct td_error error; /* why it is refused; TD_OK if it is not */
     unsigned retry_after;  /* seconds, where a limit knows better than the default */
     unsigned status;       /* 0 until it is answered */

@@ -10,6 +10,8 @@ struct td_response {
     struct MHD_Response *inner; /* NULL if the library had no memory */
 };
 
+void td_response_free(struct td_response *response);
+
 /* Queues it with the headers that every answer has, and frees it. */
 enum MHD_Result td_response_send(struct td_response *response, struct td_exchange *exchange);
 

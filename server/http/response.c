@@ -71,18 +71,27 @@ void td_response_add_header(struct td_response *response, const char *name, cons
         MHD_add_response_header(response->inner, name, value);
 }
 
+void td_response_free(struct td_response *response)
+{
+    if (response->inner)
+        MHD_destroy_response(response->inner);
+    g_free(response);
+}
+
+static enum MHD_Result queue(struct td_response *response, struct td_exchange *exchange)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
+        if (!MHD_get_response_header(response->inner, defaults[i].name))
+            td_response_add_header(response, defaults[i].name, defaults[i].value);
+    if (exchange->shared->stopping || exchange->client->is_surplus)
+        td_response_add_header(response, "Connection", "close");
+    exchange->status = response->status;
+    return MHD_queue_response(exchange->connection, response->status, response->inner);
+}
+
 enum MHD_Result td_response_send(struct td_response *response, struct td_exchange *exchange)
 {
-    g_autofree struct td_response *own = response;
-    if (!own->inner)
-        return MHD_NO;
-    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
-        if (!MHD_get_response_header(own->inner, defaults[i].name))
-            td_response_add_header(own, defaults[i].name, defaults[i].value);
-    if (exchange->shared->stopping || exchange->client->is_surplus)
-        td_response_add_header(own, "Connection", "close");
-    exchange->status = own->status;
-    enum MHD_Result result = MHD_queue_response(exchange->connection, own->status, own->inner);
-    MHD_destroy_response(own->inner);
+    enum MHD_Result result = response->inner ? queue(response, exchange) : MHD_NO;
+    td_response_free(response);
     return result;
 }

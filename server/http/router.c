@@ -87,9 +87,6 @@ static bool read_parameters(struct td_exchange *exchange, const char *query, str
             .value = decode(exchange, td_str(halves[1] ? halves[1] : ""), err)};
         if (!parameter.name || !parameter.value)
             return false;
-        /* It would be kept as a label, or quoted in an error. */
-        if (td_looks_like_token(parameter.value) || td_looks_like_token(parameter.name))
-            return td_fail(err, TD_E_USAGE, "a token goes in the Authorization header alone");
         g_array_append_val(exchange->parameters, parameter);
     }
     return true;
@@ -132,6 +129,9 @@ bool td_find_route(struct td_exchange *exchange, struct td_error *err)
     exchange->path = without_prefix(exchange->shared, sent);
     exchange->request.root =
         td_exchange_keep(exchange, way_to_root(exchange->shared->prefix, exchange->path));
+    /* It would be kept as a label, or quoted in an error. */
+    if (td_holds_token(target))
+        return td_fail(err, TD_E_USAGE, "a token goes in the Authorization header alone");
     return choose_route(exchange, err) &&
            read_parameters(exchange, target[size] ? target + size + 1 : "", err);
 }

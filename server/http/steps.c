@@ -103,6 +103,8 @@ static enum MHD_Result answer(struct td_exchange *exchange, struct td_response *
 {
     td_request_release_store(&exchange->request);
     td_body_close(exchange);
+    if (response && !td_answer_claim(exchange, response->size, &exchange->error))
+        g_clear_pointer(&response, td_response_free);
     if (!response)
         response = td_response_of_error(exchange);
     exchange->client->deadline =
@@ -151,7 +153,7 @@ static struct td_response *handle(struct td_exchange *exchange, struct td_error 
     struct td_request *request = &exchange->request;
     /* The token may have been removed while a long body came. */
     bool took_long = g_get_monotonic_time() - exchange->start > G_TIME_SPAN_SECOND;
-    if (took_long && request->token_id && !td_authenticate(exchange, err))
+    if (took_long && !td_recheck_token(exchange, err))
         return NULL;
     if (request->body >= 0)
         lseek(request->body, 0, SEEK_SET);
@@ -184,7 +186,8 @@ static void log_exchange(const struct td_exchange *exchange, bool was_delivered,
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s %.16s %.200s %u %" PRId64 " ms, %" PRIu64 " bytes in",
-                    exchange->client->address, exchange->method, exchange->path, exchange->status,
+                    exchange->client->address, exchange->method,
+                    td_holds_token(exchange->path) ? "-" : exchange->path, exchange->status,
                     us / G_TIME_SPAN_MILLISECOND, exchange->request.body_size);
     if (exchange->token.id)
         g_string_append_printf(line, ", token %s of %s", exchange->token.name,
@@ -202,6 +205,7 @@ void td_exchange_end(struct td_exchange *exchange, bool was_delivered)
     struct td_http_shared *shared = exchange->shared;
     td_request_release_store(&exchange->request);
     td_body_close(exchange);
+    shared->answering -= exchange->answer_size;
     if (exchange->method) {
         int64_t us = g_get_monotonic_time() - exchange->start;
         td_traffic_count(shared->traffic,

@@ -244,6 +244,15 @@ def test_a_token_that_is_removed_during_a_long_body_stores_nothing(server):
         assert answer(client) == (401, "unauthorized")
 
 
+@pytest.mark.long
+def test_a_long_body_counts_as_one_request(server, token):
+    lines = commits("once")
+    with serving(server.db, "--max-requests", 1) as strict, begin_body(strict, token, len(lines)) as client:
+        time.sleep(1.1)
+        client.sendall(lines)
+        assert answer(client) == (200, None)
+
+
 def test_stopping_finishes_the_requests_in_flight(server, token):
     with serving(server.db, *WATCHED) as leaving:
         lines = commits("in flight")

@@ -311,6 +311,20 @@ def test_no_byte_is_sent_of_an_original_that_is_not_sound(server, archive, build
     assert (download(server, trace_id).body, runs(server, build)) == (trace, 1)
 
 
+def test_a_reader_that_stalls_holds_room_but_not_that_of_uploads(server, shared, build):
+    content = b"main-1 (1) [000] .... 1.000000: tracing_mark_write: B|1|draw\n" + (b"#" * 999 + b"\n") * 12_000
+    address = f"/api/v1/traces/{load(server, content, build=build)['trace_id']}/file"
+    with serving(server.db, "--spool-room", "13MB", pipeline=shared[1]) as small:
+        token = server.token("read")
+        with closing(small.connect()) as stalled:  # the sockets hold less than the file
+            stalled.request("GET", address, headers={"Authorization": f"Bearer {token}"})
+            assert stalled.getresponse().status == 200
+            assert small.get(address, token).refusal == (503, "busy")
+            assert small.get("/", token).status == 200
+            assert small.post(UPLOADS, server.token("upload"), content, params={"build": build}).status == 202
+        eventually(lambda: small.get(address, token).body == content, "room for a download")
+
+
 def test_receipts_do_not_pile_up(server, build):
     stale = "SELECT count(*) FROM store.receipt WHERE project = %s"
     server.db.execute("INSERT INTO store.receipt VALUES ('z', %s, '', 0, now() - interval '8 days')", build)

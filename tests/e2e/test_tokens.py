@@ -56,7 +56,9 @@ def test_a_token_is_printed_once_stored_hashed_and_works_until_it_is_removed(ser
     refused = server.get("/", token)
     assert (refused.status, refused.headers["WWW-Authenticate"].split()[0]) == (401, "Basic")
     assert token_command("list", "--project", "p") == "There is no token.\n"
-    assert server.get("/", params={"search": token}).status == 400
+    for address in [f"/?search={token}", f"/?search=token%3D{token}+", f"/metrics/{token}", f"/&token={token}"]:
+        assert server.get(address, server.token("read")).status == 400
+    server.await_log("GET - 400")
     assert "token lab of p" in server.log
     assert token not in server.log
 
@@ -121,6 +123,19 @@ def test_open_projects_are_read_without_a_token_and_objects_lead_to_theirs(serve
     assert server.get("/?project=private").status == 401
     assert server.get("/?project=private", server.token("read", "other")).status == 404
     assert server.get("/?project=first&project=private").status == 400
+
+
+def test_a_site_that_points_its_name_at_the_loopback_reads_nothing(server, uploads):
+    def status(server, host, token=None):
+        return server.get(uploads["first"], token, headers={"Host": host}).status
+
+    for host in ["localhost:8080", "LOCALHOST", "dock.localhost", "127.0.0.1", "[::1]:80", "upstream_1"]:
+        assert status(server, host) == 200, host
+    for host in ["evil.invalid", "localhost.evil.invalid:8080", "127.0.0.1.evil.invalid", "dock.invalid"]:
+        assert status(server, host) == 401, host
+    assert status(server, "evil.invalid", server.token("read", "first")) == 200
+    with serving(server.db, "--anonymous-read", "first", "--public-url", "https://Dock.invalid:8443/a") as proxied:
+        assert [status(proxied, host) for host in ["dock.invalid", "127.0.0.1:1", "evil.invalid"]] == [200, 200, 401]
 
 
 def test_nobody_changes_a_project_but_with_its_token(server):
