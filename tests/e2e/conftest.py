@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +12,15 @@ from typing import Any
 import pytest
 
 from support.calendar import Calendar
-from support.database import Database, temporary_database
+from support.database import (
+    SUPERUSER,
+    Database,
+    create_database,
+    drop_database,
+    quick_secret,
+    sibling,
+    temporary_database,
+)
 from support.hosted import HostedStack
 from support.kafka import Pipeline
 from support.program import Ingest, Program, sanitizer_options
@@ -112,24 +121,39 @@ def own_stack_18(own_stack: Stack, monkeypatch: pytest.MonkeyPatch) -> Stack:
 
 
 @pytest.fixture(scope="session")
-def template(postgres: Stack) -> Iterator[str]:
-    """The name of a migrated database to copy."""
-    with temporary_database(postgres.database_url) as database:
-        with closing(Database(postgres.database_url)) as server:
-            # Roles belong to the whole server, so test processes take turns to migrate.
-            server.execute("SELECT pg_advisory_lock(hashtext('test template'))")
+def administration(postgres: Stack) -> Iterator[Database]:
+    """The connection that makes and drops this process's databases."""
+    with closing(Database(postgres.database_url)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def template(administration: Database, testrun_uid: str) -> Iterator[str]:
+    """The name of a migrated database to copy. A run's first process makes it, and its last one drops it."""
+    server, database = administration, sibling(administration.url, f"template_{testrun_uid}")
+    server.execute("SELECT pg_advisory_lock_shared(hashtext(%s))", database.name)
+    with closing(Database(server.url)) as turn:
+        # Roles belong to the whole server, so runs on one stack also take turns to migrate.
+        turn.execute("SELECT pg_advisory_lock(hashtext('test template'))")
+        if not server.rows("SELECT FROM pg_database WHERE datname = %s", database.name):
+            secret = quick_secret(server.connection.info.password)
+            server.superuser.execute(f"ALTER ROLE {SUPERUSER} PASSWORD '{secret}'")
+            create_database(server, database.name)
             Program(TRACEDOCK_DATABASE_URL=database.url)("migrate")
             allow_set_role(server)
-        yield database.name
+    yield database.name
+    server.execute("SELECT pg_advisory_unlock_shared(hashtext(%s))", database.name)
+    if server.value("SELECT pg_try_advisory_lock(hashtext(%s))", database.name):
+        drop_database(server, database)
 
 
 @pytest.fixture
-def db(postgres: Stack, template: str) -> Iterator[Database]:
+def db(administration: Database, template: str) -> Iterator[Database]:
     """A fresh, migrated database."""
-    with temporary_database(postgres.database_url, template) as database:
-        database.execute(f"ALTER DATABASE {database.name} SET jit = off")  # `migrate` did, but a copy loses it
-        database.close()
-        yield database
+    database = create_database(administration, f"test_{uuid.uuid4().hex}", template)
+    administration.execute(f"ALTER DATABASE {database.name} SET jit = off")  # `migrate` did, but a copy loses it
+    yield database
+    drop_database(administration, database)
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """Throw-away databases, and short ways to query them."""
 
+import hashlib
+import hmac
 import uuid
+from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +21,15 @@ def as_user(url: str, user: str) -> str:
     """With the same password."""
     parts = urlsplit(url)
     return parts._replace(netloc=f"{user}:{parts.netloc.partition(':')[2]}").geturl()
+
+
+def quick_secret(password: str) -> str:
+    """For PASSWORD in SQL: a SCRAM secret (RFC 5803) of one iteration, since each login repeats them all."""
+    salt = b"tracedock's tests"
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    server_key = hmac.digest(salted, b"Server Key", "sha256")
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*(b64encode(part).decode() for part in (salt, stored_key, server_key)))
 
 
 class Database:
@@ -74,17 +86,30 @@ class Database:
         return value
 
 
+def sibling(server_url: str, name: str) -> Database:
+    """Another database of the same server."""
+    return Database(urlsplit(server_url)._replace(path=f"/{name}").geturl())
+
+
+def create_database(server: Database, name: str, template: str = "template0") -> Database:
+    strategy = "STRATEGY file_copy" if server.connection.info.server_version >= 150000 else ""  # as 14 always does
+    server.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
+    return sibling(server.url, name)
+
+
+def drop_database(server: Database, database: Database) -> None:
+    database.close()
+    # Only a superuser may end every session, such as autovacuum's.
+    server.superuser.execute(f"DROP DATABASE IF EXISTS {database.name} WITH (FORCE)")
+
+
 @contextmanager
 def temporary_database(server_url: str, template: str = "template0") -> Iterator[Database]:
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(server_url, autocommit=True) as admin:
-        strategy = "STRATEGY file_copy" if admin.info.server_version >= 150000 else ""  # as 14 always does
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
-    database = Database(urlsplit(server_url)._replace(path=f"/{name}").geturl())
+    """It holds no connection meanwhile, so the server may restart."""
+    with closing(Database(server_url)) as server:
+        database = create_database(server, f"test_{uuid.uuid4().hex}", template)
     try:
         yield database
     finally:
-        database.close()
-        # Only a superuser may end every session, such as autovacuum's.
-        with psycopg.connect(as_user(server_url, SUPERUSER), autocommit=True) as admin:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        with closing(server):
+            drop_database(server, database)

@@ -1,9 +1,8 @@
 """PostgreSQL as a hosted service gives it: with an administrator who is no superuser."""
 
 from contextlib import closing
-from urllib.parse import urlsplit
 
-from support.database import Database, as_user
+from support.database import Database, as_user, quick_secret
 from support.stack import Stack
 
 ADMINISTRATOR = "administrator"
@@ -14,8 +13,8 @@ def add_administrator(superuser_url: str) -> str:
     with closing(Database(superuser_url)) as server:
         server.execute("SELECT pg_advisory_lock(hashtext('test administrator'))")
         if not server.value("SELECT to_regrole(%s)", ADMINISTRATOR):
-            password = urlsplit(superuser_url).password
-            server.execute(f"CREATE ROLE {ADMINISTRATOR} LOGIN CREATEROLE CREATEDB PASSWORD '{password}'")
+            secret = quick_secret(server.connection.info.password)
+            server.execute(f"CREATE ROLE {ADMINISTRATOR} LOGIN CREATEROLE CREATEDB PASSWORD '{secret}'")
     return as_user(superuser_url, ADMINISTRATOR)
 
 

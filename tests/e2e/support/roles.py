@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from support.database import Database
+from support.database import Database, quick_secret
 
 # An environment in which the owner's connection has that role's rights alone.
 AS_MAINTAINER = {"PGOPTIONS": "-c role=tracedock_maintainer"}
@@ -22,7 +22,8 @@ def allow_set_role(server: Database) -> None:
 def login(db: Database, role: str | None = None) -> Iterator[Database]:
     """`db`, as a new member of tracedock_ROLE, or of no role."""
     name, password = f"{role or 'guest'}_{uuid.uuid4().hex}", uuid.uuid4().hex
-    db.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}'" + (f" IN ROLE tracedock_{role}" if role else ""))
+    membership = f"IN ROLE tracedock_{role}" if role else ""
+    db.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{quick_secret(password)}' {membership}")
     parts = urlsplit(db.url)
     member = Database(parts._replace(netloc=f"{name}:{password}@{parts.netloc.rpartition('@')[2]}").geturl())
     try:
