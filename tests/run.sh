@@ -101,9 +101,24 @@ stage_tsan() {
     end_to_end_tests build-tsan threads
 }
 
+# Listing the tests compiles them once for all processes. A stage reports any that does not load.
+install_python_tooling() {
+    tests/venv.sh
+    .venv/bin/pytest --collect-only &>/dev/null || true
+}
+
 deploy/install-packages.sh build stack kafka python test
-tests/venv.sh
-tests/tools.sh
+unset PYTHONDONTWRITEBYTECODE # or each test process of each stage compiles every module again
+
+downloads=()
+install_python_tooling & downloads+=($!)
+tests/tools.sh & downloads+=($!)
+deploy/local/stack.sh fetch & downloads+=($!)
+status=0
+[[ ${stages[0]} == ?san ]] || build build || status=$? # meanwhile, since those mostly wait
+for download in "${downloads[@]}"; do wait "$download" || status=$?; done
+((status == 0)) || exit "$status"
+
 for stage in "${stages[@]}"; do
     started=$SECONDS
     echo "== $stage"

@@ -28,7 +28,7 @@ pins=$(dirname "${BASH_SOURCE[0]}")/requirements-schemathesis.txt
 venv=${prefix%/*}/schemathesis
 if ! cmp --silent "$pins" "$venv/requirements.txt"; then
     echo "Installing Schemathesis into $venv" >&2
-    python3 -m venv --clear "$venv"
+    "${TRACEDOCK_PYTHON:-/usr/bin/python3}" -m venv --clear "$venv" # as in venv.sh
     "$venv/bin/pip" install --quiet --no-compile --no-deps --requirement "$pins" >&2
     cp "$pins" "$venv/requirements.txt"
 fi

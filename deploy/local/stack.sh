@@ -11,6 +11,7 @@ Usage: eval "$(deploy/local/stack.sh up)"
                             and of the server's TRACEDOCK_URL, TRACEDOCK_PUBLIC_URL and TRACEDOCK_TOKEN.
                             --bare leaves out all that needs the tracedock binary.
   up --cluster [--async]    The same with three brokers, and a synchronous or asynchronous standby.
+  fetch                     Only download Kafka, which its first start does otherwise.
   env                       Print the exports again.
   status                    Show what runs. Exits with 3 if PostgreSQL, or a server once started, is down.
   start SERVICE             Start postgres, kafka, server or worker, on its previous port.
@@ -186,6 +187,7 @@ promote() {
 case $* in
 up | 'up '* | down | 'down '* | status | promote) "$@" ;;
 'start '* | 'stop '*) control "$@" ;;
+fetch) kafka_fetch ;;
 env) print_exports ;;
 -h | --help | help) usage ;;
 *) wrong_usage ;;
