@@ -52,6 +52,11 @@ bool td_store_check(struct td_store *store, struct td_error *err)
     return store->db != NULL;
 }
 
+bool td_store_resume(struct td_store *store, struct td_error *err)
+{
+    return is_alive(store->db) || td_store_check(store, err);
+}
+
 bool td_store_check_writable(struct td_store *store, struct td_error *err)
 {
     g_autofree char *answer = td_store_ask(store, TD_READ_ONLY_SQL, 0, NULL, err);

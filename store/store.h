@@ -23,6 +23,10 @@ bool td_store_check(struct td_store *store, struct td_error *err);
 /* The same, and drops a connection that is read-only, so that the next call looks for another. */
 bool td_store_check_writable(struct td_store *store, struct td_error *err);
 
+/* For an operation that has just made its check, perhaps on another store of the same database. It
+ * checks only if it has to connect. */
+bool td_store_resume(struct td_store *store, struct td_error *err);
+
 /* The connection that the last check left, which stays the store's. NULL after a failure. */
 PGconn *td_store_db(const struct td_store *store);
 

@@ -34,6 +34,7 @@ struct td_exchange {
     struct td_http_client *client;
     GStringChunk *texts; /* all text that the exchange points to */
     int64_t start;       /* monotonic */
+    int64_t checked_at;  /* for td_pool_take */
 
     const char *target; /* as it was sent */
     const char *method; /* NULL until the headers are complete */

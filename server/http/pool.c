@@ -4,6 +4,7 @@
 
 enum {
     PATIENCE_SECONDS = 5,
+    CHECK_HOLDS_US = 100 * 1000,
 };
 
 struct td_pool {
@@ -45,12 +46,23 @@ static struct td_store *await_idle(struct td_pool *pool)
     return store;
 }
 
-struct td_store *td_pool_take(struct td_pool *pool, struct td_error *err)
+static bool check(struct td_store *store, int64_t *checked_at, struct td_error *err)
+{
+    int64_t now = g_get_monotonic_time();
+    if (*checked_at && now - *checked_at < CHECK_HOLDS_US)
+        return td_store_resume(store, err);
+    if (!td_store_check(store, err))
+        return false;
+    *checked_at = now;
+    return true;
+}
+
+struct td_store *td_pool_take(struct td_pool *pool, int64_t *checked_at, struct td_error *err)
 {
     struct td_store *store = await_idle(pool);
     if (!store)
         td_fail(err, TD_E_BUSY, "all --database-connections are in use");
-    else if (!td_store_check(store, err))
+    else if (!check(store, checked_at, err))
         td_pool_give(pool, g_steal_pointer(&store));
     return store;
 }

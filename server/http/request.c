@@ -46,8 +46,9 @@ void td_request_release_store(struct td_request *request)
 
 bool td_request_take_store(struct td_request *request, struct td_error *err)
 {
+    struct td_exchange *exchange = td_exchange_of(request);
     if (!request->store)
-        request->store = td_pool_take(td_exchange_of(request)->shared->pool, err);
+        request->store = td_pool_take(exchange->shared->pool, &exchange->checked_at, err);
     return request->store != NULL;
 }
 
