@@ -41,6 +41,10 @@ bool td_source_each_piece(struct td_source source,
                           void (*use)(void *context, struct td_bytes piece), void *context,
                           struct td_error *err)
 {
+    if (!source.is_file && source.size) {
+        use(context, td_bytes(source.memory + source.start, source.size));
+        return true;
+    }
     g_autofree uint8_t *room = g_malloc(PIECE_SIZE);
     for (uint64_t done = 0; done < source.size; done += PIECE_SIZE) {
         struct td_source piece = td_source_part(source, done, PIECE_SIZE);

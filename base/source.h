@@ -32,7 +32,7 @@ struct td_source td_source_part(struct td_source source, uint64_t offset, uint64
 /* Copies all of it to `room`. */
 bool td_source_read(struct td_source source, void *room, struct td_error *err);
 
-/* Gives `use` one small piece after another. */
+/* Gives `use` one piece after another. Those of a file are small. */
 bool td_source_each_piece(struct td_source source,
                           void (*use)(void *context, struct td_bytes piece), void *context,
                           struct td_error *err);

@@ -31,7 +31,7 @@ const struct td_route td_routes[] = {
 
     /* Uploads */
     {"POST", "/api/v1/uploads", TD_SCOPE_UPLOAD, td_api_upload, .max_body = TD_ANY_BLOB,
-     .precheck = td_api_check_upload, .takes_own_store = true,
+     .precheck = td_api_check_upload, .takes_own_store = true, .reads_source = true,
      .parameters = TD_NAMES("build", "scenario", "device", "model", "branch", "commit", "run", "parts",
                             "recorded_at", "label", "metric", "sha256", "wait", "wait_timeout")},
     {"GET", "/api/v1/uploads/{upload_id}", TD_SCOPE_UPLOAD | TD_SCOPE_READ, td_api_upload_state,

@@ -98,7 +98,7 @@ static bool check_not_stripped(const struct td_request *request, struct td_sourc
 
 static bool send_file(struct upload *upload, struct td_request *request, struct td_error *err)
 {
-    struct td_source body = td_source_of_file(request->body, request->body_size);
+    struct td_source body = td_request_body(request);
     if (!check_not_stripped(request, body, err) || !send_upload(upload, request, body, err))
         return false;
     td_request_release_body(request); /* a wait may follow */

@@ -7,6 +7,8 @@
 
 enum {
     SMALL_ANSWER = 1 << 20, /* bytes; so pages open while downloads are refused */
+    SMALL_BODY_SIZE = 1 << 20,
+    MAX_BODIES_IN_MEMORY = 4,
 };
 
 /* 0 if the body comes in chunks. The library has refused a length that is no number. */
@@ -88,6 +90,16 @@ static bool claim(struct td_exchange *exchange, uint64_t size, struct td_error *
     return true;
 }
 
+/* A spool file would be a quarter of what a small upload costs the server. */
+static bool keep_in_memory(struct td_exchange *exchange, uint64_t size)
+{
+    if (!exchange->route->reads_source || !size || size > SMALL_BODY_SIZE ||
+        !take_room(&exchange->shared->bodies_in_memory, 1, MAX_BODIES_IN_MEMORY))
+        return false;
+    exchange->small_body = g_byte_array_sized_new((guint)size);
+    return true;
+}
+
 bool td_body_open(struct td_exchange *exchange, struct td_error *err)
 {
     struct td_request *request = &exchange->request;
@@ -98,6 +110,8 @@ bool td_body_open(struct td_exchange *exchange, struct td_error *err)
         return true;
     if (!check_type(request, err))
         return false;
+    if (keep_in_memory(exchange, size))
+        return true;
     request->body = td_spool_open(request->context->spool_dir, err);
     if (request->body < 0)
         return false;
@@ -110,7 +124,18 @@ bool td_body_append(struct td_exchange *exchange, struct td_bytes bytes, struct 
 {
     struct td_request *request = &exchange->request;
     request->body_size += bytes.size;
+    if (exchange->small_body) { /* the library gives no more than was announced */
+        g_byte_array_append(exchange->small_body, bytes.data, (guint)bytes.size);
+        return true;
+    }
     return claim(exchange, request->body_size, err) && td_spool_write(request->body, bytes, err);
+}
+
+struct td_source td_request_body(const struct td_request *request)
+{
+    const GByteArray *small = td_exchange_of(request)->small_body;
+    return small ? td_source_of_bytes(td_bytes(small->data, small->len))
+                 : td_source_of_file(request->body, request->body_size);
 }
 
 void td_request_release_body(struct td_request *request)
@@ -123,6 +148,9 @@ void td_body_close(struct td_exchange *exchange)
     if (exchange->request.body >= 0)
         close(exchange->request.body);
     exchange->request.body = -1;
+    if (exchange->small_body)
+        exchange->shared->bodies_in_memory--;
+    g_clear_pointer(&exchange->small_body, g_byte_array_unref);
     exchange->shared->spooled -= exchange->claimed;
     exchange->claimed = 0;
 }

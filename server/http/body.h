@@ -1,5 +1,5 @@
-/* A request's body, on its way to a spool file. It is the file itself whatever its type, since
- * curl calls everything a form. */
+/* A request's body, on its way to a spool file or to memory. It is the file itself whatever its
+ * type, since curl calls everything a form. */
 #ifndef TD_SERVER_BODY_H
 #define TD_SERVER_BODY_H
 

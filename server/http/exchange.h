@@ -23,6 +23,7 @@ struct td_http_shared {
     struct td_rate *requests, *failed_logins;
     struct td_traffic *traffic;
     atomic_uint_least64_t spooled, answering; /* bytes of bodies, and of large answers */
+    atomic_uint_least64_t bodies_in_memory;
     atomic_uint in_flight;
     atomic_bool stopping;
 };
@@ -42,6 +43,8 @@ struct td_exchange {
     GArray *parameters;
     const struct td_route *route; /* or NULL */
     struct td_token token;        /* zeroed without one */
+
+    GByteArray *small_body; /* in place of a spool file; or NULL */
 
     uint64_t claimed;      /* of --spool-room */
     uint64_t answer_size;  /* its part of `answering` */

@@ -25,6 +25,7 @@ struct td_route {
      * NULL allows any. */
     const char *const *parameters;
     bool takes_own_store; /* the handler calls td_request_take_store, if it needs one */
+    bool reads_source;    /* it calls td_request_body, so a small body needs no file */
 };
 
 /* Shows an error outside /api. The request has a context and a root; all else may be missing. */

@@ -5,11 +5,12 @@ import hashlib
 import json
 import random
 import signal
+import socket
 import subprocess
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -250,6 +251,33 @@ def test_a_deleted_upload_can_be_sent_again_and_a_relabelled_one_stands(server, 
 def test_a_bad_parameter_is_refused_before_the_body(server, query, code):
     headers = {"Content-Length": "1000000", "Expect": "100-continue"}
     assert server.post(f"{UPLOADS}?{query}", server.token("upload"), None, headers=headers).refusal == (400, code)
+
+
+@pytest.mark.threads
+def test_four_small_bodies_wait_in_memory_and_the_others_in_the_spool(shared, build, tmp_path):
+    db, pipeline = shared
+    spool = tmp_path / "spool"
+    spool.mkdir()
+    with serving(db, "--spool-dir", spool, pipeline=pipeline) as server, ExitStack() as stack:
+
+        def begin(trace):
+            client = stack.enter_context(closing(server.connect()))
+            headers = {"Authorization": f"Bearer {server.token()}", "Content-Length": len(trace)}
+            client.request("POST", f"{UPLOADS}?build={build}", None, headers | {"Expect": "100-continue"})
+            assert client.sock.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 100"
+            client.send(trace[:100])
+            return client
+
+        traces = [small_trace(unique()) for _ in range(6)]
+        for trace, client in [(trace, begin(trace)) for trace in traces]:
+            client.send(trace[100:])
+            assert json.load(client.getresponse())["sha256"] == hashlib.sha256(trace).hexdigest()
+
+        spool.rmdir()
+        cut_short, *_ = [begin(trace) for trace in traces[:4]]
+        assert send(server, traces[4], build=build).refusal == (503, "system_error")
+        cut_short.close()
+        eventually(lambda: send(server, traces[4], build=build).status == 202, "its place in memory")
 
 
 def test_a_bad_pull_is_refused(server, build):

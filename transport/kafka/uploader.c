@@ -156,6 +156,9 @@ static bool send_blob(struct td_uploader *uploader, const struct td_upload_reque
     const struct td_kafka_config *config = uploader->config;
     bool in_s3 = config->s3.endpoint && blob.size;
     if (!in_s3 && blob.size <= TD_CHUNK_SIZE) {
+        if (!blob.is_file && blob.size)
+            return send_message(uploader, td_bytes(blob.memory + blob.start, blob.size), request,
+                                receipt, err);
         g_autofree void *value = g_malloc(blob.size + 1); /* not NULL for an empty file */
         return td_source_read(blob, value, err) &&
                send_message(uploader, td_bytes(value, blob.size), request, receipt, err);
