@@ -18,4 +18,9 @@ char *td_link_to_verdict(const char *root, int64_t verdict_id);
 char *td_link_to_trace(const char *root, int64_t trace_id);
 char *td_link_to_history(const char *root, const struct td_history_target *target);
 
+/* "metrics/NAME", which the caller frees, and the name again from that NAME. A name of only dots
+ * has two more there, since browsers resolve "." and "..", even if they are percent-encoded. */
+char *td_path_of_metric(const char *metric);
+const char *td_metric_in_path(const char *decoded);
+
 #endif

@@ -107,9 +107,11 @@ static void warn_of_arrivals(struct td_gate_result *result, const struct side *s
                        "%" PRId64
                        " uploads of the %s were rejected; `tracedock status --build` says why",
                        side->arrived.rejected, td_side_name(side->role));
-    if (!is_complete(side))
-        td_result_warn(result, "only %" PRId64 " of the %s's %" PRId64 " runs have arrived",
-                       side->arrived.runs, td_side_name(side->role), side->declared_runs);
+    if (!is_complete(side)) /* first, since it decides the verdict, and a notification quotes it */
+        g_ptr_array_insert(
+            result->warnings, 0,
+            g_strdup_printf("only %" PRId64 " of the %s's %" PRId64 " runs have arrived",
+                            side->arrived.runs, td_side_name(side->role), side->declared_runs));
 }
 
 static void warn_of_short_pools(struct td_gate_result *result, const struct td_gate_query *query)

@@ -3,15 +3,13 @@
 #include "store/array.h"
 
 // clang-format off
-#define MAX_LOST_SHARE "0.01" /* as in the default policy */
-
 #define RUN_COLUMNS(with_traces) \
     "run.run_id, " TD_SECONDS_SQL("run_at") ", run.build, scenario, model, run.device, label," \
     " (SELECT string_agg(DISTINCT trace_id::text, ' ') FROM store.run_file" \
     "  WHERE " with_traces " AND run_id = run.run_id)"
 
 static const char runs_sql[] =
-    "SELECT " RUN_COLUMNS("true") ", store.run_fault(run, " MAX_LOST_SHARE "), total"
+    "SELECT " RUN_COLUMNS("true") ", store.run_fault(run, " TD_MAX_LOST_SHARE_SQL "), total"
     " FROM (SELECT run_id, count(*) OVER () AS total FROM store.run"
     "  WHERE project = $1 AND (build = $2 OR $2 = '' AND build IS NULL)"
     "  ORDER BY scenario, model, run_at DESC, run_id OFFSET $4 LIMIT $5) AS listed"
@@ -20,9 +18,9 @@ static const char runs_sql[] =
 /* The ten builds before them are read too, as the peers of the first. */
 static const char history_runs_sql[] =
     "SELECT " RUN_COLUMNS("run.build = $7") ", CASE WHEN NOT is_trusted THEN"
-    "  coalesce(store.run_fault(run, " MAX_LOST_SHARE "),"
+    "  coalesce(store.run_fault(run, " TD_MAX_LOST_SHARE_SQL "),"
     "   'it has another number of traces than its peers') END"
-    " FROM store.detect_runs($1, $2, $3, $4, NULL, $5::bigint + 10, " MAX_LOST_SHARE ", $6)"
+    " FROM store.detect_runs($1, $2, $3, $4, NULL, $5::bigint + 10, " TD_MAX_LOST_SHARE_SQL ", $6)"
     "  WITH ORDINALITY AS found JOIN store.run USING (run_id) ORDER BY ordinality";
 
 /* `filter` chooses among all of the project's, and `kept` among those. Those that agree in `apart`
@@ -35,13 +33,15 @@ static const char history_runs_sql[] =
     "  AS one) AS listed, store.place_builds($1, builds, commits, ats, NULL))" \
     " SELECT branch, scenario, model, metric, unit, kind, verdict, build, previous_build," \
     " commit_range, before, after, coalesce(change_percent, 'NaN'), accepted, decoder_changed," \
-    " is_undone, alike - 1, count(*) OVER ()" \
+    " is_undone, alike - 1, NOT EXISTS (SELECT FROM store.run WHERE project = $1" \
+    "  AND (build, coalesce(scenario, ''), coalesce(model, ''))" \
+    "   = (ranked.build, ranked.scenario, ranked.model)), count(*) OVER ()" \
     " FROM (SELECT *, count(*) OVER place AS alike," \
     "   row_number() OVER (place ORDER BY abs(change_percent) DESC, metric) AS rank" \
-    "  FROM (SELECT *, kind = 'step' AND (first_value(after) OVER (" \
-    "     PARTITION BY branch, scenario, model, metric, kind ORDER BY position DESC) - before)" \
-    "     / nullif(after - before, 0) <= 0.1 IS TRUE AS is_undone" \
-    "   FROM found JOIN placed USING (build)) AS change" \
+    "  FROM (SELECT *, kind = 'step' AND (CASE WHEN after > before THEN min(after) OVER since" \
+    "     ELSE max(after) OVER since END - before) / nullif(after - before, 0) <= 0.1 IS TRUE" \
+    "    AS is_undone FROM found JOIN placed USING (build) WINDOW since AS (" \
+    "     PARTITION BY branch, scenario, model, metric, kind ORDER BY position DESC)) AS change" \
     "  WHERE " kept " WINDOW place AS (PARTITION BY branch, scenario, model, build, kind, verdict," \
     "   accepted, is_undone, " apart ")) AS ranked" \
     " WHERE rank = 1" \
@@ -80,24 +80,31 @@ static const char settings_sql[] =
 static const char builds_sql[] =
     "SELECT build, commit FROM store.branch_builds($1, $2, $3, $4, NULL) ORDER BY place DESC";
 
-/* The view verdict_metric would unpack every metric of each verdict. */
+/* The view verdict_metric would unpack every metric of each verdict. A pass says nothing of a model
+ * that had no baseline, unless a budget held it. */
 static const char decisions_sql[] =
-    "SELECT verdict_id, verdict, gated, accepted_by, reason"
+    "SELECT verdict_id, verdict, gated, accepted_by, reason, accepted_at > decided_at"
     " FROM unnest($5::text[]) WITH ORDINALITY AS given (build, place)"
-    " LEFT JOIN LATERAL (SELECT verdict_id, judged.*"
+    " LEFT JOIN LATERAL (SELECT verdict_id, decided_at, judged.*"
     "  FROM (SELECT * FROM store.verdict WHERE (project, candidate) = ($1, build)"
     "   ORDER BY verdict_id + 0 DESC OFFSET 0) AS newest, LATERAL ("
     "   SELECT whole ->> 'verdict' AS verdict, (whole -> 'gated')::boolean AS gated"
     "   FROM jsonb_path_query(result,"
     "    '$.metrics[*] ? (@.name == $name && @.scenario == $scenario"
-    "      && (@.models[*].model == $model || @.verdict == \"missing\"))',"
+    "      && (@.verdict == \"missing\" || @.models[*].model == $model"
+    "       && (exists(@.budget) || @.verdict != \"pass\" && @.verdict != \"improvement\""
+    "        || exists(@.models[*] ? (@.model == $model).baseline_values[0]))))',"
     "    jsonb_build_object('scenario', $2::text, 'model', $3::text, 'name', $4::text)) AS whole"
     "   UNION ALL SELECT brief_verdict[at], brief_gated[at]"
     "   FROM unnest(array_positions(brief_name, $4)) AS at WHERE brief_scenario[at] = $2"
     "    AND result -> 'runs' @> jsonb_build_array("
-    "     jsonb_build_object('build', build, 'scenario', $2, 'model', $3))) AS judged"
+    "     jsonb_build_object('build', build, 'scenario', $2, 'model', $3))"
+    "    AND (brief_verdict[at] NOT IN ('pass', 'improvement') OR result -> 'only_budgets' = 'true'"
+    "     OR EXISTS (SELECT FROM jsonb_to_recordset(result -> 'runs')"
+    "       AS run (build text, scenario text, model text)"
+    "      WHERE (scenario, model) = ($2, $3) AND build <> given.build))) AS judged"
     "  LIMIT 1) AS latest ON true"
-    " LEFT JOIN LATERAL (SELECT accepted_by, reason FROM store.acceptance"
+    " LEFT JOIN LATERAL (SELECT accepted_by, reason, accepted_at FROM store.acceptance"
     "  WHERE (project, build, metric) = ($1, given.build, $4) AND coalesce(scenario, $2) = $2"
     "  ORDER BY accepted_at DESC LIMIT 1) AS accepted ON true"
     " ORDER BY place";
@@ -154,7 +161,8 @@ static void read_change(const struct td_row *row, void *item)
                                   .is_accepted = td_row_bool(row, 13),
                                   .decoder_changed = td_row_bool(row, 14),
                                   .is_undone = td_row_bool(row, 15),
-                                  .other_metrics = td_row_int(row, 16)};
+                                  .other_metrics = td_row_int(row, 16),
+                                  .lacks_runs = td_row_bool(row, 17)};
 }
 
 static const struct td_row_type change_row = {sizeof(struct td_listed_change), read_change};
@@ -225,7 +233,8 @@ static void read_decision(const struct td_row *row, void *item)
                                                        .verdict = td_row_text(row, 1),
                                                        .is_gated = td_row_bool(row, 2),
                                                        .accepted_by = td_row_text(row, 3),
-                                                       .reason = td_row_text(row, 4)};
+                                                       .reason = td_row_text(row, 4),
+                                                       .is_accepted_since = td_row_bool(row, 5)};
 }
 
 GArray *td_select_decisions(const struct td_history_query *query, const GPtrArray *builds,

@@ -21,7 +21,8 @@ struct td_listed_change {
     const char *build, *previous_build, *commit_range; /* the last may be NULL */
     double before, after, percent;                     /* the last is NaN from zero */
     bool is_accepted, decoder_changed;
-    bool is_undone; /* the metric's latest step took back at least nine tenths of it */
+    bool is_undone;  /* later steps took back at least nine tenths of it */
+    bool lacks_runs; /* its build has none of this scenario and model any more */
     int64_t other_metrics;
 };
 
@@ -71,6 +72,7 @@ struct td_decision {
     const char *verdict; /* on the metric */
     bool is_gated;
     const char *accepted_by, *reason; /* NULL unless it was accepted */
+    bool is_accepted_since;           /* after that verdict */
 };
 
 /* A struct td_decision for each of these names of builds. */

@@ -30,7 +30,4 @@ typedef bool td_lister(const struct td_listing_query *query, struct td_listing *
 bool td_db_list(const struct td_listing_query *query, const char *sql,
                 const struct td_row_type *type, struct td_listing *listing, struct td_error *err);
 
-/* A timestamptz as seconds since 1970, for a select list. */
-#define TD_SECONDS_SQL(column) "floor(date_part('epoch', " column "))::bigint"
-
 #endif

@@ -13,18 +13,13 @@ static const char detected_sql[] = "SELECT " TD_SECONDS_SQL(
     "coalesce((SELECT detected_at FROM store.detection WHERE project = $1),"
     " (SELECT max(detected_at) FROM store.change_point WHERE project = $1))");
 
-/* A build without any run can still have a verdict, which says that they are missing. */
+/* A build without any run can still have a verdict, which says that they are missing. Where each
+ * scenario has a gate of its own, several stand: the latest of each run. The gravest is shown. */
 static const char builds_sql[] =
     "SELECT build, branch, commit, runs, " TD_SECONDS_SQL("active_at") ", verdict_id, verdict,"
     " (SELECT count(*) FROM store.verdict WHERE (project, candidate) = ($1, build)"
-    "  AND verdict <> 'pass' AND verdict_id < latest.verdict_id),"
-    " (SELECT count(*) FROM store.run WHERE (project, build) = ($1, listed.build)"
-    "  AND uploaded_at > decided_at),"
-    " (SELECT count(*) FROM ("
-    "  SELECT coalesce(scenario, ''), coalesce(model, '') FROM store.run"
-    "  WHERE (project, build) = ($1, listed.build) AND compared IS NOT NULL"
-    "  EXCEPT SELECT scenario, model FROM jsonb_to_recordset(compared)"
-    "   AS run (build text, scenario text, model text) WHERE build = listed.build) AS rest), total"
+    "  AND verdict <> 'pass' AND verdict_id < gravest.verdict_id),"
+    " verdict_id < latest_id, unseen_runs, total"
     " FROM (SELECT build, coalesce(max(run_at), max(decided_at)) AS active_at,"
     "   count(*) OVER () AS total"
     "  FROM (SELECT build, max(run_at) AS run_at, NULL AS decided_at FROM store.run"
@@ -34,12 +29,16 @@ static const char builds_sql[] =
     "    AND ($3 IS NULL OR strpos(lower(candidate), lower($3)) > 0)) AS seen"
     "  GROUP BY build ORDER BY active_at DESC, build OFFSET $4 LIMIT $5) AS listed"
     " CROSS JOIN LATERAL (SELECT string_agg(DISTINCT branch, ', ') AS branch,"
-    "   min(commit) AS commit, count(*) AS runs"
-    "  FROM store.run WHERE (project, build) = ($1, listed.build)) AS measured"
-    " LEFT JOIN LATERAL (SELECT verdict_id, verdict, decided_at,"
-    "   CASE verdict WHEN 'pass' THEN result -> 'runs' END AS compared FROM store.verdict"
-    "  WHERE (project, candidate) = ($1, build)"
-    "  ORDER BY verdict_id + 0 DESC LIMIT 1) AS latest ON true" /* not along the primary key */
+    "   min(commit) AS commit, count(*) AS runs, count(*) - count(verdict_id) AS unseen_runs,"
+    "   array_agg(DISTINCT verdict_id) AS standing_ids"
+    "  FROM store.run LEFT JOIN (SELECT run_id, max(verdict_id) AS verdict_id"
+    "   FROM store.verdict, store.runs_seen_by(verdict_id) AS run_id"
+    "   WHERE (project, candidate) = ($1, listed.build) GROUP BY run_id) AS seen USING (run_id)"
+    "  WHERE (project, build) = ($1, listed.build)) AS measured"
+    " LEFT JOIN LATERAL (SELECT * FROM (SELECT verdict_id, verdict, max(verdict_id) OVER () AS latest_id"
+    "   FROM store.verdict WHERE (project, candidate) = ($1, build)) AS own"
+    "  WHERE verdict_id = ANY (standing_ids || latest_id)"
+    "  ORDER BY verdict = 'pass', verdict <> 'regression', verdict_id DESC LIMIT 1) AS gravest ON true"
     " ORDER BY active_at DESC, build";
 
 static const char verdicts_sql[] =
@@ -109,8 +108,8 @@ static void read_build(const struct td_row *row, void *item)
                                  .verdict_id = td_row_int(row, 5),
                                  .verdict = td_row_text(row, 6),
                                  .earlier_failures = td_row_int(row, 7),
-                                 .later_runs = td_row_int(row, 8),
-                                 .uncovered = td_row_int(row, 9)};
+                                 .has_later_verdict = td_row_bool(row, 8),
+                                 .unseen_runs = td_row_int(row, 9)};
 }
 
 bool td_list_builds(const struct td_listing_query *query, struct td_listing *listing,

@@ -22,11 +22,11 @@ td_lister td_list_builds;
 struct td_listed_build {
     const char *build, *branch, *commit;
     int64_t runs, active_at;
-    int64_t verdict_id; /* of its latest verdict; 0 if it has none */
+    int64_t verdict_id; /* the gravest of the latest on each run; 0 if it has none */
     const char *verdict;
-    int64_t earlier_failures; /* its other verdicts that are no pass */
-    int64_t later_runs;       /* uploaded after that verdict */
-    int64_t uncovered; /* pairs of a scenario and a model that it has, and a pass did not compare */
+    int64_t earlier_failures; /* its verdicts before that one that are no pass */
+    bool has_later_verdict;
+    int64_t unseen_runs; /* by any verdict */
 };
 
 /* A build's, the newest first. */

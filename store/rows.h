@@ -47,4 +47,10 @@ struct td_timestamp {
 /* The two columns of a struct td_timestamp, for a select list. */
 #define TD_TIMESTAMP_SQL(column) "to_json(" column ") #>> '{}', " column "::timestamptz(0)"
 
+/* A timestamptz as seconds since 1970, for a select list. */
+#define TD_SECONDS_SQL(column) "floor(date_part('epoch', " column "))::bigint"
+
+/* For store.run_fault(), where no policy is at hand: the default one's. */
+#define TD_MAX_LOST_SHARE_SQL "0.01"
+
 #endif

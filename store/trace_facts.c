@@ -1,5 +1,6 @@
 #include "store/trace_facts.h"
 
+// clang-format off
 /* Traces join runs by their content, and results by their upload. */
 #define ITS_RUNS                                                               \
     "store.run WHERE project = $2 AND run_id = ANY (ARRAY("                    \
@@ -22,13 +23,13 @@ static const char facts_sql[] =
     " AND EXISTS (SELECT FROM store.upload WHERE trace_id = $1 AND project = $2)";
 
 static const char uploads_sql[] =
-    "SELECT count(*) OVER (), extract(epoch FROM uploaded_at)::bigint, source, labels - 'project'"
+    "SELECT count(*) OVER (), " TD_SECONDS_SQL("uploaded_at") ", source, labels - 'project'"
     " FROM store.upload WHERE trace_id = $1 AND project = $2"
     " ORDER BY uploaded_at DESC, upload_id LIMIT $3";
 
 static const char runs_sql[] =
     "SELECT total, run_id, (run).build, (run).scenario, (run).model, (run).device, (run).branch,"
-    " (run).commit, store.run_flaw(run),"
+    " (run).commit, coalesce(store.run_flaw(run), store.run_fault(run, " TD_MAX_LOST_SHARE_SQL ")),"
     " ARRAY(SELECT trace_id FROM store.run_trace WHERE run_id = listed.run_id"
     "  AND sha256 <> (SELECT sha256 FROM store.trace WHERE trace_id = $1) ORDER BY 1)"
     " FROM (SELECT count(*) OVER () AS total, run_id, run FROM " ITS_RUNS
@@ -36,16 +37,19 @@ static const char runs_sql[] =
 
 static const char verdicts_sql[] =
     "WITH own AS MATERIALIZED (SELECT array_agg(DISTINCT build) FILTER (WHERE build IS NOT NULL)"
-    "  AS builds FROM " ITS_RUNS ")"
-    " SELECT count(*) OVER (), verdict_id, extract(epoch FROM decided_at)::bigint, verdict,"
-    " candidate, array_to_string(baseline, ', '), candidate = ANY (builds) AS is_candidate"
-    " FROM store.verdict, own WHERE project = $2 AND (candidate = ANY (builds) OR baseline && "
-    "builds)"
-    " ORDER BY is_candidate DESC, verdict_id DESC LIMIT $3";
+    "  AS builds, array_agg(run_id) AS run_ids FROM " ITS_RUNS "),"
+    " listed AS (SELECT count(*) OVER (), verdict_id, " TD_SECONDS_SQL("decided_at") ", verdict,"
+    "  candidate, array_to_string(baseline, ', '), candidate = ANY (builds) AS is_candidate"
+    " FROM store.verdict, own"
+    " WHERE project = $2 AND (candidate = ANY (builds) OR baseline && builds)"
+    " ORDER BY is_candidate DESC, verdict_id DESC LIMIT $3)"
+    " SELECT listed.*, is_candidate AND NOT run_ids && ARRAY(SELECT store.runs_seen_by(verdict_id))"
+    " FROM listed, own ORDER BY is_candidate DESC, verdict_id DESC";
 
 static const char defects_sql[] =
     "SELECT kind, sum(count), (array_agg(subject ORDER BY count DESC, subject))[1], count(*)"
     " FROM store.quality WHERE trace_id = $1 AND count > 0 GROUP BY kind ORDER BY kind";
+// clang-format on
 
 static void read_facts(const struct td_row *row, void *item)
 {
@@ -136,7 +140,8 @@ static void read_verdict(const struct td_row *row, void *item)
                                   .verdict = td_row_text(row, 3),
                                   .candidate = td_row_text(row, 4),
                                   .baseline = td_row_text(row, 5),
-                                  .is_candidate = td_row_bool(row, 6)};
+                                  .is_candidate = td_row_bool(row, 6),
+                                  .is_of_other_runs = td_row_bool(row, 7)};
 }
 
 GArray *td_select_trace_verdicts(const struct td_trace_scope *scope, int most, struct td_error *err)

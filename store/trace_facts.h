@@ -45,7 +45,7 @@ GArray *td_select_trace_uploads(const struct td_trace_scope *scope, int most, st
 struct td_trace_run {
     int64_t total, run_id;
     const char *build, *scenario, *model, *device, *branch, *commit;
-    const char *flaw;         /* why gates leave it out; or NULL */
+    const char *flaw;         /* why gates leave it out by default; or NULL */
     const char *other_traces; /* an array, for td_array_next_int */
 };
 
@@ -56,6 +56,7 @@ struct td_trace_verdict {
     int64_t total, verdict_id, decided_at;
     const char *verdict, *candidate, *baseline; /* the last may name several, or be empty */
     bool is_candidate;                          /* a build of the trace is */
+    bool is_of_other_runs;                      /* of that build than the trace's */
 };
 
 /* Those with a build of the trace on either side: first its own, and the latest first. */

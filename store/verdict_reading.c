@@ -104,24 +104,28 @@ static void read_sequel(const struct td_row *row, void *item)
                                    .accepted_count = td_row_int(row, 7),
                                    .accepted_at = td_row_int(row, 8),
                                    .accepted_by = td_row_text(row, 9),
-                                   .accepted_reason = td_row_text(row, 10)};
+                                   .accepted_reason = td_row_text(row, 10),
+                                   .unseen_runs = td_row_int(row, 11)};
 }
 
 bool td_select_verdict_sequel(PGconn *db, int64_t verdict_id, GStringChunk *texts,
                               struct td_verdict_sequel *sequel, struct td_error *err)
 {
+    // clang-format off
     static const char sql[] =
-        "SELECT extract(epoch FROM v.decided_at)::bigint, v.candidate, v.branch, later.*, "
-        "accepted.*"
+        "SELECT " TD_SECONDS_SQL("v.decided_at") ", v.candidate, v.branch, later.*, accepted.*,"
+        " (SELECT count(*) FROM store.run WHERE (project, build) = (v.project, v.candidate)"
+        "  AND run_id NOT IN (SELECT store.runs_seen_by($1)))"
         " FROM store.verdict AS v LEFT JOIN LATERAL ("
-        "  SELECT count(*) OVER (), verdict_id, extract(epoch FROM decided_at)::bigint, verdict"
+        "  SELECT count(*) OVER (), verdict_id, " TD_SECONDS_SQL("decided_at") ", verdict"
         "  FROM store.verdict WHERE (project, candidate) = (v.project, v.candidate)"
         "  AND verdict_id > v.verdict_id ORDER BY verdict_id DESC LIMIT 1) AS later ON true"
         " LEFT JOIN LATERAL ("
-        "  SELECT count(*) OVER (), extract(epoch FROM accepted_at)::bigint, accepted_by, reason"
+        "  SELECT count(*) OVER (), " TD_SECONDS_SQL("accepted_at") ", accepted_by, reason"
         "  FROM store.acceptance WHERE (project, build) = (v.project, v.candidate)"
         "  AND accepted_at > v.decided_at ORDER BY accepted_at DESC LIMIT 1) AS accepted ON true"
         " WHERE v.verdict_id = $1";
+    // clang-format on
     static const struct td_row_type type = {sizeof(struct td_verdict_sequel), read_sequel};
     g_autoptr(GArray) rows = select_by_id(db, sql, verdict_id, &type, texts, err);
     if (!rows || (rows->len == 0 && !fail_to_find(verdict_id, err)))

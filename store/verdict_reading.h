@@ -35,6 +35,8 @@ struct td_verdict_sequel {
     /* The latest acceptance of that build, of those after this verdict. */
     int64_t accepted_count, accepted_at;
     const char *accepted_by, *accepted_reason;
+
+    int64_t unseen_runs; /* that the build has now, and this verdict did not see */
 };
 
 bool td_select_verdict_sequel(PGconn *db, int64_t verdict_id, GStringChunk *texts,

@@ -83,3 +83,27 @@ CALL store.describe_view('verdict_metric', 'One row per metric and scenario of a
     ['baseline_runs', 'How many runs of the baseline have the metric.'],
     ['candidate_runs', 'The same for the candidate.'],
     ['is_brief', 'This row is all that was kept of it, to 7 digits: verdict.result had no room for it.']]);
+
+-- Those of its candidate's present runs that a verdict compared or left out. Format 1 listed none.
+CREATE OR REPLACE FUNCTION store.runs_seen_by(of_verdict bigint) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    judged record;
+BEGIN
+    SELECT project, candidate, decided_at, result
+    INTO judged FROM store.verdict WHERE verdict_id = of_verdict;
+    IF judged.result ? 'runs' THEN
+        RETURN QUERY
+        SELECT run_id FROM store.run WHERE (project, build) = (judged.project, judged.candidate)
+        INTERSECT SELECT (listed ->> 'run_id')::bigint
+        FROM jsonb_array_elements((judged.result -> 'runs') || (judged.result -> 'left_out')) AS listed;
+    ELSE
+        RETURN QUERY
+        SELECT run_id FROM store.run
+        WHERE (project, build) = (judged.project, judged.candidate) AND uploaded_at <= judged.decided_at
+          AND (coalesce(scenario, ''), coalesce(model, '')) IN (
+              SELECT metric ->> 'scenario', compared ->> 'model'
+              FROM jsonb_array_elements(judged.result -> 'metrics') AS metric,
+                   jsonb_array_elements(metric -> 'models') AS compared);
+    END IF;
+END $$;

@@ -33,7 +33,8 @@ CREATE OR REPLACE FUNCTION tracedock.history_url(
     metric text, project text, branch text, scenario text, model text, build text DEFAULT NULL)
 RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT root || 'metrics/' || tracedock.to_url(metric) || coalesce('?' || nullif(concat_ws('&',
+    SELECT root || 'metrics/' || tracedock.to_url(regexp_replace(metric, '^\.+$', '..\&'))
+           || coalesce('?' || nullif(concat_ws('&',
                'project=' || tracedock.to_url(project), 'branch=' || tracedock.to_url(branch),
                'scenario=' || tracedock.to_url(scenario), 'model=' || tracedock.to_url(model),
                'build=' || tracedock.to_url(build)), ''), '')

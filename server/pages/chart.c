@@ -130,18 +130,24 @@ static const char *marked(const struct chart *chart, const char *class_name, con
                   td_html_text(chart->pool, kind));
 }
 
+/* A gate can fail in spite of an acceptance, as for a budget. */
+static const char *kind_of(const struct td_decision *decision)
+{
+    const char *verdict = decision->is_gated ? decision->verdict : NULL;
+    bool is_overruled =
+        !decision->is_accepted_since && g_strcmp0(verdict, td_verdict_name(TD_REGRESSION)) == 0;
+    return decision->accepted_by && !is_overruled ? "accepted" : verdict;
+}
+
 static void draw_decisions(const struct chart *chart, guint index)
 {
     const struct td_shown_build *build = td_shown_build_at(chart->series, index);
-    const struct td_decision *decision = &build->decision;
     if (build->step)
         draw_line(
             chart,
             marked(chart, "step", build->step->is_accepted ? "accepted" : build->step->verdict),
             x_of(chart, index, 0), 0, x_of(chart, index, 0), BOTTOM + GUTTER);
-    const char *kind = decision->accepted_by ? "accepted"
-                       : decision->is_gated  ? decision->verdict
-                                             : NULL;
+    const char *kind = kind_of(&build->decision);
     if (kind)
         draw_line(chart, marked(chart, "decision", kind), x_of(chart, index, 0.1), DECISIONS,
                   x_of(chart, index, 0.9), DECISIONS);

@@ -1,5 +1,6 @@
 #include "server/pages/history.h"
 
+#include "base/links.h"
 #include "server/pages/chart.h"
 #include "server/pages/lists.h"
 #include "store/overview.h"
@@ -216,7 +217,7 @@ struct td_response *td_history_page(struct td_request *request, struct td_error 
     const struct td_history_query query = {
         .db = sheet.db,
         .texts = sheet.texts,
-        .metric = request->subject,
+        .metric = td_metric_in_path(request->subject),
         .track = {.project = request->project,
                   .branch = td_request_parameter(request, "branch"),
                   .scenario = td_request_parameter(request, "scenario"),
@@ -230,8 +231,8 @@ struct td_response *td_history_page(struct td_request *request, struct td_error 
     if (!series)
         return NULL;
 
-    g_autofree char *name = g_uri_escape_string(query.metric, NULL, false);
-    const struct page page = {&sheet, series, td_say(sheet.pool, "metrics/%s", name)};
+    g_autofree char *path = td_path_of_metric(query.metric);
+    const struct page page = {&sheet, series, path};
     sheet.outline->title = td_say_quoted(sheet.pool, query.metric);
     sheet.outline->subtitle = say_subtitle(sheet.pool, series);
     add_form(&page);

@@ -114,7 +114,8 @@ const char *td_say_build(const struct td_sheet *sheet, const char *build)
 
 const char *td_say_commit(GPtrArray *pool, const char *commit)
 {
-    bool is_hash = commit && strspn(commit, "0123456789abcdef") >= SHA1_DIGITS;
+    bool is_hash = commit && strspn(commit, "0123456789abcdef") == strlen(commit) &&
+                   strlen(commit) >= SHA1_DIGITS;
     return td_say_quoted(pool, is_hash ? td_say(pool, "%.*s", SHORT_HASH, commit) : commit);
 }
 
@@ -178,11 +179,13 @@ static const char *say_commit_range(GPtrArray *pool, const char *range)
 static const char *say_size(GPtrArray *pool, const struct td_listed_change *change)
 {
     struct td_change size = {.amount = change->after - change->before, .percent = change->percent};
-    return td_say(pool, "%s %s, %s → %s%s%s", change->kind,
+    return td_say(pool, "%s %s, %s → %s%s%s%s", change->kind,
                   td_say_escaped(pool, td_say_change(pool, size, change->unit)),
                   td_say_escaped(pool, td_say_amount(pool, change->before, change->unit)),
                   td_say_escaped(pool, td_say_amount(pool, change->after, change->unit)),
                   change->is_undone ? "; undone since" : "",
+                  change->lacks_runs ? "; its runs have since expired, or been deleted or moved"
+                                     : "",
                   change->decoder_changed ? "; the decoder changed too" : "");
 }
 

@@ -20,14 +20,21 @@ struct overview {
 static const char *say_caveats(GPtrArray *pool, const struct td_listed_build *build)
 {
     const char *failures = td_say_count(pool, (size_t)build->earlier_failures, "earlier verdict");
-    const char *runs = td_say_count(pool, (size_t)build->later_runs, "run");
-    const char *pairs = td_say_count(pool, (size_t)build->uncovered, "pair");
-    return td_say(pool, "%s%s%s",
-                  build->uncovered
-                      ? td_say(pool, "; the pass leaves out %s of scenario and model", pairs)
-                      : "",
-                  build->earlier_failures ? td_say(pool, "; %s did not pass", failures) : "",
-                  build->later_runs ? td_say(pool, "; %s came after the verdict", runs) : "");
+    const char *runs = td_say_count(pool, (size_t)build->unseen_runs, "run");
+    return td_say(
+        pool, "%s%s%s", build->has_later_verdict ? "; its later verdicts are of other runs" : "",
+        build->earlier_failures ? td_say(pool, "; %s did not pass", failures) : "",
+        build->verdict_id && build->unseen_runs ? td_say(pool, "; %s not judged", runs) : "");
+}
+
+static const char *say_verdict(const struct td_sheet *sheet, const struct td_listed_build *build)
+{
+    if (!build->verdict_id)
+        return "not judged";
+    bool is_partial = build->unseen_runs && g_str_equal(build->verdict, td_verdict_name(TD_PASS));
+    return td_say_verdict_link(sheet->pool, sheet->request, build->verdict_id,
+                               is_partial ? "partial pass"
+                                          : td_say_escaped(sheet->pool, build->verdict));
 }
 
 static void add_builds(const struct td_sheet *sheet, const GArray *builds)
@@ -37,12 +44,8 @@ static void add_builds(const struct td_sheet *sheet, const GArray *builds)
         sheet->outline, TD_ROW("Verdict", "Build", "Branch", "Commit", "Runs", "Time"));
     for (guint i = 0; i < builds->len; i++) {
         const struct td_listed_build *build = &g_array_index(builds, struct td_listed_build, i);
-        const char *verdict = build->verdict_id
-                                  ? td_say_verdict_link(pool, sheet->request, build->verdict_id,
-                                                        td_say_escaped(pool, build->verdict))
-                                  : "not judged";
         td_add_cells(cells,
-                     TD_ROW(verdict,
+                     TD_ROW(say_verdict(sheet, build),
                             td_say(pool, "%s%s", td_say_build(sheet, build->build),
                                    say_caveats(pool, build)),
                             td_say_quoted(pool, build->branch), td_say_commit(pool, build->commit),

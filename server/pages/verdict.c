@@ -36,6 +36,18 @@ static void note_acceptance(struct td_outline *page, const struct td_verdict_seq
                td_say_after(pool, ": ", sequel->accepted_reason)));
 }
 
+static void note_unseen_runs(struct td_outline *page, const struct td_request *request,
+                             const struct td_verdict_sequel *sequel)
+{
+    GPtrArray *pool = page->pool;
+    const char *build = td_page_address(pool, request, "", TD_ROW("build", sequel->candidate));
+    td_outline_add_note(page, td_say(pool,
+                                     "This pass says nothing of %s that %s has: of another "
+                                     "scenario or model, or loaded or corrected since.",
+                                     td_say_count(pool, (size_t)sequel->unseen_runs, "run"),
+                                     td_say_link(pool, build, "the build")));
+}
+
 struct td_response *td_page_verdict(struct td_request *request, struct td_error *err)
 {
     PGconn *db = td_store_db(request->store);
@@ -51,6 +63,8 @@ struct td_response *td_page_verdict(struct td_request *request, struct td_error 
     g_autoptr(td_outline) page = td_outline_new_empty();
     if (sequel.later_count > 0)
         note_later_verdict(page, request, &sequel);
+    if (sequel.unseen_runs > 0 && td_verdict_is_green(result->verdict))
+        note_unseen_runs(page, request, &sequel);
     if (sequel.accepted_count > 0)
         note_acceptance(page, &sequel);
     page->is_paged = td_result_is_paged(result);

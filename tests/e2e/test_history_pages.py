@@ -37,8 +37,8 @@ class Project:
         assert reply.status == 200, reply.text
         return reply.text[reply.text.index("<nav>") : reply.text.index("</main>")]
 
-    def follow(self, page, text, here="/"):
-        [address] = re.findall(rf'<a href="([^"]*)">{text}</a>', page)
+    def follow(self, page, text, here="/", anchor=""):
+        [address] = re.findall(rf'<a href="([^"]*){anchor}">{text}</a>', page)
         return self.page(urljoin(here, html.unescape(address)))
 
     def browse(self, width=browser.DESKTOP):
@@ -114,7 +114,7 @@ def test_the_overview_shows_verdicts_change_points_and_devices(lab):
     builds = table(section(page, "Builds"), "Build", "Verdict", "Runs")
     assert builds[:3] == [
         ("pr1", "not judged", "1"),
-        ("b119; the pass leaves out 2 pairs of scenario and model", "pass", "6"),
+        ("b119; 2 runs not judged", "partial pass", "6"),
         ("b118", "not judged", "4"),
     ]
     assert table(section(page, "Open change points"), "Kind", "Metric", "Change", "Build") == [
@@ -147,23 +147,76 @@ def test_a_long_list_offers_each_row_once(lab):
     assert [lab.reply("/", skip=skip).status for skip in ("-1", "x", 2**40)] == [400] * 3
 
 
-def test_a_pass_does_not_hide_an_earlier_failure_or_later_runs(project, tmp_path):
-    rows = [
-        (b, s, "", "", "ms", v + n / 10)
-        for b, s, v in [(1, "x", 100), (1, "y", 100), (2, "x", 200), (2, "y", 100)]
-        for n in range(5)
-    ]
-    project.ingest_table(tmp_path / "two.csv", rows)
-    for scenario in "xy":
+def runs_at(*levels):
+    """Five runs for each build, scenario, model and level."""
+    return [(b, s, m, "", "ms", level + n / 10) for b, s, m, level in levels for n in range(5)]
+
+
+def test_a_build_is_green_only_if_each_run_passed_its_latest_verdict(project, tmp_path):
+    def gate(scenario):
         project.run("gate", "--baseline", 1, "--candidate", 2, "--scenario", scenario, check=False)
-    project.ingest_table(tmp_path / "late.csv", rows[-1:])
-    assert table(section(project.page(), "Builds"), "Verdict", "Build")[0] == (
-        "pass",
-        "2; the pass leaves out 1 pair of scenario and model; "
-        "1 earlier verdict did not pass; 1 run came after the verdict",
-    )
-    assert table(section(project.page(build=2), "Verdicts"), "Verdict") == [("pass",), ("regression",)]
+        return shown()
+
+    def shown():
+        return table(project.page(search="2"), "Verdict", "Build")[0]
+
+    rows = runs_at((1, "x", "", 100), (1, "y", "", 100), (2, "x", "", 200), (2, "y", "", 100))
+    project.ingest_table(tmp_path / "two.csv", rows)
+    assert gate("y") == ("partial pass", "2; 5 runs not judged")
+    assert "This pass says nothing of 5 runs" in project.follow(project.page(), "partial pass")
+    assert gate("x") == ("regression", "2")
+    assert gate("y") == ("regression", "2; its later verdicts are of other runs")
     assert table(section(project.page("/metrics/ms", scenario="x"), "Builds"), "Verdict")[0] == ("regression",)
+    project.run("accept", 2, "--metric", "ms", "--reason", "sharper")
+    assert gate("x") == ("pass", "2; 1 earlier verdict did not pass")
+
+    # It was sent before the gate, and waited for a worker.
+    project.ingest_table(tmp_path / "late.csv", rows[-1:])
+    project.server.db.execute(
+        "UPDATE store.run SET uploaded_at = now() - interval '1h' WHERE project = %s", project.name
+    )
+    assert shown() == ("partial pass", "2; 1 earlier verdict did not pass; 1 run not judged")
+
+
+def test_a_pass_by_format_1_covers_what_its_metrics_name(project, tmp_path):
+    project.ingest_table(tmp_path / "two.csv", runs_at(*[(b, s, "", 100) for b in (1, 2) for s in "xy"]))
+    project.run("gate", "--baseline", 1, "--candidate", 2, "--scenario", "x")
+    project.server.db.execute("UPDATE store.verdict SET result = result - 'runs' WHERE project = %s", project.name)
+    assert table(project.page(search="2"), "Verdict", "Build") == [("partial pass", "2; 5 runs not judged")]
+
+
+def test_a_model_without_a_baseline_has_not_passed(project, tmp_path):
+    project.ingest_table(tmp_path / "new.csv", runs_at((1, "", "old", 100), (2, "", "old", 100), (2, "", "new", 900)))
+    project.run("gate", "--baseline", 1, "--candidate", 2)
+    for model, verdict in ("old", "pass"), ("new", "not judged"):
+        assert table(section(project.page("/metrics/ms", model=model), "Builds"), "Verdict")[0] == (verdict,)
+
+
+def test_an_acceptance_hides_no_later_failure(project, tmp_path):
+    def bars():
+        return re.findall('class="decision" data-kind="(.*?)"', project.page("/metrics/ms"))
+
+    project.ingest_table(tmp_path / "step.csv", runs_at((0, "", "", 10), (1, "", "", 100), (2, "", "", 150)))
+    project.run("gate", "--baseline", 1, "--candidate", 2, check=False)
+    project.run("accept", 2, "--reason", "sharper")
+    assert bars() == ["accepted"]
+    assert project.run("gate", "--baseline", 0, "--candidate", 2, check=False).returncode == 1
+    assert bars() == ["regression"]
+
+
+def test_links_reach_metrics_that_look_like_paths(project, tmp_path):
+    names = [".", "..", "...", "../x", "a/./b", "%2e%2E", "50%", "a b+c"]
+    project.ingest_table(tmp_path / "dots.csv", [(1, "", "", "", name, 7 + n) for n, name in enumerate(names)])
+    project.server.db.execute("INSERT INTO store.public_url (root) VALUES ('/') ON CONFLICT DO NOTHING")
+    for n, name in enumerate(names):
+        page = project.follow(project.page("/metrics/"), f"<bdi>{re.escape(name)}</bdi>", "/metrics/")
+        by_sql = project.server.db.value("SELECT history_url(%s, NULL, NULL, NULL, NULL)", name)
+        for shown in (
+            page,
+            project.follow(page, "<bdi>1</bdi>", "/metrics/x", "#runs"),
+            project.page(urljoin("/", by_sql)),
+        ):
+            assert table(section(shown, "Runs"), "Value") == [(str(7 + n),)], name
 
 
 def test_each_history_keeps_to_its_branch_scenario_and_model(lab):
@@ -243,12 +296,16 @@ def test_builds_follow_ancestry_and_a_step_is_open_until_it_is_accepted(project,
 
 
 def test_a_step_that_was_undone_is_not_open(project, tmp_path):
-    levels = {"back": [100, 150, 100], "half": [100, 150, 125]}
-    rows = [(n, "", "", "", name, level[n // 10] + n % 2 / 10) for n in range(30) for name, level in levels.items()]
+    levels = {"back": [100, 150, 100, 100], "half": [100, 150, 125, 125], "again": [100, 150, 100, 150]}
+    rows = [(n, "", "", "", name, level[n // 10] + n % 2 / 10) for n in range(40) for name, level in levels.items()]
     project.ingest_table(tmp_path / "steps.csv", rows)
     project.run("detect")
-    assert table(section(project.page(), "Open change points"), "Metric") == [("half",)]
+    found = table(section(project.page(), "Open change points"), "Metric", "Build")
+    assert found == [("again", "30, after 29"), ("half", "10, after 9")]
     assert "undone since" in project.page(list="changes")
+    assert "deleted or moved" not in project.page()
+    project.server.db.execute("DELETE FROM store.run WHERE project = %s AND build = '30'", project.name)
+    assert project.page().count("deleted or moved") == 1
 
 
 def test_rejections_and_runs_without_a_build_can_be_found(project, tmp_path):

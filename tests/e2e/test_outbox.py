@@ -117,3 +117,16 @@ def test_how_far_back_a_search_tells_and_that_drift_is_told_once_a_pin(db):
     assert news(("b", "step", 80, 79), ("b", "step", 85, 84)) == [("b", "step", 85, 84)], "one has moved, one is new"
     assert news(("a", "drift", 100, 1)) == []
     assert news(("a", "drift", 100, 2)) == [("a", "drift", 100, 2)]
+
+
+def test_runs_that_have_not_arrived_are_the_summary_and_no_other_warning(db, tracedock, tmp_path):
+    rows = [f"{build},{model},ms,{100 + n / 10}\n" for build, model in ("1a", "2a", "2b") for n in range(5)]
+    (tmp_path / "runs.csv").write_text("build,model,metric,value\n" + "".join(rows))
+    tracedock("ingest", tmp_path / "runs.csv")
+    assert (
+        "only the candidate ran"
+        in tracedock("gate", "--baseline", 1, "--candidate", 2, "--runs", 12, check=False).stdout
+    )
+    assert db.value("SELECT DISTINCT data ->> 'summary' FROM notification") == (
+        "default: missing at build 2: only 10 of the candidate's 12 runs have arrived"
+    )

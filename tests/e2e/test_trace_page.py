@@ -130,6 +130,12 @@ def test_quality_is_in_plain_words(server):
     assert shown.rows("Longest slices")[0][3] == "running 2 ms (50%); not recorded 2 ms (50%)"
 
 
+def test_a_run_that_gates_leave_out_for_its_device_says_so(server):
+    trace = load(server, only("hot"), "--device", "hot")
+    server.run("quarantine", "add", "hot", "--reason", "it overheats", "--since", "1h")
+    assert re.search("gates leave out run [0-9]+: its device is quarantined", Page(server, trace).text)
+
+
 def test_each_project_sees_only_its_own(server, tmp_path):
     trace = None
     for project in "red", "blue":
@@ -149,9 +155,14 @@ def test_each_project_sees_only_its_own(server, tmp_path):
     assert "blue" not in shown.html + Page(server, trace, "red", metrics="").html
     assert "by red" in shown.text
     assert [row[:3] for row in shown.rows("Verdicts that used its build")] == [
-        ("regression", "build 1 against 0", "the candidate"),
+        ("regression", "build 1 against 0", "the candidate, without this run"),
         ("pass", "build 2 against 1", "a baseline"),
     ]
+    server.db.execute(
+        """UPDATE store.verdict SET result = jsonb_build_object('left_out', '[]'::jsonb, 'runs',
+               (SELECT jsonb_agg(run) FROM store.run WHERE project = 'red')) WHERE candidate = '1'"""
+    )
+    assert Page(server, trace, "red").rows("Verdicts that used its build")[0][2] == "the candidate"
     assert shown.rows("Metrics")[:3] == [
         ("defined", "red_join", "26 ms"),
         ("uploaded", "red_launch", "4 ms"),

@@ -112,7 +112,9 @@ bool td_add_trace_verdicts(const struct td_trace_page *page, struct td_error *er
         td_add_cells(cells,
                      TD_ROW(td_say_escaped(pool, row->verdict),
                             td_say_verdict_link(pool, page->request, row->verdict_id, builds),
-                            row->is_candidate ? "the candidate" : "a baseline",
+                            row->is_of_other_runs ? "the candidate, without this run"
+                            : row->is_candidate   ? "the candidate"
+                                                  : "a baseline",
                             td_say_time(pool, row->decided_at)));
         total = row->total;
     }

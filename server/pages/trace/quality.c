@@ -87,8 +87,8 @@ static void add_doubts(const struct td_trace_page *page, GPtrArray *warnings)
     for (guint i = 0; i < page->runs->len; i++) {
         const struct td_trace_run *run = &g_array_index(page->runs, struct td_trace_run, i);
         if (run->flaw)
-            td_add_item(warnings, td_say(pool, "Gates leave out run %" PRId64 ": %s.", run->run_id,
-                                         td_say_escaped(pool, run->flaw)));
+            td_add_item(warnings, td_say(pool, "By default, gates leave out run %" PRId64 ": %s.",
+                                         run->run_id, td_say_escaped(pool, run->flaw)));
     }
 }
 

@@ -38,6 +38,8 @@ static const char *say_parts(GPtrArray *pool, const double parts[TD_WAIT_PARTS],
 
 static const char *say_thread(GPtrArray *pool, const struct td_long_span *span)
 {
+    if (!span->tid)
+        return "an unknown thread";
     const char *process = td_say_after(pool, " of ", span->process);
     return td_say(pool, "thread %" PRId64 "%s%s", span->tid, td_say_after(pool, " ", span->thread),
                   process);
