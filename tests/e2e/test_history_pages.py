@@ -167,7 +167,7 @@ def test_a_build_is_green_only_if_each_run_passed_its_latest_verdict(project, tm
     assert gate("x") == ("regression", "2")
     assert gate("y") == ("regression", "2; its later verdicts are of other runs")
     assert table(section(project.page("/metrics/ms", scenario="x"), "Builds"), "Verdict")[0] == ("regression",)
-    project.run("accept", 2, "--metric", "ms", "--reason", "sharper")
+    project.run("accept", 2, "ms", "--reason", "sharper")
     assert gate("x") == ("pass", "2; 1 earlier verdict did not pass")
 
     # It was sent before the gate, and waited for a worker.
@@ -196,11 +196,12 @@ def test_an_acceptance_hides_no_later_failure(project, tmp_path):
     def bars():
         return re.findall('class="decision" data-kind="(.*?)"', project.page("/metrics/ms"))
 
-    project.ingest_table(tmp_path / "step.csv", runs_at((0, "", "", 10), (1, "", "", 100), (2, "", "", 150)))
+    project.ingest_table(tmp_path / "step.csv", runs_at((1, "", "", 100), (2, "", "", 150)))
     project.run("gate", "--baseline", 1, "--candidate", 2, check=False)
     project.run("accept", 2, "--reason", "sharper")
     assert bars() == ["accepted"]
-    assert project.run("gate", "--baseline", 0, "--candidate", 2, check=False).returncode == 1
+    (tmp_path / "policy.json").write_text('{"metrics": [{"name": "ms", "budget": 120}]}')
+    assert project.run("gate", "--candidate", 2, "--policy", tmp_path / "policy.json", check=False).returncode == 1
     assert bars() == ["regression"]
 
 

@@ -73,7 +73,7 @@ class Project:
         self.gate("--report", self.folder / "report.html", policy=policy)
         link, direct = main_of((self.folder / "report.html").read_text()).split("</ul>\n", 1)
         assert f"{PUBLIC}/verdicts/{result['verdict_id'] + 1}" in link
-        assert main_of(page).splitlines() == direct.replace(PUBLIC, "..").splitlines()
+        assert main_of(page).splitlines() == direct.replace(PUBLIC, "/tracedock").splitlines()
         return result, page
 
 
@@ -136,7 +136,7 @@ def test_the_page_is_the_report_and_leads_to_every_trace(red):
     assert MARKUP in text_of(page)
     for row in re.findall('<tr id="metric:.*', page):
         assert "/metrics/" in row
-    history = html.unescape(re.search(r'See when it began: <a href="..([^"]*)', page)[1])
+    history = html.unescape(re.search(r'See when it began: <a href="/tracedock([^"]*)', page)[1])
     assert outlier in linked_traces(project.get(history).text.replace(f"?project={project.name}", ""))
 
     elsewhere = project.server.get(f"/verdicts/{result['verdict_id']}", project.server.token("read", "other"))
@@ -226,7 +226,7 @@ def test_what_happened_since_is_noted_and_changes_nothing(project):
     project.run("delete", "--build", "b", "--yes")
     page = project.page(result)
     assert "<h1>Regression: " in page
-    assert re.search(rf'href="../verdicts/{later["verdict_id"]}[^>]*>verdict \d+</a> of .*: <bdi>pass', page)
+    assert re.search(rf'href="/tracedock/verdicts/{later["verdict_id"]}[^>]*>verdict \d+</a> of .*: <bdi>pass', page)
     assert re.search(f"accepted as intended, by .*: {re.escape(MARKUP)}", text_of(page))
     assert "8 of its traces have since expired" in text_of(page)
     assert f"trace {outlier} (gone)" in text_of(page)
@@ -301,7 +301,7 @@ def test_an_abridged_verdict_says_so_and_keeps_every_figure(project):
         ]
         project.ingest(build, ["\n".join(["build,model,run,metric,value", *rows]).encode()])
     page = project.page(project.gate("--report", project.folder / "report.html", policy={"metrics": ["m*"]}))
-    direct = (project.folder / "report.html").read_text().replace(PUBLIC, "..")
+    direct = (project.folder / "report.html").read_text().replace(PUBLIC, "/tracedock")
     assert "too large to store whole" in text_of(page)
     assert re.findall("<figure.*?</figure>", page, re.DOTALL) == re.findall("<figure.*?</figure>", direct, re.DOTALL)
     assert sorted(re.findall('<tr id="metric:.*', page)) == sorted(re.findall('<tr id="metric:.*', direct))
@@ -318,7 +318,7 @@ def test_a_long_verdict_is_listed_a_scenario_at_a_time(project):
     first = project.get(path.split("?")[0]).text
     assert "1002 of 1002 gated metrics failed" in first
     assert "Not listed: 902 regressions" in text_of(first)
-    pages = [project.get(link).text for link in re.findall(r'href="..([^"#]*)#[^"]*">List its 501 metrics', first)]
+    pages = [project.get(link).text for link in re.findall(r'href="/tracedock([^"#]*)#[^"]*">List its 501 metrics', first)]
     assert len({row for page in pages for row in re.findall('<tr id="(metric:[^"]*)', page)}) == 1002
 
 
