@@ -130,13 +130,12 @@ static const char *marked(const struct chart *chart, const char *class_name, con
                   td_html_text(chart->pool, kind));
 }
 
-/* A gate can fail in spite of an acceptance, as for a budget. */
+/* The later one holds: a metric that was accepted as absent is judged once its runs arrive. */
 static const char *kind_of(const struct td_decision *decision)
 {
     const char *verdict = decision->is_gated ? decision->verdict : NULL;
-    bool is_overruled =
-        !decision->is_accepted_since && g_strcmp0(verdict, td_verdict_name(TD_REGRESSION)) == 0;
-    return decision->accepted_by && !is_overruled ? "accepted" : verdict;
+    return decision->accepted_by && (decision->is_accepted_since || !verdict) ? "accepted"
+                                                                              : verdict;
 }
 
 static void draw_decisions(const struct chart *chart, guint index)

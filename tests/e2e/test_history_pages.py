@@ -194,14 +194,16 @@ def test_a_model_without_a_baseline_has_not_passed(project, tmp_path):
 
 def test_an_acceptance_hides_no_later_failure(project, tmp_path):
     def bars():
-        return re.findall('class="decision" data-kind="(.*?)"', project.page("/metrics/ms"))
+        return re.findall('class="decision" data-kind="(.*?)"', project.page("/metrics/ms", scenario="x"))
 
-    project.ingest_table(tmp_path / "step.csv", runs_at((1, "", "", 100), (2, "", "", 150)))
+    others = [(build, "", "", "", "other", 5 + n / 100) for build in (1, 2) for n in range(5)]
+    project.ingest_table(tmp_path / "absent.csv", runs_at((1, "x", "", 100)) + others + [(2, "x", "", "", "size", 1)])
     project.run("gate", "--baseline", 1, "--candidate", 2, check=False)
-    project.run("accept", 2, "--reason", "sharper")
+    assert bars() == ["missing"]
+    project.run("accept", 2, "ms", "--reason", "it was not run")
     assert bars() == ["accepted"]
-    (tmp_path / "policy.json").write_text('{"metrics": [{"name": "ms", "budget": 120}]}')
-    assert project.run("gate", "--candidate", 2, "--policy", tmp_path / "policy.json", check=False).returncode == 1
+    project.ingest_table(tmp_path / "late.csv", runs_at((2, "x", "", 150)))
+    project.run("gate", "--baseline", 1, "--candidate", 2, check=False)
     assert bars() == ["regression"]
 
 
