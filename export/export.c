@@ -54,7 +54,7 @@ static bool write_html(FILE *out, const struct td_export *export,
 
 static bool write_timeline(FILE *out, const struct td_export *export, struct td_error *err)
 {
-    return td_timeline_write(export->db, export->trace_id, out, err);
+    return td_timeline_write(export->db, export->trace_id, TD_ALL_TIME, out, err);
 }
 
 static bool write_csv(FILE *out, const struct td_export *export, struct td_error *err)

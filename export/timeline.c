@@ -302,14 +302,30 @@ static void write_row(void *timeline, const struct td_timeline_row *row)
     writers[row->kind](timeline, row);
 }
 
-bool td_timeline_write(PGconn *db, int64_t trace_id, FILE *out, struct td_error *err)
+/* Without this, what lies outside the range would look idle. */
+static void write_omission(struct timeline *timeline, int64_t from_ts, int64_t to_ts)
+{
+    struct td_timeline_row row = {.ts = from_ts};
+    if (to_ts <= from_ts || __builtin_sub_overflow(to_ts, from_ts, &row.dur))
+        return;
+    write_name(timeline, CPUS_PID, CPUS_PID, "Left out");
+    g_autoptr(cJSON) event = new_span(timeline, &row, "B");
+    describe(event, "left_out", "Left out of this file", (struct track){CPUS_PID, CPUS_PID});
+    write_event(timeline, event);
+}
+
+int64_t td_timeline_origin(int64_t start_ts, int64_t end_ts)
+{
+    return end_ts > LAST_EXACT_TS && start_ts > 0 ? start_ts - start_ts % NS_PER_S : 0;
+}
+
+bool td_timeline_write(PGconn *db, int64_t trace_id, struct td_time_range range, FILE *out,
+                       struct td_error *err)
 {
     int64_t start_ts, end_ts;
     if (!td_timeline_extent(db, trace_id, &start_ts, &end_ts, err))
         return false;
-    struct timeline timeline = {.out = out};
-    if (end_ts > LAST_EXACT_TS && start_ts > 0)
-        timeline.origin = start_ts - start_ts % NS_PER_S;
+    struct timeline timeline = {.out = out, .origin = td_timeline_origin(start_ts, end_ts)};
     /* A first event, so that each of the others can start with its comma. */
     fprintf(out,
             "{\"displayTimeUnit\":\"ns\",\"metadata\":{\"ts_origin_ns\":\"%" PRId64 "\"},"
@@ -318,7 +334,9 @@ bool td_timeline_write(PGconn *db, int64_t trace_id, FILE *out, struct td_error 
             "\"args\":{\"sort_index\":-1}}",
             timeline.origin, CPUS_PID);
     write_name(&timeline, CPUS_PID, TD_NULL, "CPUs");
-    if (!td_timeline_read(db, trace_id, write_row, &timeline, err))
+    write_omission(&timeline, start_ts, MIN(range.from_ts, end_ts));
+    write_omission(&timeline, MAX(range.to_ts, start_ts), end_ts);
+    if (!td_timeline_read(db, trace_id, range, write_row, &timeline, err))
         return false;
     fputs("\n]}\n", out);
     return true;

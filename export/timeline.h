@@ -8,6 +8,10 @@
 #include <stdio.h>
 
 /* After td_timeline_open, streams it, one event a line. A failed write shows in ferror(out). */
-bool td_timeline_write(PGconn *db, int64_t trace_id, FILE *out, struct td_error *err);
+bool td_timeline_write(PGconn *db, int64_t trace_id, struct td_time_range range, FILE *out,
+                       struct td_error *err);
+
+/* What is taken off every time of a trace with this extent. */
+int64_t td_timeline_origin(int64_t start_ts, int64_t end_ts);
 
 #endif

@@ -71,7 +71,7 @@ const struct td_route td_routes[] = {
     {"POST", "/traces/{trace_id}/restore", TD_SCOPE_READ, td_trace_restore, TD_OBJECT_TRACE,
      .parameters = TD_NAMES(NULL)},
     {"GET", "/api/v1/traces/{trace_id}/timeline", TD_SCOPE_READ, td_trace_timeline, TD_OBJECT_TRACE,
-     .parameters = TD_NAMES(NULL)},
+     .parameters = TD_NAMES("from_ts", "to_ts")},
 
     {0},
 };

@@ -5,12 +5,13 @@
 #include <inttypes.h>
 
 /* A sleep ends at sched_wakeup, which may come from the woken thread's own CPU. So where a
- * sched_waking precedes it, that one is the cause: it is always the waker's. */
+ * sched_waking precedes it, that one is the cause: it is always the waker's. It may come just
+ * before the range. */
 static const char wakeups_sql[] =
     "WITH state AS ("
     "  SELECT itid, ts, state, lag(ts, 2) OVER turn AS ran_ts, lead(ts) OVER turn AS run_ts,"
     "   dur IS NOT NULL AND lead(state) OVER turn = 'Running' AS runs_next"
-    "  FROM tracedock.thread_state WHERE trace_id = $1"
+    "  FROM tracedock.thread_state_window($1, $2, $3)"
     "  WINDOW turn AS (PARTITION BY itid ORDER BY ts, dur, state = 'Running')),"
     " ready AS MATERIALIZED ("
     "  SELECT DISTINCT ON (itid, ts) * FROM state WHERE state = 'R' AND runs_next),"
@@ -21,7 +22,9 @@ static const char wakeups_sql[] =
     "         THEN lead(ts) OVER pair"
     "        WHEN name = 'sched_waking' OR lag(name) OVER pair IS DISTINCT FROM 'sched_waking'"
     "         THEN ts END AS ready_ts"
-    "  FROM tracedock.wakeup WHERE trace_id = $1 AND tid <> 0"
+    "  FROM tracedock.wakeup_window("
+    "   $1, greatest($2::numeric - 1e8, -9223372036854775808)::bigint, $3)"
+    "  WHERE tid <> 0"
     "  WINDOW pair AS (PARTITION BY itid ORDER BY ts, name = 'sched_wakeup')),"
     " own AS MATERIALIZED (SELECT itid, pid FROM tracedock.thread WHERE trace_id = $1)"
     " SELECT e.ts, e.name, run_ts, woken.pid AS woken_pid, e.tid AS woken_tid,"
@@ -32,20 +35,22 @@ static const char wakeups_sql[] =
     " FROM event e LEFT JOIN ready ON (ready.itid, ready.ts) = (e.itid, ready_ts)"
     "  AND by_thread AND e.ts >= coalesce(ran_ts, e.ts)"
     " LEFT JOIN own woken ON woken.itid = e.itid LEFT JOIN own waker ON waker.itid = waker_itid"
-    " ORDER BY e.ts, e.name = 'sched_wakeup', e.itid";
+    " WHERE e.ts >= $2 ORDER BY e.ts, e.name = 'sched_wakeup', e.itid";
 
 static const char sched_slices_sql[] =
     "WITH last AS (SELECT jsonb_object_agg(cpu, ts) AS ts_by_cpu FROM ("
-    "  SELECT cpu, max(ts) AS ts FROM tracedock.sched_slice WHERE trace_id = $1 GROUP BY 1) AS own)"
+    "  SELECT cpu, max(ts) AS ts"
+    "  FROM tracedock.sched_slice_window($1, $2, 9223372036854775807) GROUP BY 1) AS own)"
     " SELECT ts, dur, cpu, t.pid, t.tid, t.name, end_state, priority,"
     "  (dur IS NULL AND ts < (TABLE last)[cpu::text]::bigint)::integer AS is_cut"
-    " FROM tracedock.sched_slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+    " FROM tracedock.sched_slice_window($1, $2, $3) s"
+    " LEFT JOIN tracedock.thread t USING (trace_id, itid)"
     " WHERE trace_id = $1 AND s.tid <> 0 ORDER BY ts, dur";
 
 static const char state_tracks_sql[] =
     "SELECT pid, store.device_id(itid) AS tid, name FROM ("
-    "  SELECT itid FROM tracedock.thread_state WHERE trace_id = $1 UNION"
-    "  SELECT unnest(ARRAY[itid, waker_itid]) FROM tracedock.wakeup WHERE trace_id = $1) AS seen"
+    "  SELECT itid FROM tracedock.thread_state_window($1, $2, $3) UNION"
+    "  SELECT unnest(ARRAY[itid, waker_itid]) FROM tracedock.wakeup_window($1, $2, $3)) AS seen"
     " LEFT JOIN (SELECT * FROM tracedock.thread WHERE trace_id = $1) AS t USING (itid)"
     " WHERE itid <> 0 ORDER BY itid";
 
@@ -53,7 +58,8 @@ static const char states_sql[] =
     "SELECT ts, dur, t.pid, s.tid, state AS name,"
     "  json_strip_nulls(json_build_object('tid', s.tid, 'cpu', cpu,"
     "   'blocked_function', blocked_function, 'io_wait', io_wait)) AS details"
-    " FROM tracedock.thread_state s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+    " FROM tracedock.thread_state_window($1, $2, $3) s"
+    " LEFT JOIN tracedock.thread t USING (trace_id, itid)"
     " WHERE trace_id = $1 ORDER BY ts, dur, itid, state = 'Running'";
 
 static const char frames_sql[] =
@@ -63,7 +69,7 @@ static const char frames_sql[] =
     "   'vsync_id', vsync_id, 'jank', jank, 'expected_after_ns', expected_ts - ts,"
     "   'expected_dur_ns', expected_dur, 'deadline_estimated', deadline_estimated,"
     "   'gpu_dur_ns', gpu_dur, 'render_frame_id', render_frame_id)) AS details"
-    " FROM tracedock.frame WHERE trace_id = $1 ORDER BY frame_id";
+    " FROM tracedock.frame_window($1, $2, $3) ORDER BY frame_id";
 
 /* With a clock snapshot, the decoder converts realtime (0), monotonic (1) and monotonic_raw (4) to
  * boottime (7). */
@@ -73,7 +79,7 @@ static const char sample_tracks_sql[] =
     "   SELECT FROM tracedock.perf_event WHERE trace_id = $1 AND coalesce(clock_id, -1)"
     "    <> ALL (CASE clock WHEN 'boottime' THEN '{0,1,4,7}' ELSE '{7}' END::integer[]))"
     "  FROM store.trace WHERE trace_id = $1)::integer AS has_own_clock"
-    " FROM (SELECT DISTINCT pid, tid FROM tracedock.perf_sample WHERE trace_id = $1) AS sampled"
+    " FROM (SELECT DISTINCT pid, tid FROM tracedock.perf_sample_window($1, $2, $3)) AS sampled"
     " LEFT JOIN (SELECT * FROM tracedock.perf_thread WHERE trace_id = $1) AS t USING (pid, tid)"
     " GROUP BY 1, 2 ORDER BY 1, 2";
 
@@ -88,11 +94,12 @@ static const char samples_sql[] =
     " SELECT ts, pid, tid, coalesce(name, '[unknown]') AS name,"
     "  json_strip_nulls(json_build_object('tid', tid, 'cpu', cpu, 'event', report_value,"
     "   'period', event_count, 'stack', stack, 'missing_callers', nullif(cut, false))) AS details"
-    " FROM tracedock.perf_sample LEFT JOIN chain USING (callchain_id)"
-    " LEFT JOIN event USING (event_type_id) WHERE trace_id = $1 AND ts IS NOT NULL";
+    " FROM tracedock.perf_sample_window($1, $2, $3) LEFT JOIN chain USING (callchain_id)"
+    " LEFT JOIN event USING (event_type_id)";
 
-/* Each names its columns as td_timeline_row does its fields. A view's rows come in no order, and
- * viewers take events of one instant as they come: what ends there must precede what begins. */
+/* Each gets the trace and the range, and names its columns as td_timeline_row does its fields. A
+ * view's rows come in no order, and viewers take events of one instant as they come: what ends
+ * there must precede what begins. */
 static const char *const queries[TD_TIMELINE_KINDS] = {
     [TD_TIMELINE_PROCESS] =
         "WITH own AS (SELECT pid, name FROM tracedock.process"
@@ -103,18 +110,19 @@ static const char *const queries[TD_TIMELINE_KINDS] = {
     [TD_TIMELINE_THREAD] = "SELECT pid, tid, name FROM tracedock.thread"
                            " WHERE trace_id = $1 AND tid <> 0 AND name IS NOT NULL",
     [TD_TIMELINE_CPU_TRACK] =
-        "SELECT cpu, NULL AS category FROM tracedock.sched_slice WHERE trace_id = $1"
-        " UNION SELECT cpu, category FROM tracedock.slice WHERE trace_id = $1 AND cpu IS NOT NULL",
+        "SELECT cpu, NULL AS category FROM tracedock.sched_slice_window($1, $2, $3)"
+        " UNION SELECT cpu, category FROM tracedock.slice_window($1, $2, $3) WHERE cpu IS NOT NULL",
     [TD_TIMELINE_SCHED_SLICE] = sched_slices_sql,
     [TD_TIMELINE_SLICE] =
         "SELECT ts, dur, cpu, t.pid, s.tid, s.name, category, args"
-        " FROM tracedock.slice s LEFT JOIN tracedock.thread t USING (trace_id, itid)"
+        " FROM tracedock.slice_window($1, $2, $3) s"
+        " LEFT JOIN tracedock.thread t USING (trace_id, itid)"
         " WHERE trace_id = $1 AND category NOT IN ('async', 'syscall') ORDER BY ts, depth, dur",
     [TD_TIMELINE_ASYNC_SLICE] =
-        "SELECT ts, dur, pid, tid, name, category, cookie FROM tracedock.slice"
+        "SELECT ts, dur, pid, tid, name, category, cookie FROM tracedock.slice_window($1, $2, $3)"
         " WHERE trace_id = $1 AND category IN ('async', 'syscall') ORDER BY ts, dur",
     [TD_TIMELINE_COUNTER] = "SELECT ts, cpu, pid, name, kind AS counter_kind, exact_value AS value"
-                            " FROM tracedock.counter WHERE trace_id = $1 ORDER BY ts, dur",
+                            " FROM tracedock.counter_window($1, $2, $3) ORDER BY ts, dur",
     [TD_TIMELINE_STATE_TRACK] = state_tracks_sql,
     [TD_TIMELINE_STATE] = states_sql,
     [TD_TIMELINE_WAKEUP] = wakeups_sql,
@@ -203,14 +211,19 @@ static void read_row(void *context, const PGresult *result)
     reader->use(reader->context, &row);
 }
 
-bool td_timeline_read(PGconn *db, int64_t trace_id,
+bool td_timeline_read(PGconn *db, int64_t trace_id, struct td_time_range range,
                       void (*use)(void *context, const struct td_timeline_row *row), void *context,
                       struct td_error *err)
 {
     g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
+    g_autofree char *from = g_strdup_printf("%" PRId64, range.from_ts);
+    g_autofree char *to = g_strdup_printf("%" PRId64, range.to_ts);
     for (enum td_timeline_kind kind = 0; kind < TD_TIMELINE_KINDS; kind++) {
         struct reader reader = {kind, use, context};
-        if (!td_db_each_row(db, queries[kind], TD_PARAMS(id), read_row, &reader, err))
+        g_autofree char *typed = g_strdup_printf(
+            "WITH given AS (SELECT $1::bigint, $2::bigint, $3::bigint) SELECT * FROM (%s) AS own",
+            queries[kind]);
+        if (!td_db_each_row(db, typed, TD_PARAMS(id, from, to), read_row, &reader, err))
             return false;
     }
     return td_db_commit(db, err);

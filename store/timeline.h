@@ -37,6 +37,12 @@ struct td_timeline_row {
     int64_t woken_pid, woken_tid, run_ts;
 };
 
+/* From the first time until before the second. */
+struct td_time_range {
+    int64_t from_ts, to_ts;
+};
+#define TD_ALL_TIME ((struct td_time_range){INT64_MIN, INT64_MAX})
+
 /* Starts the transaction to read in. Fails with TD_E_NOT_FOUND if there is nothing to read. */
 bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err);
 
@@ -44,8 +50,9 @@ bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err);
 bool td_timeline_extent(PGconn *db, int64_t trace_id, int64_t *start_ts, int64_t *end_ts,
                         struct td_error *err);
 
-/* Calls `use` with each row, which lasts for the call, and ends the transaction. */
-bool td_timeline_read(PGconn *db, int64_t trace_id,
+/* Calls `use` with each row that overlaps the range, which lasts for the call, and ends the
+ * transaction. */
+bool td_timeline_read(PGconn *db, int64_t trace_id, struct td_time_range range,
                       void (*use)(void *context, const struct td_timeline_row *row), void *context,
                       struct td_error *err);
 

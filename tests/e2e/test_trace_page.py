@@ -228,6 +228,25 @@ def test_the_timeline_is_the_export(server):
     assert reply.text == server.run("export", trace, "--format", "json").stdout
 
 
+def test_a_part_of_a_timeline_has_what_overlaps_it_and_marks_the_rest(server):
+    def get(**params):
+        return server.get(f"/api/v1/traces/{trace}/timeline", server.token("read"), params=params)
+
+    def timed(reply, category=None):
+        return [e for e in reply.json["traceEvents"] if e["ph"] in "Xi" and (e["cat"] == "left_out") == bool(category)]
+
+    trace, (first, last) = load(server, htrace(EVERY_STATE)), (1_020_000, 1_030_000)
+    start, end = server.db.one(f"SELECT start_ts / 1000, end_ts / 1000 FROM trace WHERE trace_id = {trace}")
+    part = get(from_ts=first * 1000, to_ts=last * 1000)
+    overlapping = [
+        e for e in timed(get()) if e["ts"] < last and (e["ts"] >= first or e["ts"] + e.get("dur", 0) > first)
+    ]
+    assert {"marker", "sched", "thread_state"} <= {e["cat"] for e in overlapping}
+    assert [e for e in timed(part) if "dur" in e or e["ts"] >= first] == overlapping
+    assert [(e["ts"], e["dur"]) for e in timed(part, "left_out")] == [(start, first - start), (last, end - last)]
+    assert [get(from_ts="x").status, get(from_ts=5, to_ts=5).status] == [400, 400]
+
+
 @pytest.mark.threads
 def test_timelines_leave_a_job_to_others(server):
     trace, token = load(server, only("held up")), server.token()

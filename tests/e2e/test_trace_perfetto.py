@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -11,8 +12,9 @@ from playwright.sync_api import expect
 from support.browser import PATIENCE_MS, PHONE, overflows, shared_browser
 from support.server import serving_new_database
 from test_trace_page import load, only
-from test_waits import EVERY_STATE, htrace, in_ms
-from tracegen import text
+from test_waits import APP, EVERY_STATE, htrace, in_ms
+from tracegen import container, ftrace, text
+from tracegen.ftrace import begin, end
 
 pytestmark = pytest.mark.plain_only
 
@@ -106,6 +108,26 @@ def test_the_timeline_reaches_perfetto_and_a_row_opens_at_its_time(visit, trace,
     assert tab.url == f"{perfetto}#!/?visStart=1024900000&visEnd=1050100000&ts=1027000000&dur=21000000"
     assert (sent["title"], sent["fileName"]) == (f"Trace {trace}", f"trace-{trace}.json")
     assert {"open 7", "join"} <= {event.get("name") for event in json.loads(sent["buffer"])["traceEvents"]}
+
+
+def test_a_large_trace_opens_in_parts_also_after_months_of_uptime(visit, server, perfetto):
+    uptime = 10**16
+    events = in_ms([each for n in range(10) for each in (begin(10 * n, APP, f"s{n}"), end(10 * n + 1 + n % 6, APP))])
+    late = [replace(event, ts=event.ts + uptime) for event in events]
+    trace = load(server, container.htrace(ftrace.record(late)))
+    server.db.execute(f"UPDATE store.trace SET events = 470000 WHERE trace_id = {trace}")  # 30 of 94 ms are a part
+
+    def slices(tab):
+        return [e["name"] for e in json.loads(received(tab)["buffer"])["traceEvents"] if e.get("cat") == "marker"]
+
+    page = visit(trace)
+    assert not overflows(page)
+    tab = opened_by(page, page.get_by_role("link", name="0.050 s"))
+    assert slices(tab) == ["s4", "s5", "s6"]
+    assert tab.url.endswith("&ts=50000000&dur=6000000")
+    page.get_by_label("from second").fill("0.065")
+    assert slices(opened_by(page, button(page, "Open 30 ms in Perfetto"))) == ["s7", "s8", "s9"]
+    assert len(slices(opened_by(page, button(page, "Open all, about 100 MB")))) == 10
 
 
 def test_text_goes_as_it_is_after_a_login_by_the_dialog(visit, server, archive):

@@ -318,7 +318,9 @@ def test_a_long_verdict_is_listed_a_scenario_at_a_time(project):
     first = project.get(path.split("?")[0]).text
     assert "1002 of 1002 gated metrics failed" in first
     assert "Not listed: 902 regressions" in text_of(first)
-    pages = [project.get(link).text for link in re.findall(r'href="/tracedock([^"#]*)#[^"]*">List its 501 metrics', first)]
+    pages = [
+        project.get(link).text for link in re.findall(r'href="/tracedock([^"#]*)#[^"]*">List its 501 metrics', first)
+    ]
     assert len({row for page in pages for row in re.findall('<tr id="(metric:[^"]*)', page)}) == 1002
 
 

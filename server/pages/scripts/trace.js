@@ -4,6 +4,8 @@
   const PING_MS = 250, PATIENCE_MS = 60_000;
   const actions = document.querySelector(".actions");
   const progress = document.querySelector(".progress");
+  const mainButton = actions?.querySelector("[data-source]");
+  const partInput = actions?.querySelector("input"); // only a large trace has it
 
   function tell(text, hasFailed = false) {
     progress.textContent = text;
@@ -52,14 +54,27 @@
   function addressOfView(range) {
     const url = new URL(actions.dataset.perfetto);
     if (range) {
-      const [ts, dur] = range.map(BigInt), margin = dur / 10n;
+      const ts = range.ts - BigInt(actions.dataset.origin), dur = range.dur, margin = dur / 10n;
       url.hash = `#!/?visStart=${ts > margin ? ts - margin : 0}&visEnd=${ts + dur + margin}&ts=${ts}&dur=${dur}`;
     }
     return url;
   }
 
+  // The part has the range in its middle, or begins with it if that is longer.
+  function openPartAround(range) {
+    const length = BigInt(partInput.dataset.length), dur = range.dur < length ? range.dur : length;
+    const from = range.ts - (length - dur) / 2n, {source, file} = mainButton.dataset;
+    const part = {source: `${source}&from_ts=${from}&to_ts=${from + length}`, file, title: `Part of ${document.title}`};
+    openInPerfetto(part, {ts: range.ts, dur});
+  }
+
+  function openChosenPart() {
+    const offset = BigInt(Math.round(Math.max(partInput.value, 0) * 1e9));
+    openPartAround({ts: BigInt(partInput.dataset.start) + offset, dur: BigInt(partInput.dataset.length)});
+  }
+
   // The tab opens first: after a long download, the click would no longer allow a pop-up.
-  async function openInPerfetto({source, file}, range) {
+  async function openInPerfetto({source, file, title = document.title}, range) {
     const view = addressOfView(range), tab = window.open(view);
     if (!tab) return tell("The browser blocked Perfetto's tab. Allow pop-ups for this site, and try again.", true);
     tell("Fetching the trace, and waiting for Perfetto…");
@@ -67,7 +82,7 @@
     try {
       const [buffer] = await Promise.all([download(source, work.signal), awaitPong(tab, view.origin, work.signal)]);
       if (tab.closed) throw new Error("Perfetto's tab was closed.");
-      tab.postMessage({perfetto: {buffer, title: document.title, fileName: file}}, view.origin, [buffer]);
+      tab.postMessage({perfetto: {buffer, title, fileName: file}}, view.origin, [buffer]);
       tell("The trace is in Perfetto's tab, which may ask whether to open it.");
     } catch (error) {
       tab.close(); // or it would hide the message
@@ -79,11 +94,13 @@
 
   progress?.addEventListener("click", () => progress.hidden = true);
   for (const button of document.querySelectorAll(".actions [data-source]"))
-    button.addEventListener("click", () => openInPerfetto(button.dataset));
+    button.addEventListener("click", () => partInput && button === mainButton ? openChosenPart() : openInPerfetto(button.dataset));
   for (const link of document.querySelectorAll('a[href^="#perfetto="]'))
     link.addEventListener("click", event => {
       event.preventDefault();
-      openInPerfetto(actions.querySelector("[data-source]").dataset, link.hash.split("=")[1].split(","));
+      const [ts, dur] = link.hash.split("=")[1].split(",").map(BigInt);
+      if (partInput) openPartAround({ts, dur});
+      else openInPerfetto(mainButton.dataset, {ts, dur});
     });
 
   document.querySelector("form.restore")?.addEventListener("submit", event => {

@@ -1,12 +1,15 @@
 /* What can be done with a trace: downloading it, opening it in Perfetto, restoring its detail.
  * scripts/trace.js does the opening. */
+#include "export/timeline.h"
 #include "server/http/context.h"
 #include "server/pages/trace/sections.h"
 
 #include <inttypes.h>
 
 enum {
-    MANY_EVENTS = 500 * 1000, /* whose timeline is about 100 MB */
+    BYTES_AN_EVENT = 230,     /* in a timeline */
+    MANY_EVENTS = 400 * 1000, /* above which Perfetto gets a part, unless the reader insists */
+    EVENTS_A_PART = 150 * 1000,
 };
 
 /* NULL if it can be had. */
@@ -49,23 +52,54 @@ static void append_opener(GString *html, const struct td_trace_page *page, const
         api_address(page, rest), page->scope.trace_id, extension, text);
 }
 
+/* How long the part is that Perfetto gets; 0 if it gets all. */
+static double part_ns(const struct td_trace_page *page)
+{
+    const struct td_trace_facts *facts = &page->facts;
+    if (!page->has_timeline || facts->events <= MANY_EVENTS)
+        return 0;
+    return ((double)facts->end_ts - (double)facts->start_ts) * EVENTS_A_PART /
+           (double)facts->events;
+}
+
+static void append_timeline_openers(GString *html, const struct td_trace_page *page)
+{
+    GPtrArray *pool = page->pool;
+    if (part_ns(page) < 1) {
+        append_opener(html, page, "/timeline", ".json", "Open in Perfetto");
+        return;
+    }
+    append_opener(html, page, "/timeline", "-part.json",
+                  td_say(pool, "Open %s in Perfetto", td_say_amount(pool, part_ns(page), "ns")));
+    g_string_append_printf(
+        html,
+        "<label>from second <input type=\"number\" min=\"0\" step=\"any\" value=\"0\" "
+        "data-start=\"%" PRId64 "\" data-length=\"%.0f\"></label>\n",
+        page->facts.start_ts, part_ns(page));
+    double size = (double)page->facts.events * BYTES_AN_EVENT;
+    append_opener(html, page, "/timeline", ".json",
+                  td_say(pool, "Open all, about %.0f00 MB", size / 1e8));
+}
+
 static void add_buttons(const struct td_trace_page *page)
 {
     g_autoptr(GString) html = g_string_new(NULL);
     if (page->has_timeline)
-        append_opener(html, page, "/timeline", ".json", "Open in Perfetto");
+        append_timeline_openers(html, page);
     if (perfetto_reads_original(page))
         append_opener(html, page, "/file", "", "Open the original in Perfetto");
     if (!why_no_original(page))
         g_string_append_printf(html, "<a href=\"%s\">Download the original</a>\n",
                                api_address(page, "/file"));
     if (html->len)
-        td_outline_add_html(page->outline,
-                            td_say(page->pool,
-                                   "<div class=\"actions\" data-perfetto=\"%s\">\n%s</div>\n"
-                                   "<p class=\"progress\" role=\"status\" hidden></p>\n",
-                                   td_html_text(page->pool, page->request->context->perfetto_url),
-                                   html->str));
+        td_outline_add_html(
+            page->outline,
+            td_say(page->pool,
+                   "<div class=\"actions\" data-perfetto=\"%s\" data-origin=\"%" PRId64
+                   "\">\n%s</div>\n"
+                   "<p class=\"progress\" role=\"status\" hidden></p>\n",
+                   td_html_text(page->pool, page->request->context->perfetto_url),
+                   td_timeline_origin(page->facts.start_ts, page->facts.end_ts), html->str));
 }
 
 static const char *say_absence(const struct td_trace_page *page)
@@ -109,9 +143,11 @@ static void add_absence(const struct td_trace_page *page)
 bool td_add_trace_actions(const struct td_trace_page *page, G_GNUC_UNUSED struct td_error *err)
 {
     add_buttons(page);
-    if (page->has_timeline && page->facts.events > MANY_EVENTS)
-        td_outline_add_line(page->outline, "The trace is large: its timeline can take minutes to "
-                                           "make, and be more than a browser can open.");
+    if (part_ns(page) >= 1)
+        td_outline_add_line(page->outline,
+                            "The trace is large, so Perfetto gets a part, also from a "
+                            "frame or slice below. All of it can take minutes to "
+                            "make, and be more than a browser can open.");
     if (why_no_original(page))
         td_outline_add_line(
             page->outline,

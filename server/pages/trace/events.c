@@ -51,11 +51,25 @@ bool td_trace_restore_job(const struct td_request *request, G_GNUC_UNUSED FILE *
            td_restore(&restorer, td_store_db(request->store), trace_id, "slice", &restored, err);
 }
 
+static bool read_range(const struct td_request *request, struct td_time_range *range,
+                       struct td_error *err)
+{
+    const char *from = td_request_parameter(request, "from_ts");
+    const char *to = td_request_parameter(request, "to_ts");
+    *range = TD_ALL_TIME;
+    if ((from && !td_parse_int(td_str(from), &range->from_ts)) ||
+        (to && !td_parse_int(td_str(to), &range->to_ts)) || range->from_ts >= range->to_ts)
+        return td_fail(err, TD_E_USAGE,
+                       "from_ts and to_ts take whole nanoseconds, the first less than the second");
+    return true;
+}
+
 struct td_response *td_trace_timeline(struct td_request *request, struct td_error *err)
 {
     int64_t trace_id;
     struct td_trace_facts facts;
-    if (!find_trace(request, &trace_id, &facts, err))
+    if (!find_trace(request, &trace_id, &facts, err) ||
+        !read_range(request, &(struct td_time_range){0}, err))
         return NULL;
     if (facts.lacks_events) {
         td_fail(err, TD_E_NOT_FOUND,
@@ -75,8 +89,10 @@ bool td_trace_timeline_job(const struct td_request *request, FILE *body,
                            G_GNUC_UNUSED cJSON *headers, struct td_error *err)
 {
     int64_t trace_id;
-    if (!td_request_id(request, &trace_id, err) || !td_store_check(request->store, err))
+    struct td_time_range range;
+    if (!td_request_id(request, &trace_id, err) || !read_range(request, &range, err) ||
+        !td_store_check(request->store, err))
         return false;
     PGconn *db = td_store_db(request->store);
-    return td_timeline_open(db, trace_id, err) && td_timeline_write(db, trace_id, body, err);
+    return td_timeline_open(db, trace_id, err) && td_timeline_write(db, trace_id, range, body, err);
 }
