@@ -200,7 +200,7 @@ def test_an_acceptance_hides_no_later_failure(project, tmp_path):
     project.ingest_table(tmp_path / "absent.csv", runs_at((1, "x", "", 100)) + others + [(2, "x", "", "", "size", 1)])
     project.run("gate", "--baseline", 1, "--candidate", 2, check=False)
     assert bars() == ["missing"]
-    project.run("accept", 2, "ms", "--reason", "it was not run")
+    project.run("accept", 2, "--reason", "it was not run")
     assert bars() == ["accepted"]
     project.ingest_table(tmp_path / "late.csv", runs_at((2, "x", "", 150)))
     project.run("gate", "--baseline", 1, "--candidate", 2, check=False)
