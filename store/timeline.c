@@ -218,6 +218,9 @@ bool td_timeline_read(PGconn *db, int64_t trace_id, struct td_time_range range,
     g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
     g_autofree char *from = g_strdup_printf("%" PRId64, range.from_ts);
     g_autofree char *to = g_strdup_printf("%" PRId64, range.to_ts);
+    /* The planner takes a range for one row, and would join its events pair by pair. */
+    if (!td_db_run(db, "SET LOCAL enable_nestloop = off", err))
+        return false;
     for (enum td_timeline_kind kind = 0; kind < TD_TIMELINE_KINDS; kind++) {
         struct reader reader = {kind, use, context};
         g_autofree char *typed = g_strdup_printf(
