@@ -54,7 +54,7 @@ static bool probe_kafka(void *context, struct td_error *err)
     struct td_health *health = context;
     struct td_client *client = td_producer_client(health->producer);
     rd_kafka_poll(client->handle, 0); /* or reports of lost connections pile up */
-    /* The first upload would create the topic, but none is sent to a server that is not ready. */
+    /* It creates the topic as an upload would, so that a new cluster is not taken for an outage. */
     struct td_topic_state topics[TD_TOPIC_COUNT];
     bool up = td_topics_ensure(client, TD_TOPIC_BIT(TD_TOPIC_UPLOADS), topics, err);
     return record(health, TD_NEEDS_KAFKA, up, err);
@@ -131,12 +131,12 @@ const char *td_health_why_unready(const struct td_health *health)
 {
     if (health->stopping)
         return "stopping";
-    for (int i = 0; i < TD_DEPENDENCY_COUNT; i++) {
-        int outage = health->outages[i];
-        if (outage != TD_OK)
-            return outage == UNTRIED ? "starting" : td_error_name(outage);
-    }
-    return NULL;
+    /* Only uploads need Kafka. A load balancer that took every server out for it would hide the
+     * pages and the gates too. */
+    int outage = health->outages[TD_NEEDS_DATABASE];
+    if (outage == UNTRIED)
+        return "starting";
+    return outage == TD_OK ? NULL : td_error_name(outage);
 }
 
 void td_health_expose(const struct td_health *health, struct td_exposition *page)

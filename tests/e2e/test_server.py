@@ -20,6 +20,7 @@ from support.tls import certificate
 
 COMMITS = "/api/v1/commits"
 WATCHED = ("--monitor-listen", "127.0.0.1:0")
+KAFKA_UP = 'tracedock_server_dependency_up{dependency="kafka"}'
 MIB = 1 << 20
 
 
@@ -253,6 +254,15 @@ def test_a_long_body_counts_as_one_request(server, token):
         assert answer(client) == (200, None)
 
 
+@pytest.mark.long
+@pytest.mark.plain_only
+def test_a_job_that_outgrows_its_memory_is_killed(server, token):
+    with serving(server.db, "--max-memory", "1MiB") as small:
+        reply = small.post(COMMITS, token, (b"\n" * MIB for _ in range(300)))
+        assert (reply.refusal, "--max-memory" in reply.text) == ((422, "worker_crashed"), True)
+        assert small.post(COMMITS, token, commits("after")).status == 200
+
+
 def test_stopping_finishes_the_requests_in_flight(server, token):
     with serving(server.db, *WATCHED) as leaving:
         lines = commits("in flight")
@@ -350,12 +360,13 @@ def test_pages_work_while_kafka_is_down(server, token):
         closed.bind(("127.0.0.1", 0))
         brokers = f"127.0.0.1:{closed.getsockname()[1]}"
         with serving(server.db, *WATCHED, "--brokers", brokers, "--broker-timeout", "200ms") as alone:
-            Monitor(alone).await_unready("kafka_unavailable")
+            alone.await_log("kafka_unavailable")
+            Monitor(alone).await_ready()
+            assert Monitor(alone).metrics()[KAFKA_UP] == 0
             assert alone.get("/", token).status == 200
 
 
 @pytest.mark.long
-def test_it_gets_ready_on_a_kafka_that_no_worker_has_seen(pipeline, db):
+def test_a_kafka_that_no_worker_has_seen_is_no_outage(pipeline, db):
     with serving(db, *WATCHED, pipeline=pipeline) as first:
-        Monitor(first).await_ready()
-        assert Monitor(first).metrics()['tracedock_server_dependency_up{dependency="kafka"}'] == 1
+        Monitor(first).await_metric(KAFKA_UP, 1)

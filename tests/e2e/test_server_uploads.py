@@ -20,6 +20,7 @@ from support.kafka import PATIENCE, Pipeline, eventually, loads_held, small_trac
 from support.s3 import ACCESS_KEY, SECRET_KEY, ScriptedS3, seaweed
 from support.s3 import reply as s3_reply
 from support.server import serving
+from support.tls import certificate
 from tracegen import container, ftrace
 
 UPLOADS = "/api/v1/uploads"
@@ -351,6 +352,14 @@ def test_a_reader_that_stalls_holds_room_but_not_that_of_uploads(server, shared,
             assert small.get("/", token).status == 200
             assert small.post(UPLOADS, server.token("upload"), content, params={"build": build}).status == 202
         eventually(lambda: small.get(address, token).body == content, "room for a download")
+
+
+@pytest.mark.long
+def test_a_trace_goes_both_ways_over_tls(server, shared, build, tmp_path):
+    cert, key = certificate(tmp_path / "server")
+    trace = chunked_trace()
+    with serving(server.db, "--tls-cert-file", cert, "--tls-key-file", key, pipeline=shared[1]) as secure:
+        assert download(secure, load(secure, trace, build=build)["trace_id"]).body == trace
 
 
 def test_receipts_do_not_pile_up(server, build):
