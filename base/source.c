@@ -1,15 +1,14 @@
 #include "base/source.h"
 
+#include "base/hasher.h"
+
 #include <errno.h>
 #include <glib.h>
-#include <openssl/evp.h>
 #include <unistd.h>
 
 enum {
     PIECE_SIZE = 64 * 1024,
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 
 struct td_source td_source_part(struct td_source source, uint64_t offset, uint64_t size)
 {
@@ -55,20 +54,16 @@ bool td_source_each_piece(struct td_source source,
     return true;
 }
 
-static void add_to_digest(void *digest, struct td_bytes piece)
+static void add_to_hasher(void *hasher, struct td_bytes piece)
 {
-    EVP_DigestUpdate(digest, piece.data, piece.size);
+    td_hasher_add(hasher, piece);
 }
 
 bool td_source_sha256(struct td_source source, struct td_sha256 *sha256, struct td_error *err)
 {
-    g_autoptr(EVP_MD_CTX) digest = EVP_MD_CTX_new();
-    if (!digest || !EVP_DigestInit_ex(digest, EVP_sha256(), NULL))
-        return td_fail(err, TD_E_SYSTEM, "cannot start SHA-256");
-    if (!td_source_each_piece(source, add_to_digest, digest, err))
+    g_autoptr(td_hasher) hasher = td_hasher_new(err);
+    if (!hasher || !td_source_each_piece(source, add_to_hasher, hasher, err))
         return false;
-    uint8_t raw[EVP_MAX_MD_SIZE];
-    EVP_DigestFinal_ex(digest, raw, NULL);
-    *sha256 = td_sha256_from_raw(raw);
+    *sha256 = td_hasher_finish(hasher);
     return true;
 }

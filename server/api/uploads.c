@@ -15,6 +15,7 @@ enum {
 struct upload {
     struct td_submitted submitted;
     struct td_wait wait;
+    struct td_sha256 sha256; /* of what is sent */
     bool has_file, is_repeat;
     cJSON *receipt;
 };
@@ -54,10 +55,10 @@ static bool send_upload(struct upload *upload, struct td_request *request, struc
 {
     const struct td_submitted *submitted = &upload->submitted;
     struct td_upload_request sent = {.blob = blob,
+                                     .sha256 = upload->sha256,
                                      .labels = &submitted->labels,
                                      .values = upload->has_file ? submitted->values : NULL};
-    if (!td_source_sha256(blob, &sent.sha256, err) ||
-        !td_sha256_check(&sent.sha256, submitted->sha256, err) ||
+    if (!td_sha256_check(&sent.sha256, submitted->sha256, err) ||
         !td_request_take_store(request, err))
         return false;
     g_autofree char *identity =
@@ -73,6 +74,7 @@ static bool send_upload(struct upload *upload, struct td_request *request, struc
 static bool send_values(struct upload *upload, struct td_request *request, struct td_error *err)
 {
     g_autofree char *file = td_values_file(upload->submitted.values);
+    upload->sha256 = td_sha256_of(td_str(file));
     return check_values_alone(&upload->submitted, err) &&
            send_upload(upload, request, td_source_of_bytes(td_str(file)), err);
 }
@@ -98,7 +100,7 @@ static bool check_not_stripped(const struct td_request *request, struct td_sourc
 
 static bool send_file(struct upload *upload, struct td_request *request, struct td_error *err)
 {
-    struct td_source body = td_request_body(request);
+    struct td_source body = td_request_body(request, &upload->sha256);
     if (!check_not_stripped(request, body, err) || !send_upload(upload, request, body, err))
         return false;
     td_request_release_body(request); /* a wait may follow */

@@ -110,6 +110,8 @@ bool td_body_open(struct td_exchange *exchange, struct td_error *err)
         return true;
     if (!check_type(request, err))
         return false;
+    if (exchange->route->reads_source && !(exchange->hasher = td_hasher_new(err)))
+        return false;
     if (keep_in_memory(exchange, size))
         return true;
     request->body = td_spool_open(request->context->spool_dir, err);
@@ -124,6 +126,8 @@ bool td_body_append(struct td_exchange *exchange, struct td_bytes bytes, struct 
 {
     struct td_request *request = &exchange->request;
     request->body_size += bytes.size;
+    if (exchange->hasher)
+        td_hasher_add(exchange->hasher, bytes);
     if (exchange->small_body) { /* the library gives no more than was announced */
         g_byte_array_append(exchange->small_body, bytes.data, (guint)bytes.size);
         return true;
@@ -131,8 +135,9 @@ bool td_body_append(struct td_exchange *exchange, struct td_bytes bytes, struct 
     return claim(exchange, request->body_size, err) && td_spool_write(request->body, bytes, err);
 }
 
-struct td_source td_request_body(const struct td_request *request)
+struct td_source td_request_body(struct td_request *request, struct td_sha256 *sha256)
 {
+    *sha256 = td_hasher_finish(td_exchange_of(request)->hasher);
     const GByteArray *small = td_exchange_of(request)->small_body;
     return small ? td_source_of_bytes(td_bytes(small->data, small->len))
                  : td_source_of_file(request->body, request->body_size);
@@ -151,6 +156,7 @@ void td_body_close(struct td_exchange *exchange)
     if (exchange->small_body)
         exchange->shared->bodies_in_memory--;
     g_clear_pointer(&exchange->small_body, g_byte_array_unref);
+    g_clear_pointer(&exchange->hasher, td_hasher_free);
     exchange->shared->spooled -= exchange->claimed;
     exchange->claimed = 0;
 }

@@ -3,6 +3,7 @@
 #ifndef TD_SERVER_EXCHANGE_H
 #define TD_SERVER_EXCHANGE_H
 
+#include "base/hasher.h"
 #include "server/http/clients.h"
 #include "server/http/config.h"
 #include "server/http/context.h"
@@ -45,6 +46,7 @@ struct td_exchange {
     struct td_token token;        /* zeroed without one */
 
     GByteArray *small_body; /* in place of a spool file; or NULL */
+    td_hasher *hasher;      /* of the body as it comes; or NULL */
 
     uint64_t claimed;      /* of --spool-room */
     uint64_t answer_size;  /* its part of `answering` */

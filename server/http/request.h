@@ -44,8 +44,9 @@ bool td_request_id(const struct td_request *request, int64_t *id, struct td_erro
 void td_request_release_store(struct td_request *request);
 bool td_request_take_store(struct td_request *request, struct td_error *err);
 
-/* The body, for a route with `reads_source`, whose `body` is -1 if it is in memory. */
-struct td_source td_request_body(const struct td_request *request);
+/* The body and its digest, for one call on a route with `reads_source`. There, `body` is -1 if it
+ * is in memory. */
+struct td_source td_request_body(struct td_request *request, struct td_sha256 *sha256);
 
 /* Closes the body, so that a long wait holds no room in the spool. */
 void td_request_release_body(struct td_request *request);
