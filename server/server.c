@@ -118,15 +118,16 @@ static bool start(struct server *server, const struct td_server_config *config,
                   struct td_error *err)
 {
     struct td_server_context *context = &server->context;
-    context->senders = td_senders_new(context->kafka);
     context->waiters = td_waiters_new();
     context->downloads = td_lanes_new();
     context->jobs = &server->jobs;
     server->http.listen = config->http.listen ? config->http.listen : DEFAULT_ADDRESS;
     server->http.routes = td_routes;
     server->http.error_page = td_show_error;
-    if (!(context->health = td_health_start(context, err)) ||
-        !(server->daemon = td_daemon_start(&server->http, context, err)))
+    if (!(context->health = td_health_start(context, err)))
+        return false;
+    context->senders = td_senders_new(context->kafka, td_health_kafka_is_away(context->health));
+    if (!(server->daemon = td_daemon_start(&server->http, context, err)))
         return false;
     server->notifier = td_notifier_start(context, config->webhook);
     return start_monitor(server, config->monitor_listen, err);
@@ -138,10 +139,10 @@ static void stop(struct server *server)
     td_http_stop(server->monitor);
     td_notifier_stop(server->notifier);
     td_daemon_stop(server->daemon);
+    td_senders_free(context->senders);
     td_health_stop(context->health);
     td_lanes_free(context->downloads);
     td_waiters_free(context->waiters);
-    td_senders_free(context->senders);
 }
 
 bool td_server_run(const struct td_server_config *config, struct td_error *err)

@@ -16,11 +16,13 @@ struct td_senders {
     int64_t refuse_until;   /* monotonic */
 };
 
-struct td_senders *td_senders_new(const struct td_kafka_config *kafka)
+struct td_senders *td_senders_new(const struct td_kafka_config *kafka,
+                                  const atomic_bool *kafka_is_away)
 {
     struct td_senders *senders = g_new0(struct td_senders, 1);
     senders->kafka = *kafka;
     senders->kafka.cancel = NULL; /* with it, a producer waits a minute for a lost cluster */
+    senders->kafka.seems_away = kafka_is_away;
     senders->lanes = td_lanes_new();
     g_mutex_init(&senders->lock);
     return senders;

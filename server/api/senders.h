@@ -9,8 +9,9 @@
 
 struct td_senders;
 
-/* `kafka` must outlive them. */
-struct td_senders *td_senders_new(const struct td_kafka_config *kafka);
+/* Both must outlive them. `kafka_is_away` tells brokers that hang from a link that is slow. */
+struct td_senders *td_senders_new(const struct td_kafka_config *kafka,
+                                  const atomic_bool *kafka_is_away);
 void td_senders_free(struct td_senders *senders);
 
 /* Fails if an upload would be refused now. */

@@ -15,6 +15,7 @@ struct td_health {
     atomic_int_least64_t last_turn; /* monotonic */
     atomic_bool stopping;
     atomic_int outages[TD_DEPENDENCY_COUNT]; /* an enum td_code, or UNTRIED */
+    atomic_bool kafka_is_away;
     struct td_watcher watchers[TD_DEPENDENCY_COUNT];
 
     struct td_pinger *pinger;
@@ -57,6 +58,7 @@ static bool probe_kafka(void *context, struct td_error *err)
     /* It creates the topic as an upload would, so that a new cluster is not taken for an outage. */
     struct td_topic_state topics[TD_TOPIC_COUNT];
     bool up = td_topics_ensure(client, TD_TOPIC_BIT(TD_TOPIC_UPLOADS), topics, err);
+    health->kafka_is_away = !up && err->code == TD_E_KAFKA_UNAVAILABLE;
     return record(health, TD_NEEDS_KAFKA, up, err);
 }
 
@@ -137,6 +139,11 @@ const char *td_health_why_unready(const struct td_health *health)
     if (outage == UNTRIED)
         return "starting";
     return outage == TD_OK ? NULL : td_error_name(outage);
+}
+
+const atomic_bool *td_health_kafka_is_away(const struct td_health *health)
+{
+    return &health->kafka_is_away;
 }
 
 void td_health_expose(const struct td_health *health, struct td_exposition *page)

@@ -19,6 +19,9 @@ void td_health_retire(struct td_health *health);
 const char *td_health_why_unhealthy(const struct td_health *health);
 const char *td_health_why_unready(const struct td_health *health);
 
+/* Set while Kafka fails its probe, which has connections of its own. It ends with `health`. */
+const atomic_bool *td_health_kafka_is_away(const struct td_health *health);
+
 void td_health_expose(const struct td_health *health, struct td_exposition *page);
 
 /* For the public port, where they give no reason. */

@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from support.archive import Folder, name_of
+from support.chunks import BrokerProxy
 from support.database import temporary_database
 from support.kafka import PATIENCE, Pipeline, eventually, loads_held, small_trace
 from support.s3 import ACCESS_KEY, SECRET_KEY, ScriptedS3, seaweed
@@ -428,6 +429,27 @@ def test_an_outage_of_kafka_is_a_503_and_then_a_refusal_before_the_body(own_stac
         eventually(lambda: send(server, small_trace("during")).status == 202, "Kafka's return")
         pipeline.worker()
         assert load(server, small_trace("during"))["status"] == "loaded"
+
+
+@pytest.mark.long
+def test_brokers_that_hang_are_a_503_long_before_the_message_times_out(stack, db, pipeline):
+    answering = threading.Event()
+    answering.set()
+
+    def hold(request):
+        answering.wait()
+        return request
+
+    with closing(BrokerProxy(stack.brokers, hold)) as proxy:
+        flags = ["--brokers", proxy.address, "--broker-timeout", "1s", "-X", "message.timeout.ms=900000"]
+        with serving(db, *flags, pipeline=pipeline) as server:
+            eventually(lambda: send(server, small_trace("before")).status == 202, "a first upload")
+            answering.clear()
+            try:
+                assert send(server, small_trace("during")).refusal == (503, "kafka_unavailable")
+            finally:
+                answering.set()
+            eventually(lambda: send(server, small_trace("during")).status == 202, "Kafka's return")
 
 
 @pytest.mark.long

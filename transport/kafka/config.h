@@ -23,8 +23,9 @@ struct td_kafka_config {
     struct td_s3_config s3;             /* where blobs may be kept in place of the chunk topic */
     struct td_chunk_cache *chunk_cache; /* or NULL; shared by all who read chunks */
     struct td_logger log;
-    bool log_failures;         /* also log what librdkafka retries by itself */
-    const atomic_bool *cancel; /* or NULL; once set, waits end with TD_E_CANCELLED */
+    bool log_failures;             /* also log what librdkafka retries by itself */
+    const atomic_bool *cancel;     /* or NULL; once set, waits end with TD_E_CANCELLED */
+    const atomic_bool *seems_away; /* or NULL; set while another client gets no answer */
 };
 
 /* What one kind of client needs. Both lists are "key=value", NULL-ended. */

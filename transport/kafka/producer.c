@@ -120,7 +120,9 @@ static void drop_batch(struct td_producer *producer)
 static bool may_wait(struct td_producer *producer, struct td_error *err)
 {
     struct td_client *client = &producer->client;
-    if (!producer->brokers_lost || client->config->cancel)
+    const atomic_bool *seems_away = client->config->seems_away;
+    bool is_lost = producer->brokers_lost || (seems_away && *seems_away);
+    if (!is_lost || client->config->cancel)
         return td_client_usable(client, err);
     producer->brokers_lost = false;
     int partitions;
