@@ -112,7 +112,7 @@ static void add_footnotes(struct td_outline *outline, const struct td_gate_resul
         td_add_item(td_outline_add_list(outline),
                     td_say(outline->pool, "Other metrics that are not gated: %s",
                            td_say_tally(outline->pool, quiet, 0)));
-    if (!result->only_budgets)
+    if (!result->only_budgets && result->metrics->len > 0)
         td_add_item(
             td_outline_add_list(outline),
             "Detectable is the smallest worsening that these runs would show four times in five.");

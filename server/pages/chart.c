@@ -12,11 +12,13 @@ enum {
     GUTTER = 16, /* beyond the axis, where the values are that it cannot hold */
     DECISIONS = 262,
     HEIGHT = 272,
-    TICKS = 5,
+    MOST_TICKS = 8,
+    MOST_NAMES = 8, /* of builds below the chart; of more, only the first and the last are named */
     LONGEST_UNIT = 7, /* that fits beside the axis */
 };
 
 #define RUNS_WIDTH 0.5 /* of its build's column */
+#define STRETCH 0.25   /* how much the axis grows, at each end, to hold a run after all */
 
 struct chart {
     const struct td_shown_series *series;
@@ -25,6 +27,18 @@ struct chart {
     GPtrArray *pool;
     guint beyond; /* runs outside the axis */
 };
+
+static struct td_axis stretched(struct td_axis axis, struct td_group group)
+{
+    double reach = (axis.high - axis.low) * STRETCH;
+    struct td_axis wider = axis;
+    for (size_t i = 0; i < group.count; i++) {
+        double value = group.values[i];
+        if (value >= axis.low - reach && value <= axis.high + reach)
+            wider = (struct td_axis){fmin(wider.low, value), fmax(wider.high, value)};
+    }
+    return wider;
+}
 
 /* It always holds each build's level, since a short step is no outlier. */
 static struct td_axis axis_of(const struct td_shown_series *series)
@@ -50,7 +64,7 @@ static struct td_axis axis_of(const struct td_shown_series *series)
         axis.high = levels.high + scatter;
     if (levels.low < axis.low)
         axis.low = levels.low >= 0 ? fmax(levels.low - scatter, 0) : levels.low - scatter;
-    return axis;
+    return stretched(axis, group);
 }
 
 /* `within` is from 0 to 1 in the build's column. */
@@ -76,13 +90,31 @@ static void draw_line(const struct chart *chart, const char *attributes, double 
                            attributes, x1, y1, x2, y2);
 }
 
+/* 1, 2 or 5 times a power of ten, in the unit that is shown. 0 if the axis has no length. */
+static double tick_step(struct td_axis axis, const char *unit)
+{
+    double scale = 1;
+    while (g_str_equal(unit, "bytes") && axis.high / scale >= 1024)
+        scale *= 1024;
+    double least = (axis.high - axis.low) / (MOST_TICKS - 1) / scale;
+    if (!isnormal(least))
+        return 0;
+    double power = pow(10, floor(log10(least))), digit = least / power;
+    return scale * power * (digit > 5 ? 10 : digit > 2 ? 5 : 2);
+}
+
 static void draw_axis(const struct chart *chart)
 {
     const char *unit = strlen(chart->series->unit) <= LONGEST_UNIT ? chart->series->unit : "";
     struct td_axis axis = chart->axis;
+    if (!*unit && fmax(-axis.low, axis.high) >= 1e7)
+        unit = "count"; /* with a prefix, since all the digits would not fit */
     const char *previous = "";
-    for (int i = 0; i < TICKS; i++) {
-        double value = fmin(axis.low + (axis.high - axis.low) * i / (TICKS - 1), axis.high);
+    double step = tick_step(axis, unit);
+    for (int i = 0; i < MOST_TICKS; i++) {
+        double value = step > 0 ? fmax((ceil(axis.low / step) + i) * step, axis.low) : axis.low;
+        if (value > axis.high)
+            break;
         const char *label = td_html_text(chart->pool, td_say_amount(chart->pool, value, unit));
         if (g_str_equal(label, previous))
             continue;
@@ -152,10 +184,16 @@ static void draw_decisions(const struct chart *chart, guint index)
                   x_of(chart, index, 0.9), DECISIONS);
 }
 
-static const char *name_at(const struct chart *chart, guint index)
+static void name_builds(const struct chart *chart)
 {
-    return td_html_of(chart->pool,
-                      td_say_quoted(chart->pool, td_shown_build_at(chart->series, index)->name));
+    guint count = chart->series->builds->len;
+    bool names_all = count <= MOST_NAMES;
+    g_string_append(chart->html, names_all ? "<p class=\"columns\">" : "<p>");
+    for (guint i = 0; i < count; i += names_all ? 1 : count - 1) {
+        const char *name = td_say_quoted(chart->pool, td_shown_build_at(chart->series, i)->name);
+        g_string_append_printf(chart->html, "<span>%s</span>", td_html_of(chart->pool, name));
+    }
+    g_string_append(chart->html, "</p>\n");
 }
 
 const char *td_chart_html(GPtrArray *pool, const struct td_shown_series *series)
@@ -174,16 +212,17 @@ const char *td_chart_html(GPtrArray *pool, const struct td_shown_series *series)
     draw_axis(&chart);
     for (guint i = 0; i < count; i++) {
         draw_decisions(&chart, i);
-        draw_runs(&chart, i);
         draw_level(&chart, i);
+        draw_runs(&chart, i);
         g_string_append_c(html, '\n');
     }
+    g_string_append(html, "</svg>");
+    name_builds(&chart);
     g_string_append_printf(
         html,
-        "</svg><p class=\"ends\"><span>%s</span><span>%s</span></p>\n<p class=\"key\">"
+        "<p class=\"key\">"
         "<span><i class=\"run\">●</i> run</span><span><i class=\"left-out\">○</i> left out</span>"
         "<span><i>━</i> a build's median</span><span><i>┆</i> step</span>%s</p></figure>\n",
-        name_at(&chart, 0), count > 1 ? name_at(&chart, count - 1) : "",
         chart.beyond ? td_say(pool, "<span><i class=\"beyond\">●</i> %s beyond the axis</span>",
                               td_say_count(pool, chart.beyond, "run"))
                      : "");

@@ -86,7 +86,7 @@ static void add_rejections(const struct td_sheet *sheet, const GArray *uploads)
 {
     GPtrArray *pool = sheet->pool;
     GPtrArray *cells = td_outline_add_table(
-        sheet->outline, TD_ROW("Kind", "Cause", "File", "Build", "Device", "Upload", "Time"));
+        sheet->outline, TD_ROW("Kind", "Cause", "Source", "Build", "Device", "Upload", "Time"));
     for (guint i = 0; i < uploads->len; i++) {
         const struct td_listed_rejection *upload =
             &g_array_index(uploads, struct td_listed_rejection, i);
@@ -230,7 +230,7 @@ static void add_first_steps(const struct td_sheet *sheet)
     td_outline_add_line(sheet->outline,
                         "Upload a trace for each run of a test, with a token of this project that "
                         "has the scope “upload”. “tracedock token add” makes one.");
-    add_request(sheet, "--data-binary @run1.htrace",
+    add_request(sheet, "-X POST -T run1.htrace",
                 "uploads?build=42&branch=main&scenario=scroll&wait=true");
     td_outline_add_line(sheet->outline, "Once two builds have a few runs each, compare them. That "
                                         "takes the scope “write”.");

@@ -48,6 +48,20 @@ static void note_unseen_runs(struct td_outline *page, const struct td_request *r
                                      td_say_link(pool, build, "the build")));
 }
 
+/* The report names a build only if it has a usable run. */
+static void note_no_runs(struct td_outline *page, const struct td_request *request,
+                         const char *name)
+{
+    GPtrArray *pool = page->pool;
+    const char *build = td_say_link(pool, td_page_address(pool, request, "", TD_ROW("build", name)),
+                                    td_say(pool, "build %s", td_say_quoted(pool, name)));
+    td_outline_add_note(page, td_say(pool,
+                                     "No usable run of %s was found. Its page shows what has "
+                                     "arrived, and what was rejected. If nothing has, compare its "
+                                     "name and project with those of the uploads.",
+                                     build));
+}
+
 struct td_response *td_page_verdict(struct td_request *request, struct td_error *err)
 {
     PGconn *db = td_store_db(request->store);
@@ -61,6 +75,8 @@ struct td_response *td_page_verdict(struct td_request *request, struct td_error 
         return NULL;
 
     g_autoptr(td_outline) page = td_outline_new_empty();
+    if (result->candidate.runs == 0)
+        note_no_runs(page, request, sequel.candidate);
     if (sequel.later_count > 0)
         note_later_verdict(page, request, &sequel);
     if (sequel.unseen_runs > 0 && td_verdict_is_green(result->verdict))

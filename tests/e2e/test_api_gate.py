@@ -83,10 +83,10 @@ def test_the_manuals_job_needs_only_sh_and_curl(server, tmp_path, draw_ms, statu
     measure(server, tmp_path, build, draw_ms, "--branch", build)
     (tmp_path / "policy.json").write_text('{"metrics": ["*"]}')
     script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL))
-    for theirs, ours in ("https://tracedock.example", server.url), ("=43", f"={build}"), ("runs=10", "runs=3"):
+    for theirs, ours in ("=43", f"={build}"), ("runs=10", "runs=3"):
         script = script.replace(theirs, ours)
     count = verdicts(server)
-    environment = os.environ | {"TOKEN": server.token("write"), "no_proxy": "*"}
+    environment = os.environ | {"TRACEDOCK_URL": server.url, "TRACEDOCK_TOKEN": server.token("write"), "no_proxy": "*"}
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr, verdicts(server)) == (status, "", count + 1)
     assert f"{server.url}/verdicts/" in (tmp_path / "gate.md").read_text()

@@ -272,6 +272,18 @@ def test_a_value_in_another_unit_is_not_drawn(project):
     assert table(section(project.page("/metrics/size"), "Builds"), "Median") == [("7 MiB",), ("none",)]
 
 
+def test_a_short_history_has_round_ticks_each_name_and_no_false_outlier(project, tmp_path):
+    levels = [(167.9, 166.2, 172.3), (166.4, 169.1, 167.6), (165.7, 165.6, 166.5), (221.9, 218.1, 217.8)]
+    rows = [(f"b{n}", "s", "m", "d", "draw", value) for n, values in enumerate(levels) for value in values]
+    rows += [(*row[:4], "heap", row[5] * 1e8) for row in rows]
+    project.ingest_table(tmp_path / "runs.csv", rows)
+    assert ">17 G</text>" in project.page("/metrics/heap")
+    [chart] = re.findall("<figure.*</figure>", project.page("/metrics/draw"), re.DOTALL)
+    assert re.findall(r">(\d+)</text>", chart) == ["170", "180", "190", "200", "210", "220"]
+    assert re.findall(r"<bdi>(\w+)", chart) == ["b0", "b1", "b2", "b3"]
+    assert "beyond" not in chart
+
+
 def test_builds_follow_ancestry_and_a_step_is_open_until_it_is_accepted(project, tmp_path):
     """The oldest builds run last, so by time alone the improvement at m6 would undo the regression at m12."""
     repository = History(project.run, tmp_path / "git")

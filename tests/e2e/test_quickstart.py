@@ -5,11 +5,11 @@ import os
 import random
 import re
 import subprocess
-from html import unescape
-from urllib.parse import urljoin
 
 import pytest
+from playwright.sync_api import expect
 
+from support import browser
 from support.program import BINARY
 from support.server import serving
 from support.stack import ROOT
@@ -46,6 +46,7 @@ def gate_step(db, server, name):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.plain_only
 def test_the_gate_catches_the_planted_regression_and_names_its_function_first(ingest, db, server, tmp_path):
     assert gate_step(db, server, tmp_path / "empty").returncode == 1
     for run in fleet.write(tmp_path, runs=3):
@@ -65,14 +66,19 @@ def test_the_gate_catches_the_planted_regression_and_names_its_function_first(in
     assert 'class="flame"' in (tmp_path / "fleet.html").read_text()
 
     # From the last word printed to a trace's file, by links and without a token.
-    address = done.stdout.split()[-1]
-    assert scenario.PLANTED_FUNCTION in server.get(address.removeprefix(server.url)).text
-    for link in (r"traces/\d+", r"traces/\d+/file"):
-        page = server.get(address.removeprefix(server.url)).text
-        address = urljoin(address, unescape(re.search(rf'href="([^"]*{link}(\?[^"]*)?)"', page)[1]))
-    assert server.get(address.removeprefix(server.url)).body in [
-        path.read_bytes() for path in tmp_path.glob("*.htrace")
-    ]
+    with browser.served_page(server.url, None) as page:
+        page.goto(done.stdout.split()[-1])
+        page.locator("ol").get_by_role("link", name=scenario.PLANTED_FUNCTION).click()
+        expect(page.locator(".flame")).to_be_in_viewport()
+        expect(page.locator(".flame-zoomed")).to_contain_text(scenario.PLANTED_FUNCTION)
+        page.go_back()
+        worst_run = page.locator("ol li", has_text="worst run")
+        device = re.search(r"synthetic-\w+-\d", worst_run.inner_text())[0]
+        worst_run.get_by_role("link").click()
+        expect(page.locator("header")).to_contain_text(device)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download the original").click()
+        assert download.value.path().read_bytes() == (tmp_path / f"104-{device}.htrace").read_bytes()
 
     rows = psql(db, "fleet.sql")
     # 60 frames on two threads: two switches each, and 5 markers a frame on either thread.

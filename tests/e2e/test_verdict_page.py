@@ -215,6 +215,12 @@ def test_each_format_links_to_the_page_and_only_if_asked(red):
             assert any("/metrics/" in link for link in links)
 
 
+def test_a_verdict_without_runs_names_its_build_and_leads_to_it(project):
+    page = project.page(project.gate())
+    assert "No usable run of build b was found" in text_of(page)
+    assert f'/?project={project.name}&amp;build=b"' in main_of(page)
+
+
 def test_what_happened_since_is_noted_and_changes_nothing(project):
     outlier, _ = load_regression(project)
     result = project.gate()

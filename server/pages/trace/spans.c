@@ -91,7 +91,7 @@ static void add_longest(const struct td_trace_page *page, const GArray *spans, b
         td_say(page->pool, "%s of %s. Left out are those whose end was not seen%s.%s",
                cells ? "The longest" : "None", counted,
                of_frames ? "" : ", instants, async slices and interrupts",
-               cells && page->has_timeline ? " A start opens Perfetto at that time." : ""));
+               cells && page->has_timeline ? " Click when one began to see it in Perfetto." : ""));
 }
 
 static void add_sum(GPtrArray *pool, GPtrArray *cells, const struct td_summed_spans *sum)

@@ -56,12 +56,12 @@ def offline_page(width: int = DESKTOP, scheme: Literal["light", "dark"] = "light
 
 
 @contextmanager
-def served_page(url: str, token: str, width: int = DESKTOP) -> Iterator[Page]:
+def served_page(url: str, token: str | None, width: int = DESKTOP) -> Iterator[Page]:
     """Like offline_page, but signed in at the server at `url`, to which addresses are relative."""
     problems: list[str] = []
     with shared_browser().new_context(
         base_url=url,
-        extra_http_headers={"Authorization": f"Bearer {token}"},
+        extra_http_headers={"Authorization": f"Bearer {token}"} if token else None,
         viewport={"width": width, "height": 800},
         has_touch=width <= PHONE,
     ) as context:
