@@ -1,4 +1,4 @@
 td_library(td_transport)
 target_link_libraries(td_transport PUBLIC td_store)
 td_use(td_transport PUBLIC rdkafka)
-td_use(td_transport PRIVATE libcrypto libcurl libzstd)
+td_use(td_transport PRIVATE libcurl libzstd)

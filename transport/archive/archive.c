@@ -1,9 +1,9 @@
+#include "base/hasher.h"
 #include "base/spool.h"
 #include "transport/archive/kind.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <openssl/evp.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -15,7 +15,6 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_CCtx, ZSTD_freeCCtx)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_DCtx, ZSTD_freeDCtx)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 
 char *td_archive_name(const struct td_sha256 *sha256)
 {
@@ -179,7 +178,7 @@ struct expansion {
     uint64_t size, written; /* what it should have, and has so far */
     int spool;              /* or -1 */
     ZSTD_DCtx *decoder;
-    EVP_MD_CTX *digest;
+    td_hasher *hasher;
     void *buffer;
     bool is_whole; /* the input so far ends with a frame */
 };
@@ -197,7 +196,7 @@ static bool expand_piece(struct expansion *expansion, ZSTD_inBuffer in, struct t
         if (expansion->written > expansion->size)
             return td_fail(err, TD_E_ORIGINAL_CORRUPT,
                            "it holds more than the original's %" PRIu64 " bytes", expansion->size);
-        EVP_DigestUpdate(expansion->digest, out.dst, out.pos);
+        td_hasher_add(expansion->hasher, td_bytes(out.dst, out.pos));
         if (expansion->spool >= 0 &&
             !td_spool_write(expansion->spool, td_bytes(out.dst, out.pos), err))
             return false;
@@ -227,15 +226,13 @@ static bool expand_and_check(struct expansion expansion, int fd, const struct td
                              struct td_error *err)
 {
     g_autoptr(ZSTD_DCtx) decoder = expansion.decoder = ZSTD_createDCtx();
-    g_autoptr(EVP_MD_CTX) digest = expansion.digest = EVP_MD_CTX_new();
+    g_autoptr(td_hasher) hasher = expansion.hasher = td_hasher_new(err);
     g_autofree void *buffer = expansion.buffer = g_malloc(STEP);
-    if (!decoder || !digest || !EVP_DigestInit_ex(digest, EVP_sha256(), NULL))
+    if (!decoder || !hasher)
         return td_fail(err, TD_E_SYSTEM, "cannot start zstd and SHA-256");
     if (!expand_file(&expansion, fd, err))
         return false;
-    uint8_t raw[EVP_MAX_MD_SIZE];
-    EVP_DigestFinal_ex(digest, raw, NULL);
-    struct td_sha256 found = td_sha256_from_raw(raw);
+    struct td_sha256 found = td_hasher_finish(hasher);
     return g_str_equal(found.hex, sha256->hex) ||
            td_fail(err, TD_E_ORIGINAL_CORRUPT, "its content has the SHA-256 %s", found.hex);
 }
