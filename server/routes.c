@@ -67,7 +67,7 @@ const struct td_route td_routes[] = {
 
     /* Traces */
     {"GET", "/traces/{trace_id}", TD_SCOPE_READ, td_trace_page, TD_OBJECT_TRACE,
-     .parameters = TD_NAMES("metrics", "from")},
+     .parameters = TD_NAMES("metrics", "skip")},
     {"POST", "/traces/{trace_id}/restore", TD_SCOPE_READ, td_trace_restore, TD_OBJECT_TRACE,
      .parameters = TD_NAMES(NULL)},
     {"GET", "/api/v1/traces/{trace_id}/timeline", TD_SCOPE_READ, td_trace_timeline, TD_OBJECT_TRACE,

@@ -5,8 +5,8 @@
 // clang-format off
 #define RUN_COLUMNS(with_traces) \
     "run.run_id, " TD_SECONDS_SQL("run_at") ", run.build, scenario, model, run.device, label," \
-    " (SELECT string_agg(DISTINCT trace_id::text, ' ') FROM store.run_file" \
-    "  WHERE " with_traces " AND run_id = run.run_id)"
+    " ARRAY(SELECT DISTINCT trace_id FROM store.run_file" \
+    "  WHERE " with_traces " AND run_id = run.run_id AND trace_id IS NOT NULL ORDER BY 1)"
 
 static const char runs_sql[] =
     "SELECT " RUN_COLUMNS("true") ", store.run_fault(run, " TD_MAX_LOST_SHARE_SQL "), total"

@@ -9,7 +9,7 @@
 struct td_run_summary {
     int64_t id, run_at;
     const char *build, *scenario, *model, *device, *label; /* each may be NULL */
-    const char *traces; /* their ids, with spaces between; NULL if it has none */
+    const char *traces; /* an array of their ids, for td_array_next_int */
     const char *fault;  /* why it does not count; NULL if it does */
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+// clang-format off
 /* The view `metric` would show the definitions of other projects too. */
 #define OWN_METRICS                                                                         \
     "SELECT DISTINCT name, unit, 'defined' AS source, status, error, value AS least,"       \
@@ -20,21 +21,18 @@
 static const char leading_sql[] =
     "SELECT " COLUMNS " FROM ("
     " SELECT *, row_number() OVER (PARTITION BY family ORDER BY greatest DESC, name) AS place"
-    " FROM (" OWN_METRICS AND_BUILT_IN(
-        "store.any_metric") ") AS metric,"
-                            " split_part(name, '/', 1) AS family) AS ranked"
-                            " ORDER BY source = 'built-in', place > 3, "
-                            "array_position('{startup,jank_rate,frame_p50,"
-                            "frame_p99,fps_mean,cpu_time,period,rss_peak,pss_peak,heap_peak,mmap_"
-                            "peak,runnable_time,"
-                            "blocked_time,slice_sum}', family), family, place LIMIT $3";
+    " FROM (" OWN_METRICS AND_BUILT_IN("store.any_metric") ") AS metric,"
+    " split_part(name, '/', 1) AS family) AS ranked"
+    " ORDER BY source = 'built-in', place > 3, array_position('{startup,jank_rate,frame_p50,"
+    "frame_p99,fps_mean,cpu_time,period,rss_peak,pss_peak,heap_peak,mmap_peak,runnable_time,"
+    "blocked_time,slice_sum}', family), family, place LIMIT $3";
 
 static const char search_sql[] =
     "SELECT " COLUMNS " FROM (" OWN_METRICS AND_BUILT_IN("store.any_metric")
-        AND_BUILT_IN("tracedock.metric_overflow") ") AS metric"
-                                                  " WHERE strpos(lower(name), lower($4)) > 0"
-                                                  " ORDER BY name COLLATE \"C\", source, unit "
-                                                  "LIMIT $3 OFFSET $5";
+    AND_BUILT_IN("tracedock.metric_overflow") ") AS metric"
+    " WHERE strpos(lower(name), lower($4)) > 0"
+    " ORDER BY name COLLATE \"C\", source, unit LIMIT $3 OFFSET $5";
+// clang-format on
 
 static void read_metric(const struct td_row *row, void *item)
 {

@@ -1,6 +1,12 @@
 #include "server/pages/frame.h"
 
+#include "store/array.h"
+
 #include <inttypes.h>
+
+enum {
+    LISTED_TRACES = 20,
+};
 
 extern const struct td_page_file td_server_styles[], td_server_scripts[]; /* styles/, scripts/ */
 
@@ -38,6 +44,54 @@ const char *td_say_verdict_link(GPtrArray *pool, const struct td_request *reques
 {
     const char *path = td_say(pool, "verdicts/%" PRId64, verdict_id);
     return td_say_link(pool, td_page_address(pool, request, path, NULL), phrase);
+}
+
+const char *td_say_trace_links(GPtrArray *pool, const struct td_request *request, const char *ids)
+{
+    g_autoptr(GString) phrase = g_string_new(NULL);
+    size_t count = 0;
+    for (int64_t id = 0; td_array_next_int(&ids, &id);)
+        if (++count <= LISTED_TRACES)
+            g_string_append_printf(
+                phrase, "%s%s", count > 1 ? ", " : "",
+                td_say_trace_link(pool, request, id, td_say(pool, "trace %" PRId64, id)));
+    if (count > LISTED_TRACES)
+        g_string_append_printf(phrase, " and %zu more", count - LISTED_TRACES);
+    return td_say(pool, "%s", count ? phrase->str : "none");
+}
+
+const char *td_say_metric_link(GPtrArray *pool, const struct td_request *request,
+                               struct td_history_target target)
+{
+    target.project = request->project;
+    g_autofree char *address = td_link_to_history(request->root, &target);
+    return td_say_link(pool, address, td_say_quoted(pool, target.metric));
+}
+
+bool td_request_skipped(const struct td_request *request, int64_t *skipped, struct td_error *err)
+{
+    const char *text = td_request_parameter(request, "skip");
+    *skipped = 0;
+    return !text ||
+           (td_parse_int(td_str(text), skipped) && *skipped >= 0 && *skipped <= G_MAXINT) ||
+           td_fail(err, TD_E_USAGE, "skip takes a number from 0 to %d", G_MAXINT);
+}
+
+/* A browser replaces the parameters of a form's address with its fields. */
+const char *td_form_start(GPtrArray *pool, const struct td_request *request, const char *path)
+{
+    return td_say(pool, "<form action=\"%s\"><input type=\"hidden\" name=\"project\" value=\"%s\">",
+                  td_html_text(pool, td_page_address(pool, request, path, NULL)),
+                  td_html_text(pool, request->project));
+}
+
+const char *td_search_form(GPtrArray *pool, const struct td_request *request, const char *path,
+                           const char *name, const char *label, const char *text)
+{
+    return td_say(pool,
+                  "%s<input type=\"search\" name=\"%s\" aria-label=\"%s\" placeholder=\"%s\" "
+                  "value=\"%s\"><button>Find</button></form>\n",
+                  td_form_start(pool, request, path), name, label, label, td_html_text(pool, text));
 }
 
 const char *td_say_time(GPtrArray *pool, int64_t seconds)

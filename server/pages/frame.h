@@ -6,6 +6,7 @@
 #ifndef TD_SERVER_FRAME_H
 #define TD_SERVER_FRAME_H
 
+#include "base/links.h"
 #include "gate/report/formats.h"
 #include "gate/report/passages.h"
 #include "server/http/response.h"
@@ -41,6 +42,22 @@ const char *td_say_trace_link(GPtrArray *pool, const struct td_request *request,
                               const char *phrase);
 const char *td_say_verdict_link(GPtrArray *pool, const struct td_request *request,
                                 int64_t verdict_id, const char *phrase);
+
+/* "trace 1, trace 2" or "none", of an array as PostgreSQL writes it. */
+const char *td_say_trace_links(GPtrArray *pool, const struct td_request *request, const char *ids);
+
+/* The metric's name, which links to its history in the request's project. */
+const char *td_say_metric_link(GPtrArray *pool, const struct td_request *request,
+                               struct td_history_target target);
+
+/* The parameter `skip`, or 0 without it. */
+bool td_request_skipped(const struct td_request *request, int64_t *skipped, struct td_error *err);
+
+/* HTML: the start of a form that leads to `path` in the same project, and a whole one that sends a
+ * text as the parameter `name`. */
+const char *td_form_start(GPtrArray *pool, const struct td_request *request, const char *path);
+const char *td_search_form(GPtrArray *pool, const struct td_request *request, const char *path,
+                           const char *name, const char *label, const char *text);
 
 /* "2026-03-01 14:05 UTC", of seconds since 1970. */
 const char *td_say_time(GPtrArray *pool, int64_t seconds);

@@ -1,6 +1,5 @@
 #include "server/pages/history.h"
 
-#include "base/links.h"
 #include "server/pages/chart.h"
 #include "server/pages/lists.h"
 #include "store/overview.h"
@@ -69,7 +68,7 @@ static void add_form(const struct page *page)
     const struct td_track *track = &series->query.track;
     td_outline_add_html(page->sheet->outline,
                         td_say(pool, "%s%s%s%s<button>Show</button></form>\n",
-                               td_form_start(page->sheet, page->path),
+                               td_form_start(pool, page->sheet->request, page->path),
                                select_html(pool, "branch", track->branch, series->branches,
                                            offsetof(struct td_choice, branch)),
                                select_html(pool, "scenario", track->scenario, series->settings,
@@ -112,7 +111,8 @@ static void add_runs(const struct page *page, const struct td_shown_build *build
     for (guint i = 0; i < build->runs->len; i++) {
         const struct td_shown_run *run = &g_array_index(build->runs, struct td_shown_run, i);
         td_add_cells(cells,
-                     TD_ROW(td_say_run(pool, &run->stored), td_say_traces_of(sheet, &run->stored),
+                     TD_ROW(td_say_run(pool, &run->stored),
+                            td_say_trace_links(pool, sheet->request, run->stored.traces),
                             say_value(page, run->value), td_say_quoted(pool, run->stored.device),
                             td_say_time(pool, run->stored.run_at),
                             td_say_quoted(pool, run->stored.fault)));

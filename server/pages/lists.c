@@ -1,7 +1,5 @@
 #include "server/pages/lists.h"
 
-#include "base/links.h"
-
 #include <inttypes.h>
 
 enum {
@@ -23,15 +21,6 @@ void td_sheet_clear(struct td_sheet *sheet)
 {
     td_outline_free(sheet->outline);
     g_string_chunk_free(sheet->texts);
-}
-
-bool td_request_skipped(const struct td_request *request, int64_t *skipped, struct td_error *err)
-{
-    const char *text = td_request_parameter(request, "skip");
-    *skipped = 0;
-    return !text ||
-           (td_parse_int(td_str(text), skipped) && *skipped >= 0 && *skipped <= G_MAXINT) ||
-           td_fail(err, TD_E_USAGE, "skip takes a number from 0 to %d", G_MAXINT);
 }
 
 bool td_sheet_query(const struct td_sheet *sheet, int64_t most, struct td_listing_query *query,
@@ -86,24 +75,6 @@ void td_sheet_add_pager(const struct td_sheet *sheet, const char *path, const ch
     td_outline_add_line(sheet->outline, line);
 }
 
-/* A browser replaces the parameters of a form's address with its fields. */
-const char *td_form_start(const struct td_sheet *sheet, const char *path)
-{
-    GPtrArray *pool = sheet->pool;
-    return td_say(pool, "<form action=\"%s\"><input type=\"hidden\" name=\"project\" value=\"%s\">",
-                  td_html_text(pool, td_page_address(pool, sheet->request, path, NULL)),
-                  td_html_text(pool, sheet->request->project));
-}
-
-const char *td_search_form(const struct td_sheet *sheet, const char *path, const char *label,
-                           const char *text)
-{
-    return td_say(sheet->pool,
-                  "%s<input type=\"search\" name=\"search\" aria-label=\"%s\" placeholder=\"%s\" "
-                  "value=\"%s\"><button>Find</button></form>\n",
-                  td_form_start(sheet, path), label, label, td_html_text(sheet->pool, text));
-}
-
 const char *td_say_build(const struct td_sheet *sheet, const char *build)
 {
     if (!build)
@@ -124,20 +95,6 @@ const char *td_say_run(GPtrArray *pool, const struct td_run_summary *run)
     return td_say(pool, "%" PRId64 "%s", run->id, td_say_after(pool, ", labelled ", run->label));
 }
 
-const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_run_summary *run)
-{
-    if (!run->traces)
-        return "none";
-    g_auto(GStrv) ids = g_strsplit(run->traces, " ", -1);
-    g_autoptr(GString) links = g_string_new(NULL);
-    for (char **id = ids; *id; id++)
-        g_string_append_printf(links, "%s%s", id == ids ? "" : ", ",
-                               td_say_trace_link(sheet->pool, sheet->request,
-                                                 g_ascii_strtoll(*id, NULL, 10),
-                                                 td_say(sheet->pool, "trace %s", *id)));
-    return td_say(sheet->pool, "%s", links->str);
-}
-
 const char *td_say_detection(GPtrArray *pool, int64_t detected_at)
 {
     if (!detected_at)
@@ -151,18 +108,16 @@ static const char *say_changed_metric(const struct td_sheet *sheet,
                                       const struct td_listed_change *change)
 {
     GPtrArray *pool = sheet->pool;
-    g_autofree char *history = td_link_to_history(
-        sheet->request->root, &(struct td_history_target){.metric = change->metric,
-                                                          .project = sheet->request->project,
-                                                          .branch = change->branch,
-                                                          .scenario = change->scenario,
-                                                          .model = change->model,
-                                                          .build = change->build});
+    struct td_history_target history = {.metric = change->metric,
+                                        .branch = change->branch,
+                                        .scenario = change->scenario,
+                                        .model = change->model,
+                                        .build = change->build};
     const char *address = td_page_address(pool, sheet->request, "",
                                           TD_ROW("list", "changes", "build", change->build));
     const char *others = td_say_count(pool, (size_t)change->other_metrics, "more metric");
     return td_say(
-        pool, "%s%s%s%s%s", td_say_link(pool, history, td_say_quoted(pool, change->metric)),
+        pool, "%s%s%s%s%s", td_say_metric_link(pool, sheet->request, history),
         change->other_metrics ? td_say(pool, " and %s", td_say_link(pool, address, others)) : "",
         td_say_after(pool, " in ", change->scenario), td_say_after(pool, " on ", change->model),
         td_say_after(pool, ", branch ", change->branch));

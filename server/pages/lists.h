@@ -1,4 +1,4 @@
-/* Long lists, and the tables and forms that several pages have. No state. */
+/* Long lists, and the tables that several pages have. No state. */
 #ifndef TD_SERVER_LISTS_H
 #define TD_SERVER_LISTS_H
 
@@ -18,9 +18,6 @@ struct td_sheet td_sheet_make(const struct td_request *request);
 void td_sheet_clear(struct td_sheet *sheet);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(td_sheet, td_sheet_clear)
 
-/* The parameter `skip`, or 0 without it. */
-bool td_request_skipped(const struct td_request *request, int64_t *skipped, struct td_error *err);
-
 /* A query for `most` rows, from the parameters `build`, `search` and `skip`. */
 bool td_sheet_query(const struct td_sheet *sheet, int64_t most, struct td_listing_query *query,
                     struct td_error *err);
@@ -30,16 +27,10 @@ bool td_sheet_query(const struct td_sheet *sheet, int64_t most, struct td_listin
 void td_sheet_add_pager(const struct td_sheet *sheet, const char *path, const char *list,
                         const struct td_listing_query *query, const struct td_listing *listing);
 
-/* HTML: the start of a form that leads to `path` in the same project, and a whole one to search. */
-const char *td_form_start(const struct td_sheet *sheet, const char *path);
-const char *td_search_form(const struct td_sheet *sheet, const char *path, const char *label,
-                           const char *text);
-
 /* Phrases. The first links to a build's page, and is empty for NULL. */
 const char *td_say_build(const struct td_sheet *sheet, const char *build);
 const char *td_say_commit(GPtrArray *pool, const char *commit);
 const char *td_say_run(GPtrArray *pool, const struct td_run_summary *run);
-const char *td_say_traces_of(const struct td_sheet *sheet, const struct td_run_summary *run);
 
 /* When `detect` last ran, or that it never did. */
 const char *td_say_detection(GPtrArray *pool, int64_t detected_at);

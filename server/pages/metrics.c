@@ -1,5 +1,4 @@
 /* The list of a project's metrics, which leads to their histories. */
-#include "base/links.h"
 #include "server/pages/lists.h"
 #include "server/pages/overview.h"
 #include "store/overview.h"
@@ -11,12 +10,8 @@ enum {
 static const char *say_history(const struct td_sheet *sheet, const char *metric,
                                const char *scenario, const char *build)
 {
-    g_autofree char *address = td_link_to_history(
-        sheet->request->root, &(struct td_history_target){.metric = metric,
-                                                          .project = sheet->request->project,
-                                                          .scenario = scenario,
-                                                          .build = build});
-    return td_say_link(sheet->pool, address, td_say_quoted(sheet->pool, metric));
+    struct td_history_target target = {.metric = metric, .scenario = scenario, .build = build};
+    return td_say_metric_link(sheet->pool, sheet->request, target);
 }
 
 static void add_metrics(const struct td_sheet *sheet, const GArray *metrics, const char *build)
@@ -41,7 +36,8 @@ struct td_response *td_metrics_page(struct td_request *request, struct td_error 
     page->title =
         td_say(sheet.pool, "Metrics%s", td_say_after(sheet.pool, " of build ", query.build));
     page->subtitle = "Those of the newest 3 runs of each scenario and model";
-    td_outline_add_html(page, td_search_form(&sheet, "metrics/", "Metric", query.search));
+    td_outline_add_html(
+        page, td_search_form(sheet.pool, request, "metrics/", "search", "Metric", query.search));
     if (listing.rows->len > 0)
         add_metrics(&sheet, listing.rows, query.build);
     else if (query.skipped == 0)

@@ -75,7 +75,8 @@ static void add_runs(const struct td_sheet *sheet, const GArray *runs)
     for (guint i = 0; i < runs->len; i++) {
         const struct td_run_summary *run = &g_array_index(runs, struct td_run_summary, i);
         td_add_cells(cells,
-                     TD_ROW(td_say_run(pool, run), td_say_traces_of(sheet, run),
+                     TD_ROW(td_say_run(pool, run),
+                            td_say_trace_links(pool, sheet->request, run->traces),
                             td_say_quoted(pool, run->scenario), td_say_quoted(pool, run->model),
                             td_say_quoted(pool, run->device), td_say_time(pool, run->run_at),
                             td_say_quoted(pool, run->fault)));
@@ -251,8 +252,10 @@ static void add_top(const struct overview *page)
     else if (!build)
         td_outline_add_html(sheet->outline,
                             td_say(sheet->pool, "<div class=\"searches\">%s%s</div>\n",
-                                   td_search_form(sheet, "", "Build, branch or commit", search),
-                                   td_search_form(sheet, "metrics/", "Metric", NULL)));
+                                   td_search_form(sheet->pool, sheet->request, "", "search",
+                                                  "Build, branch or commit", search),
+                                   td_search_form(sheet->pool, sheet->request, "metrics/", "search",
+                                                  "Metric", NULL)));
 }
 
 static bool is_wanted(const struct list *list, const char *build, const char *name)

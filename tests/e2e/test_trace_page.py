@@ -179,11 +179,11 @@ def test_all_of_many_metrics_can_be_seen(server):
     names = [f"{a}{b}" for a in "ghijklmnop" for b in "qrstuvwxyz"]
     trace = load(server, htrace([e for n, name in enumerate(names) for e in (begin(n, APP, name), end(n + 0.5, APP))]))
     assert "These are 30. See all 700 metrics." in Page(server, trace).text  # seven families of slices
-    first, second = Page(server, trace, metrics=""), Page(server, trace, **{"metrics": "", "from": 500})
-    assert f"/traces/{trace}?project=default&metrics=&from=500" in first.links
+    first, second = Page(server, trace, metrics=""), Page(server, trace, metrics="", skip=500)
+    assert f"/traces/{trace}?project=default&metrics=&skip=500" in first.links
     assert len({*first.rows(""), *second.rows("")}) == 700
     assert Page(server, trace, metrics="SUM/pz").rows("") == [("built-in", "slice_sum/pz", "500 µs")]
-    assert server.get(f"/traces/{trace}?metrics=&from=-1", server.token("read")).status == 400
+    assert server.get(f"/traces/{trace}?metrics=&skip=-1", server.token("read")).status == 400
 
 
 def test_markup_stays_text(server):

@@ -1,13 +1,11 @@
 /* Where a trace is from, and what it was used for: its runs, uploads and verdicts. */
 #include "server/pages/trace/sections.h"
-#include "store/array.h"
 
 #include <inttypes.h>
 
 enum {
     LISTED_UPLOADS = 10,
     LISTED_VERDICTS = 5,
-    LISTED_OTHER_TRACES = 20,
 };
 
 static void append_label(GString *phrase, GPtrArray *pool, const char *name, const char *value)
@@ -36,16 +34,10 @@ static const char *or_none(const char *labels)
 
 static const char *say_other_traces(const struct td_trace_page *page, const char *ids)
 {
-    g_autoptr(GString) phrase = g_string_new(NULL);
-    size_t count = 0;
-    for (int64_t id = 0; td_array_next_int(&ids, &id);)
-        if (++count <= LISTED_OTHER_TRACES)
-            g_string_append_printf(phrase, "%s%s", count > 1 ? ", " : " · together with ",
-                                   td_say_trace_link(page->pool, page->request, id,
-                                                     td_say(page->pool, "trace %" PRId64, id)));
-    if (count > LISTED_OTHER_TRACES)
-        g_string_append_printf(phrase, " and %zu more", count - LISTED_OTHER_TRACES);
-    return td_say(page->pool, "%s", phrase->str);
+    if (g_str_equal(ids, "{}"))
+        return "";
+    return td_say(page->pool, " · together with %s",
+                  td_say_trace_links(page->pool, page->request, ids));
 }
 
 static const char *say_upload(GPtrArray *pool, const struct td_trace_upload *upload)

@@ -1,5 +1,4 @@
 /* A trace's metrics: the leading ones, or with the parameter `metrics` all that match it. */
-#include "base/links.h"
 #include "server/pages/trace/sections.h"
 #include "store/trace_metrics.h"
 
@@ -32,7 +31,7 @@ static const char *say_value(GPtrArray *pool, const struct td_trace_metric *metr
 /* Among runs like the trace's latest. */
 static const char *say_linked_name(const struct td_trace_page *page, const char *name)
 {
-    struct td_history_target target = {.metric = name, .project = page->request->project};
+    struct td_history_target target = {.metric = name};
     if (page->runs->len) {
         const struct td_trace_run *run = &g_array_index(page->runs, struct td_trace_run, 0);
         target.branch = run->branch;
@@ -40,8 +39,7 @@ static const char *say_linked_name(const struct td_trace_page *page, const char 
         target.scenario = run->scenario ? run->scenario : "";
         target.model = run->model ? run->model : "";
     }
-    g_autofree char *address = td_link_to_history(page->request->root, &target);
-    return td_say_link(page->pool, address, td_say_quoted(page->pool, name));
+    return td_say_metric_link(page->pool, page->request, target);
 }
 
 /* Returns how many match, listed or not. */
@@ -61,21 +59,16 @@ static int64_t add_table(const struct td_trace_page *page, const GArray *metrics
 
 static void add_search_form(const struct td_trace_page *page, const char *text)
 {
-    GPtrArray *pool = page->pool;
-    td_outline_add_html(
-        page->outline,
-        td_say(pool,
-               "<form><input type=\"hidden\" name=\"project\" value=\"%s\">"
-               "<input type=\"search\" name=\"metrics\" value=\"%s\" placeholder=\"Part of a name\""
-               " aria-label=\"Part of a metric's name\"><button>Find metrics</button></form>\n",
-               td_html_text(pool, page->request->project), td_html_text(pool, text)));
+    const char *path = td_say(page->pool, "traces/%" PRId64, page->trace_id);
+    td_outline_add_html(page->outline,
+                        td_search_form(page->pool, page->request, path, "metrics", "Metric", text));
 }
 
 static const char *say_search_link(const struct td_trace_page *page, const char *text,
                                    uint64_t first, const char *phrase)
 {
     const char *const *parameters =
-        TD_ROW("metrics", text, "from", td_say(page->pool, "%" PRIu64, first));
+        TD_ROW("metrics", text, "skip", td_say(page->pool, "%" PRIu64, first));
     return td_say_link(page->pool, td_trace_address(page, "", "", parameters), phrase);
 }
 
@@ -118,10 +111,10 @@ bool td_add_trace_metric_search(const struct td_trace_page *page, struct td_erro
 {
     GPtrArray *pool = page->pool;
     const char *text = td_request_parameter(page->request, "metrics");
-    const char *from = td_request_parameter(page->request, "from");
-    uint64_t first = 0;
-    if (from && !g_ascii_string_to_unsigned(from, 10, 0, INT32_MAX, &first, NULL))
-        return td_fail(err, TD_E_USAGE, "the parameter from takes a whole number");
+    int64_t skipped;
+    if (!td_request_skipped(page->request, &skipped, err))
+        return false;
+    uint64_t first = (uint64_t)skipped;
     g_autoptr(GArray) metrics =
         td_search_trace_metrics(&page->scope, text, first, METRICS_A_PAGE, err);
     if (!metrics)
