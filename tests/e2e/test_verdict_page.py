@@ -157,11 +157,11 @@ def test_the_way_from_the_verdict_to_the_function_and_an_outlying_run(red):
 
         page.locator("figure .outlier").first.click(force=True)
         page.locator(".run-card").get_by_role("link", name=str(outlier)).click()
-        page.wait_for_url(f"{project.server.url}/traces/{outlier}")
+        page.wait_for_url(f"{project.server.url}/tracedock/traces/{outlier}")
         page.go_back()
         page.locator("figure svg").first.press("End")
         page.keyboard.press("Enter")
-        page.wait_for_url(f"{project.server.url}/traces/{outlier}")
+        page.wait_for_url(f"{project.server.url}/tracedock/traces/{outlier}")
 
 
 @pytest.mark.long
