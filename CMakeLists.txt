@@ -20,7 +20,8 @@ if(TRACEDOCK_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TRACEDOCK_SANITIZE)
-  add_compile_options(-fsanitize=${TRACEDOCK_SANITIZE} -fno-sanitize-recover=all
+  # -O1 -g1 compiles much faster, and reports still have their functions and lines.
+  add_compile_options(-O1 -g1 -fsanitize=${TRACEDOCK_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TRACEDOCK_SANITIZE})
   # With GCC's shared runtimes UBSan ignores log_path, where the tests collect the findings.
@@ -71,7 +72,12 @@ endfunction()
 foreach(folder base proto schema codec store transport recipe export gate worker server cli)
   add_subdirectory(${folder})
 endforeach()
-if(NOT TRACEDOCK_SANITIZE)
+if(TRACEDOCK_SANITIZE)
+  # Not in the ordinary build, where it would hide a missing #include.
+  foreach(target td_base td_codec td_store td_transport td_export td_gate td_worker td_server tracedock)
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:<glib.h$<ANGLE-R>>")
+  endforeach()
+else()
   include(cmake/packaging.cmake)
 endif()
 
