@@ -4,4 +4,8 @@ target_link_libraries(tracedock PRIVATE td_export td_gate td_recipe td_server td
 if(TRACEDOCK_SANITIZE MATCHES thread)
   target_sources(tracedock PRIVATE ${PROJECT_SOURCE_DIR}/tests/tsan/visible_threads.c)
 endif()
+if(TRACEDOCK_SANITIZE MATCHES address)
+  # Or each start relocates 250,000 pointers in the sanitizers' own tables.
+  set_target_properties(tracedock PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+endif()
 set_target_properties(tracedock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
