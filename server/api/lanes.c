@@ -1,5 +1,6 @@
 #include "server/api/lanes.h"
 
+#include "server/api/timed_wait.h"
 #include "transport/kafka/manifest.h"
 
 enum {
@@ -17,8 +18,8 @@ static const struct size_class {
 };
 
 struct td_lanes {
-    GMutex lock;
-    GCond changed;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
     bool is_taken[TD_LANE_COUNT];
     GQueue waiting[G_N_ELEMENTS(classes)]; /* of requests */
 };
@@ -26,15 +27,15 @@ struct td_lanes {
 struct td_lanes *td_lanes_new(void)
 {
     struct td_lanes *lanes = g_new0(struct td_lanes, 1);
-    g_mutex_init(&lanes->lock);
-    g_cond_init(&lanes->changed);
+    pthread_mutex_init(&lanes->lock, NULL);
+    pthread_cond_init(&lanes->changed, NULL);
     return lanes;
 }
 
 void td_lanes_free(struct td_lanes *lanes)
 {
-    g_cond_clear(&lanes->changed);
-    g_mutex_clear(&lanes->lock);
+    pthread_cond_destroy(&lanes->changed);
+    pthread_mutex_destroy(&lanes->lock);
     g_free(lanes);
 }
 
@@ -57,7 +58,7 @@ int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uin
         size_class++;
     GQueue *waiting = &lanes->waiting[size_class - classes];
 
-    g_mutex_lock(&lanes->lock);
+    pthread_mutex_lock(&lanes->lock);
     g_queue_push_tail(waiting, (void *)request);
     int lane = -1;
     for (;;) {
@@ -65,11 +66,11 @@ int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uin
             lane = take_free_lane(lanes, size_class);
         if (lane >= 0 || td_request_client_has_gone(request))
             break;
-        g_cond_wait_until(&lanes->changed, &lanes->lock, g_get_monotonic_time() + TICK_US);
+        td_wait_until(&lanes->changed, &lanes->lock, g_get_monotonic_time() + TICK_US);
     }
     g_queue_remove(waiting, request);
-    g_cond_broadcast(&lanes->changed);
-    g_mutex_unlock(&lanes->lock);
+    pthread_cond_broadcast(&lanes->changed);
+    pthread_mutex_unlock(&lanes->lock);
 
     if (lane < 0)
         td_fail(err, TD_E_CANCELLED, "the client has gone");
@@ -78,8 +79,8 @@ int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uin
 
 void td_lanes_leave(struct td_lanes *lanes, int lane)
 {
-    g_mutex_lock(&lanes->lock);
+    pthread_mutex_lock(&lanes->lock);
     lanes->is_taken[lane] = false;
-    g_cond_broadcast(&lanes->changed);
-    g_mutex_unlock(&lanes->lock);
+    pthread_cond_broadcast(&lanes->changed);
+    pthread_mutex_unlock(&lanes->lock);
 }

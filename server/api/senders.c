@@ -2,6 +2,8 @@
 
 #include "server/api/lanes.h"
 
+#include <pthread.h>
+
 enum {
     PAUSE_MS = 3000, /* after a failure, until the next may try; less than Retry-After */
 };
@@ -11,7 +13,7 @@ struct td_senders {
     struct td_lanes *lanes;
     struct td_uploader *uploaders[TD_LANE_COUNT]; /* each belongs to whoever is in its lane */
 
-    GMutex lock;
+    pthread_mutex_t lock;
     struct td_error outage; /* TD_OK unless the last sending failed */
     int64_t refuse_until;   /* monotonic */
 };
@@ -24,7 +26,7 @@ struct td_senders *td_senders_new(const struct td_kafka_config *kafka,
     senders->kafka.cancel = NULL; /* with it, a producer waits a minute for a lost cluster */
     senders->kafka.seems_away = kafka_is_away;
     senders->lanes = td_lanes_new();
-    g_mutex_init(&senders->lock);
+    pthread_mutex_init(&senders->lock, NULL);
     return senders;
 }
 
@@ -35,7 +37,7 @@ void td_senders_free(struct td_senders *senders)
     for (int lane = 0; lane < TD_LANE_COUNT; lane++)
         td_uploader_close(senders->uploaders[lane]);
     td_lanes_free(senders->lanes);
-    g_mutex_clear(&senders->lock);
+    pthread_mutex_destroy(&senders->lock);
     g_free(senders);
 }
 
@@ -47,15 +49,15 @@ static int64_t in_ms(int ms)
 /* During an outage, whoever is admitted keeps the others out for `exclusive_ms`. */
 static bool admit(struct td_senders *senders, int exclusive_ms, struct td_error *err)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&senders->lock);
-    if (senders->outage.code == TD_OK)
-        return true;
-    if (g_get_monotonic_time() < senders->refuse_until) {
+    pthread_mutex_lock(&senders->lock);
+    bool is_down = senders->outage.code != TD_OK;
+    bool is_refused = is_down && g_get_monotonic_time() < senders->refuse_until;
+    if (is_refused)
         *err = senders->outage;
-        return false;
-    }
-    senders->refuse_until = in_ms(exclusive_ms);
-    return true;
+    else if (is_down)
+        senders->refuse_until = in_ms(exclusive_ms);
+    pthread_mutex_unlock(&senders->lock);
+    return !is_refused;
 }
 
 bool td_senders_check(struct td_senders *senders, struct td_error *err)
@@ -66,9 +68,10 @@ bool td_senders_check(struct td_senders *senders, struct td_error *err)
 /* `failure` is NULL after a success. */
 static void note_result(struct td_senders *senders, const struct td_error *failure)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&senders->lock);
+    pthread_mutex_lock(&senders->lock);
     senders->outage = failure ? *failure : (struct td_error){0};
     senders->refuse_until = in_ms(PAUSE_MS);
+    pthread_mutex_unlock(&senders->lock);
 }
 
 static cJSON *send_in_lane(struct td_senders *senders, struct td_uploader **uploader,

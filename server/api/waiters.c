@@ -1,5 +1,6 @@
 #include "server/api/waiters.h"
 
+#include "server/api/timed_wait.h"
 #include "store/receipts.h"
 
 enum {
@@ -12,11 +13,11 @@ enum {
 struct waiter {
     const char *upload_id;
     bool is_finished;
-    GCond woken;
+    pthread_cond_t woken;
 };
 
 struct td_waiters {
-    GMutex lock;
+    pthread_mutex_t lock;
     GQueue all;                     /* of struct waiter; the first does the asking */
     int64_t last_entry, last_asked; /* monotonic */
 };
@@ -24,7 +25,7 @@ struct td_waiters {
 struct td_waiters *td_waiters_new(void)
 {
     struct td_waiters *waiters = g_new0(struct td_waiters, 1);
-    g_mutex_init(&waiters->lock);
+    pthread_mutex_init(&waiters->lock, NULL);
     return waiters;
 }
 
@@ -32,7 +33,7 @@ void td_waiters_free(struct td_waiters *waiters)
 {
     if (!waiters)
         return;
-    g_mutex_clear(&waiters->lock);
+    pthread_mutex_destroy(&waiters->lock);
     g_free(waiters);
 }
 
@@ -52,15 +53,15 @@ static void ask_for_all(struct td_waiters *waiters, struct td_request *request)
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
     for (GList *link = waiters->all.head; link; link = link->next)
         g_ptr_array_add(ids, g_strdup(((struct waiter *)link->data)->upload_id));
-    g_mutex_unlock(&waiters->lock);
+    pthread_mutex_unlock(&waiters->lock);
     g_autoptr(GPtrArray) finished = find_finished(request, ids);
-    g_mutex_lock(&waiters->lock);
+    pthread_mutex_lock(&waiters->lock);
 
     for (GList *link = waiters->all.head; finished && link; link = link->next) {
         struct waiter *waiter = link->data;
         if (g_ptr_array_find_with_equal_func(finished, waiter->upload_id, g_str_equal, NULL)) {
             waiter->is_finished = true;
-            g_cond_signal(&waiter->woken);
+            pthread_cond_signal(&waiter->woken);
         }
     }
 }
@@ -69,7 +70,7 @@ static void wake_first(struct td_waiters *waiters)
 {
     struct waiter *first = g_queue_peek_head(&waiters->all);
     if (first)
-        g_cond_signal(&first->woken);
+        pthread_cond_signal(&first->woken);
 }
 
 /* When the database is next asked. */
@@ -83,8 +84,8 @@ void td_waiters_wait(struct td_waiters *waiters, struct td_request *request, con
                      int64_t deadline)
 {
     struct waiter self = {.upload_id = upload_id};
-    g_cond_init(&self.woken);
-    g_mutex_lock(&waiters->lock);
+    pthread_cond_init(&self.woken, NULL);
+    pthread_mutex_lock(&waiters->lock);
     int64_t now = waiters->last_entry = g_get_monotonic_time();
     wake_first(waiters); /* whose tick is shorter now */
     g_queue_push_tail(&waiters->all, &self);
@@ -93,7 +94,7 @@ void td_waiters_wait(struct td_waiters *waiters, struct td_request *request, con
         bool is_first = g_queue_peek_head(&waiters->all) == &self;
         int64_t wake_at = is_first ? next_tick(waiters) : now + LONGEST_TICK_US;
         if (wake_at > now) {
-            g_cond_wait_until(&self.woken, &waiters->lock, MIN(wake_at, deadline));
+            td_wait_until(&self.woken, &waiters->lock, MIN(wake_at, deadline));
         } else {
             ask_for_all(waiters, request);
             waiters->last_asked = g_get_monotonic_time();
@@ -103,6 +104,6 @@ void td_waiters_wait(struct td_waiters *waiters, struct td_request *request, con
 
     g_queue_remove(&waiters->all, &self);
     wake_first(waiters);
-    g_mutex_unlock(&waiters->lock);
-    g_cond_clear(&self.woken);
+    pthread_mutex_unlock(&waiters->lock);
+    pthread_cond_destroy(&self.woken);
 }
