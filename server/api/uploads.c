@@ -1,5 +1,6 @@
 #include "server/api/uploads.h"
 
+#include "codec/formats/ftrace/text/text.h"
 #include "codec/formats/results/values.h"
 #include "server/api/outcomes.h"
 #include "server/api/senders.h"
@@ -80,7 +81,7 @@ static bool send_values(struct upload *upload, struct td_request *request, struc
 }
 
 /* `curl -d @FILE` sends a form's type, and drops each CR, LF and NUL. What is left of ftrace text
- * would load, as one comment. Of our formats only JSON does without those bytes. */
+ * would load, as one comment; a worker rejects what is left of the other formats. */
 static bool check_not_stripped(const struct td_request *request, struct td_source body,
                                struct td_error *err)
 {
@@ -91,8 +92,7 @@ static bool check_not_stripped(const struct td_request *request, struct td_sourc
     g_autofree char *text = g_malloc0(head.size + 1);
     if (!td_source_read(head, text, err))
         return false;
-    char first = text[strspn(text, "\xEF\xBB\xBF \t")];
-    return strcspn(text, "\r\n") < head.size || first == '{' || first == '[' ||
+    return strcspn(text, "\r\n") < head.size || !td_text_recognise(td_str(text)) ||
            td_fail(err, TD_E_BAD_ENCODING,
                    "the body is a form without line ends, as curl's -d makes of a file: use "
                    "-X POST -T FILE");

@@ -240,6 +240,8 @@ struct td_response *td_history_page(struct td_request *request, struct td_error 
         add_history(&page, build, detected_at);
     else
         td_outline_add_note(sheet.outline, "No build has runs of this branch, scenario and model.");
-    return td_frame_response(request,
-                             &(struct td_frame){.outline = sheet.outline, .files = "lists"});
+    /* Without a value it still has its form, which leads to the other histories. */
+    return td_frame_response(request, &(struct td_frame){.outline = sheet.outline,
+                                                         .files = "lists",
+                                                         .status = series->unit ? 200 : 404});
 }

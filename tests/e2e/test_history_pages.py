@@ -32,9 +32,9 @@ class Project:
     def reply(self, path, **params):
         return self.server.get(path, self.server.token("read", self.name), params=params)
 
-    def page(self, path="/", **params):
+    def page(self, path="/", status=200, **params):
         reply = self.reply(path, **params)
-        assert reply.status == 200, reply.text
+        assert reply.status == status, reply.text
         return reply.text[reply.text.index("<nav>") : reply.text.index("</main>")]
 
     def follow(self, page, text, here="/", anchor=""):
@@ -95,7 +95,7 @@ def history(project, **params):
 def test_an_empty_project_says_what_to_do_and_shows_nothing_of_another(lab, project):
     page = project.page()
     assert f'"{project.server.url}/api/v1/uploads?build=42' in text_of(page)
-    assert "<table" not in page + project.page("/metrics/") + history(project) + project.page(list="changes")
+    assert "<table" not in page + project.page("/metrics/") + history(project, status=404) + project.page(list="changes")
     assert "No device has been compared" in page
     assert project.reply("/", build="b60").status == 404
 
@@ -231,7 +231,7 @@ def test_each_history_keeps_to_its_branch_scenario_and_model(lab):
     assert builds(branch="topic") == [("pr1", "900", "not judged")]
     assert builds()[0] == ("b119", "150", "pass")
     assert ("b60", "150", "regression") in builds()
-    assert "No build has runs of this" in history(lab, model="watch")
+    assert "No build has runs of this" in history(lab, model="watch", status=404)
     assert table(section(lab.page("/metrics/ms", build="pr1"), "Runs"), "Value") == [("900",)]
     assert "is not in this history" in history(lab, build="pr1")
 
@@ -250,7 +250,7 @@ def test_what_is_left_out_or_was_not_measured_gives_no_level(lab):
         page.count(mark) for mark in ('<circle class="run', '<circle class="left-out', 'class="level"', 'class="join"')
     ]
     assert drawn == [3 * 99, 99, 99, 97]
-    assert "No run of these builds has a value" in lab.page("/metrics/absent")
+    assert "No run of these builds has a value" in lab.page("/metrics/absent", status=404)
 
 
 def test_older_builds_are_offered_and_found(lab):

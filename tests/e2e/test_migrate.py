@@ -285,7 +285,7 @@ def test_what_is_changed_or_removed_ends_as_in_a_fresh_database(db, postgres, la
 
     later.version += 1
     later.define(SECOND)
-    later.edit(r"GRANT INSERT ON store\.verdict TO tracedock_gate;", "")
+    later.edit(r"GRANT INSERT ON store\.verdict, store\.notification TO tracedock_gate;", "")
     later.add_migration("998_rename", "ALTER TABLE store.note RENAME wrong TO renamed")
     later.add_migration("999_sizes.after", "UPDATE store.note SET size = length(body)")
     later.migrate(db)

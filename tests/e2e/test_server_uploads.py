@@ -107,12 +107,12 @@ def test_slips_with_curl_are_named_and_load_nothing(server, build, tmp_path):
 
     for said, refusal in (
         ("as curl's -d makes", answer("-d", f"@{text}")),
-        ("as curl's -d makes", answer("-d", "@run.htrace")),
         ("-T needs -X POST", answer("-T", text)),
         ("two slashes", answer("-X", "POST", "-T", text, path=f"/{UPLOADS}")),
         ("has no token", answer("-X", "POST", "-T", text, token="")),
     ):
         assert said in refusal["error"]["message"]
+    assert answer("-d", "@run.htrace")["status"] == answer("-d", "no trace")["status"] == "rejected"
     assert runs(server, build) == 0
     assert answer("--data-binary", f"@{text}")["events"] == 1
     benchmark = {"name": "draw", "run_type": "iteration", "real_time": 5, "cpu_time": 4, "time_unit": "ns"}
