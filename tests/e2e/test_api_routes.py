@@ -84,7 +84,7 @@ def test_an_object_of_another_project_is_like_one_that_does_not_exist(world, sub
             assert CANDIDATE not in reply.text and PROJECT not in reply.text
             for name in operation.parameters("path"):
                 absent = ask(server, operation, ABSENT, stranger)
-                assert reply.status == absent.status == (200 if name == "metric" else 404)  # a history without runs
+                assert reply.status == absent.status == 404
                 messages = [re.sub(r"<[^>]*>", "", each.text) for each in (reply, absent)]
                 assert messages[0].replace(subjects[name], "") == messages[1].replace(ABSENT[name], "")
 
