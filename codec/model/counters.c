@@ -24,7 +24,7 @@ struct track {
 struct td_counters {
     struct td_trace *trace;
     struct td_dict names;
-    struct td_map tracks;              /* kind and name, owner -> struct track */
+    struct td_map tracks;              /* instance, kind and name, owner -> struct track */
     TD_VEC(struct counter_row) latest; /* written when the next sample gives it a duration */
 };
 
@@ -49,9 +49,9 @@ static void add_sample(struct td_counters *counters, struct td_counter_track tra
                               .kind = track.kind,
                               .cpu = track.kind == TD_COUNTER_MARKER ? TD_NULL : track.cpu,
                               .ipid = td_process_id(track.process)};
-    struct track *known =
-        td_map_put(&counters->tracks, (uint64_t)track.kind << 32 | td_dict_id(name),
-                   (uint64_t)(track.kind == TD_COUNTER_CPU ? row.cpu : row.ipid));
+    struct track *known = td_map_put(
+        &counters->tracks, ((uint64_t)track.instance << 3 | track.kind) << 32 | td_dict_id(name),
+        (uint64_t)(track.kind == TD_COUNTER_CPU ? row.cpu : row.ipid));
     if (track.kind == TD_COUNTER_MARKER) {
         if (!known->gauge)
             known->gauge = td_gauge_new(counters->trace, track.process, TD_GAUGE_COUNTER, row.name);

@@ -19,6 +19,7 @@ struct td_counter_track {
     struct td_bytes name;
     const struct td_process *process; /* for TD_COUNTER_MARKER */
     int64_t cpu;                      /* for the other kinds; a clock may have TD_NULL */
+    uint32_t instance;                /* below 2^29; keeps tracks apart that agree in all else */
 };
 
 struct td_counters *td_counters_new(struct td_trace *trace);

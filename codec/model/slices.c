@@ -75,9 +75,10 @@ struct td_slices {
     void *observer_context;
 };
 
-static bool nests(enum td_category category)
+/* An async slice without a thread is on a track (tracks.h), and nests there. */
+static bool nests(const struct td_slice *slice)
 {
-    return category != TD_SLICE_ASYNC && category != TD_SLICE_SYSCALL;
+    return slice->category == TD_SLICE_ASYNC ? !slice->thread : slice->category != TD_SLICE_SYSCALL;
 }
 
 struct td_slices *td_slices_new(struct td_trace *trace)
@@ -142,7 +143,7 @@ static void add_row(struct td_slices *slices, const struct td_slice *slice, int6
     TD_ADD_ROW(slices->trace, slice, .ts = slice->ts, .dur = dur,
                .itid = slice->thread ? slice->thread->itid : TD_NULL, .depth = slice->depth,
                .name = slice->name, .category = category,
-               .cpu = slice->thread ? TD_NULL : slice->cpu,
+               .cpu = slice->thread || category == TD_SLICE_ASYNC ? TD_NULL : slice->cpu,
                .cookie = has_cookie ? slice->cookie : TD_NULL, .args = slice->args,
                .id = slice->id ? slice->id : td_slices_new_id(slices),
                .parent_id = slice->parent_id ? slice->parent_id : TD_NULL,
@@ -164,7 +165,7 @@ static void roll_up(struct td_slices *slices, const struct td_slice *slice, int6
 void td_slices_write(struct td_slices *slices, const struct td_slice *slice, int64_t end_ts)
 {
     int64_t dur = td_duration(slice->ts, end_ts);
-    int64_t self_dur = dur != TD_NULL && nests(slice->category) ? slice->self_dur : dur;
+    int64_t self_dur = dur != TD_NULL && nests(slice) ? slice->self_dur : dur;
     if (dur == TD_NULL)
         count_unmatched(slices, slice->category, " begin without end");
     else if (slice->category != TD_SLICE_SYSCALL) /* those have metrics of their own */

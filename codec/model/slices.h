@@ -16,7 +16,7 @@ enum td_category {
     TD_SLICE_WORKQUEUE,
     TD_SLICE_FFRT,
     TD_SLICE_INSTANT,
-    /* This one doesn't. */
+    /* This one doesn't. It may nest on a track of no thread. */
     TD_SLICE_ASYNC,
     /* These nest on their CPU. */
     TD_SLICE_IRQ,
@@ -35,7 +35,8 @@ struct td_slice {
     int64_t ts;
     enum td_category category;
     int32_t depth;
-    const struct td_thread *thread; /* NULL for interrupts, which have a `cpu` instead */
+    const struct td_thread
+        *thread; /* NULL on such a track, and for interrupts, which have a `cpu` */
     uint32_t cpu;
     int64_t id;        /* 0 until it is begun or written */
     int64_t parent_id; /* 0 if it has none */
