@@ -6,6 +6,7 @@
 #include "codec/formats/ftrace/text/text.h"
 #include "codec/formats/htrace/htrace.h"
 #include "codec/formats/perf/perf.h"
+#include "codec/formats/perfetto/perfetto.h"
 #include "codec/formats/results/file.h"
 #include "codec/formats/wrappers/unwrap.h"
 #include "codec/metrics/by_slice.h"
@@ -30,7 +31,8 @@ static const struct format {
     {"htrace", td_htrace_recognise, td_htrace_decode},
     {"perf", td_perf_recognise, td_perf_decode},
     {"raw", td_raw_recognise, td_raw_decode},
-    {"text", td_text_recognise, td_text_decode}, /* the last two have no magic number */
+    {"perfetto", td_perfetto_recognise, td_perfetto_decode}, /* from here on, no magic numbers */
+    {"text", td_text_recognise, td_text_decode},
     {"results", td_result_file_recognise, td_result_file_decode},
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/wire.h"
 #include "codec/core/merge.h"
-#include "codec/formats/htrace/plugins/unpack.h"
+#include "codec/core/unpack.h"
 
 /* In a scratch arena, in file order. */
 struct td_chunk_list {

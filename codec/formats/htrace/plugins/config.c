@@ -1,8 +1,8 @@
 #include "codec/formats/htrace/plugins/config.h"
 
 #include "codec/core/config.h"
+#include "codec/core/unpack.h"
 #include "codec/formats/htrace/plugins/plugin.h"
-#include "codec/formats/htrace/plugins/unpack.h"
 
 #include <config.pb-c.h>
 #include <glib.h>

@@ -2,8 +2,8 @@
 #ifndef TD_RECORDS_H
 #define TD_RECORDS_H
 
+#include "codec/core/unpack.h"
 #include "codec/formats/htrace/plugins/plugin.h"
-#include "codec/formats/htrace/plugins/unpack.h"
 
 struct td_record_pass {
     /* Either the message type that each record is unpacked as... */

@@ -1,6 +1,6 @@
 #include "codec/formats/htrace/plugins/ftrace/event.h"
 
-#include "codec/formats/htrace/plugins/unpack.h"
+#include "codec/core/unpack.h"
 
 #include <ftrace_events.pb-c.h>
 #include <ftrace_names.pb-c.h>

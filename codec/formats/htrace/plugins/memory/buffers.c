@@ -1,7 +1,7 @@
 #include "codec/formats/htrace/plugins/memory/buffers.h"
 
 #include "codec/core/owners.h"
-#include "codec/formats/htrace/plugins/unpack.h"
+#include "codec/core/unpack.h"
 
 #define ASHMEM_COLUMNS(X) \
     X(I64, ts)            \

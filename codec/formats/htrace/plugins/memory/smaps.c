@@ -1,7 +1,7 @@
 #include "codec/formats/htrace/plugins/memory/smaps.h"
 
 #include "base/wire.h"
-#include "codec/formats/htrace/plugins/unpack.h"
+#include "codec/core/unpack.h"
 #include "codec/metrics/by_task.h"
 
 #define SMAPS_COLUMNS(X)     \

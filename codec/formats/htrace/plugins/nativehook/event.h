@@ -2,7 +2,7 @@
 #ifndef TD_HOOK_EVENT_H
 #define TD_HOOK_EVENT_H
 
-#include "codec/formats/htrace/plugins/unpack.h"
+#include "codec/core/unpack.h"
 
 #include <nativehook.pb-c.h>
 

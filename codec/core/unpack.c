@@ -1,4 +1,4 @@
-#include "codec/formats/htrace/plugins/unpack.h"
+#include "codec/core/unpack.h"
 
 #include <glib.h>
 #include <inttypes.h>

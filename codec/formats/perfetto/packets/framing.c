@@ -1,0 +1,95 @@
+#include "codec/formats/perfetto/packets/framing.h"
+
+#include <inttypes.h>
+
+enum {
+    STATE_CLEARED = 1, /* bits of sequence_flags */
+    NEEDS_STATE = 2,
+};
+
+static const char *upper_case_name(uint32_t kind)
+{
+#define KIND_NAME(number, name) [number] = #name,
+    static const char *const names[] = {TD_PACKET_KINDS(KIND_NAME)};
+    return kind < G_N_ELEMENTS(names) ? names[kind] : NULL;
+}
+
+const char *td_packet_kind_name(uint32_t kind, char name[static TD_MAX_KIND_NAME])
+{
+    if (upper_case_name(kind))
+        g_strlcpy(name, upper_case_name(kind), TD_MAX_KIND_NAME);
+    else
+        g_snprintf(name, TD_MAX_KIND_NAME, "field %" PRIu32, kind);
+    for (char *letter = name; *letter; letter++)
+        *letter = g_ascii_tolower(*letter);
+    return name;
+}
+
+static void take_field(struct td_packet_header *header, const struct td_field *field)
+{
+    switch (field->tag) {
+    case TD_TAG(8, VARINT):
+        header->has_timestamp = true;
+        header->timestamp = field->value;
+        break;
+    case TD_TAG(10, VARINT):
+        header->sequence = (uint32_t)field->value;
+        break;
+    case TD_TAG_INTERNED:
+        header->has_interned = true;
+        break;
+    case TD_TAG(13, VARINT):
+        header->clears_state |= (field->value & STATE_CLEARED) != 0;
+        header->needs_state = (field->value & NEEDS_STATE) != 0;
+        break;
+    case TD_TAG(41, VARINT): /* as writers said it before there were flags */
+        header->clears_state |= field->value != 0;
+        break;
+    case TD_TAG(42, VARINT):
+        header->follows_drop = field->value != 0;
+        break;
+    case TD_TAG_CLOCK:
+        header->clock = (uint32_t)field->value;
+        break;
+    case TD_TAG(59, BYTES):
+        header->defaults = field->bytes;
+        break;
+    case TD_TAG(79, VARINT):
+        header->pid = (int32_t)field->value;
+        break;
+    case TD_TAG(87, VARINT):
+        header->is_first = field->value != 0;
+        break;
+    case TD_TAG(98, VARINT):
+        header->machine = (uint32_t)field->value;
+        break;
+    default:
+        if ((field->tag & 7) != TD_WIRE_BYTES)
+            break;
+        header->kind = td_field_number(field);
+        header->body = field->bytes;
+        header->bodies++;
+    }
+}
+
+bool td_framing_next(struct td_reader *in, struct td_packet_header *header)
+{
+    if (!in->left)
+        return false;
+    if (!td_take_tag(in, TD_TAG_PACKET))
+        td_reader_fail(in);
+    *header = (struct td_packet_header){.whole = td_read_delimited(in)};
+    struct td_reader fields = td_reader(header->whole);
+    for (struct td_field field; td_next_field(&fields, &field);)
+        take_field(header, &field);
+    if (fields.failed)
+        td_reader_fail(in);
+    return !in->failed;
+}
+
+bool td_framing_recognise(struct td_bytes file)
+{
+    struct td_reader in = td_reader(file);
+    struct td_packet_header header;
+    return td_framing_next(&in, &header) && (header.sequence || upper_case_name(header.kind));
+}

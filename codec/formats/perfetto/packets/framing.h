@@ -1,0 +1,40 @@
+/* How packets lie in a file, and the fields that any of them may have. Safe on any thread. */
+#ifndef TD_PERFETTO_FRAMING_H
+#define TD_PERFETTO_FRAMING_H
+
+#include "base/wire.h"
+#include "codec/core/trace.h"
+#include "codec/formats/perfetto/packets/kinds.h"
+
+#include <glib.h>
+
+struct td_packet_header {
+    struct td_bytes whole;
+    uint32_t kind;
+    struct td_bytes body;
+    uint32_t bodies; /* one at most, from a writer that keeps to the format */
+    bool has_timestamp;
+    uint64_t timestamp;
+    uint32_t clock, sequence, machine;
+    int32_t pid;
+    bool clears_state, needs_state, follows_drop, is_first;
+    struct td_bytes defaults;
+    bool has_interned;
+};
+
+enum {
+    TD_MAX_KIND_NAME = 48,
+    TD_TAG_PACKET = TD_TAG(1, BYTES),
+    TD_TAG_INTERNED = TD_TAG(12, BYTES),
+    TD_TAG_CLOCK = TD_TAG(58, VARINT), /* of a packet, and of its defaults */
+};
+
+/* False at the end, and on broken input, which sets in->failed. */
+bool td_framing_next(struct td_reader *in, struct td_packet_header *header);
+
+bool td_framing_recognise(struct td_bytes file);
+
+/* In lower case; "field N" if we have no name for it. */
+const char *td_packet_kind_name(uint32_t kind, char name[static TD_MAX_KIND_NAME]);
+
+#endif

@@ -1,0 +1,12 @@
+/* Perfetto's protobuf traces: a row of packets, each of one kind. */
+#ifndef TD_PERFETTO_H
+#define TD_PERFETTO_H
+
+#include "codec/core/trace.h"
+
+bool td_perfetto_recognise(struct td_bytes file);
+
+/* Indexes the packets, then runs each reader on them. */
+bool td_perfetto_decode(struct td_trace *trace, struct td_bytes file, struct td_error *err);
+
+#endif

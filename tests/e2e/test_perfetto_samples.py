@@ -1,0 +1,57 @@
+"""Real Perfetto traces, against what Google's protobuf bindings count in them. Each is loaded once."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pytest
+
+from support.database import Database, temporary_database
+from support.program import Ingest, Program
+
+NAMES = [
+    "api32-startup-warm.perfetto-trace",
+    "chrome-page-loads.pftrace",
+    "ms-android-memory.pftrace",
+    "ms-cpu-sampling.pftrace",
+    "nowinandroid.perfetto-trace",
+]
+
+
+@dataclass
+class Sample:
+    db: Database
+    id: int
+    expected: Any
+
+    def quality(self, kind):
+        sql = "SELECT subject, count FROM quality WHERE trace_id = %s AND kind = %s"
+        return dict(self.db.rows(sql, self.id, kind))
+
+
+@pytest.fixture(scope="module")
+def load(postgres, template, samples, tmp_path_factory):
+    """Gives the Sample of a name."""
+    with temporary_database(postgres.database_url, template) as db:
+        ingest = Ingest(Program(TRACEDOCK_DATABASE_URL=db.url), tmp_path_factory.mktemp("traces"))
+
+        @cache
+        def load(name):
+            path = samples / "perfetto" / name
+            return Sample(db, ingest(path), json.loads(path.with_name(f"{name}.expected.json").read_text()))
+
+        yield load
+
+
+@pytest.fixture(params=NAMES)
+def sample(request, load):
+    return load(request.param)
+
+
+def test_packets_that_nothing_reads_are_counted_by_name(sample):
+    skipped = sample.quality("skipped_records")
+    assert sample.db.value("SELECT format FROM trace WHERE trace_id = %s", sample.id) == "perfetto"
+    assert skipped["system_info"] == 1
+    for kind in skipped.keys() & sample.expected["packets"].keys():
+        assert skipped[kind] == sample.expected["packets"][kind]
