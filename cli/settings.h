@@ -145,7 +145,7 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_EXPORT, TEXT, view, "NAME", NULL, "Write this view's rows as CSV, such as slice or run_metric") \
     X(TD_FOR_EXPORT, TEXT, event, "NAME", NULL, "Only this event (default: all; for folded, the first)") \
     X(TD_FOR_EXPORT, TEXT, process, "PATTERN", NULL, "Only processes of this name; * and ? are wildcards") \
-    X(TD_FOR_RECIPE, CHOICE, for_, "hiprofiler|hiperf", NULL, "The recorder to write for") \
+    X(TD_FOR_RECIPE, CHOICE, for_, "hiprofiler|hiperf|perfetto", NULL, "The recorder to write for") \
     X(TD_FOR_EXPORT | TD_FOR_GATE | TD_FOR_DETECT, TEXT, baseline, "BUILD", NULL, "The build to compare with") \
     X(TD_FOR_GATE, TEXT, candidate, "BUILD", NULL, "The build to judge") \
     X(TD_FOR_GATE, FLAG, calibrate, NULL, NULL, "Compare halves of one build, to measure false alarms") \

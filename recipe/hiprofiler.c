@@ -1,133 +1,22 @@
 #include "recipe/hiprofiler.h"
 
-#include "codec/formats/htrace/plugins/config.h"
-#include "recipe/hiperf.h"
 #include "recipe/message.h"
-#include "recipe/plugins.h"
 
 #include <config.pb-c.h>
 
-enum {
-    DEFAULT_INTERVAL_MS = 1000, /* the device starts few plugins without one */
-};
-
-struct session {
-    const cJSON *config, *hiperf; /* either may be NULL */
-    cJSON *plugins;               /* the names so far, as keys */
-    GString *out;
-    enum td_kernel kernel;
-};
-
-static const struct td_config_type *find_type(const cJSON *name, struct td_error *err)
+char *td_hiprofiler_text(const td_recipe_session *session)
 {
-    if (!cJSON_IsString(name)) {
-        TD_BAD_RECIPE(err, "each needs a plugin_name");
-        return NULL;
+    GString *out = g_string_new(NULL);
+    td_proto_print(&pb__create_session_request__descriptor, session->request, 0, out);
+    for (unsigned i = 0; i < session->plugins->len; i++) {
+        const struct td_recipe_plugin *plugin =
+            &g_array_index(session->plugins, struct td_recipe_plugin, i);
+        g_string_append_printf(out, "plugin_configs {\n  plugin_name: \"%s\"\n",
+                               plugin->type->plugin);
+        td_proto_print(&pb__profiler_plugin_config__descriptor, plugin->common, 2, out);
+        g_string_append(out, "  config_data {\n");
+        td_proto_print(plugin->type->message, plugin->config, 4, out);
+        g_string_append(out, "  }\n}\n");
     }
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < td_config_type_count; i++)
-        g_string_append_printf(names, "%s ", td_config_types[i].plugin);
-    g_autofree char *found = td_recipe_name(name->valuestring, names->str, "plugin", err);
-    for (size_t i = 0; i < td_config_type_count; i++)
-        if (g_strcmp0(found, td_config_types[i].plugin) == 0)
-            return &td_config_types[i];
-    return NULL;
-}
-
-static void set(cJSON *object, const char *key, cJSON *value)
-{
-    cJSON_DeleteItemFromObject(object, key);
-    cJSON_AddItemToObject(object, key, value);
-}
-
-static bool complete_hiperf(const struct session *session, cJSON *config, struct td_error *err)
-{
-    if (!td_any_is_set(config, "outfile_name"))
-        set(config, "outfile_name", cJSON_CreateString("/data/local/tmp/perf.data"));
-    if (!td_any_is_set(config, "record_args")) {
-        if (!session->hiperf)
-            return TD_BAD_RECIPE(err, "it needs record_args, or the recipe's key \"hiperf\"");
-        g_autofree char *arguments = td_hiperf_record_args(session->hiperf, session->kernel, err);
-        if (!arguments)
-            return false;
-        set(config, "record_args", cJSON_CreateString(arguments));
-    }
-    const char *arguments = cJSON_GetStringValue(cJSON_GetObjectItem(config, "record_args"));
-    if (!td_hiperf_check_args(arguments, session->kernel, err))
-        return td_fail_within(err, "record_args");
-    if (td_any_is_set(config, "duration") && g_regex_match_simple("(^| )-d ", arguments, 0, 0))
-        return TD_BAD_RECIPE(err, "duration conflicts with -d in record_args");
-    double seconds = cJSON_GetNumberValue(cJSON_GetObjectItem(config, "duration"));
-    double limit_ms = cJSON_GetNumberValue(cJSON_GetObjectItem(session->config, "sample_duration"));
-    if (limit_ms > 0 && seconds * 1000 > limit_ms)
-        return TD_BAD_RECIPE(err, "duration is longer than the session's sample_duration");
-    return true;
-}
-
-static bool add_plugin(struct session *session, const struct td_config_type *type, cJSON *given,
-                       struct td_error *err)
-{
-    /* hiprofiler_cmd keeps the blocks by name, so a second would get the first one's. */
-    if (cJSON_HasObjectItem(session->plugins, type->plugin))
-        return TD_BAD_RECIPE(err, "it is given twice");
-    cJSON_AddTrueToObject(session->plugins, type->plugin);
-
-    td_json block = cJSON_DetachItemFromObject(given, "config_data");
-    if (!block)
-        block = cJSON_CreateObject();
-    td_json config = td_proto_read(type->message, block, err);
-    td_json common =
-        config ? td_proto_read(&pb__profiler_plugin_config__descriptor, given, err) : NULL;
-    if (!common || (type->message == &pb__hiperf_plugin_config__descriptor &&
-                    !complete_hiperf(session, config, err)))
-        return false;
-    if (!td_plugin_check(type->plugin, config, session->kernel, err))
-        return false;
-    if (!td_any_is_set(common, "sample_interval"))
-        set(common, "sample_interval", cJSON_CreateNumber(DEFAULT_INTERVAL_MS));
-
-    g_string_append_printf(session->out, "plugin_configs {\n  plugin_name: \"%s\"\n", type->plugin);
-    td_proto_print(&pb__profiler_plugin_config__descriptor, common, 2, session->out);
-    g_string_append(session->out, "  config_data {\n");
-    td_proto_print(type->message, config, 4, session->out);
-    g_string_append(session->out, "  }\n}\n");
-    return true;
-}
-
-static bool add_plugins(struct session *session, const cJSON *plugins, struct td_error *err)
-{
-    for (const cJSON *plugin = plugins->child; plugin; plugin = plugin->next) {
-        td_json given = td_recipe_members(plugin,
-                                          "plugin_name=name config_data sample_interval clock "
-                                          "is_protobuf_serialize plugin_sha256",
-                                          err);
-        td_json name = cJSON_DetachItemFromObject(given, "plugin_name");
-        const struct td_config_type *type = given ? find_type(name, err) : NULL;
-        if (!type)
-            return td_fail_within(err, "plugin_configs");
-        if (!add_plugin(session, type, given, err))
-            return td_fail_within(err, "%s", type->plugin);
-    }
-    int buffers = cJSON_GetArraySize(cJSON_GetObjectItem(session->config, "buffers"));
-    if (buffers > 1 && buffers != cJSON_GetArraySize(plugins))
-        return TD_BAD_RECIPE(err, "session_config: buffers: give one, or one for each plugin");
-    return plugins->child || TD_BAD_RECIPE(err, "hiprofiler needs a plugin in plugin_configs");
-}
-
-char *td_hiprofiler_text(const cJSON *request, const cJSON *hiperf, enum td_kernel kernel,
-                         struct td_error *err)
-{
-    td_json rest = cJSON_Duplicate(request, true);
-    td_json given = cJSON_DetachItemFromObject(rest, "plugin_configs");
-    td_json head = td_proto_read(&pb__create_session_request__descriptor, rest, err);
-    if (!head)
-        return NULL;
-    g_autoptr(GString) out = g_string_new(NULL);
-    td_proto_print(&pb__create_session_request__descriptor, head, 0, out);
-
-    td_json plugins = td_recipe_list(given);
-    td_json names = cJSON_CreateObject();
-    struct session session = {cJSON_GetObjectItem(head, "session_config"), hiperf, names, out,
-                              kernel};
-    return add_plugins(&session, plugins, err) ? g_strdup(out->str) : NULL;
+    return g_string_free(out, false);
 }

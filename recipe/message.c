@@ -169,7 +169,7 @@ cJSON *td_proto_read(const ProtobufCMessageDescriptor *type, const cJSON *object
 
 /* hiprofiler_cmd cuts the text at "plugin_name", "config_data" and braces before it parses it,
  * even inside quotes. An octal escape hides them from that search. */
-static void print_quoted(const char *text, GString *out)
+void td_proto_quote(const char *text, GString *out)
 {
     g_string_append_c(out, '"');
     for (const char *at = text; *at; at++) {
@@ -190,7 +190,7 @@ static void print_value(const ProtobufCFieldDescriptor *field, const cJSON *valu
         td_proto_print(field->descriptor, value, indent + 2, out);
         g_string_append_printf(out, "%*s}", indent, "");
     } else if (field->type == PROTOBUF_C_TYPE_BYTES) {
-        print_quoted(value->valuestring, g_string_append(out, ": "));
+        td_proto_quote(value->valuestring, g_string_append(out, ": "));
     } else {
         g_autofree char *text = td_recipe_text(value);
         g_string_append_printf(out, ": %s", text);

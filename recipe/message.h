@@ -15,4 +15,7 @@ cJSON *td_proto_read(const ProtobufCMessageDescriptor *type, const cJSON *object
 void td_proto_print(const ProtobufCMessageDescriptor *type, const cJSON *message, int indent,
                     GString *out);
 
+/* Appends a string of that format. */
+void td_proto_quote(const char *text, GString *out);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/files/user_file.h"
 #include "recipe/hiperf.h"
 #include "recipe/hiprofiler.h"
+#include "recipe/perfetto.h"
 
 /* Takes the key out of `members`. Linux is the default, since its limits are the tighter. */
 static bool take_kernel(cJSON *members, enum td_kernel *kernel, struct td_error *err)
@@ -14,7 +15,8 @@ static bool take_kernel(cJSON *members, enum td_kernel *kernel, struct td_error 
     return name;
 }
 
-static char *convert(const cJSON *recipe, const char *recorder, struct td_error *err)
+static char *convert(const cJSON *recipe, const char *recorder, GPtrArray *warnings,
+                     struct td_error *err)
 {
     td_json members = td_recipe_members(
         recipe, "description kernel hiperf request_id session_config plugin_configs", err);
@@ -33,16 +35,23 @@ static char *convert(const cJSON *recipe, const char *recorder, struct td_error 
         TD_BAD_RECIPE(err, "--for hiperf needs the key \"hiperf\"");
         return NULL;
     }
-    if (for_hiperf && !members->child)
+    bool for_hiprofiler = strcmp(recorder, "hiprofiler") == 0;
+    bool has_session = members->child || for_hiprofiler || !hiperf;
+    g_autoptr(td_recipe_session) session =
+        has_session ? td_recipe_session_read(members, hiperf, kernel, err) : NULL;
+    if (has_session && !session)
+        return NULL;
+    if (for_hiperf)
         return g_steal_pointer(&command);
-    g_autofree char *text = td_hiprofiler_text(members, hiperf, kernel, err);
-    return text && for_hiperf ? g_steal_pointer(&command) : g_steal_pointer(&text);
+    return for_hiprofiler ? td_hiprofiler_text(session)
+                          : td_perfetto_config_text(session, command, warnings, err);
 }
 
-char *td_recipe_convert(struct td_bytes file, const char *recorder, struct td_error *err)
+char *td_recipe_convert(struct td_bytes file, const char *recorder, GPtrArray *warnings,
+                        struct td_error *err)
 {
     td_json recipe = td_user_file_json(file, err);
     if (!recipe)
         err->code = TD_E_BAD_RECIPE;
-    return recipe ? convert(recipe, recorder, err) : NULL;
+    return recipe ? convert(recipe, recorder, warnings, err) : NULL;
 }

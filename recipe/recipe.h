@@ -5,8 +5,12 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* `recorder` is "hiprofiler" or "hiperf"; all of the recipe is checked for either.
+#include <glib.h>
+
+/* `recorder` is "hiprofiler", "hiperf" or "perfetto"; all of the recipe is checked for each.
+ * Adds a line to `warnings`, which then owns it, for what Perfetto will not record as asked.
  * Gives text that the caller frees, or NULL. */
-char *td_recipe_convert(struct td_bytes file, const char *recorder, struct td_error *err);
+char *td_recipe_convert(struct td_bytes file, const char *recorder, GPtrArray *warnings,
+                        struct td_error *err);
 
 #endif

@@ -1,6 +1,6 @@
 <#
 .SYNOPSIS
-An example hook: records a test over hdc, hashes the file on the device, pulls it and uploads it with curl.
+An example hook: records a test over hdc or adb, hashes the file on the device, pulls it and uploads it with curl.
 
 .DESCRIPTION
 For Windows PowerShell 5.1 and PowerShell 7. It takes the steps of record.sh, and reads the same variables:
@@ -28,7 +28,7 @@ $ErrorActionPreference = 'Stop'
 $Rejected, $WrongUsage, $Unreachable = 1, 2, 3
 
 # What has to be cleaned up or kept at the end.
-$Hook = @{ Status = $null; Work = $null; Sampling = $false; Recording = $null; RemoteIsWanted = $false; Unsent = $null }
+$Hook = @{ Status = $null; Work = $null; Sampling = $false; PerfettoPid = $null; Recording = $null; RemoteIsWanted = $false; Unsent = $null }
 
 function Say([string] $Message) { [Console]::Error.WriteLine("record.ps1: $Message") }
 
@@ -126,9 +126,16 @@ function Send-Trace([string] $Path, [string[]] $Pairs) {
 
 # ---- The device ----
 
+# How the device is reached, and where its recorder may write.
+$Bridge = if ($Action -eq 'perfetto') {
+    @{ Program = 'adb'; Select = '-s'; Send = @('push'); Receive = @('pull'); Folder = '/data/misc/perfetto-traces' }
+} else {
+    @{ Program = 'hdc'; Select = '-t'; Send = 'file', 'send'; Receive = 'file', 'recv'; Folder = '/data/local/tmp' }
+}
+
 function Start-Device([string[]] $Words) {
-    if ($env:SERIAL) { $Words = @('-t', $env:SERIAL) + $Words }
-    Start-Program hdc $Words
+    if ($env:SERIAL) { $Words = @($Bridge.Select, $env:SERIAL) + $Words }
+    Start-Program $Bridge.Program $Words
 }
 
 function Invoke-Device([string[]] $Words) { Complete-Program (Start-Device $Words) }
@@ -140,12 +147,18 @@ function Assert-Answer([string] $Pattern, [string] $Command) {
     $Matches[0]
 }
 
+function Send-Config([string] $Text) {
+    $local = Join-Path $Hook.Work config.txt
+    [IO.File]::WriteAllText($local, "$Text`n")
+    $null = Invoke-Device ($Bridge.Send + $local + $RemoteConfig)
+}
+
 # Copies the recording to $Path, and returns its SHA-256.
 function Receive-Trace([string] $Path) {
     $Hook.RemoteIsWanted = $true
     $sha256 = Assert-Answer '[0-9a-f]{64}' "sha256sum $Remote"
     foreach ($try in 1..3) {
-        $output = Invoke-Device file, recv, $Remote, $Path
+        $output = Invoke-Device ($Bridge.Receive + $Remote + $Path)
         if ((Test-Path -LiteralPath $Path) -and (Get-Sha256 $Path) -eq $sha256) {
             $Hook.RemoteIsWanted = $false
             return $sha256
@@ -164,12 +177,13 @@ function Complete-Hook {
         Remove-Item -LiteralPath $Hook.Work -Recurse -Force
     }
     if ($Hook.Sampling) { $null = Invoke-Device shell, 'hiperf record --control stop' }
+    $null = Stop-Perfetto
     Wait-Recorder
     if ($Hook.RemoteIsWanted) {
         Say "the trace is kept on the device as $Remote"
-        $null = Invoke-Device shell, "rm -f $Remote.txt"
+        $null = Invoke-Device shell, "rm -f $RemoteConfig"
     } else {
-        $null = Invoke-Device shell, "rm -f $Remote $Remote.txt"
+        $null = Invoke-Device shell, "rm -f $Remote $RemoteConfig"
     }
 }
 
@@ -177,7 +191,7 @@ function Complete-Hook {
 
 function Read-Recipe([string] $Path) {
     $text = [IO.File]::ReadAllText($Path).Replace("`r`n", "`n").Trim()
-    $start = @{ hiperf = '^hiperf record '; hiprofiler = '(?m)^plugin_configs \{' }[$Action]
+    $start = @{ hiperf = '^hiperf record '; hiprofiler = '(?m)^plugin_configs \{'; perfetto = '(?m)^data_sources:? *\{' }[$Action]
     if ($text -cnotmatch $start) { Fail "$File must be the output of: tracedock recipe RECIPE --for $Action" }
     if ($text -cmatch '--(data-limit|backtrack)') {
         Fail 'data_limit and backtrack drop a part of the test without a sign; leave them out'
@@ -187,7 +201,7 @@ function Read-Recipe([string] $Path) {
 
 function Get-Now { (Get-Date).ToUniversalTime() }
 
-# Neither recorder says in time that it has stopped. Their timers start after they are launched,
+# No recorder says in time that it has stopped. Their timers start after they are launched,
 # so what ends within $Limit seconds of the launch was recorded.
 function Assert-EndedWithin([double] $Limit, [string] $Setting) {
     $elapsed = [long] ($Hook.Ended - $Hook.Launched).TotalMilliseconds
@@ -292,9 +306,7 @@ function Wait-Recorder {
 
 function Invoke-Hiprofiler {
     if ($Config -cmatch 'split_file: true') { Fail 'this hook pulls one file; leave split_file out' }
-    $local = Join-Path $Hook.Work config.txt
-    [IO.File]::WriteAllText($local, "$Config`n")
-    $null = Invoke-Device file, send, $local, "$Remote.txt"
+    Send-Config $Config
     $flushes = (Invoke-Device shell, 'param get const.ohos.apiversion') -match '^([0-9]+)\s*$' -and [int] $Matches[1] -ge 12
     $limit = $Seconds
     if ($Seconds -eq 0) {
@@ -302,7 +314,7 @@ function Invoke-Hiprofiler {
         $limit = if ($Config -cmatch 'sample_duration: ([1-9][0-9]*)') { [Math]::Floor($Matches[1] / 1000) } else { 10 }
     }
     $Hook.Launched = Get-Now
-    $Hook.Recording = Start-Device shell, "hiprofiler_cmd -c $Remote.txt -o $Remote -t $Seconds -s -k"
+    $Hook.Recording = Start-Device shell, "hiprofiler_cmd -c $RemoteConfig -o $Remote -t $Seconds -s -k"
     $Hook.Log, $Hook.NextLine = '', $Hook.Recording.StandardOutput.ReadLineAsync()
     Wait-Start $flushes
     if (-not (Test-Running)) { Fail "the recording ended before the test began: $(Read-Log)" }
@@ -314,13 +326,52 @@ function Invoke-Hiprofiler {
     if ($Hook.Log -cnotmatch 'DONE') { Fail "hiprofiler_cmd failed: $($Hook.Log)" }
 }
 
+# False if perfetto had ended before. It writes the end of its file after the signal.
+function Stop-Perfetto {
+    $id, $Hook.PerfettoPid = $Hook.PerfettoPid, $null
+    if (-not $id) { return $true }
+    if ((Invoke-Device shell, "kill -TERM $id && echo stopping") -cnotmatch '^stopping') {
+        Say 'the recording ended before the test did'
+        return $false
+    }
+    foreach ($poll in 1..600) {
+        if ((Invoke-Device shell, "test -d /proc/$id || echo ended") -cmatch '^ended') { return $true }
+        Start-Sleep -Milliseconds 100
+    }
+    Say 'perfetto did not stop'
+    $false
+}
+
+function Invoke-Perfetto {
+    if ($Config -cmatch '(?m)^ *(output_path|max_file_size_bytes|trigger_config)') {
+        Fail 'leave output_path, max_file_size_bytes and trigger_config out of the recipe'
+    }
+    # The limit also ends a recording whose host has died.
+    if ($Config -cmatch '(?m)^ *duration_ms: ([0-9]+)') {
+        $limit, $setting = ($Matches[1] / 1000), "the recipe's duration"
+        Send-Config $Config
+    } else {
+        $limit, $setting = (Get-Setting RECORD_SECONDS 600), 'RECORD_SECONDS'
+        Send-Config "$Config`nduration_ms: $($limit * 1000)"
+    }
+    $Hook.Launched = Get-Now
+    # SELinux keeps perfetto from opening the configuration. It prints its pid even if a source
+    # then fails to start.
+    $output = Invoke-Device shell, "cat $RemoteConfig | perfetto --background-wait --txt -c - -o $Remote 2>&1 && echo started"
+    if ($output -match '(?m)^([0-9]+)\r*$') { $Hook.PerfettoPid = $Matches[1] }
+    if (-not $Hook.PerfettoPid -or $output -cnotmatch '(?m)^started') { Fail "perfetto did not start: $output" }
+    Invoke-Test
+    if ($limit -gt 0) { Assert-EndedWithin $limit $setting }
+    if (-not (Stop-Perfetto)) { Fail 'nothing is uploaded' }
+}
+
 # ---- The command line ----
 
 $Token = "$env:TRACEDOCK_TOKEN".Trim()
 try {
     $env:TRACEDOCK_TOKEN = $null # the test has no use for it
-    if ($Action -notin 'hiperf', 'hiprofiler', 'upload' -or -not $File -or ($Action -eq 'upload') -eq [bool] $Test) {
-        Fail ("usage: record.ps1 hiperf|hiprofiler RECIPE [NAME=VALUE...] [-Wait] -Test PROGRAM[, ARGUMENT...]`n" +
+    if ($Action -notin 'hiperf', 'hiprofiler', 'perfetto', 'upload' -or -not $File -or ($Action -eq 'upload') -eq [bool] $Test) {
+        Fail ("usage: record.ps1 hiperf|hiprofiler|perfetto RECIPE [NAME=VALUE...] [-Wait] -Test PROGRAM[, ARGUMENT...]`n" +
             '                   record.ps1 upload FILE [NAME=VALUE...] [-Wait]') $WrongUsage
     }
     $Rounds, $Seconds = (Get-Setting ROUNDS 1), (Get-Setting RECORD_SECONDS 30)
@@ -332,10 +383,10 @@ try {
         Send-Trace $given $Parameters
     } else {
         $Config = Read-Recipe $given
-        $null = Find-Program hdc
+        $null = Find-Program $Bridge.Program
         if ($env:SERIAL -and -not ($Parameters -like 'device=*')) { $Parameters += "device=$env:SERIAL" }
         $name = 'tracedock-' + [Guid]::NewGuid().ToString('N').Substring(0, 10)
-        $Remote = "/data/local/tmp/$name"
+        $Remote, $RemoteConfig = "$($Bridge.Folder)/$name", "/data/local/tmp/$name.txt"
         $Hook.Work = [IO.Directory]::CreateDirectory((Join-Path ([IO.Path]::GetTempPath()) $name)).FullName
         & "Invoke-$Action"
         $trace = Join-Path $Hook.Work "$Action.trace"

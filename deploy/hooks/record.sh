@@ -1,8 +1,8 @@
 #!/bin/sh
-# An example hook: records a test over hdc, hashes the file on the device, pulls and uploads it.
+# An example hook: records a test over hdc or adb, hashes the file on the device, pulls and uploads it.
 # It has never run on a device. docs/recipes.md describes it; record.ps1 does the same on Windows.
 #
-# Usage: record.sh hiperf|hiprofiler RECIPE [UPLOAD_FLAG...] -- TEST_COMMAND...
+# Usage: record.sh hiperf|hiprofiler|perfetto RECIPE [UPLOAD_FLAG...] -- TEST_COMMAND...
 #        record.sh upload FILE [UPLOAD_FLAG...]
 #
 # With TRACEDOCK_URL and TRACEDOCK_TOKEN it uploads with curl, and otherwise with `tracedock upload`.
@@ -10,7 +10,7 @@
 set -eu
 set +x # a trace would show the token
 
-readonly wrong_usage=2 unreachable=3
+readonly wrong_usage=2 unreachable=3 perfetto_stop_polls=600
 readonly flag_names='project|build|branch|commit|scenario|device|model|run|parts|recorded-at|label|metric|sha256|wait|wait-timeout'
 cr=$(printf '\r')
 
@@ -130,11 +130,29 @@ check_upload() {
 
 # ---- The device ----
 
-device() { hdc ${SERIAL:+-t "$SERIAL"} "$@"; }
+# adb would pass on the input that is meant for the test.
+device() {
+    if [ "$recorder" = perfetto ]; then
+        adb ${SERIAL:+-s "$SERIAL"} "$@" </dev/null
+    else
+        hdc ${SERIAL:+-t "$SERIAL"} "$@"
+    fi
+}
+
+send_config() {
+    printf '%s\n' "$config" >"$work/config.txt"
+    if [ "$recorder" = perfetto ]; then set -- push; else set -- file send; fi
+    device "$@" "$work/config.txt" "$remote_config" >&2
+}
+
+receive_trace() {
+    if [ "$recorder" = perfetto ]; then set -- pull; else set -- file recv; fi
+    device "$@" "$remote" "$trace" >&2
+}
 
 # hdc does not pass on a command's exit status, so success is read from what it prints.
 expect() {
-    output=$(device shell "$2")
+    output=$(device shell "$2") || true
     matches "$output" "$1" || die "\"$2\" answered: $output"
 }
 
@@ -144,7 +162,7 @@ pull() {
     expect '[0-9a-f]{64}' "sha256sum $remote"
     sha256=$(printf '%s\n' "$output" | grep -Eo '[0-9a-f]{64}' | head -n 1)
     for _ in 1 2 3; do
-        if device file recv "$remote" "$trace" >&2 && [ -f "$trace" ] && [ "$(sha256_of "$trace")" = "$sha256" ]; then
+        if receive_trace && [ -f "$trace" ] && [ "$(sha256_of "$trace")" = "$sha256" ]; then
             remote_is_wanted=false
             return
         fi
@@ -156,12 +174,13 @@ pull() {
 finish() {
     status=$?
     if $sampling; then device shell "hiperf record --control stop" >&2 || true; fi
+    stop_perfetto || true
     await_recorder || true
     if $remote_is_wanted; then
         say "the trace is kept on the device as $remote"
-        device shell "rm -f $remote.txt" >&2 || true
+        device shell "rm -f $remote_config" >&2 || true
     else
-        device shell "rm -f $remote $remote.txt" >&2 || true
+        device shell "rm -f $remote $remote_config" >&2 || true
     fi
     if [ -n "$unsent" ]; then
         say "the trace is kept. To send it again:$(quoted "$0") $unsent"
@@ -181,6 +200,8 @@ read_recipe() {
         [ "$recorder" = hiperf ] || die "$1 is for hiperf"
     elif matches "$config" '^plugin_configs [{]'; then
         [ "$recorder" = hiprofiler ] || die "$1 is for hiprofiler"
+    elif matches "$config" '^data_sources:? *[{]'; then
+        [ "$recorder" = perfetto ] || die "$1 is for perfetto"
     else
         command -v tracedock >/dev/null ||
             die "without tracedock, RECIPE must be the output of: tracedock recipe $1 --for $recorder"
@@ -204,7 +225,7 @@ now_ms() {
     esac
 }
 
-# Neither recorder says in time that it has stopped. Their timers start after they are launched,
+# No recorder says in time that it has stopped. Their timers start after they are launched,
 # so what ends within SECONDS of the launch was recorded. Usage: ended_within SECONDS SETTING
 ended_within() {
     elapsed=$((ended - launched))
@@ -296,8 +317,7 @@ await_recorder() {
 
 record_hiprofiler() {
     ! matches "$config" 'split_file: true' || die "this hook pulls one file; leave split_file out"
-    printf '%s\n' "$config" >"$work/config.txt"
-    device file send "$work/config.txt" "$remote.txt" >&2
+    send_config
     sign='file' limit=$seconds
     if flushes_its_output; then sign=line; fi
     if [ "$seconds" -eq 0 ]; then # the recorder takes the recipe's time, or 10 s
@@ -306,7 +326,7 @@ record_hiprofiler() {
     fi
     : >"$work/log"
     launched=$(now_ms 000)
-    device shell "hiprofiler_cmd -c $remote.txt -o $remote -t $seconds -s -k" >"$work/log" &
+    device shell "hiprofiler_cmd -c $remote_config -o $remote -t $seconds -s -k" >"$work/log" &
     recording=$!
     await_start "$sign"
     is_running || die "the recording ended before the test began: $(cat "$work/log")"
@@ -317,10 +337,45 @@ record_hiprofiler() {
     { await_recorder && grep -q DONE "$work/log"; } || die "hiprofiler_cmd failed: $(cat "$work/log")"
 }
 
+# Fails if perfetto had ended before. It writes the end of its file after the signal.
+stop_perfetto() {
+    [ -n "$perfetto_pid" ] || return 0
+    set -- "$perfetto_pid"
+    perfetto_pid=''
+    matches "$(device shell "kill -TERM $1 && echo stopping")" '^stopping' ||
+        { say "the recording ended before the test did" && return 1; }
+    polls=0
+    until matches "$(device shell "test -d /proc/$1 || echo ended")" '^ended'; do
+        [ $((polls += 1)) -lt $perfetto_stop_polls ] || { say "perfetto did not stop" && return 1; }
+        sleep 0.1
+    done
+}
+
+record_perfetto() {
+    ! matches "$config" '^ *(output_path|max_file_size_bytes|trigger_config)' ||
+        die "leave output_path, max_file_size_bytes and trigger_config out of the recipe"
+    # The limit also ends a recording whose host has died.
+    limit_ms=$(recipe_number '^ *duration_ms: ') limit_name="the recipe's duration"
+    if [ -z "$limit_ms" ]; then
+        limit_ms=$((${RECORD_SECONDS:-600} * 1000)) limit_name=RECORD_SECONDS
+        config=$(printf '%s\nduration_ms: %s' "$config" "$limit_ms")
+    fi
+    send_config
+    launched=$(now_ms 000)
+    # SELinux keeps perfetto from opening the configuration. It prints its pid even if a source
+    # then fails to start.
+    output=$(device shell "cat $remote_config | perfetto --background-wait --txt -c - -o $remote 2>&1 && echo started") || true
+    perfetto_pid=$(printf '%s\n' "$output" | tr -d '\r' | grep -Ex '[0-9]+' | head -n 1)
+    { [ -n "$perfetto_pid" ] && matches "$output" '^started'; } || die "perfetto did not start: $output"
+    run_test "$@"
+    [ "$limit_ms" -eq 0 ] || ended_within "$(awk "BEGIN { print $limit_ms / 1000 }")" "$limit_name"
+    stop_perfetto || die "nothing is uploaded"
+}
+
 # ---- The command line ----
 
 usage() {
-    say "usage: record.sh hiperf|hiprofiler RECIPE [UPLOAD_FLAG...] -- TEST_COMMAND..."
+    say "usage: record.sh hiperf|hiprofiler|perfetto RECIPE [UPLOAD_FLAG...] -- TEST_COMMAND..."
     say "       record.sh upload FILE [UPLOAD_FLAG...]"
     exit $wrong_usage
 }
@@ -342,7 +397,7 @@ if [ "$1" = upload ]; then
     exit
 fi
 
-matches "$1" '^(hiperf|hiprofiler)$' || usage
+matches "$1" '^(hiperf|hiprofiler|perfetto)$' || usage
 recorder=$1 recipe=$2 flags=''
 shift 2
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
@@ -357,7 +412,10 @@ read_recipe "$recipe"
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/tracedock.XXXXXXXXXX")
 trace=$work/$recorder.trace remote=/data/local/tmp/tracedock-${work##*.}
-sampling=false recording='' remote_is_wanted=false unsent=''
+remote_config=$remote.txt
+# perfetto may write nowhere else.
+if [ "$recorder" = perfetto ]; then remote=/data/misc/perfetto-traces/${remote##*/}; fi
+sampling=false perfetto_pid='' recording='' remote_is_wanted=false unsent=''
 trap finish EXIT
 trap 'exit 1' HUP INT TERM # not every shell would run the other trap
 

@@ -1,4 +1,4 @@
-"""The example hooks, with a script in place of hdc, and a real Kafka and server."""
+"""The example hooks, with scripts in place of hdc and adb, and a real Kafka and server."""
 
 import hashlib
 import json
@@ -51,8 +51,9 @@ def run_on_host(directory, command, env, trace=TRACE):
     (directory / "trace").write_bytes(trace)
     for name, text in {"clock": "1700000000000", "steps": "", "polls": ""}.items():
         (directory / name).write_text(text)
-    (directory / "hdc").unlink(missing_ok=True)
-    (directory / "hdc").symlink_to(ROOT / "tests/e2e/support/hdc.sh")
+    for bridge in "hdc", "adb":
+        (directory / bridge).unlink(missing_ok=True)
+        (directory / bridge).symlink_to(ROOT / f"tests/e2e/support/{bridge}.sh")
     for name, script in PROGRAMS.items():
         if not (directory / name).exists():
             (directory / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -339,3 +340,33 @@ def test_powershell_runs_the_hook_as_a_file(server, tmp_path):
     assert host.run([*command, "-Wait"])[0].returncode == 0
     assert host.uploads("build") == [(HOSTILE,)]
     assert (HOOKS / "record.ps1").read_text().isascii()
+
+
+@pytest.mark.plain_only
+def test_perfetto_runs_around_the_test_and_is_pulled_once_it_has_ended(host):
+    done, steps = host.record("perfetto", "wait=true")
+    assert (done.returncode, steps) == (0, ["start", "test", "term", "end", "pull", "rm"]), done.stderr
+    printed = Program()("recipe", host.directory / "recipe.json", "--for", "perfetto").stdout
+    assert (host.directory / "sent").read_text() == printed + "duration_ms: 600000\n"
+    assert host.uploads("status, device") == [("loaded", "serial 1")]
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("fault", "message", "seen"),
+    [
+        ({"REFUSE": "config"}, "did not start: No field named", ""),
+        ({"REFUSE": "source"}, "Timeout waiting for all data sources", "start term end"),
+        ({"CRASH": "1"}, "ended before the test did", "start test"),
+        ({"test": taking(2_000), "RECORD_SECONDS": "2"}, "outlasted RECORD_SECONDS=2", "start test term end"),
+        (
+            {"test": taking(1_500), "recipe": CPU | {"session_config": {"sample_duration": 1500}}},
+            "outlasted the recipe's duration=1.5",
+            "start test term end",
+        ),
+    ],
+)
+def test_perfetto_is_stopped_after_a_fault_and_nothing_is_uploaded(host, fault, message, seen):
+    done, steps = host.record("perfetto", **fault)
+    assert (done.returncode, done.stdout, steps) == (1, "", [*seen.split(), "rm"])
+    assert message in done.stderr

@@ -120,7 +120,9 @@ static void judge(struct td_measurements *table, const struct td_policy *policy)
 void fuzz_user_files(struct td_bytes input)
 {
     struct td_error err;
-    g_free(td_recipe_convert(input, "hiprofiler", &err));
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_free(td_recipe_convert(input, "hiprofiler", warnings, &err));
+    g_free(td_recipe_convert(input, "perfetto", warnings, &err));
 
     struct td_bytes rules;
     g_autoptr(td_policy) policy = td_bytes_split(input, "\f", &rules, &input)
