@@ -86,6 +86,8 @@ bool td_format_next(struct td_heap *heap, struct td_bytes *text, struct td_forma
             td_parse_int(td_bytes_trim(value), &format->id);
         } else if (td_bytes_is(key, "field")) {
             add_field(heap, format, value);
+        } else if (td_bytes_is(key, "print fmt")) {
+            format->print_format = value;
         }
     }
     return format->name.size && format->id >= 0;

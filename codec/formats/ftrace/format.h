@@ -31,6 +31,7 @@ struct td_format {
     struct td_bytes name;
     int64_t id;
     TD_VEC(struct td_format_field) fields; /* the common_ ones too */
+    struct td_bytes print_format;
 };
 
 /* Takes the next format from `text`, which may hold several. False if there is none with a name and

@@ -1,5 +1,7 @@
 #include "codec/formats/ftrace/raw/events.h"
 
+#include "codec/formats/ftrace/states.h"
+
 #include <glib.h>
 
 struct td_raw_layout {
@@ -7,6 +9,7 @@ struct td_raw_layout {
     const struct td_event_type *type;                          /* NULL if we don't read it */
     const struct td_format_field *fields[TD_MAX_EVENT_FIELDS]; /* parallel to the type's, or NULL */
     const struct td_format_field *pid, *name, *start;          /* of a driver's marker */
+    struct td_state_letters states; /* of a switch */
 };
 
 struct td_raw_events td_raw_events_make(struct td_heap *heap)
@@ -41,6 +44,8 @@ bool td_raw_events_add_formats(struct td_raw_events *events, struct td_trace *tr
         *layout = (struct td_raw_layout){.format = format, .type = td_event_type_find(format.name)};
         if (layout->type && !find_fields(layout))
             layout->type = NULL;
+        if (layout->type && layout->type->kind == TD_EV_SWITCH)
+            layout->states = td_state_letters_find(format.print_format);
         TD_VEC_AT(trace->heap, &events->by_id, (size_t)format.id) = layout;
         if (!td_trace_check_memory(trace, 0, err))
             return false;
@@ -55,6 +60,17 @@ void td_raw_events_add_string(struct td_raw_events *events, struct td_bytes line
     if (td_bytes_split(line, " : \"", &key, &text) && td_parse_hex(key, &address) &&
         td_bytes_split_last(text, '"', &text, &after))
         *(struct td_bytes *)td_map_put(&events->strings, address, 0) = text;
+}
+
+static const struct td_raw_layout *find_layout(const struct td_raw_events *events, uint16_t id)
+{
+    return id < events->by_id.count ? events->by_id.items[id] : NULL;
+}
+
+struct td_bytes td_raw_events_name(const struct td_raw_events *events, uint16_t id)
+{
+    const struct td_raw_layout *layout = find_layout(events, id);
+    return layout ? layout->format.name : td_str("event");
 }
 
 static int64_t read_number(const struct td_format_field *field, struct td_reader *event)
@@ -91,6 +107,9 @@ static void read_fields(const struct td_raw_events *events, const struct td_raw_
             td_event_set_number(event, field, TD_NULL);
     }
     event->kind = layout->type->kind;
+    if (event->kind == TD_EV_SWITCH)
+        event->context_switch.prev_state =
+            td_state_of_bits(&layout->states, event->context_switch.prev_state);
     if (event->kind == TD_EV_SYSCALL_ENTER || event->kind == TD_EV_SYSCALL_EXIT)
         event->syscall.name = td_event_syscall_name(layout->format.name);
     td_event_complete(event);
@@ -110,7 +129,7 @@ void td_raw_event_read(const struct td_raw_events *events, struct td_reader in,
     td_read_u8(&common); /* the preempt count */
     event->tid = (int32_t)td_read_u32(&common);
 
-    const struct td_raw_layout *layout = id < events->by_id.count ? events->by_id.items[id] : NULL;
+    const struct td_raw_layout *layout = find_layout(events, id);
     if (layout && !layout->type) {
         td_tally_add(tally, TD_Q_SKIPPED_EVENTS, layout->format.name, 1);
         return;

@@ -22,6 +22,9 @@ bool td_raw_events_add_formats(struct td_raw_events *events, struct td_trace *tr
 /* A line of tracefs's `printk_formats`, which is borrowed. */
 void td_raw_events_add_string(struct td_raw_events *events, struct td_bytes line);
 
+/* "event" if the id has no format. */
+struct td_bytes td_raw_events_name(const struct td_raw_events *events, uint16_t id);
+
 /* Sets the tid, the kind and the fields. What it cannot read is counted. */
 void td_raw_event_read(const struct td_raw_events *events, struct td_reader in,
                        struct td_event *event, struct td_tally *tally);

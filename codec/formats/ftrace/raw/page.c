@@ -17,9 +17,19 @@ enum {
 #define MISSED_COUNT_STORED (UINT64_C(1) << 30)
 #define STAMP_MASK ((UINT64_C(1) << 59) - 1)
 
+bool td_page_layout_read(struct td_page_layout *layout, struct td_bytes header_page)
+{
+    struct td_bytes before, commit;
+    if (!td_bytes_split(header_page, " commit;", &before, &commit))
+        return false;
+    layout->long_size = td_bytes_contains(td_bytes_take_line(&commit), "size:4;") ? 4 : 8;
+    return true;
+}
+
 struct td_page td_page_open(struct td_page_layout layout, struct td_bytes bytes)
 {
     struct td_reader in = td_reader(bytes);
+    in.big_endian = layout.big_endian;
     struct td_page page = {.is_hongmeng = layout.is_hongmeng};
     page.time = page.base = td_read_u64(&in);
     if (layout.is_hongmeng) {
@@ -60,6 +70,10 @@ static bool next_linux(struct td_page *page)
     while (in->left) {
         uint32_t header = td_read_u32(in);
         uint64_t type = header & ((1 << TYPE_BITS) - 1), delta = header >> TYPE_BITS;
+        if (in->big_endian) { /* bit fields start from the other end */
+            type = header >> DELTA_BITS;
+            delta = header & ((1 << DELTA_BITS) - 1);
+        }
         if (type == TYPE_PADDING && !delta) /* the rest is unused */
             return false;
         if (type >= TYPE_TIME_EXTEND)

@@ -7,7 +7,12 @@
 struct td_page_layout {
     bool is_hongmeng;
     size_t long_size; /* Linux's */
+    bool big_endian;
 };
+
+/* Takes the size of a long from tracefs's `header_page`, if that gives one. A file's own word is
+ * about the recorder, which can be 32-bit under a 64-bit kernel. */
+bool td_page_layout_read(struct td_page_layout *layout, struct td_bytes header_page);
 
 struct td_page {
     bool is_hongmeng;

@@ -1,16 +1,10 @@
 #include "codec/formats/ftrace/text/arguments.h"
 
 #include "codec/core/table.h"
+#include "codec/formats/ftrace/states.h"
 #include "codec/model/kernel/block.h"
 
 #include <glib.h>
-
-/* Values of prev_state. */
-enum {
-    IDLE_OR_KILLABLE = 0x80,
-    PREEMPTED = 0x100,
-    UNKNOWN = 1 << 20,
-};
 
 static struct td_bytes up_to(struct td_bytes text, char mark)
 {
@@ -27,17 +21,9 @@ static bool parse_number(struct td_bytes text, int64_t *out)
 /* "S", "D|K", "R+", back to the bits of prev_state. trace-cmd can print the number itself. */
 static bool parse_state(struct td_bytes letters, int64_t *out)
 {
-    static const int64_t bits[UINT8_MAX + 1] = {
-        ['S'] = 0x01, ['D'] = 0x02, ['T'] = 0x04, ['t'] = 0x08, ['X'] = 0x10,  ['x'] = 0x10,
-        ['Z'] = 0x20, ['P'] = 0x40, ['I'] = 0x80, ['K'] = 0x80, ['N'] = 0x400,
-    };
     if (letters.size && g_ascii_isdigit(letters.data[0]) && parse_number(letters, out))
         return true;
-    *out = 0;
-    for (size_t i = 0; i < letters.size; i++)
-        *out |= bits[letters.data[i]];
-    if (!*out && !td_bytes_is(letters, "R"))
-        *out = td_bytes_is(letters, "R+") ? PREEMPTED : UNKNOWN;
+    *out = td_state_of_letters(letters);
     return letters.size;
 }
 
@@ -207,7 +193,7 @@ static bool parse_short_switch(struct td_bytes text, struct td_event *event)
         !parse_state(td_bytes_trim(letters), state))
         return false;
     if (td_bytes_contains(letters, "W")) /* older releases' letter for the kernel's I or K */
-        *state = (*state & ~UNKNOWN) | IDLE_OR_KILLABLE;
+        *state = (*state & ~TD_STATE_UNKNOWN) | TD_STATE_IDLE_OR_KILLABLE;
     return true;
 }
 
