@@ -80,4 +80,15 @@ __attribute__((always_inline)) static inline bool td_next_field(struct td_reader
     return !in->failed;
 }
 
+/* The last field with this tag; all zeros if there is none. It looks no further than any damage. */
+static inline struct td_field td_find_field(struct td_bytes message, uint32_t tag)
+{
+    struct td_field found = {0};
+    struct td_reader in = td_reader(message);
+    for (struct td_field field; td_next_field(&in, &field);)
+        if (field.tag == tag)
+            found = field;
+    return found;
+}
+
 #endif

@@ -17,7 +17,7 @@ TD_TABLE(counter, TD_BLOCKS, COUNTER_COLUMNS);
 
 struct track {
     size_t place;           /* 1 + index in `latest` */
-    struct td_gauge *gauge; /* of a marker's counter */
+    struct td_gauge *gauge; /* of a process's counter */
     uint8_t *decimal;       /* room for the latest sample's, once one has needed it */
 };
 
@@ -42,17 +42,18 @@ static void add_sample(struct td_counters *counters, struct td_counter_track tra
                        int64_t value, struct td_bytes decimal)
 {
     const void *name = td_dict_put(&counters->names, track.name, NULL);
+    bool is_of_process = track.kind >= TD_COUNTER_MARKER;
     struct counter_row row = {.ts = ts,
                               .dur = TD_NULL,
                               .name = td_dict_key(name),
                               .value = value,
                               .kind = track.kind,
-                              .cpu = track.kind == TD_COUNTER_MARKER ? TD_NULL : track.cpu,
+                              .cpu = is_of_process ? TD_NULL : track.cpu,
                               .ipid = td_process_id(track.process)};
     struct track *known = td_map_put(
         &counters->tracks, ((uint64_t)track.instance << 3 | track.kind) << 32 | td_dict_id(name),
         (uint64_t)(track.kind == TD_COUNTER_CPU ? row.cpu : row.ipid));
-    if (track.kind == TD_COUNTER_MARKER) {
+    if (is_of_process) {
         if (!known->gauge)
             known->gauge = td_gauge_new(counters->trace, track.process, TD_GAUGE_COUNTER, row.name);
         td_gauge_set(known->gauge, ts, decimal.size ? td_decimal_value(decimal) : (double)value);

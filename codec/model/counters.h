@@ -12,12 +12,13 @@ enum td_counter_kind {
     TD_COUNTER_CLOCK_RATE,
     TD_COUNTER_CLOCK_STATE,
     TD_COUNTER_MARKER,
+    TD_COUNTER_MEMORY,
 };
 
 struct td_counter_track {
     enum td_counter_kind kind;
     struct td_bytes name;
-    const struct td_process *process; /* for TD_COUNTER_MARKER */
+    const struct td_process *process; /* for TD_COUNTER_MARKER and TD_COUNTER_MEMORY */
     int64_t cpu;                      /* for the other kinds; a clock may have TD_NULL */
     uint32_t instance;                /* below 2^29; keeps tracks apart that agree in all else */
 };

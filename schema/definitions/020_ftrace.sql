@@ -33,7 +33,7 @@ CALL store.declare_table('thread_state', 'blocks',
 CALL store.declare_table('wakeup', 'blocks', 'One row per wake-up event.', ARRAY[
     ['ts', 'bigint', 'When, ns.'],
     ['itid', 'thread', 'The thread that was woken.'],
-    ['waker_itid', 'thread', 'The thread that emitted the event.'],
+    ['waker_itid', 'thread', 'The thread that emitted the event; NULL if the recording does not tell.'],
     -- Stored with 2 added for in_interrupt, which spares every load a column.
     ['name', $$smallint = ('{sched_wakeup,sched_waking}'::text[])[name % 2 + 1]$$,
      'sched_wakeup (also for sched_wakeup_new) or sched_waking.'],
@@ -80,10 +80,10 @@ CALL store.declare_table('counter', 'blocks', 'One row per sample of a counter.'
     ['value', 'bigint',
      'NULL unless it is a whole number: see exact_value. CPU frequencies are in kHz. cpu_idle is '
      'the idle state plus 1, and 0 when not idle.'],
-    ['kind', $$smallint = ('{cpu,clock_rate,clock_state,marker}'::text[])[kind]$$,
-     'cpu, clock_rate, clock_state (1 enabled, 0 disabled) or marker.'],
+    ['kind', $$smallint = ('{cpu,clock_rate,clock_state,marker,memory}'::text[])[kind]$$,
+     'cpu, clock_rate, clock_state (1 enabled, 0 disabled), marker, or memory (bytes).'],
     ['cpu', 'smallint', 'The CPU that it describes, for kind cpu; for a clock, the event''s cpu_id.'],
-    ['ipid', 'process', 'The process, for kind marker.'],
+    ['ipid', 'process', 'The process, for kinds marker and memory.'],
     -- Stored only where value is NULL, as the digits that were recorded.
     ['exact_value', 'text = coalesce(value::numeric, exact_value::numeric)',
      'Every value, whole or not, as it was recorded.']]);

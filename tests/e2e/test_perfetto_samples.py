@@ -52,6 +52,6 @@ def sample(request, load):
 def test_packets_that_nothing_reads_are_counted_by_name(sample):
     skipped = sample.quality("skipped_records")
     assert sample.db.value("SELECT format FROM trace WHERE trace_id = %s", sample.id) == "perfetto"
-    assert skipped["system_info"] == 1
+    assert "ftrace_events" not in skipped
     for kind in skipped.keys() & sample.expected["packets"].keys():
         assert skipped[kind] == sample.expected["packets"][kind]

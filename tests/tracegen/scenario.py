@@ -7,7 +7,7 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tracegen import container, ftrace, hiperf, proto
+from tracegen import container, ftrace, hiperf, perfetto, perfetto_ftrace, proto
 from tracegen.ftrace import IDLE, Event, Task
 
 MS = 1_000_000
@@ -241,12 +241,18 @@ class _Run:
         return container.record("memory-plugin", data, ts=self.realtime_at_boot + ts)
 
 
-def record_run(rng: random.Random, model: Model, slowdowns: Mapping[str, float]) -> bytes:
-    """An .htrace of one run. `slowdowns` multiplies functions' own time; a frame must still fit its period."""
+def _play(rng: random.Random, model: Model, slowdowns: Mapping[str, float]) -> tuple[_Run, int]:
+    """The run, and when its recording begins."""
     run = _Run(rng, model, slowdowns)
     first = run.start_up()
     for number in range(1, FRAMES + 1):
         run.frame(number)
+    return run, first
+
+
+def record_run(rng: random.Random, model: Model, slowdowns: Mapping[str, float]) -> bytes:
+    """An .htrace of one run. `slowdowns` multiplies functions' own time; a frame must still fit its period."""
+    run, first = _play(rng, model, slowdowns)
     records = [ftrace.config(clock="boot")]
     for flush in ftrace.flushes(run.events, 200 * MS):
         ts = flush[-1].ts
@@ -257,3 +263,10 @@ def record_run(rng: random.Random, model: Model, slowdowns: Mapping[str, float])
     return container.htrace(*records, clocks=clocks, duration=run.now - first) + container.hiperf_section(
         run.profile.encode()
     )
+
+
+def record_perfetto_run(rng: random.Random, model: Model, slowdowns: Mapping[str, float]) -> bytes:
+    """The kernel's events of the same run, as a Perfetto trace."""
+    run, first = _play(rng, model, slowdowns)
+    clocks = perfetto.snapshot(boottime=first, realtime=run.realtime_at_boot + first)
+    return clocks + perfetto_ftrace.recording(run.events, 200 * MS)

@@ -1,5 +1,6 @@
 #include "codec/formats/perfetto/perfetto.h"
 
+#include "codec/formats/perfetto/ftrace/ftrace.h"
 #include "codec/formats/perfetto/packets/framing.h"
 #include "codec/formats/perfetto/packets/packets.h"
 
@@ -8,6 +9,7 @@ typedef bool reader(struct td_trace *trace, struct td_packets *packets, struct t
 /* In this order, since each may use the threads that those before it found. */
 static reader *const readers[] = {
     /* Process trees and the kernel's events. */
+    td_perfetto_ftrace,
 
     /* Track events. */
 

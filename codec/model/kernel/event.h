@@ -42,6 +42,7 @@ enum td_event_kind {
     TD_EV_BLOCK_INSERT,
     TD_EV_BLOCK_ISSUE,
     TD_EV_BLOCK_COMPLETE,
+    TD_EV_RESIDENT,
     TD_EV_COUNT,
 };
 
@@ -50,6 +51,7 @@ struct td_event {
     int64_t ts;
     enum td_event_kind kind : 16; /* narrow, since every event is copied several times */
     bool in_interrupt;            /* its flags say so: the thread only happened to be on the CPU */
+    bool omits_emitter; /* which is the thread that the CPU's last switch put there, if any */
     uint32_t cpu;
     int32_t tid, tgid;    /* of the emitting thread; tgid is 0 if unknown */
     struct td_bytes comm; /* its name; may be empty */
@@ -95,7 +97,16 @@ struct td_event {
             int64_t device, sector, sectors, bytes, error;
             struct td_bytes rwbs;
         } block;
+        struct { /* one part of an address space's memory has a new size */
+            int64_t space, is_emitters, part, bytes;
+        } resident;
     };
+};
+
+/* Of a new task's clone_flags: Linux's CLONE_VM and CLONE_THREAD. */
+enum {
+    TD_CLONE_SHARING_MEMORY = 0x100,
+    TD_CLONE_AS_THREAD = 0x10000,
 };
 
 /* Of an event's common_flags: TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI. */

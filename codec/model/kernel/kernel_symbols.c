@@ -1,5 +1,7 @@
 #include "codec/model/kernel/kernel_symbols.h"
 
+#include "codec/core/table.h"
+
 #include <glib.h>
 #include <inttypes.h>
 
@@ -44,6 +46,8 @@ struct td_bytes td_kernel_function(struct td_kernel_symbols *symbols, uint64_t a
 {
     if (known.size)
         return keep(symbols, known);
+    if (address == (uint64_t)TD_NULL)
+        return TD_NO_BYTES;
     if (!symbols->sorted)
         TD_VEC_SORT(&symbols->by_address, compare_symbols);
     symbols->sorted = true;

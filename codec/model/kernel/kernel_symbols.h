@@ -16,7 +16,7 @@ void td_kernel_symbols_add(struct td_kernel_symbols *symbols, uint64_t address,
                            struct td_bytes name);
 
 /* `known` if the event came with a name, else the function at `address`, else that in hex.
- * The result lasts as long as the heap. */
+ * Nothing if the address is TD_NULL too. The result lasts as long as the heap. */
 struct td_bytes td_kernel_function(struct td_kernel_symbols *symbols, uint64_t address,
                                    struct td_bytes known);
 

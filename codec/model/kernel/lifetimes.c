@@ -1,9 +1,5 @@
 #include "codec/model/kernel/lifetimes.h"
 
-enum {
-    CLONE_AS_THREAD = 0x10000, /* Linux's CLONE_THREAD */
-};
-
 /* One birth can raise both task_newtask and, right after, sched_process_fork. */
 static struct td_thread *born(struct td_tasks *tasks, const struct td_event *event)
 {
@@ -22,7 +18,7 @@ static struct td_thread *born(struct td_tasks *tasks, const struct td_event *eve
 static void note_descent(struct td_trace *trace, const struct td_event *event,
                          struct td_thread *child, struct td_thread *parent)
 {
-    if (event->task.clone_flags & CLONE_AS_THREAD)
+    if (event->task.clone_flags & TD_CLONE_AS_THREAD)
         td_owners_share(parent, child);
     else
         td_owners_claim(trace, child, child->tid, TD_BY_FORK, event->ts);

@@ -308,6 +308,11 @@ static void end_slice(struct td_sched *sched, struct cpu *cpu, int64_t ts, enum 
     write_slice(sched, cpu);
 }
 
+const struct td_thread *td_sched_running(const struct td_sched *sched, uint32_t cpu)
+{
+    return cpu < sched->cpus.count ? sched->cpus.items[cpu].thread : NULL;
+}
+
 void td_sched_survey_switch(struct td_sched *sched, const struct td_event *event,
                             struct td_thread *prev, const struct td_thread *next)
 {
@@ -316,7 +321,7 @@ void td_sched_survey_switch(struct td_sched *sched, const struct td_event *event
         lose_track(sched, cpu, event->ts);
     cpu->thread = next;
     cpu->slice.cpu = event->cpu;
-    if (prev->tid && !runs_elsewhere(state_for(sched, prev), event->cpu)) {
+    if (prev && prev->tid && !runs_elsewhere(state_for(sched, prev), event->cpu)) {
         state_for(sched, prev)->now.state = NO_STATE;
         note_death(prev, state_of(event->context_switch.prev_state), event->ts);
     }
@@ -332,13 +337,14 @@ void td_sched_switch(struct td_sched *sched, const struct td_event *event, struc
 {
     struct cpu *cpu = &TD_VEC_AT(sched->trace->heap, &sched->cpus, event->cpu);
     enum state state = state_of(event->context_switch.prev_state);
+    bool leaves_thread = prev && prev->tid;
     sched->switches++;
-    if (state == UNKNOWN && prev->tid) {
+    if (state == UNKNOWN && leaves_thread) {
         td_trace_count(sched->trace, TD_Q_BAD_VALUES, "prev_state", 1);
         td_by_task_note_gap(sched->trace, TD_TIME_RUNNABLE);
         td_by_task_note_gap(sched->trace, TD_TIME_BLOCKED);
     }
-    if (cpu->thread == prev) {
+    if (prev && cpu->thread == prev) {
         end_slice(sched, cpu, event->ts, state);
     } else if (cpu->thread) {
         td_trace_count(sched->trace, TD_Q_UNMATCHED_SLICES, "sched_switch", 1);
@@ -348,7 +354,7 @@ void td_sched_switch(struct td_sched *sched, const struct td_event *event, struc
     /* HongMeng's priorities are signed 16-bit numbers, which some captures print unsigned. */
     int64_t priority = (int16_t)event->context_switch.next_priority;
     *cpu = (struct cpu){{event->ts, TD_NULL, event->cpu, next->itid, TD_NULL, priority}, next};
-    if (prev->tid)
+    if (leaves_thread)
         switch_out(sched, event, prev, state);
     if (next->tid)
         switch_in(sched, event, next);
@@ -374,10 +380,10 @@ void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
     /* Neither idle nor a sleeping thread wakes anything by itself. */
     const struct td_slice *interrupt = interrupt_on(sched, event->cpu);
     bool is_marked = interrupt || event->in_interrupt;
-    bool in_interrupt = is_marked || is_idle(waker) || waker == woken;
+    bool in_interrupt = is_marked || (waker && is_idle(waker)) || waker == woken;
     sched->has_wakeups_by_interrupts |= is_marked;
     TD_ADD_ROW(sched->trace, wakeup, .ts = event->ts, .itid = woken->itid,
-               .waker_itid = waker->itid, .name = (event->kind == TD_EV_WAKING) + 2 * in_interrupt,
+               .waker_itid = waker ? waker->itid : TD_NULL, .name = (event->kind == TD_EV_WAKING) + 2 * in_interrupt,
                .target_cpu = event->task.target_cpu);
 
     struct thread *thread = state_for(sched, woken);
@@ -386,7 +392,7 @@ void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
     bool tells_waker = !first->is_set && !thread->waking.is_set;
     if (tells_waker && in_interrupt)
         td_turns_wake_by_interrupt(sched->turns, woken, interrupt ? interrupt->name : TD_NO_BYTES);
-    else if (tells_waker)
+    else if (tells_waker && waker)
         td_turns_wake(sched->turns, woken, waker, event->ts);
     thread->last_woken = (struct moment){true, event->ts};
     if (!first->is_set)

@@ -10,6 +10,10 @@
 struct td_sched *td_sched_new(struct td_trace *trace, struct td_turns *turns,
                               const struct td_irqs *irqs);
 
+/* The thread that the CPU's last switch put there. NULL before the first, and after a loss. */
+const struct td_thread *td_sched_running(const struct td_sched *sched, uint32_t cpu);
+
+/* `prev` is NULL where the event omits it and td_sched_running does not know it. So is `waker`. */
 void td_sched_switch(struct td_sched *sched, const struct td_event *event, struct td_thread *prev,
                      struct td_thread *next);
 

@@ -6,6 +6,7 @@
 #include "codec/model/kernel/block.h"
 #include "codec/model/kernel/irq.h"
 #include "codec/model/kernel/lifetimes.h"
+#include "codec/model/kernel/resident.h"
 #include "codec/model/kernel/sched.h"
 #include "codec/model/kernel/speeds.h"
 #include "codec/model/kernel/syscalls.h"
@@ -30,6 +31,7 @@ struct timeline {
     struct td_irqs *irqs;
     struct td_syscalls *syscalls;
     struct td_block_requests *block_requests;
+    struct td_resident *resident;
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
@@ -82,7 +84,8 @@ static void on_loss(struct timeline *timeline, const struct td_event *event)
 /* The thread that is on a CPU after a loss ran there during it, wherever it was last seen. */
 static void on_resume(struct timeline *timeline, const struct td_event *event)
 {
-    int64_t tid = event->kind == TD_EV_SWITCH ? event->context_switch.prev_tid : event->tid;
+    bool has_prev = event->kind == TD_EV_SWITCH && !event->omits_emitter;
+    int64_t tid = has_prev ? event->context_switch.prev_tid : event->tid;
     const struct td_thread *thread = td_tasks_latest(timeline->tasks, (int32_t)tid);
     if (thread)
         abandon_thread(timeline, thread);
@@ -99,9 +102,10 @@ static inline struct td_thread *named_thread(struct timeline *timeline, int64_t 
     return thread;
 }
 
-static void on_switch(struct timeline *timeline, const struct td_event *event)
+static void on_switch(struct timeline *timeline, const struct td_event *event,
+                      struct td_thread *emitter)
 {
-    struct td_thread *prev = named_thread(timeline, event->context_switch.prev_tid,
+    struct td_thread *prev = event->omits_emitter ? emitter : named_thread(timeline, event->context_switch.prev_tid,
                                           event->context_switch.prev_comm, event->ts);
     struct td_thread *next = named_thread(timeline, event->context_switch.next_tid,
                                           event->context_switch.next_comm, event->ts);
@@ -241,7 +245,7 @@ static void route(struct timeline *timeline, const struct td_event *event,
         on_marker(timeline, event, emitter);
         break;
     case TD_EV_SWITCH:
-        on_switch(timeline, event);
+        on_switch(timeline, event, emitter);
         break;
     case TD_EV_WAKEUP: case TD_EV_WAKEUP_NEW: case TD_EV_WAKING:
         on_wakeup(timeline, event, emitter);
@@ -255,6 +259,7 @@ static void route(struct timeline *timeline, const struct td_event *event,
     case TD_EV_NEW_TASK: case TD_EV_FORK: case TD_EV_RENAME: case TD_EV_EXIT: case TD_EV_FREE:
         timeline->has_renames |= event->kind == TD_EV_RENAME;
         td_lifetimes_apply(timeline->trace, event, emitter);
+        td_resident_note_task(timeline->resident, event);
         break;
     case TD_EV_CPU_FREQUENCY: case TD_EV_CPU_FREQUENCY_LIMITS: case TD_EV_CPU_IDLE:
     case TD_EV_CLOCK_RATE: case TD_EV_CLOCK_ENABLE: case TD_EV_CLOCK_DISABLE:
@@ -273,10 +278,60 @@ static void route(struct timeline *timeline, const struct td_event *event,
     case TD_EV_BLOCK_INSERT: case TD_EV_BLOCK_ISSUE: case TD_EV_BLOCK_COMPLETE:
         td_block_requests_apply(timeline->block_requests, event, emitter);
         break;
+    case TD_EV_RESIDENT:
+        td_resident_apply(timeline->resident, event, emitter);
+        break;
     case TD_EV_SKIPPED: case TD_EV_LOSS: case TD_EV_COUNT:
         break;
     }
     /* clang-format on */
+}
+
+/* Only a switch or a wake-up may omit its emitter, so only those can be left with none. */
+static bool supply_emitter(const struct timeline *timeline, struct td_event *event)
+{
+    const struct td_thread *running = td_sched_running(timeline->sched, event->cpu);
+    if (running)
+        event->tid = running->tid;
+    return running;
+}
+
+/* A CPU's first switch, or its first after a loss, that does not say which thread leaves. */
+static void on_unknown_switch(struct timeline *timeline, const struct td_event *event)
+{
+    if (event->cpu < timeline->resuming.count)
+        timeline->resuming.items[event->cpu] = false;
+    on_switch(timeline, event, NULL);
+}
+
+/* A thread that took its id over unseen cannot be told from the one before it. */
+static int32_t tgid_of(const struct timeline *timeline, const struct td_event *event,
+                       const struct td_thread *emitter)
+{
+    const struct td_event_source *source = timeline->source;
+    if (!source->tgid_of)
+        return event->tgid;
+    if (emitter->leaders[TD_BY_TGID])
+        return emitter->leaders[TD_BY_TGID]->tid;
+    bool took_over_unseen = emitter->itid != (uint32_t)emitter->tid && emitter->start_ts == TD_NULL;
+    return took_over_unseen ? 0 : source->tgid_of(source->context, emitter->tid, event->ts);
+}
+
+static struct td_thread *note_emitter(struct timeline *timeline, struct td_event *event)
+{
+    if (event->cpu < timeline->resuming.count && timeline->resuming.items[event->cpu])
+        on_resume(timeline, event);
+
+    struct td_thread *emitter = td_tasks_thread(timeline->tasks, event->tid, event->ts);
+    if (emitter->tid) {
+        td_tasks_look_up(timeline->tasks, emitter, event->comm,
+                         timeline->source->lookups_are_final);
+        event->tgid = tgid_of(timeline, event, emitter);
+        if (!td_owners_know(emitter, event->tgid, TD_BY_TGID))
+            td_owners_claim(timeline->trace, emitter, event->tgid, TD_BY_TGID, event->ts);
+        see(timeline, emitter, event->cpu);
+    }
+    return emitter;
 }
 
 static void apply(void *target, void *item)
@@ -293,24 +348,24 @@ static void apply(void *target, void *item)
     timeline->first_ts = MIN(timeline->first_ts, event->ts);
     timeline->last_ts = event->ts;
     td_writer_cover(&trace->writer, event->ts, event->ts);
-    if (event->cpu < timeline->resuming.count && timeline->resuming.items[event->cpu])
-        on_resume(timeline, event);
+    bool has_emitter = !event->omits_emitter || supply_emitter(timeline, event);
+    if (has_emitter)
+        route(timeline, event, note_emitter(timeline, event));
+    else if (event->kind == TD_EV_SWITCH)
+        on_unknown_switch(timeline, event);
+    else
+        on_wakeup(timeline, event, NULL);
+}
 
-    struct td_thread *emitter = td_tasks_thread(timeline->tasks, event->tid, event->ts);
-    if (emitter->tid) {
-        td_tasks_look_up(timeline->tasks, emitter, event->comm,
-                         timeline->source->lookups_are_final);
-        if (!td_owners_know(emitter, event->tgid, TD_BY_TGID))
-            td_owners_claim(trace, emitter, event->tgid, TD_BY_TGID, event->ts);
-        see(timeline, emitter, event->cpu);
-    }
-    route(timeline, event, emitter);
+void td_count_cpu_losses(struct td_tally *tally, uint32_t cpu, uint64_t count)
+{
+    g_autofree char *subject = g_strdup_printf("ftrace cpu %u", cpu);
+    td_tally_add(tally, TD_Q_LOST_EVENTS, td_str(subject), count);
 }
 
 void td_batch_add_loss(struct td_batch *batch, uint32_t cpu, int64_t ts, uint64_t count)
 {
-    g_autofree char *subject = g_strdup_printf("ftrace cpu %u", cpu);
-    td_tally_add(&td_batch_scratch(batch)->tally, TD_Q_LOST_EVENTS, td_str(subject), count);
+    td_count_cpu_losses(&td_batch_scratch(batch)->tally, cpu, count);
     *(struct td_event *)td_batch_add(batch) =
         (struct td_event){.ts = ts, .kind = TD_EV_LOSS, .cpu = cpu};
 }
@@ -329,9 +384,10 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                                 .binder = td_binder_new(trace, trackers.slices, trackers.turns),
                                 .syscalls = td_syscalls_new(trace, trackers.slices),
                                 .block_requests = td_block_requests_new(trace),
+                                .resident = td_resident_new(trace, trackers.counters),
                                 .irqs = irqs,
-                                .clock_offset = td_clocks_offset(&trace->clocks, source->clock),
-                                .first_ts = TD_MAX_TIME};
+                                .clock_offset = td_clocks_offset(&trace->clocks, source->clock) + source->clock_offset,
+ .first_ts = TD_MAX_TIME};
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
 

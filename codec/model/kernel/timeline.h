@@ -19,9 +19,15 @@ struct td_event_source {
                    struct td_error *err);
     const void *context;
     enum td_clock clock; /* of the events' times */
+    int64_t clock_offset; /* added to them, by a format that converts clocks itself */
     struct td_kernel_symbols *symbols;
     bool lookups_are_final; /* each event's comm and tgid were looked up after the recording */
+
+    /* Optional, for events without a tgid: that of the thread that has `tid` at `ts`, or 0. */
+    int32_t (*tgid_of)(const void *context, int32_t tid, int64_t ts);
 };
+
+void td_count_cpu_losses(struct td_tally *tally, uint32_t cpu, uint64_t count);
 
 /* Counts `count` lost events, and tells the timeline that the CPU has a gap before `ts`. */
 void td_batch_add_loss(struct td_batch *batch, uint32_t cpu, int64_t ts, uint64_t count);

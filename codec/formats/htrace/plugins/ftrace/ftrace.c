@@ -219,9 +219,7 @@ static void count_losses(const struct ftrace *ftrace)
 {
     for (size_t cpu = 0; cpu < ftrace->losses.count; cpu++) {
         const struct cpu_loss *loss = &ftrace->losses.items[cpu];
-        char subject[32];
-        g_snprintf(subject, sizeof subject, "ftrace cpu %zu", cpu);
-        td_trace_count(ftrace->trace, TD_Q_LOST_EVENTS, subject, MAX(loss->counted, loss->noticed));
+        td_count_cpu_losses(&ftrace->trace->tally, (uint32_t)cpu, MAX(loss->counted, loss->noticed));
     }
 }
 
