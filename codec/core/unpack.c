@@ -50,9 +50,8 @@ void td_count_unknown_field(struct td_tally *tally, const ProtobufCMessageDescri
     td_tally_add(tally, TD_Q_SKIPPED_FIELDS, td_str(subject), 1);
 }
 
-/* The messages that a field holds: none, one or many. */
-static ProtobufCMessage *const *children(const ProtobufCMessage *message,
-                                         const ProtobufCFieldDescriptor *field, size_t *count)
+ProtobufCMessage *const *td_message_children(const ProtobufCMessage *message,
+                                             const ProtobufCFieldDescriptor *field, size_t *count)
 {
     const void *member = (const char *)message + field->offset;
     const void *quantifier = (const char *)message + field->quantifier_offset;
@@ -77,7 +76,7 @@ void td_count_unknown_fields(struct td_tally *tally, const ProtobufCMessage *mes
         if (type->fields[i].type != PROTOBUF_C_TYPE_MESSAGE)
             continue;
         size_t count = 0;
-        ProtobufCMessage *const *inner = children(message, &type->fields[i], &count);
+        ProtobufCMessage *const *inner = td_message_children(message, &type->fields[i], &count);
         for (size_t j = 0; j < count; j++)
             td_count_unknown_fields(tally, inner[j]);
     }

@@ -21,6 +21,10 @@ void td_count_unknown_fields(struct td_tally *tally, const ProtobufCMessage *mes
 void td_count_unknown_field(struct td_tally *tally, const ProtobufCMessageDescriptor *type,
                             uint32_t number);
 
+/* The messages that a field holds: none, one or many. */
+ProtobufCMessage *const *td_message_children(const ProtobufCMessage *message,
+                                             const ProtobufCFieldDescriptor *field, size_t *count);
+
 /* Reports `bytes` as a broken message of that type, and returns false. */
 bool td_fail_message(const struct td_trace *trace, const ProtobufCMessageDescriptor *type,
                      struct td_bytes bytes, struct td_error *err);

@@ -19,8 +19,9 @@ static const char *extension_of(const char *format)
     static const struct {
         const char *format, *extension;
     } known[] = {
-        {"htrace", ".htrace"}, {"perf", ".perf.data"},        {"raw", ".sys"},
-        {"text", ".systrace"}, {"google_benchmark", ".json"}, {"csv", ".csv"},
+        {"htrace", ".htrace"},    {"perf", ".perf.data"},        {"raw", ".sys"},
+        {"text", ".systrace"},    {"google_benchmark", ".json"}, {"csv", ".csv"},
+        {"perfetto", ".pftrace"}, {"tracedat", ".dat"},          {"json", ".json"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
         if (g_str_equal(format, known[i].format))

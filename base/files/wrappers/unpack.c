@@ -126,6 +126,12 @@ static GMappedFile *expand(const struct td_wrapper *wrapper, struct td_bytes fil
     return content;
 }
 
+GMappedFile *td_wrapper_expand(const struct td_wrapper *wrapper, struct td_bytes file,
+                               const struct td_unpack_options *options, struct td_error *err)
+{
+    return expand(wrapper, file, file, options, err);
+}
+
 bool td_unpack_wrappers(struct td_bytes file, const struct td_unpack_options *options,
                         GMappedFile **content, struct td_error *err)
 {

@@ -35,6 +35,11 @@ struct td_wrapper {
     bool (*expand)(struct td_bytes file, struct td_expansion *out, struct td_error *err);
 };
 
+/* Takes off one layer that the caller has recognised, such as a format's own compression. Gives the
+ * content, which the caller unrefs, or NULL. */
+GMappedFile *td_wrapper_expand(const struct td_wrapper *wrapper, struct td_bytes file,
+                               const struct td_unpack_options *options, struct td_error *err);
+
 extern const struct td_wrapper td_gzip_wrapper, td_zlib_wrapper, td_console_zlib_wrapper,
     td_terminal_wrapper, td_zstd_wrapper, td_zip_wrapper, td_tar_wrapper, td_utf16_wrapper;
 

@@ -1,13 +1,13 @@
 #include "codec/formats/perfetto/perfetto.h"
 
+#include "codec/formats/perfetto/config.h"
 #include "codec/formats/perfetto/ftrace/ftrace.h"
+#include "codec/formats/perfetto/packets/file.h"
 #include "codec/formats/perfetto/packets/framing.h"
-#include "codec/formats/perfetto/packets/packets.h"
-
-typedef bool reader(struct td_trace *trace, struct td_packets *packets, struct td_error *err);
+#include "codec/formats/perfetto/service.h"
 
 /* In this order, since each may use the threads that those before it found. */
-static reader *const readers[] = {
+static td_packet_reader *const readers[] = {
     /* Process trees and the kernel's events. */
     td_perfetto_ftrace,
 
@@ -19,6 +19,8 @@ static reader *const readers[] = {
 
     /* Memory. */
 
+    td_perfetto_config_read,
+    td_perfetto_service_read,
     td_packets_count_unread,
 };
 
@@ -27,11 +29,15 @@ bool td_perfetto_recognise(struct td_bytes file)
     return td_framing_recognise(file);
 }
 
+static bool run_readers(struct td_trace *trace, struct td_packets *packets, struct td_error *err)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
+        if (!readers[i](trace, packets, err))
+            return false;
+    return true;
+}
+
 bool td_perfetto_decode(struct td_trace *trace, struct td_bytes file, struct td_error *err)
 {
-    struct td_packets *packets = td_packets_index(trace, file, err);
-    bool ok = packets != NULL;
-    for (size_t i = 0; ok && i < G_N_ELEMENTS(readers); i++)
-        ok = readers[i](trace, packets, err);
-    return ok;
+    return td_perfetto_file_read(trace, file, run_readers, err);
 }

@@ -27,6 +27,7 @@ static bool perfetto_reads_original(const struct td_trace_page *page)
 {
     const struct td_trace_facts *facts = &page->facts;
     bool is_its_format =
+        g_str_equal(facts->format, "perfetto") || g_str_equal(facts->format, "json") ||
         g_str_equal(facts->format, "text") ||
         (g_str_equal(facts->format, "perf") && g_strcmp0(facts->perf_dialect, "linux") == 0);
     return is_its_format && !why_no_original(page);

@@ -1,17 +1,12 @@
 #include "codec/formats/htrace/plugins/config.h"
 
 #include "codec/core/config.h"
+#include "codec/core/settings.h"
 #include "codec/core/unpack.h"
 #include "codec/formats/htrace/plugins/plugin.h"
 
 #include <config.pb-c.h>
 #include <glib.h>
-
-/* cJSON does not draw on the trace's heap, so its needs are estimated ahead. One byte of a packed
- * list becomes an enum's name in two objects and two texts. */
-enum {
-    BYTES_PER_CONFIG_BYTE = 512,
-};
 
 const struct td_config_type td_config_types[] = {
     {"arkts-plugin", &pb__ark_tsconfig__descriptor, .polled = false},
@@ -61,71 +56,6 @@ bool td_configs_keep(struct td_trace *trace, struct td_configs *configs, struct 
     return false;
 }
 
-static cJSON *text_json(struct td_scratch *scratch, const ProtobufCBinaryData *text)
-{
-    struct td_bytes clean =
-        td_clean_text(&scratch->arena, &scratch->tally, "recording_config.config", td_pb(*text));
-    g_autofree char *ended = g_strdup_printf("%.*s", TD_BYTES_ARG(clean));
-    return cJSON_CreateString(ended);
-}
-
-/* A value from a newer release has no name here, and stays a number. */
-static cJSON *enum_json(const ProtobufCEnumDescriptor *type, int number)
-{
-    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value(type, number);
-    return value ? cJSON_CreateString(value->name) : cJSON_CreateNumber(number);
-}
-
-static cJSON *value_json(struct td_scratch *scratch, const ProtobufCFieldDescriptor *field,
-                         const void *values, size_t index)
-{
-    switch (field->type) {
-    case PROTOBUF_C_TYPE_BOOL:
-        return cJSON_CreateBool(((const protobuf_c_boolean *)values)[index]);
-    case PROTOBUF_C_TYPE_INT32:
-        return cJSON_CreateNumber(((const int32_t *)values)[index]);
-    case PROTOBUF_C_TYPE_UINT32:
-        return cJSON_CreateNumber(((const uint32_t *)values)[index]);
-    case PROTOBUF_C_TYPE_INT64:
-        return cJSON_CreateNumber((double)((const int64_t *)values)[index]);
-    case PROTOBUF_C_TYPE_ENUM:
-        return enum_json(field->descriptor, ((const int *)values)[index]);
-    case PROTOBUF_C_TYPE_BYTES:
-        return text_json(scratch, (const ProtobufCBinaryData *)values + index);
-    default:
-        return cJSON_CreateNull();
-    }
-}
-
-static cJSON *field_json(struct td_scratch *scratch, const ProtobufCMessage *message,
-                         const ProtobufCFieldDescriptor *field)
-{
-    const void *member = (const char *)message + field->offset;
-    if (field->label != PROTOBUF_C_LABEL_REPEATED) {
-        /* Devices leave out a zero, whereas proto2's default is an enum's first value. */
-        const protobuf_c_boolean *present =
-            (const void *)((const char *)message + field->quantifier_offset);
-        bool is_zero = field->type == PROTOBUF_C_TYPE_ENUM && !*present;
-        return is_zero ? enum_json(field->descriptor, 0) : value_json(scratch, field, member, 0);
-    }
-    const size_t *count = (const void *)((const char *)message + field->quantifier_offset);
-    cJSON *list = cJSON_CreateArray();
-    for (size_t i = 0; i < *count; i++)
-        cJSON_AddItemToArray(list, value_json(scratch, field, *(const void *const *)member, i));
-    return list;
-}
-
-/* Defaults are not compared, so that a release with a new field changes nothing. */
-static bool is_default(const ProtobufCFieldDescriptor *field, const cJSON *value)
-{
-    if (!cJSON_IsString(value))
-        return cJSON_IsNumber(value) && value->valuedouble == 0;
-    if (field->type != PROTOBUF_C_TYPE_ENUM)
-        return !*value->valuestring;
-    return !protobuf_c_enum_descriptor_get_value_by_name(field->descriptor, value->valuestring)
-                ->value;
-}
-
 /* "-f 1000  -p 4711" gives "-f 1000 -p": that it had a target stays, and which one goes. */
 static cJSON *comparable_command(const char *command)
 {
@@ -146,7 +76,7 @@ static void add_field(cJSON *config, cJSON *comparable, const ProtobufCFieldDesc
                       cJSON *value)
 {
     cJSON_AddItemToObject(config, field->name, value);
-    if (is_default(field, value) || g_strv_contains(varying_fields, field->name))
+    if (td_setting_is_default(field, value) || g_strv_contains(varying_fields, field->name))
         return;
     cJSON_AddItemToObject(comparable, field->name,
                           g_strv_contains(command_fields, field->name)
@@ -166,7 +96,7 @@ static void write_row(struct td_trace *trace, struct td_scratch *scratch,
         cJSON_AddNumberToObject(comparable, "sample_interval_ms", interval);
     for (unsigned i = 0; i < type->message->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &type->message->fields[i];
-        add_field(config, comparable, field, field_json(scratch, message, field));
+        add_field(config, comparable, field, td_setting_json(scratch, message, field));
     }
     td_config_write(trace, type->plugin, config, comparable);
     cJSON_Delete(config);
@@ -176,7 +106,7 @@ static void write_row(struct td_trace *trace, struct td_scratch *scratch,
 static bool write_config(struct td_trace *trace, const struct td_config_type *type,
                          const struct td_record *record, struct td_error *err)
 {
-    if (!td_trace_check_memory(trace, record->data.size * BYTES_PER_CONFIG_BYTE, err))
+    if (!td_trace_check_memory(trace, record->data.size * TD_BYTES_PER_CONFIG_BYTE, err))
         return false;
     struct td_scratch scratch = td_scratch_make(trace);
     const ProtobufCMessage *message = td_unpack(&scratch, type->message, record->data, err);

@@ -5,6 +5,10 @@
 enum {
     STATE_CLEARED = 1, /* bits of sequence_flags */
     NEEDS_STATE = 2,
+    LONGEST_LENGTH = 5,    /* bytes of a varint */
+    CHECK_EVERY = 1 << 16, /* bytes */
+    PACKETS_TO_RECOGNISE = 16,
+    PACKETS_BEYOND_CHANCE = 3, /* what is broken after so many is a damaged trace */
 };
 
 static const char *upper_case_name(uint32_t kind)
@@ -87,9 +91,51 @@ bool td_framing_next(struct td_reader *in, struct td_packet_header *header)
     return !in->failed;
 }
 
+bool td_framing_fail(const struct td_trace *trace, const uint8_t *start, struct td_error *err)
+{
+    return td_fail(err, TD_E_MALFORMED, "the packet at byte %" PRIu64 " is not valid protobuf",
+                   td_trace_offset(trace, start));
+}
+
+bool td_framing_check(struct td_trace *trace, const uint8_t *at, const uint8_t **checked,
+                      struct td_error *err)
+{
+    if (at - *checked < CHECK_EVERY)
+        return true;
+    *checked = at;
+    return td_trace_check(trace, 0, err);
+}
+
+bool td_framing_is_cut(struct td_bytes rest)
+{
+    struct td_reader in = td_reader(rest);
+    if (!td_take_tag(&in, TD_TAG_PACKET))
+        return td_bytes_all_zero(rest); /* room that the file system gave and nothing filled */
+    bool may_end_in_length = in.left < LONGEST_LENGTH;
+    uint64_t size = td_read_short_varint(&in);
+    return in.failed ? may_end_in_length : size > in.left;
+}
+
+static bool has_binary_byte(struct td_bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] < ' ' && !g_ascii_isspace(bytes.data[i]) && bytes.data[i] != '\033')
+            return true;
+    return false;
+}
+
+/* There is no magic number, and a packet's tag is a line feed. */
 bool td_framing_recognise(struct td_bytes file)
 {
+    bool is_known = false, is_binary = false;
     struct td_reader in = td_reader(file);
-    struct td_packet_header header;
-    return td_framing_next(&in, &header) && (header.sequence || upper_case_name(header.kind));
+    for (int i = 0; i < PACKETS_TO_RECOGNISE && in.left; i++) {
+        struct td_bytes rest = td_reader_rest(&in);
+        struct td_packet_header header;
+        if (!td_framing_next(&in, &header))
+            return is_known && is_binary && (i >= PACKETS_BEYOND_CHANCE || td_framing_is_cut(rest));
+        is_known |= header.sequence || upper_case_name(header.kind);
+        is_binary |= has_binary_byte(header.whole);
+    }
+    return is_known && is_binary;
 }

@@ -1,4 +1,4 @@
-/* How packets lie in a file, and the fields that any of them may have. Safe on any thread. */
+/* How packets lie in a file, and the fields that any of them may have. */
 #ifndef TD_PERFETTO_FRAMING_H
 #define TD_PERFETTO_FRAMING_H
 
@@ -32,7 +32,17 @@ enum {
 /* False at the end, and on broken input, which sets in->failed. */
 bool td_framing_next(struct td_reader *in, struct td_packet_header *header);
 
+/* Whether what follows the last whole packet is the start of another, or only zeros. */
+bool td_framing_is_cut(struct td_bytes rest);
+
 bool td_framing_recognise(struct td_bytes file);
+
+/* Reports the packet that begins at `start` as broken, and returns false. */
+bool td_framing_fail(const struct td_trace *trace, const uint8_t *start, struct td_error *err);
+
+/* Passes the trace's checkpoint if `at` is far enough beyond `*checked`. On the trace's thread. */
+bool td_framing_check(struct td_trace *trace, const uint8_t *at, const uint8_t **checked,
+                      struct td_error *err);
 
 /* In lower case; "field N" if we have no name for it. */
 const char *td_packet_kind_name(uint32_t kind, char name[static TD_MAX_KIND_NAME]);

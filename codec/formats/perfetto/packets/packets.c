@@ -2,12 +2,6 @@
 
 #include "codec/formats/perfetto/packets/sequences.h"
 
-#include <inttypes.h>
-
-enum {
-    CHECK_EVERY = 1 << 16, /* bytes */
-};
-
 struct kind {
     uint32_t number;
     uint64_t count;
@@ -22,18 +16,7 @@ struct td_packets {
     struct td_map kinds;
     struct td_map interned; /* (state and field, iid) to the entry's bytes */
     struct td_clock_graph *clocks;
-    uint64_t gaps;
 };
-
-/* Passes the checkpoint if `at` is far enough beyond the last one. */
-static bool check_now_and_then(struct td_trace *trace, const uint8_t *at, const uint8_t **checked,
-                               struct td_error *err)
-{
-    if (at - *checked < CHECK_EVERY)
-        return true;
-    *checked = at;
-    return td_trace_check(trace, 0, err);
-}
 
 static uint64_t interned_key(uint32_t state, uint32_t field)
 {
@@ -74,6 +57,13 @@ static bool intern(struct td_packets *packets, uint32_t state, struct td_bytes p
     return true;
 }
 
+static void count_lost(struct td_trace *trace, uint32_t kind, const char *what)
+{
+    char name[TD_MAX_KIND_NAME], subject[TD_MAX_SUBJECT];
+    g_snprintf(subject, sizeof subject, "%s %s", td_packet_kind_name(kind, name), what);
+    td_trace_count(trace, TD_Q_LOST_EVENTS, subject, 1);
+}
+
 /* False if it is not valid protobuf. */
 static bool index_packet(struct td_packets *packets, struct td_sequences *sequences,
                          const struct td_packet_header *header)
@@ -90,18 +80,21 @@ static bool index_packet(struct td_packets *packets, struct td_sequences *sequen
                           false};
 
     const struct td_sequence *sequence = td_sequences_follow(sequences, header);
+    if (sequence->follows_gap) /* how much is missing is not known, so this is a lower bound */
+        count_lost(packets->trace, header->kind, "after a gap in its sequence");
     if (header->has_interned && !intern(packets, sequence->state, header->whole))
         return false;
     return header->kind != TD_PACKET_CLOCK_SNAPSHOT ||
            td_clock_graph_add(packets->clocks, header->sequence, header->body);
 }
 
-struct td_packets *td_packets_index(struct td_trace *trace, struct td_bytes file,
+struct td_packets *td_packets_index(struct td_trace *trace, struct td_bytes file, uint32_t machine,
                                     struct td_error *err)
 {
     struct td_packets *packets = TD_ARENA_NEW(&trace->arena, struct td_packets);
     *packets = (struct td_packets){.trace = trace,
                                    .all = file,
+                                   .machine = machine,
                                    .kinds = td_map_make(trace->heap, sizeof(struct kind)),
                                    .interned = td_map_make(trace->heap, sizeof(struct td_bytes)),
                                    .clocks = td_clock_graph_new(trace)};
@@ -111,11 +104,10 @@ struct td_packets *td_packets_index(struct td_trace *trace, struct td_bytes file
         const uint8_t *start = in.at;
         struct td_packet_header header;
         if (!td_framing_next(&in, &header) || !index_packet(packets, &sequences, &header)) {
-            td_fail(err, TD_E_MALFORMED, "the packet at byte %" PRIu64 " is not valid protobuf",
-                    td_trace_offset(trace, start));
+            td_framing_fail(trace, start, err);
             return NULL;
         }
-        if (!check_now_and_then(trace, in.at, &checked, err))
+        if (!td_framing_check(trace, in.at, &checked, err))
             return NULL;
     }
     td_sequences_free(&sequences);
@@ -127,6 +119,11 @@ uint64_t td_packets_count(const struct td_packets *packets, enum td_packet_kind 
 {
     const struct kind *found = td_map_find(&packets->kinds, kind, 0);
     return found ? found->count : 0;
+}
+
+uint64_t td_packets_size(const struct td_packets *packets)
+{
+    return packets->all.size;
 }
 
 struct td_bytes td_packets_interned(const struct td_packets *packets, uint32_t state,
@@ -158,15 +155,11 @@ static bool is_among(const uint32_t *kinds, uint32_t kind)
 }
 
 /* Only the first walk over a kind counts. Always true. */
-static bool leave_out(const struct walk *walk, uint32_t kind, enum td_quality quality,
-                      const char *why)
+static bool leave_out(const struct td_packets *packets, uint32_t number, const char *why)
 {
-    struct td_trace *trace = walk->packets->trace;
-    if (((const struct kind *)td_map_find(&walk->packets->kinds, kind, 0))->is_read)
-        return true;
-    char name[TD_MAX_KIND_NAME], subject[TD_MAX_SUBJECT];
-    g_snprintf(subject, sizeof subject, "%s %s", td_packet_kind_name(kind, name), why);
-    td_trace_count(trace, quality, subject, 1);
+    const struct kind *kind = td_map_find(&packets->kinds, number, 0);
+    if (!kind->is_read)
+        count_lost(packets->trace, number, why);
     return true;
 }
 
@@ -184,7 +177,7 @@ static bool walk_packet(struct walk *walk, const struct td_packet_header *header
     if (!is_among(walk->kinds, header->kind))
         return true;
     if (header->needs_state && !sequence->is_whole)
-        return leave_out(walk, header->kind, TD_Q_LOST_EVENTS, "whose incremental state was lost");
+        return leave_out(packets, header->kind, "whose incremental state was lost");
 
     struct td_packet packet = {
         .kind = header->kind,
@@ -196,10 +189,10 @@ static bool walk_packet(struct walk *walk, const struct td_packet_header *header
         .pid = header->pid,
         .state = sequence->state,
         .defaults = sequence->defaults,
-        .follows_loss = sequence->gaps != sequence->gaps_visited};
+        .follows_loss = sequence->is_interrupted};
     if (has_time && packet.ts == TD_NULL)
-        return leave_out(walk, header->kind, TD_Q_LOST_EVENTS, "whose time cannot be converted");
-    sequence->gaps_visited = sequence->gaps;
+        return leave_out(packets, header->kind, "whose time cannot be converted");
+    sequence->is_interrupted = false;
     return walk->visit(walk->context, &packet, err);
 }
 
@@ -217,7 +210,7 @@ bool td_packets_each(struct td_packets *packets, const uint32_t *kinds, td_packe
     struct td_reader in = td_reader(td_bytes_head(packets->all, (size_t)(end - checked)));
     for (struct td_packet_header header; td_framing_next(&in, &header);)
         if ((header.machine == packets->machine && !walk_packet(&walk, &header, err)) ||
-            !check_now_and_then(packets->trace, in.at, &checked, err))
+            !td_framing_check(packets->trace, in.at, &checked, err))
             return false;
     td_sequences_free(&walk.sequences);
 

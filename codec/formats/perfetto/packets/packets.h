@@ -26,14 +26,17 @@ struct td_packet {
     int32_t pid;              /* of the writer, as the service saw it; 0 if not stated */
     uint32_t state;           /* names the incremental state; unique in the trace, never 0 */
     struct td_bytes defaults; /* the TracePacketDefaults in force; empty if there are none */
-    bool follows_loss;        /* packets of its sequence were lost since the last one visited */
+    bool follows_loss;        /* a gap, or another recording, began since the last one visited */
 };
 
-/* The first pass. NULL on failure. */
-struct td_packets *td_packets_index(struct td_trace *trace, struct td_bytes file,
+/* The first pass, over whole packets that are not compressed. NULL on failure. */
+struct td_packets *td_packets_index(struct td_trace *trace, struct td_bytes file, uint32_t machine,
                                     struct td_error *err);
 
 uint64_t td_packets_count(const struct td_packets *packets, enum td_packet_kind kind);
+
+/* The bytes of all of them. */
+uint64_t td_packets_size(const struct td_packets *packets);
 
 typedef bool td_packet_visitor(void *context, const struct td_packet *packet, struct td_error *err);
 
@@ -61,7 +64,7 @@ struct td_bytes td_packets_interned(const struct td_packets *packets, uint32_t s
 int64_t td_packets_time(const struct td_packets *packets, uint32_t sequence, uint32_t clock,
                         uint64_t ns);
 
-/* The last reader: counts what was lost, and by name what no reader asked for. */
+/* The last reader: counts by name what no reader asked for. */
 bool td_packets_count_unread(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err);
 

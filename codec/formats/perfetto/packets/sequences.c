@@ -45,12 +45,16 @@ struct td_sequence *td_sequences_follow(struct td_sequences *sequences,
                                         const struct td_packet_header *header)
 {
     struct td_sequence *sequence = td_map_put(&sequences->by_id, header->sequence, 0);
+    sequences->configs += header->kind == TD_PACKET_TRACE_CONFIG;
+    uint32_t recording = MAX(sequences->configs, 1);
     /* The service flags the first packet of every sequence as following a drop. */
-    bool is_new = !sequence->state || header->is_first;
-    bool follows_gap = header->follows_drop && !is_new;
-    sequence->gaps += follows_gap;
+    bool is_first = sequence->recording != recording || header->is_first;
+    sequence->follows_gap = header->follows_drop && !is_first;
+    sequence->gaps += sequence->follows_gap;
+    sequence->is_interrupted |= sequence->follows_gap || recording > MAX(sequence->recording, 1);
+    sequence->recording = recording;
     /* A lost packet may have cleared the state, so what was interned before it is in doubt. */
-    if (!sequence->state || follows_gap || header->clears_state) {
+    if (!sequence->state || header->follows_drop || header->clears_state) {
         sequence->state = ++sequences->last_state;
         sequence->is_whole = header->clears_state;
     }

@@ -11,14 +11,17 @@ struct td_sequence {
     bool is_whole; /* no packet since the state was cleared is missing */
     struct td_bytes defaults;
     uint32_t default_clock;
-    uint32_t gaps;         /* so far, between two of its packets */
-    uint32_t gaps_visited; /* for the walk: as of the last packet that it handed out */
+    uint32_t recording;  /* that its last packet was in */
+    uint32_t gaps;       /* so far, between two of its packets */
+    bool follows_gap;    /* its last packet does */
+    bool is_interrupted; /* by a gap or a new recording; for the walk to clear */
 };
 
 struct td_sequences {
     struct td_map by_id;
     struct td_map scales; /* (scope, clock) to how packets state times on it */
     uint32_t last_state;
+    uint32_t configs; /* each recording starts with one, and a file may be several end to end */
 };
 
 struct td_sequences td_sequences_make(struct td_heap *heap);

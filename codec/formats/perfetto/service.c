@@ -1,0 +1,132 @@
+#include "codec/formats/perfetto/service.h"
+
+#include "codec/core/unpack.h"
+
+#include <glib.h>
+#include <perfetto_service.pb-c.h>
+
+enum {
+    FLUSH_FAILED = 2,
+};
+
+/* A file that is cut between two packets looks whole, but for the steps that it lacks. */
+enum stage {
+    NOT_STARTED, /* or the service is too old to say so */
+    RECORDING,
+    STOPPED,  /* what the buffers still hold comes after this */
+    READ_OUT, /* older services say so after each batch, but write their statistics last */
+};
+
+/* Of all buffers. Doubles, since they are scaled and the input may make them overflow. */
+struct losses {
+    double overwritten, discarded; /* in events, by estimate */
+    double dropped, broken, failed_flushes;
+};
+
+struct service {
+    struct td_trace *trace;
+    struct td_scratch scratch;
+    double events_per_byte;
+    enum stage stage;
+    bool has_stats;
+    struct losses losses; /* so far in this recording */
+};
+
+static void count(struct td_trace *trace, const char *subject, double lost)
+{
+    td_trace_count(trace, TD_Q_LOST_EVENTS, subject, (uint64_t)MIN(lost + 0.5, 1e18));
+}
+
+static void end_recording(struct service *service)
+{
+    struct td_trace *trace = service->trace;
+    count(trace, "overwritten in the ring buffer (estimated)", service->losses.overwritten);
+    count(trace, "discarded by a full buffer (estimated)", service->losses.discarded);
+    count(trace, "dropped by a writer", service->losses.dropped);
+    count(trace, "broken in a buffer", service->losses.broken);
+    count(trace, "not flushed at the end", service->losses.failed_flushes);
+    service->losses = (struct losses){0};
+    trace->summary->unfinished |=
+        service->stage != NOT_STARTED && !(service->stage == READ_OUT && service->has_stats);
+    service->stage = NOT_STARTED;
+    service->has_stats = false;
+}
+
+/* A chunk holds hundreds of events, and the gate weighs losses against events. So lost bytes are
+ * taken to be as dense as the file's. */
+static double estimate(const struct service *service, double chunks, double bytes)
+{
+    return MAX(chunks, bytes * service->events_per_byte);
+}
+
+static void add_buffer(struct service *service, const Pb__PerfettoBufferStats *buffer)
+{
+    double chunk_size = (double)buffer->bytes_written / (double)MAX(buffer->chunks_written, 1);
+    double discarded = (double)buffer->chunks_discarded;
+    struct losses *losses = &service->losses;
+    losses->overwritten +=
+        estimate(service, (double)buffer->chunks_overwritten, (double)buffer->bytes_overwritten);
+    losses->discarded += estimate(service, discarded, discarded * chunk_size);
+    losses->dropped += (double)buffer->trace_writer_packet_loss;
+    losses->broken += (double)buffer->abi_violations + (double)buffer->patches_failed;
+}
+
+/* The counts run from the start of the recording, so the last ones hold. */
+static bool take_stats(struct service *service, struct td_bytes body, struct td_error *err)
+{
+    const Pb__PerfettoTraceStats *stats =
+        td_unpack_uncounted(&service->scratch, &pb__perfetto_trace_stats__descriptor, body, err);
+    if (!stats)
+        return false;
+    service->has_stats = true;
+    service->losses = (struct losses){.failed_flushes = stats->final_flush_outcome == FLUSH_FAILED};
+    for (size_t i = 0; i < stats->n_buffer_stats; i++)
+        add_buffer(service, stats->buffer_stats[i]);
+    return true;
+}
+
+static bool take_event(struct service *service, struct td_bytes body, struct td_error *err)
+{
+    const Pb__PerfettoServiceEvent *event =
+        td_unpack_uncounted(&service->scratch, &pb__perfetto_service_event__descriptor, body, err);
+    if (!event)
+        return false;
+    if (event->tracing_started)
+        service->stage = RECORDING;
+    else if (event->tracing_disabled && service->stage == RECORDING)
+        service->stage = STOPPED;
+    else if (event->read_tracing_buffers_completed && service->stage == STOPPED)
+        service->stage = READ_OUT;
+    /* Its content went to a bug report instead. */
+    service->trace->summary->unfinished |= event->seized_for_bugreport != 0;
+    return true;
+}
+
+static bool take_packet(void *context, const struct td_packet *packet, struct td_error *err)
+{
+    struct service *service = context;
+    td_arena_reset(&service->scratch.arena);
+    if (packet->kind == TD_PACKET_TRACE_STATS)
+        return take_stats(service, packet->body, err);
+    if (packet->kind == TD_PACKET_SERVICE_EVENT)
+        return take_event(service, packet->body, err);
+    end_recording(service); /* a configuration starts the next */
+    return true;
+}
+
+bool td_perfetto_service_read(struct td_trace *trace, struct td_packets *packets,
+                              struct td_error *err)
+{
+    struct service service = {.trace = trace,
+                              .scratch = td_scratch_make(trace),
+                              .events_per_byte = (double)trace->summary->events /
+                                                 (double)MAX(td_packets_size(packets), 1)};
+    if (!td_packets_each(
+            packets,
+            TD_KINDS(TD_PACKET_TRACE_CONFIG, TD_PACKET_TRACE_STATS, TD_PACKET_SERVICE_EVENT),
+            take_packet, &service, err))
+        return false;
+    end_recording(&service);
+    td_arena_free(&service.scratch.arena);
+    return true;
+}
