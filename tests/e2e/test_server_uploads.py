@@ -22,7 +22,7 @@ from support.s3 import ACCESS_KEY, SECRET_KEY, ScriptedS3, seaweed
 from support.s3 import reply as s3_reply
 from support.server import serving
 from support.tls import certificate
-from tracegen import container, ftrace
+from tracegen import container, ftrace, perfetto
 
 UPLOADS = "/api/v1/uploads"
 CHUNK_SIZE = 768 * 1024
@@ -311,8 +311,9 @@ def test_many_wait_on_two_database_connections(server, build):
         (gzip.compress(small_trace("packed")), ".htrace.gz"),
         (b"main-1 (1) [000] .... 1.000000: tracing_mark_write: B|1|draw\n", ".systrace"),
         (RESULTS, ".txt"),
+        (perfetto.snapshot(boottime=1), ".pftrace"),
     ],
-    ids=["gzip", "text", "values"],
+    ids=["gzip", "text", "values", "perfetto"],
 )
 def test_a_download_is_named_for_its_content(server, build, content, ending):
     trace_id = load(server, content, build=build)["trace_id"]

@@ -13,7 +13,7 @@ from support.browser import PATIENCE_MS, PHONE, overflows, shared_browser
 from support.server import serving_new_database
 from test_trace_page import load, only
 from test_waits import APP, EVERY_STATE, htrace, in_ms
-from tracegen import container, ftrace, text
+from tracegen import container, ftrace, perfetto_ftrace, text
 from tracegen.ftrace import begin, end
 
 pytestmark = pytest.mark.plain_only
@@ -134,6 +134,14 @@ def test_text_goes_as_it_is_after_a_login_by_the_dialog(visit, server, archive):
     data = text.encode(in_ms(EVERY_STATE), symbols={0xC000_1000: "io_schedule"})
     page = visit(load(server, data, *archive), in_address=False)
     assert received(opened_by(page, button(page, "Open the original in Perfetto")))["buffer"] == data.decode()
+
+
+@pytest.mark.long
+def test_a_perfetto_trace_goes_as_it_is(visit, server, archive):
+    data = perfetto_ftrace.recording(in_ms(EVERY_STATE))
+    page = visit(load(server, data, *archive))
+    assert received(opened_by(page, button(page, "Open in Perfetto")))["fileName"].endswith(".pftrace")
+    assert json.loads(received(opened_by(page, button(page, "Open the timeline in Perfetto")))["buffer"])["traceEvents"]
 
 
 @pytest.mark.long

@@ -8,6 +8,7 @@ import json
 import struct
 import sys
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from tracegen import jit
@@ -49,6 +50,20 @@ def sections(data: bytes) -> Iterator[tuple[str, bytes]]:
             yield "hiebpf" if payload.startswith(b"EBPFFILE") else "plugins", payload[:LARGEST]
 
 
+def perfetto_runs(data: bytes) -> Iterator[bytes]:
+    """Runs of whole packets that are short enough for seeds, a few from each part of a trace."""
+    starts, at = [0], 0
+    while data[at : at + 1] == b"\n":
+        length = list(takewhile(lambda byte: byte >= 0x80, data[at + 1 : at + 5]))
+        length += data[at + 1 + len(length) : at + 2 + len(length)]
+        end = at + 1 + len(length) + sum((byte & 0x7F) << 7 * i for i, byte in enumerate(length))
+        if end - starts[-1] > LARGEST // 4:
+            starts.append(at)
+        at = end
+    runs = list(pairwise([*starts, at]))
+    return (data[start:end] for start, end in runs[:: len(runs) // 40 + 1])
+
+
 def seeds_of(path: Path) -> Iterator[tuple[str, bytes]]:
     data = path.read_bytes()
     yield from sections(data)
@@ -58,6 +73,8 @@ def seeds_of(path: Path) -> Iterator[tuple[str, bytes]]:
         yield "container", data
     elif data.startswith((b"PERFILE2", b"2ELIFREP")):
         yield "perf", data.removeprefix(b"PERFILE2")
+    elif data.startswith(b"\n") and min(data[:200]) < ord("\t"):
+        yield from (("perfetto", run) for run in perfetto_runs(data))
     elif data.startswith(b"\x49\xdf"):
         yield "raw", data[2:]
     elif data.startswith(b"\x7fELF") or b" T _stext" in data:

@@ -105,6 +105,12 @@ void fuzz_perf(struct td_bytes input)
     decode(td_str(td_bytes_starts(input, "2ELIFREP") ? "" : "PERFILE2"), input);
 }
 
+/* Three packets that only name their sequence are enough to be recognised by. */
+void fuzz_perfetto(struct td_bytes input)
+{
+    decode(td_str("\n\2P\1\n\2P\1\n\2P\1"), input);
+}
+
 void fuzz_text(struct td_bytes input)
 {
     decode(td_str("# tracer: nop\n"), input);

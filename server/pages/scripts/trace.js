@@ -4,7 +4,7 @@
   const PING_MS = 250, PATIENCE_MS = 60_000;
   const actions = document.querySelector(".actions");
   const progress = document.querySelector(".progress");
-  const mainButton = actions?.querySelector("[data-source]");
+  const mainButton = actions?.querySelector('[data-source*="/timeline"]');
   const partInput = actions?.querySelector("input"); // only a large trace has it
 
   function tell(text, hasFailed = false) {

@@ -27,10 +27,15 @@ static bool perfetto_reads_original(const struct td_trace_page *page)
 {
     const struct td_trace_facts *facts = &page->facts;
     bool is_its_format =
-        g_str_equal(facts->format, "perfetto") || g_str_equal(facts->format, "json") ||
-        g_str_equal(facts->format, "text") ||
+        g_str_equal(facts->format, "json") || g_str_equal(facts->format, "text") ||
         (g_str_equal(facts->format, "perf") && g_strcmp0(facts->perf_dialect, "linux") == 0);
     return is_its_format && !why_no_original(page);
+}
+
+/* Its own traces hold much that we don't read, so they go first. */
+static bool is_perfettos_own(const struct td_trace_page *page)
+{
+    return g_str_equal(page->facts.format, "perfetto") && !why_no_original(page);
 }
 
 const char *td_say_perfetto_link(const struct td_trace_page *page, int64_t ts, int64_t dur,
@@ -67,7 +72,9 @@ static void append_timeline_openers(GString *html, const struct td_trace_page *p
 {
     GPtrArray *pool = page->pool;
     if (part_ns(page) < 1) {
-        append_opener(html, page, "/timeline", ".json", "Open in Perfetto");
+        append_opener(html, page, "/timeline", ".json",
+                      is_perfettos_own(page) ? "Open the timeline in Perfetto"
+                                             : "Open in Perfetto");
         return;
     }
     append_opener(html, page, "/timeline", "-part.json",
@@ -85,6 +92,8 @@ static void append_timeline_openers(GString *html, const struct td_trace_page *p
 static void add_buttons(const struct td_trace_page *page)
 {
     g_autoptr(GString) html = g_string_new(NULL);
+    if (is_perfettos_own(page))
+        append_opener(html, page, "/file", ".pftrace", "Open in Perfetto");
     if (page->has_timeline)
         append_timeline_openers(html, page);
     if (perfetto_reads_original(page))
@@ -144,7 +153,7 @@ static void add_absence(const struct td_trace_page *page)
 bool td_add_trace_actions(const struct td_trace_page *page, G_GNUC_UNUSED struct td_error *err)
 {
     add_buttons(page);
-    if (part_ns(page) >= 1)
+    if (part_ns(page) >= 1 && !is_perfettos_own(page))
         td_outline_add_line(page->outline,
                             "The trace is large, so Perfetto gets a part, also from a "
                             "frame or slice below. All of it can take minutes to "
