@@ -14,7 +14,6 @@ enum {
 };
 
 enum track_kind {
-    NOWHERE,
     OF_THREAD,
     NAMED,
     OF_INSTANTS,
@@ -44,6 +43,7 @@ struct td_tracks {
 
 static uint32_t text_number(struct td_tracks *tracks, struct td_bytes text)
 {
+    text = td_bytes_head(text, TD_MAX_TEXT + 1); /* the writer cuts the rest, and counts that */
     return text.size ? td_dict_id(td_dict_put(&tracks->texts, text, NULL)) : 0;
 }
 
@@ -69,16 +69,21 @@ static bool may_be_in(const struct td_thread *thread, int32_t pid)
 }
 
 /* A stranger takes the id over at no time, so that those who look it up find its first owner. */
-static struct td_thread *owner_in(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
+static struct td_thread *stranger_in(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
 {
-    struct td_thread *owner = tid ? td_tasks_thread_at(tracks->trace->tasks, tid, ts)
-                                  : td_tasks_suppose_process(tracks->trace->tasks, 0, ts)->main;
-    if (tid && may_be_in(owner, pid) && !td_thread_had_ended(owner, ts))
-        return owner;
+    struct td_tasks *tasks = tracks->trace->tasks;
+    const struct td_thread *owner = td_tasks_suppose_process(tasks, tid, ts)->main;
     struct td_thread **stranger = td_map_put(&tracks->strangers, owner->index, (uint32_t)pid);
     if (!*stranger)
-        *stranger = td_tasks_start(tracks->trace->tasks, tid, INT64_MAX);
+        *stranger = td_tasks_start(tasks, tid, INT64_MAX);
     return *stranger;
+}
+
+static struct td_thread *owner_in(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
+{
+    struct td_thread *owner = tid ? td_tasks_thread_at(tracks->trace->tasks, tid, ts) : NULL;
+    bool fits = owner && may_be_in(owner, pid) && !td_thread_had_ended(owner, ts);
+    return fits ? owner : stranger_in(tracks, pid, tid, ts);
 }
 
 static void settle(struct td_thread *thread, struct td_process *process)
@@ -106,6 +111,15 @@ struct td_thread *td_tracks_thread(struct td_tracks *tracks, int32_t pid, int32_
     return thread;
 }
 
+struct td_thread *td_tracks_sandboxed_thread(struct td_tracks *tracks, int32_t pid, int32_t tid,
+                                             int64_t ts)
+{
+    struct td_process *process = td_tracks_process(tracks, pid, ts);
+    struct td_thread *thread = stranger_in(tracks, pid, tid, ts);
+    settle(thread, process);
+    return thread;
+}
+
 static uint32_t process_number(const struct td_process *process)
 {
     return process ? process->main->index + 1 : 0;
@@ -126,9 +140,9 @@ static const struct key *key_of(const struct td_tracks *tracks, td_track track)
     return (const void *)td_dict_key(args_of(tracks, track)).data;
 }
 
-td_track td_tracks_of_thread(struct td_tracks *tracks, const struct td_thread *thread)
+td_track td_tracks_of_thread(struct td_tracks *tracks, const struct td_thread *thread, uint64_t id)
 {
-    return track_of(tracks, (struct key){.kind = OF_THREAD, .owner = thread->index + 1});
+    return track_of(tracks, (struct key){.kind = OF_THREAD, .owner = thread->index + 1, .id = id});
 }
 
 td_track td_tracks_named(struct td_tracks *tracks, const struct td_process *process, uint64_t id,
@@ -147,12 +161,6 @@ static void add(struct td_tracks *tracks, struct td_track_event event)
     TD_VEC_PUSH(tracks->trace->heap, &tracks->events) = event;
 }
 
-static td_track skip(struct td_tracks *tracks, const char *subject)
-{
-    td_trace_count(tracks->trace, TD_Q_SKIPPED_EVENTS, subject, 1);
-    return track_of(tracks, (struct key){.kind = NOWHERE});
-}
-
 static const struct phase {
     char letter;
     enum td_track_event_kind kind;
@@ -166,11 +174,19 @@ static const struct phase {
     {'F', TD_TRACK_END, OF_ID_AND_NAME},
 };
 
+static const struct phase *phase_of(const struct td_phase_event *event)
+{
+    for (const struct phase *phase = phases; phase < phases + G_N_ELEMENTS(phases); phase++)
+        if (phase->letter == event->phase)
+            return phase;
+    return NULL;
+}
+
 static td_track track_of_id(struct td_tracks *tracks, const struct phase *phase,
                             const struct td_phase_event *event)
 {
     if (!event->has_id || (event->id_is_local && !event->process))
-        return skip(tracks, "async event without an id");
+        return 0;
     struct key key = {
         .kind = phase->track,
         .owner = event->id_is_local ? process_number(event->process) : 0,
@@ -180,36 +196,47 @@ static td_track track_of_id(struct td_tracks *tracks, const struct phase *phase,
     return track_of(tracks, key);
 }
 
-static td_track choose_track(struct td_tracks *tracks, const struct phase *phase,
-                             const struct td_phase_event *event)
+td_track td_tracks_of_event(struct td_tracks *tracks, const struct td_phase_event *event)
 {
+    const struct phase *phase = phase_of(event);
+    if (!phase)
+        return 0;
     if (phase->track != OF_THREAD)
         return track_of_id(tracks, phase, event);
-    if (phase->kind == TD_TRACK_INSTANT && (event->scope == 'p' || event->scope == 'g'))
-        return track_of(
-            tracks,
-            (struct key){.kind = OF_INSTANTS,
-                         .owner = event->scope == 'p' ? process_number(event->process) : 0});
-    if (phase->kind == TD_TRACK_COMPLETE && event->dur != TD_NULL &&
-        (event->dur < 0 || event->dur > TD_MAX_TIME - event->ts))
-        return skip(tracks, "slice with an impossible duration");
-    if (event->track)
+    if (phase->kind == TD_TRACK_INSTANT && (event->scope == 'p' || event->scope == 'g')) {
+        uint32_t owner = event->scope == 'p' ? process_number(event->process) : 0;
+        return track_of(tracks, (struct key){.kind = OF_INSTANTS, .owner = owner});
+    }
+    if (event->track || !event->thread)
         return event->track;
-    return event->thread ? td_tracks_of_thread(tracks, event->thread)
-                         : skip(tracks, "slice without a thread");
+    return td_tracks_of_thread(tracks, event->thread, 0);
 }
 
-td_track td_tracks_phase(struct td_tracks *tracks, const struct td_phase_event *event)
+/* NULL if nothing is wrong with it. */
+static const char *fault_of(const struct phase *phase, const struct td_phase_event *event,
+                            td_track track)
 {
-    const struct phase *phase = phases;
-    while (phase->letter != event->phase)
-        if (++phase == phases + G_N_ELEMENTS(phases))
-            return 0;
-    td_track track = choose_track(tracks, phase, event);
-    const struct key *key = key_of(tracks, track);
-    if (key->kind == NOWHERE)
-        return track;
+    if (!track)
+        return phase->track == OF_THREAD ? "slice without a thread" : "async event without an id";
+    bool has_dur = phase->kind == TD_TRACK_COMPLETE && event->dur != TD_NULL;
+    if (has_dur && (event->dur < 0 || event->dur > TD_MAX_TIME - event->ts))
+        return "slice with an impossible duration";
+    return NULL;
+}
 
+bool td_tracks_phase(struct td_tracks *tracks, const struct td_phase_event *event)
+{
+    const struct phase *phase = phase_of(event);
+    if (!phase)
+        return false;
+    td_track track = td_tracks_of_event(tracks, event);
+    const char *fault = fault_of(phase, event, track);
+    if (fault) {
+        td_trace_count(tracks->trace, TD_Q_SKIPPED_EVENTS, fault, 1);
+        return true;
+    }
+
+    const struct key *key = key_of(tracks, track);
     struct td_track_event kept = {.ts = event->ts,
                                   .end_ts = event->ts,
                                   .track = track,
@@ -228,7 +255,7 @@ td_track td_tracks_phase(struct td_tracks *tracks, const struct td_phase_event *
         kept.end_ts = event->dur == TD_NULL ? TD_MAX_TIME : event->ts + event->dur;
     }
     add(tracks, kept);
-    return track;
+    return true;
 }
 
 void td_tracks_lose(struct td_tracks *tracks, td_track track, int64_t ts)

@@ -18,8 +18,13 @@ struct td_tracks *td_tracks_new(struct td_trace *trace);
 struct td_process *td_tracks_process(struct td_tracks *tracks, int32_t pid, int64_t ts);
 struct td_thread *td_tracks_thread(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts);
 
-/* The thread's own track. */
-td_track td_tracks_of_thread(struct td_tracks *tracks, const struct td_thread *thread);
+/* For a tid that is known not to be the kernel's. */
+struct td_thread *td_tracks_sandboxed_thread(struct td_tracks *tracks, int32_t pid, int32_t tid,
+                                             int64_t ts);
+
+/* The thread's own track has id 0. Other writers in its process may have tracks of their own for
+ * it. */
+td_track td_tracks_of_thread(struct td_tracks *tracks, const struct td_thread *thread, uint64_t id);
 
 /* The track of no thread that has this id and process, which may be NULL. Its slices get the id as
  * their cookie, and its first `name`, if there is one, in place of their category. */
@@ -48,9 +53,12 @@ struct td_phase_event {
     struct td_bytes id_text; /* optional: its scope, or an id that is no number */
 };
 
-/* Gives the track that it is on, or 0 for any other phase, which the caller counts. An event that
- * lacks what its phase needs is counted here, and is on a track that stays empty. */
-td_track td_tracks_phase(struct td_tracks *tracks, const struct td_phase_event *event);
+/* False for any other phase, which the caller counts. An event that lacks what its phase needs is
+ * counted here. */
+bool td_tracks_phase(struct td_tracks *tracks, const struct td_phase_event *event);
+
+/* The track that it would go on; 0 if there is none. */
+td_track td_tracks_of_event(struct td_tracks *tracks, const struct td_phase_event *event);
 
 /* Ends may have been lost at `ts`: slices that are open then get no duration. Among events of one
  * time, the order of the calls counts. */

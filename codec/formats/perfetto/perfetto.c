@@ -4,7 +4,9 @@
 #include "codec/formats/perfetto/ftrace/ftrace.h"
 #include "codec/formats/perfetto/packets/file.h"
 #include "codec/formats/perfetto/packets/framing.h"
+#include "codec/formats/perfetto/packets/packets.h"
 #include "codec/formats/perfetto/service.h"
+#include "codec/formats/perfetto/tracks/events.h"
 
 /* In this order, since each may use the threads that those before it found. */
 static td_packet_reader *const readers[] = {
@@ -12,6 +14,7 @@ static td_packet_reader *const readers[] = {
     td_perfetto_ftrace,
 
     /* Track events. */
+    td_perfetto_read_tracks,
 
     /* The frame timeline. */
 

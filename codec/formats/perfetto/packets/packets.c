@@ -188,6 +188,7 @@ static bool walk_packet(struct walk *walk, const struct td_packet_header *header
         .sequence = header->sequence,
         .pid = header->pid,
         .state = sequence->state,
+        .state_is_whole = sequence->is_whole,
         .defaults = sequence->defaults,
         .follows_loss = sequence->is_interrupted};
     if (has_time && packet.ts == TD_NULL)

@@ -25,6 +25,7 @@ struct td_packet {
     uint32_t sequence;
     int32_t pid;              /* of the writer, as the service saw it; 0 if not stated */
     uint32_t state;           /* names the incremental state; unique in the trace, never 0 */
+    bool state_is_whole;      /* it was cleared, and nothing was lost since */
     struct td_bytes defaults; /* the TracePacketDefaults in force; empty if there are none */
     bool follows_loss;        /* a gap, or another recording, began since the last one visited */
 };
