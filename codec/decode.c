@@ -8,6 +8,7 @@
 #include "codec/formats/perf/perf.h"
 #include "codec/formats/perfetto/perfetto.h"
 #include "codec/formats/results/file.h"
+#include "codec/formats/trace_event/trace_event.h"
 #include "codec/formats/tracedat/tracedat.h"
 #include "codec/formats/wrappers/unwrap.h"
 #include "codec/metrics/by_slice.h"
@@ -33,7 +34,8 @@ static const struct format {
     {"perf", td_perf_recognise, td_perf_decode},
     {"raw", td_raw_recognise, td_raw_decode},
     {"tracedat", td_tracedat_recognise, td_tracedat_decode},
-    {"perfetto", td_perfetto_recognise, td_perfetto_decode}, /* from here on, no magic numbers */
+    {"json", td_trace_event_recognise, td_trace_event_decode}, /* from here on, no magic numbers */
+    {"perfetto", td_perfetto_recognise, td_perfetto_decode},
     {"text", td_text_recognise, td_text_decode},
     {"results", td_result_file_recognise, td_result_file_decode},
 };

@@ -1,16 +1,11 @@
 #include "export/timeline.h"
 
 #include "base/json.h"
+#include "codec/formats/trace_event/exported.h"
 
 #include <inttypes.h>
 
 enum {
-    /* The format has no CPUs, so they are the threads of a process whose id no kernel gives out. */
-    CPUS_PID = 10000000,
-    /* Slices on a track must nest, which a thread's states and markers do not. So its states are a
-     * thread of their own, as are its samples: these are added to its id. */
-    STATE_TIDS = 20000000,
-    SAMPLE_TIDS = 30000000,
     NS_PER_S = 1000000000,
 };
 
@@ -35,7 +30,7 @@ static int64_t cpu_track(const struct td_timeline_row *row)
     if (row->cpu == TD_NULL)
         return TD_NULL;
     int64_t count = G_N_ELEMENTS(categories);
-    int64_t first = CPUS_PID + 1 + row->cpu * count;
+    int64_t first = TD_CPUS_PID + 1 + row->cpu * count;
     for (int64_t i = 0; i < count; i++)
         if (g_strcmp0(row->category, categories[i]) == 0)
             return first + i;
@@ -97,11 +92,11 @@ struct track {
     int64_t pid, tid;
 };
 
-/* `tids` is STATE_TIDS or SAMPLE_TIDS. Idle, and what has no thread, goes with the CPUs. */
+/* `tids` is TD_STATE_TIDS or TD_SAMPLE_TIDS. Idle, and what has no thread, goes with the CPUs. */
 static struct track track_beside(int64_t pid, int64_t tid, int64_t tids)
 {
     if (tid <= 0)
-        return (struct track){CPUS_PID, tids};
+        return (struct track){TD_CPUS_PID, tids};
     return (struct track){pid > 0 ? pid : tid, tids + tid};
 }
 
@@ -144,14 +139,15 @@ static void write_cpu_track(struct timeline *timeline, const struct td_timeline_
 {
     g_autofree char *cpu = g_strdup_printf("CPU %" PRId64, row->cpu);
     g_autofree char *name = g_strjoin(" ", cpu, row->category, NULL);
-    write_name(timeline, CPUS_PID, cpu_track(row), name);
+    write_name(timeline, TD_CPUS_PID, cpu_track(row), name);
 }
 
 static void write_sched_slice(struct timeline *timeline, const struct td_timeline_row *row)
 {
     g_autofree char *tid = row->tid == TD_NULL ? NULL : g_strdup_printf("%" PRId64, row->tid);
     g_autoptr(cJSON) event = new_span(timeline, row, row->is_cut ? "i" : "B");
-    describe(event, "sched", row->name ? row->name : tid, (struct track){CPUS_PID, cpu_track(row)});
+    describe(event, "sched", row->name ? row->name : tid,
+             (struct track){TD_CPUS_PID, cpu_track(row)});
     cJSON *args = cJSON_AddObjectToObject(event, "args");
     add_number(args, "tid", row->tid);
     add_number(args, "pid", row->pid);
@@ -165,7 +161,7 @@ static void write_slice(struct timeline *timeline, const struct td_timeline_row 
 {
     g_autoptr(cJSON) event = new_span(timeline, row, "B");
     describe(event, row->category, row->name,
-             (struct track){or_else(row->pid, or_else(row->tid, CPUS_PID)),
+             (struct track){or_else(row->pid, or_else(row->tid, TD_CPUS_PID)),
                             or_else(row->tid, cpu_track(row))});
     if (row->args)
         add_text(cJSON_AddObjectToObject(event, "args"), "args", row->args);
@@ -203,7 +199,9 @@ static void write_counter(struct timeline *timeline, const struct td_timeline_ro
     if (g_strcmp0(row->counter_kind, "clock_state") == 0)
         g_string_append(name, " enabled");
     g_autoptr(cJSON) event = new_event_at(timeline, "C", row->ts);
-    add_number(event, "pid", or_else(row->pid, CPUS_PID));
+    add_number(event, "pid", or_else(row->pid, TD_CPUS_PID));
+    g_autofree char *category = g_strconcat(row->counter_kind, "_counter", NULL);
+    add_text(event, "cat", category);
     add_text(event, "name", name->str);
     cJSON *args = cJSON_AddObjectToObject(event, "args");
     if (row->value)
@@ -233,12 +231,12 @@ static void write_beside(struct timeline *timeline, const struct td_timeline_row
 
 static void write_state_track(struct timeline *timeline, const struct td_timeline_row *row)
 {
-    name_track_beside(timeline, row, STATE_TIDS, "state");
+    name_track_beside(timeline, row, TD_STATE_TIDS, "state");
 }
 
 static void write_state(struct timeline *timeline, const struct td_timeline_row *row)
 {
-    write_beside(timeline, row, STATE_TIDS, "thread_state");
+    write_beside(timeline, row, TD_STATE_TIDS, "thread_state");
 }
 
 /* It binds to the slice that was begun last on its track, which must come before it in the file. */
@@ -255,13 +253,13 @@ static void write_flow_edge(struct timeline *timeline, const char *phase, int64_
 /* The arrow leads from the wake-up's instant to the woken thread's turn on a CPU. */
 static void write_wakeup(struct timeline *timeline, const struct td_timeline_row *row)
 {
-    write_beside(timeline, row, STATE_TIDS, "wakeup");
+    write_beside(timeline, row, TD_STATE_TIDS, "wakeup");
     if (row->run_ts == TD_NULL)
         return;
     timeline->flows++;
-    write_flow_edge(timeline, "s", row->ts, track_beside(row->pid, row->tid, STATE_TIDS));
+    write_flow_edge(timeline, "s", row->ts, track_beside(row->pid, row->tid, TD_STATE_TIDS));
     write_flow_edge(timeline, "f", row->run_ts,
-                    track_beside(row->woken_pid, row->woken_tid, STATE_TIDS));
+                    track_beside(row->woken_pid, row->woken_tid, TD_STATE_TIDS));
 }
 
 /* Async, since a frame lasts while the GPU has it, and so overlaps the next. */
@@ -277,14 +275,14 @@ static void write_frame(struct timeline *timeline, const struct td_timeline_row 
 
 static void write_sample_track(struct timeline *timeline, const struct td_timeline_row *row)
 {
-    name_track_beside(timeline, row, SAMPLE_TIDS,
+    name_track_beside(timeline, row, TD_SAMPLE_TIDS,
                       row->has_own_clock ? "samples (own clock)" : "samples");
 }
 
 /* The format's own samples ("P") have neither nanoseconds nor an event nor a weight in Perfetto. */
 static void write_sample(struct timeline *timeline, const struct td_timeline_row *row)
 {
-    write_beside(timeline, row, SAMPLE_TIDS, "sample");
+    write_beside(timeline, row, TD_SAMPLE_TIDS, "sample");
 }
 
 static void write_row(void *timeline, const struct td_timeline_row *row)
@@ -308,9 +306,9 @@ static void write_omission(struct timeline *timeline, int64_t from_ts, int64_t t
     struct td_timeline_row row = {.ts = from_ts};
     if (to_ts <= from_ts || __builtin_sub_overflow(to_ts, from_ts, &row.dur))
         return;
-    write_name(timeline, CPUS_PID, CPUS_PID, "Left out");
+    write_name(timeline, TD_CPUS_PID, TD_CPUS_PID, "Left out");
     g_autoptr(cJSON) event = new_span(timeline, &row, "B");
-    describe(event, "left_out", "Left out of this file", (struct track){CPUS_PID, CPUS_PID});
+    describe(event, "left_out", "Left out of this file", (struct track){TD_CPUS_PID, TD_CPUS_PID});
     write_event(timeline, event);
 }
 
@@ -332,8 +330,8 @@ bool td_timeline_write(PGconn *db, int64_t trace_id, struct td_time_range range,
             "\"traceEvents\":[\n"
             "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":%d,"
             "\"args\":{\"sort_index\":-1}}",
-            timeline.origin, CPUS_PID);
-    write_name(&timeline, CPUS_PID, TD_NULL, "CPUs");
+            timeline.origin, TD_CPUS_PID);
+    write_name(&timeline, TD_CPUS_PID, TD_NULL, TD_CPUS_NAME);
     write_omission(&timeline, start_ts, MIN(range.from_ts, end_ts));
     write_omission(&timeline, MAX(range.to_ts, start_ts), end_ts);
     if (!td_timeline_read(db, trace_id, range, write_row, &timeline, err))

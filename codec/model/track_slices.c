@@ -198,7 +198,8 @@ static void enter(struct td_track_slices *writer, const struct td_track_event *e
         .process = event->process ? td_tasks_by_index(tasks, event->process - 1)->led : NULL,
         .name = text_of(writer, event->name),
         .args = event->args ? text_of(writer, event->args) : TD_NO_BYTES,
-        .cookie = writer->cookie,
+        .cookie = writer->thread ? TD_NULL : writer->cookie,
+        .call = {TD_NULL, TD_NULL, TD_NULL, TD_NULL, TD_NULL},
         .self_dur = reach - event->ts};
     if (parent)
         cover(parent, event->ts, reach);

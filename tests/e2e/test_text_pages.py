@@ -107,7 +107,7 @@ def test_stacks_are_counted_as_events(ingest, db):
     ("text", "cause"),
     [
         (page('{"traceEvents": []}', viewer=SAMPLE), "no data section of the web page"),
-        (json.dumps({"systemTraceEvents": TEXT}), "jq -r .systemTraceEvents"),
+        (json.dumps({"log": TEXT}), "inside JSON"),
     ],
     ids=["only the viewer's samples", "JSON"],
 )

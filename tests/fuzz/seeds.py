@@ -79,6 +79,8 @@ def seeds_of(path: Path) -> Iterator[tuple[str, bytes]]:
         yield "raw", data[2:]
     elif data.startswith(b"\x7fELF") or b" T _stext" in data:
         yield "symbols", data
+    elif data.startswith((b"[", b"{")) and b'"ph"' in data:
+        yield "json", data[1:]
     elif b": tracing_mark_write: " in data or b": sched_switch: " in data:
         yield "text", data[: LARGEST // 4]
     elif b"metric" in data[:100] and b"value" in data[:100]:

@@ -10,7 +10,7 @@ static const struct {
     {"perf", fuzz_perf},           {"text", fuzz_text},         {"raw", fuzz_raw},
     {"symbols", fuzz_symbols},     {"message", fuzz_message},   {"user_files", fuzz_user_files},
     {"jit_map", fuzz_jit_map},     {"jit_dump", fuzz_jit_dump}, {"unwind", fuzz_unwind},
-    {"perfetto", fuzz_perfetto},   {"results", fuzz_results},
+    {"perfetto", fuzz_perfetto},   {"results", fuzz_results},   {"json", fuzz_json},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) /* NOLINT: libFuzzer's name */

@@ -8,7 +8,7 @@ typedef void fuzz_target(struct td_bytes input);
 
 /* traces.c */
 fuzz_target fuzz_container, fuzz_plugins, fuzz_hiebpf, fuzz_perf, fuzz_text, fuzz_raw, fuzz_results;
-fuzz_target fuzz_perfetto;
+fuzz_target fuzz_perfetto, fuzz_json;
 
 /* others.c */
 fuzz_target fuzz_symbols, fuzz_jit_map, fuzz_jit_dump, fuzz_message, fuzz_user_files;

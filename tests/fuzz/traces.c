@@ -122,6 +122,13 @@ void fuzz_results(struct td_bytes input)
     decode(td_str("\n"), input);
 }
 
+/* It becomes the members of the object form, or the rest of the array form. */
+void fuzz_json(struct td_bytes input)
+{
+    decode(td_str(td_bytes_starts(input, "\"") ? "{\"traceEvents\":[]," : "[{\"ph\":\"M\"},"),
+           input);
+}
+
 void fuzz_raw(struct td_bytes input)
 {
     decode(td_str("\x49\xdf"), input);

@@ -214,9 +214,9 @@ bool td_text_parts_find(struct td_trace *trace, struct td_bytes file, struct td_
     struct search search = {trace, out};
     *out = (struct td_text_parts){0};
     if (is_json(file))
-        return td_fail(err, TD_E_UNKNOWN_FORMAT,
-                       "the ftrace text is inside JSON; take it out, as with "
-                       "`jq -r .systemTraceEvents`");
+        return td_fail(
+            err, TD_E_UNKNOWN_FORMAT,
+            "the ftrace text is inside JSON, but not as its systemTraceEvents; take it out");
     if (!td_bytes_contains(up_to(file, td_text_find_start(file)), "<script"))
         add_text(&search, file);
     else if (has_sections(file))

@@ -1,8 +1,8 @@
 /* arkts-plugin: each record is one message from the runtime's inspector, in the Chrome DevTools
  * protocol. A CPU profile is a single reply; a heap snapshot is spread over many notifications. */
+#include "codec/core/json_stream.h"
 #include "codec/formats/htrace/plugins/arkts/cpu_profile.h"
 #include "codec/formats/htrace/plugins/arkts/heap_snapshot.h"
-#include "codec/formats/htrace/plugins/arkts/json_stream.h"
 #include "codec/formats/htrace/plugins/records.h"
 
 #include <arkts.pb-c.h>
@@ -79,8 +79,9 @@ static bool use_message(void *context, const struct td_record *record, const voi
     session->ts = td_record_ts(trace, record);
     session->has_profile = false;
 
-    struct td_json *json = td_json_open(
-        trace->heap, (struct td_json_reader){paths, G_N_ELEMENTS(paths), take_value, session});
+    struct td_json *json =
+        td_json_open(trace->heap, (struct td_json_reader){paths, G_N_ELEMENTS(paths), take_value,
+                                                          session, false});
     td_json_feed(json, text);
     if (!td_json_close(json))
         return td_fail(err, TD_E_MALFORMED, "the message at byte %" PRIu64 " is not valid JSON",

@@ -3,8 +3,8 @@
 #include "codec/formats/htrace/plugins/arkts/cpu_profile.h"
 
 #include "base/map.h"
+#include "codec/core/json_stream.h"
 #include "codec/core/owners.h"
-#include "codec/formats/htrace/plugins/arkts/json_stream.h"
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
 #include "codec/model/stacks/stacks.h"
@@ -291,8 +291,9 @@ bool td_cpu_profile_decode(struct td_trace *trace, int32_t pid, struct td_bytes 
                               .text = td_arena_make(trace->heap),
                               .index_of = td_map_make(trace->heap, sizeof(size_t)),
                               .caller_of = td_map_make(trace->heap, sizeof(size_t))};
-    struct td_json *json = td_json_open(
-        trace->heap, (struct td_json_reader){paths, G_N_ELEMENTS(paths), take_value, &profile});
+    struct td_json *json =
+        td_json_open(trace->heap, (struct td_json_reader){paths, G_N_ELEMENTS(paths), take_value,
+                                                          &profile, false});
     td_json_feed(json, reply);
     if (!td_json_close(json))
         return td_trace_check_memory(trace, 0, err) &&

@@ -3,8 +3,8 @@
 #include "codec/formats/htrace/plugins/arkts/heap_snapshot.h"
 
 #include "base/map.h"
+#include "codec/core/json_stream.h"
 #include "codec/core/tasks.h"
-#include "codec/formats/htrace/plugins/arkts/json_stream.h"
 
 #include <glib.h>
 
@@ -174,8 +174,8 @@ static struct td_heap_snapshot *open_snapshot(struct td_trace *trace, int64_t ts
     struct td_heap_snapshot *snapshot = td_heap_zeroed(trace->heap, sizeof *snapshot);
     *snapshot = (struct td_heap_snapshot){
         .trace = trace,
-        .json = td_json_open(
-            trace->heap, (struct td_json_reader){paths, G_N_ELEMENTS(paths), take_value, snapshot}),
+        .json = td_json_open(trace->heap, (struct td_json_reader){paths, G_N_ELEMENTS(paths),
+                                                                  take_value, snapshot, false}),
         .first_ts = ts,
         .stated_node_count = -1,
         .unnamed = td_map_make(trace->heap, sizeof(struct sum)),

@@ -1,4 +1,4 @@
-#include "codec/formats/htrace/plugins/arkts/json_stream.h"
+#include "codec/core/json_stream.h"
 
 #include <glib.h>
 #include <yajl/yajl_parse.h>
@@ -21,6 +21,8 @@ struct td_json {
     yajl_handle parser;
     bool failed;
 
+    struct td_bytes *paths; /* the reader's */
+    TD_VEC(uint8_t) key;    /* the latest that a ".*" matched */
     char path[MAX_PATH];
     struct place here, containers[MAX_DEPTH];
     size_t depth;
@@ -32,15 +34,16 @@ struct td_json {
 };
 
 /* Moves to a member or to the items of the innermost container. */
-static void step(struct td_json *json, const char *mark, struct td_bytes key)
+static void step(struct td_json *json, struct td_bytes mark, struct td_bytes key)
 {
     size_t start = json->depth > MAX_DEPTH ? MAX_PATH : json->containers[json->depth - 1].length;
-    json->here = (struct place){MIN(start + strlen(mark) + key.size, MAX_PATH), UNLISTED};
+    json->here = (struct place){MIN(start + mark.size + key.size, MAX_PATH), UNLISTED};
     if (json->here.length == MAX_PATH)
         return;
-    g_snprintf(json->path + start, MAX_PATH - start, "%s%.*s", mark, TD_BYTES_ARG(key));
+    memcpy(json->path + start, mark.data, mark.size);
+    memcpy(json->path + start + mark.size, key.data, key.size);
     for (size_t i = 0; i < json->reader.path_count; i++)
-        if (td_bytes_is(td_bytes(json->path, json->here.length), json->reader.paths[i]))
+        if (td_bytes_equal(td_bytes(json->path, json->here.length), json->paths[i]))
             json->here.path = i;
 }
 
@@ -48,12 +51,28 @@ static int report(struct td_json *json, struct td_json_value value)
 {
     json->unfinished = 0;
     value.path = json->here.path;
+    value.key = td_bytes(json->key.items, json->key.count);
     return value.path == UNLISTED || json->reader.take(json->reader.context, &value);
+}
+
+static int on_string(void *context, const unsigned char *text, size_t size)
+{
+    return report(context,
+                  (struct td_json_value){.kind = TD_JSON_STRING, .text = td_bytes(text, size)});
+}
+
+static int on_boolean(void *context, int is_true)
+{
+    const struct td_json *json = context;
+    struct td_bytes word = td_str(is_true ? "true" : "false");
+    return !json->reader.all_as_text || on_string(context, word.data, word.size);
 }
 
 static int on_number(void *context, const char *text, size_t size)
 {
     struct td_json *json = context;
+    if (json->reader.all_as_text)
+        return on_string(json, (const unsigned char *)text, size);
     struct td_json_value value = {.kind = TD_JSON_NUMBER};
     if (json->here.path != UNLISTED && !td_parse_int(td_bytes(text, size), &value.number)) {
         g_autofree char *copy = g_strndup(text, size);
@@ -65,15 +84,20 @@ static int on_number(void *context, const char *text, size_t size)
     return report(json, value);
 }
 
-static int on_string(void *context, const unsigned char *text, size_t size)
-{
-    return report(context,
-                  (struct td_json_value){.kind = TD_JSON_STRING, .text = td_bytes(text, size)});
-}
-
 static int on_key(void *context, const unsigned char *text, size_t size)
 {
-    step(context, ".", td_bytes(text, size));
+    struct td_json *json = context;
+    struct td_bytes key = td_bytes(text, size), any = td_str("*");
+    step(json, td_str("."), key);
+    if (json->here.path != UNLISTED && !td_bytes_equal(key, any))
+        return true;
+    step(json, td_str("."), any);
+    if (json->here.path == UNLISTED) {
+        step(json, td_str("."), key); /* a listed path may lead through it */
+        return true;
+    }
+    json->key.count = 0;
+    TD_VEC_APPEND(json->heap, &json->key, text, size);
     return true;
 }
 
@@ -89,7 +113,7 @@ static int on_object(void *context)
 static int on_array(void *context)
 {
     on_object(context);
-    step(context, "[]", TD_NO_BYTES);
+    step(context, td_str("[]"), td_str(""));
     return true;
 }
 
@@ -119,7 +143,8 @@ static void release(void *heap, void *memory)
 
 struct td_json *td_json_open(struct td_heap *heap, struct td_json_reader reader)
 {
-    static const yajl_callbacks callbacks = {.yajl_number = on_number,
+    static const yajl_callbacks callbacks = {.yajl_boolean = on_boolean,
+                                             .yajl_number = on_number,
                                              .yajl_string = on_string,
                                              .yajl_start_map = on_object,
                                              .yajl_map_key = on_key,
@@ -128,6 +153,9 @@ struct td_json *td_json_open(struct td_heap *heap, struct td_json_reader reader)
                                              .yajl_end_array = on_end};
     struct td_json *json = td_heap_zeroed(heap, sizeof *json);
     *json = (struct td_json){.heap = heap, .reader = reader, .here.path = UNLISTED};
+    json->paths = td_heap_zeroed(heap, reader.path_count * sizeof *json->paths);
+    for (size_t i = 0; i < reader.path_count; i++)
+        json->paths[i] = td_str(reader.paths[i]);
     json->parser =
         yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, resize, release, heap}, json);
     /* Text is cleaned when it is stored, and a piece can end inside a character. */
@@ -165,6 +193,8 @@ bool td_json_close(struct td_json *json)
     bool whole = !json->failed && yajl_complete_parse(json->parser) == yajl_status_ok;
     yajl_free(json->parser);
     td_heap_release(json->heap, json->held.items);
+    td_heap_release(json->heap, json->key.items);
+    td_heap_release(json->heap, json->paths);
     td_heap_release(json->heap, json);
     return whole;
 }

@@ -17,13 +17,15 @@ struct td_json_value {
     enum td_json_kind kind;
     int64_t number;       /* without its fraction; 0 unless it is a number */
     struct td_bytes text; /* lent; no value unless it is a string */
+    struct td_bytes key;  /* lent; the member's name, if the path ends in ".*" */
 };
 
 struct td_json_reader {
-    const char *const *paths; /* such as ".nodes[].id" */
+    const char *const *paths; /* such as ".nodes[].id"; a last ".*" is any other member */
     size_t path_count;
     bool (*take)(void *context, const struct td_json_value *value); /* false if it is wrong */
     void *context;
+    bool all_as_text; /* numbers, true and false come as strings, spelled as in the JSON */
 };
 
 struct td_json *td_json_open(struct td_heap *heap, struct td_json_reader reader);
