@@ -151,6 +151,8 @@ def test_times_reach_the_boot_clock_or_are_counted(ingest, db):
         + instant("before any snapshot", 900, clock=mono)
         + snapshot(monotonic=1_000, boottime=11_000, realtime=500_000)
         + snapshot(monotonic=5_000, boottime=95_000, realtime=400_000)
+        + snapshot(monotonic=8_001, boottime=98_000)
+        + snapshot(monotonic=8_000, boottime=98_001, sequence=5)
         + instant("boot", 12_345)
         + instant("before the suspend", 4_999, clock=mono)
         + instant("after the suspend", 5_001, clock=mono)
@@ -207,10 +209,18 @@ def test_what_needs_lost_state_is_counted(ingest, db):
     }
 
 
+def test_an_end_that_is_left_out_makes_no_other_close_its_slice(ingest, db):
+    def edge(ts, name=None, **header):
+        return packet("track_event", {9: 1 if name else 2, 11: 1, 23: name}, ts=ts, **header)
+
+    trace = ingest(TRACK + edge(10, "outer") + edge(20, "inner") + edge(30, clock=OWN_CLOCK) + edge(40))
+    assert not db.rows("SELECT name FROM slice WHERE trace_id = %s AND dur IS NOT NULL", trace)
+
+
 def test_a_buffers_losses_are_weighed_in_events(ingest, db):
     def recording(start, size):
         ring, full = {1: 4 * size, 2: 4, 3: 3, 13: 3 * size}, {1: size, 2: 2, 18: 4, 19: 5}
-        earlier = stats({3: 1, 13: size})
+        earlier = stats({3: 1, 13: size}) + packet("battery", bytes(50))
         return packet("trace_config") + earlier + markers(start, dropped=1) + stats(ring, full, more={8: 999, 15: 2})
 
     size = len(recording(1_000, 200))

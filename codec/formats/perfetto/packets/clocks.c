@@ -146,14 +146,17 @@ static void link_snapshot(struct td_clock_graph *graph, struct snapshot snapshot
 static int compare_points(const void *left, const void *right)
 {
     const struct point *a = left, *b = right;
-    return a->to != b->to ? TD_COMPARE(a->to, b->to) : TD_COMPARE(a->from, b->from);
+    return a->from != b->from ? TD_COMPARE(a->from, b->from) : TD_COMPARE(a->to, b->to);
 }
 
 static void order_points(struct clock *clock)
 {
     TD_VEC_SORT(&clock->points, compare_points);
-    for (size_t i = 1; i < clock->points.count; i++)
-        clock->was_set_back |= clock->points.items[i].from < clock->points.items[i - 1].from;
+    /* These cannot be set, but two writers that read them at once can make it look so. */
+    bool is_monotonic =
+        clock->id >= TD_PERFETTO_MONOTONIC && clock->id <= TD_PERFETTO_MONOTONIC_RAW;
+    for (size_t i = 1; !is_monotonic && i < clock->points.count; i++)
+        clock->was_set_back |= clock->points.items[i].to < clock->points.items[i - 1].to;
 }
 
 /* The model has one reading of each clock: that of the first snapshot with the most of them. */

@@ -155,8 +155,10 @@ static bool is_among(const uint32_t *kinds, uint32_t kind)
 }
 
 /* Only the first walk over a kind counts. Always true. */
-static bool leave_out(const struct td_packets *packets, uint32_t number, const char *why)
+static bool leave_out(const struct td_packets *packets, struct td_sequence *sequence,
+                      uint32_t number, const char *why)
 {
+    sequence->is_interrupted = true;
     const struct kind *kind = td_map_find(&packets->kinds, number, 0);
     if (!kind->is_read)
         count_lost(packets->trace, number, why);
@@ -177,7 +179,7 @@ static bool walk_packet(struct walk *walk, const struct td_packet_header *header
     if (!is_among(walk->kinds, header->kind))
         return true;
     if (header->needs_state && !sequence->is_whole)
-        return leave_out(packets, header->kind, "whose incremental state was lost");
+        return leave_out(packets, sequence, header->kind, "whose incremental state was lost");
 
     struct td_packet packet = {
         .kind = header->kind,
@@ -192,7 +194,7 @@ static bool walk_packet(struct walk *walk, const struct td_packet_header *header
         .defaults = sequence->defaults,
         .follows_loss = sequence->is_interrupted};
     if (has_time && packet.ts == TD_NULL)
-        return leave_out(packets, header->kind, "whose time cannot be converted");
+        return leave_out(packets, sequence, header->kind, "whose time cannot be converted");
     sequence->is_interrupted = false;
     return walk->visit(walk->context, &packet, err);
 }

@@ -14,7 +14,7 @@ struct td_sequence {
     uint32_t recording;  /* that its last packet was in */
     uint32_t gaps;       /* so far, between two of its packets */
     bool follows_gap;    /* its last packet does */
-    bool is_interrupted; /* by a gap or a new recording; for the walk to clear */
+    bool is_interrupted; /* by a loss or a new recording; for the walk to clear */
 };
 
 struct td_sequences {
