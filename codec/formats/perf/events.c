@@ -6,54 +6,11 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#define EVENT_COLUMNS(X)    \
-    X(I32, event_type_id)   \
-    X(TEXT, name)           \
-    X(TEXT, stored_name)    \
-    X(TEXT, canonical_name) \
-    X(I64, type)            \
-    X(I64, config)          \
-    X(I64, frequency)       \
-    X(I64, period)          \
-    X(TEXT, call_stack)     \
-    X(I64, sample_type)     \
-    X(I64, read_format)     \
-    X(I64, flags)           \
-    X(I32, clock_id)        \
-    X(TEXT, combined_name)
-TD_TABLE(perf_event, TD_ROWS, EVENT_COLUMNS);
-
 enum {
     SOFTWARE_TASK_CLOCK = 1, /* after the CPU clock */
     SOFTWARE_DUMMY = 9,
     PRECISION_SHIFT = 15, /* two bits of the flags */
     LONGEST_NAME = 512,
-};
-
-/* By config, as Linux perf spells them. */
-static const char *const hardware[] = {
-    "cycles",
-    "instructions",
-    "cache-references",
-    "cache-misses",
-    "branches",
-    "branch-misses",
-    "bus-cycles",
-    "stalled-cycles-frontend",
-    "stalled-cycles-backend",
-    "ref-cycles",
-};
-static const char *const software[] = {
-    "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
-    "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-    "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches",
-};
-static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-                                     "iTLB",      "branch",    "node"};
-static const char *const cache_accesses[][2] = {
-    {"loads", "load-misses"},
-    {"stores", "store-misses"},
-    {"prefetches", "prefetch-misses"},
 };
 
 const char *td_perf_call_stack_mode(const struct td_perf_event *event)
@@ -126,20 +83,6 @@ static void read_simpleperf_names(struct td_trace *trace, struct td_perf_header 
     td_dict_clear(&names);
 }
 
-/* The name of an event that every kernel numbers alike, or NULL. The caller frees it. */
-static char *generic_name(uint32_t type, uint32_t config)
-{
-    uint32_t cache = config & 0xff, access = config >> 8 & 0xff, result = config >> 16;
-    if (type == TD_PERF_TYPE_HARDWARE && config < G_N_ELEMENTS(hardware))
-        return g_strdup(hardware[config]);
-    if (type == TD_PERF_TYPE_SOFTWARE && config < G_N_ELEMENTS(software))
-        return g_strdup(software[config]);
-    if (type == TD_PERF_TYPE_CACHE && cache < G_N_ELEMENTS(caches) &&
-        access < G_N_ELEMENTS(cache_accesses) && result < 2)
-        return g_strdup_printf("%s-%s", caches[cache], cache_accesses[access][result]);
-    return NULL;
-}
-
 /* "sched:sched_switch" from "sched:sched_switch/period=2/" or "sched:sched_switch:k". */
 static char *tracepoint_name(struct td_bytes stored)
 {
@@ -164,7 +107,7 @@ static char *plain_name(const struct td_perf_event *event, const struct td_map *
 {
     g_autofree char *name = event->type == TD_PERF_TYPE_TRACEPOINT
                                 ? tracepoint_name(event->name)
-                                : generic_name(event->type, (uint32_t)event->config);
+                                : td_generic_event_name(event->type, (uint32_t)event->config);
     uint32_t core_type = (uint32_t)(event->config >> 32); /* on CPUs with two kinds of core */
     if (name)
         return core_type ? name_in_pmu(pmu_names, core_type, name) : g_steal_pointer(&name);
@@ -190,15 +133,22 @@ static void write_event(struct td_trace *trace, int64_t id, const struct td_perf
 {
     bool by_frequency = event->flags & TD_PERF_BY_FREQUENCY;
     int64_t rate = event->period ? td_trace_quantity(trace, "perf_event", event->period) : TD_NULL;
-    TD_ADD_ROW(trace, perf_event, .event_type_id = id, .name = event->name,
-               .stored_name = event->stored_name, .combined_name = event->combined_name,
-               .canonical_name = event->canonical_name, .type = event->type,
-               .config = (int64_t)event->config, .frequency = by_frequency ? rate : TD_NULL,
-               .period = by_frequency ? TD_NULL : rate,
-               .call_stack = td_str(td_perf_call_stack_mode(event)),
-               .sample_type = (int64_t)event->sample_type,
-               .read_format = (int64_t)event->read_format, .flags = (int64_t)event->flags,
-               .clock_id = event->flags & TD_PERF_OWN_CLOCK ? event->clock_id : TD_NULL);
+    td_samples_add_event(
+        trace, &(struct td_sampled_event_row){
+                   .event_type_id = id,
+                   .name = event->name,
+                   .stored_name = event->stored_name,
+                   .combined_name = event->combined_name,
+                   .canonical_name = event->canonical_name,
+                   .type = event->type,
+                   .config = (int64_t)event->config,
+                   .frequency = by_frequency ? rate : TD_NULL,
+                   .period = by_frequency ? TD_NULL : rate,
+                   .call_stack = td_str(td_perf_call_stack_mode(event)),
+                   .sample_type = (int64_t)event->sample_type,
+                   .read_format = (int64_t)event->read_format,
+                   .flags = (int64_t)event->flags,
+                   .clock_id = event->flags & TD_PERF_OWN_CLOCK ? event->clock_id : TD_NULL});
 }
 
 bool td_perf_events_name(struct td_trace *trace, struct td_perf_header *header,

@@ -5,15 +5,7 @@
 #define TD_PERF_EVENTS_H
 
 #include "codec/formats/perf/header.h"
-
-/* An attr's type. */
-enum {
-    TD_PERF_TYPE_HARDWARE,
-    TD_PERF_TYPE_SOFTWARE,
-    TD_PERF_TYPE_TRACEPOINT,
-    TD_PERF_TYPE_CACHE,
-    TD_PERF_TYPE_RAW,
-};
+#include "codec/model/stacks/samples.h"
 
 /* Bits of an attr's flag word. */
 enum {

@@ -33,12 +33,6 @@ TD_TABLE(perf_header, TD_ROWS, HEADER_COLUMNS);
     X(TEXT, value)
 TD_TABLE(perf_meta_info, TD_ROWS, META_INFO_COLUMNS);
 
-#define REPORT_COLUMNS(X) \
-    X(I32, id)            \
-    X(TEXT, report_type)  \
-    X(TEXT, report_value)
-TD_TABLE(perf_report, TD_ROWS, REPORT_COLUMNS);
-
 enum {
     MAX_COMMAND_SIZE = 8 << 20, /* Linux starts no program with more than 6 MiB of arguments */
 };
@@ -157,11 +151,11 @@ static void write_report(struct td_trace *trace, const struct td_perf_header *he
 {
     int64_t id = 0;
     TD_VEC_EACH(event, &header->events)
-        TD_ADD_ROW(trace, perf_report, id++, td_str("config_name"), event->name);
+        td_samples_add_report(trace, id++, "config_name", event->name);
     if (row->workload_cmd.size)
-        TD_ADD_ROW(trace, perf_report, id++, td_str("workload_cmd"), row->workload_cmd);
+        td_samples_add_report(trace, id++, "workload_cmd", row->workload_cmd);
     if (row->cmdline.size)
-        TD_ADD_ROW(trace, perf_report, id, td_str("cmdline"), row->cmdline);
+        td_samples_add_report(trace, id, "cmdline", row->cmdline);
 }
 
 bool td_perf_features_read(struct td_trace *trace, struct td_perf_header *header,

@@ -17,21 +17,10 @@
 #include "codec/formats/perf/tracepoints.h"
 #include "codec/formats/perf/unwinder.h"
 #include "codec/formats/perf/weights.h"
+#include "codec/model/stacks/samples.h"
 
 #include <glib.h>
 #include <inttypes.h>
-
-#define SAMPLE_COLUMNS(X) \
-    X(I64, ts)            \
-    X(I32, tid)           \
-    X(I32, pid)           \
-    X(I32, cpu)           \
-    X(I32, event_type_id) \
-    X(I64, event_count)   \
-    X(I32, callchain_id)  \
-    X(I16, thread_state)  \
-    X(I64, clock_shift)
-TD_TABLE(perf_sample, TD_BLOCKS, SAMPLE_COLUMNS);
 
 /* The view perf_sample turns these into text. */
 enum thread_state {
@@ -83,7 +72,7 @@ static void write_sample(struct recording *recording, const struct td_perf_sampl
 {
     struct td_trace *trace = recording->trace;
     const struct td_perf_event *event = sample->event, *first = recording->header.events.items;
-    struct perf_sample_row row = {
+    struct td_sample_row row = {
         .ts = TD_NULL,
         .clock_shift = TD_NULL,
         .tid = td_perf_has(event, TD_PERF_TID) ? sample->tid : TD_NULL,
@@ -100,7 +89,7 @@ static void write_sample(struct recording *recording, const struct td_perf_sampl
         row.ts = td_clocks_convert(&trace->clocks, first->clock, sample->time);
         row.clock_shift = null_for_zero(row.ts - (int64_t)sample->time);
     }
-    td_writer_add(&trace->writer, perf_sample_table(), &row);
+    td_samples_add(trace, &row);
     if (td_perf_has(event, TD_PERF_TID))
         td_perf_claim_thread(trace, sample->pid, sample->tid, row.ts);
     struct td_perf_site site = {recording->sample_count++, row.ts, callchain_id};

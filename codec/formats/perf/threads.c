@@ -1,11 +1,6 @@
 #include "codec/formats/perf/threads.h"
 
-#define THREAD_COLUMNS(X) \
-    X(I32, id)            \
-    X(I32, thread_id)     \
-    X(I32, process_id)    \
-    X(TEXT, thread_name)
-TD_TABLE(perf_thread, TD_ROWS, THREAD_COLUMNS);
+#include "codec/model/stacks/samples.h"
 
 struct td_perf_threads td_perf_threads_make(struct td_trace *trace, enum td_perf_dialect dialect)
 {
@@ -114,6 +109,5 @@ void td_perf_threads_write(struct td_perf_threads *threads)
     int64_t id = 0;
     TD_VEC_EACH(life, &threads->lives)
         if (life == life_of(threads, life->pid, life->tid) && has_row(threads, life))
-            TD_ADD_ROW(threads->trace, perf_thread, .id = id++, .thread_id = life->tid,
-                       .process_id = life->pid, .thread_name = life->name);
+            td_samples_add_thread(threads->trace, id++, life->pid, life->tid, life->name);
 }

@@ -3,38 +3,11 @@
  * Loads are worked out from the running totals, since old recorders report averages since boot. */
 #include "codec/core/owners.h"
 #include "codec/formats/htrace/plugins/polls.h"
+#include "codec/model/cpu_usage.h"
 
 #include <config.pb-c.h>
 #include <cpu.pb-c.h>
 #include <glib.h>
-
-#define CPU_USAGE_COLUMNS(X)     \
-    X(I64, ts)                   \
-    X(I64, interval_ns)          \
-    X(F64, load)                 \
-    X(I64, cpu_time_ms)          \
-    X(I64, capacity_ms)          \
-    X(I32, process_count)        \
-    X(I64, ipid)                 \
-    X(F64, process_load)         \
-    X(I64, process_cpu_time_ms)  \
-    X(F64, reported_load)        \
-    X(F64, reported_user_load)   \
-    X(F64, reported_system_load) \
-    X(I64, monotonic_ts)
-TD_TABLE(cpu_usage, TD_BLOCKS, CPU_USAGE_COLUMNS);
-
-#define CPU_CORE_USAGE_COLUMNS(X) \
-    X(I64, ts)                    \
-    X(I16, cpu)                   \
-    X(F64, load)                  \
-    X(I64, cpu_time_ms)           \
-    X(I64, capacity_ms)           \
-    X(I32, frequency_khz)         \
-    X(I32, min_frequency_khz)     \
-    X(I32, max_frequency_khz)     \
-    X(BOOL, is_little)
-TD_TABLE(cpu_core_usage, TD_BLOCKS, CPU_CORE_USAGE_COLUMNS);
 
 #define CPU_THREAD_USAGE_COLUMNS(X) \
     X(I64, ts)                      \
@@ -87,14 +60,16 @@ static void add_core(struct td_trace *trace, int64_t ts, const Pb__CpuCoreUsageI
     const Pb__CpuCoreFrequency *frequency = core->frequency ? core->frequency : &unknown;
     int64_t busy = td_growth(core->prev_system_cpu_time_ms, core->system_cpu_time_ms);
     int64_t capacity = capacity_between(core->prev_system_boot_time_ms, core->system_boot_time_ms);
-    TD_ADD_ROW(trace, cpu_core_usage, .ts = ts, .cpu = core->cpu_core,
-               .load = td_percent(busy, capacity),
-               .cpu_time_ms = milliseconds(trace, core->system_cpu_time_ms),
-               .capacity_ms = milliseconds(trace, core->system_boot_time_ms),
-               .frequency_khz = kilohertz(frequency->cur_frequency_khz),
-               .min_frequency_khz = kilohertz(frequency->min_frequency_khz),
-               .max_frequency_khz = kilohertz(frequency->max_frequency_khz),
-               .is_little = core->is_little_core != 0);
+    td_cpu_usage_add_core(trace, &(struct td_cpu_core_usage){
+                                     .ts = ts,
+                                     .cpu = core->cpu_core,
+                                     .load = td_percent(busy, capacity),
+                                     .cpu_time_ms = milliseconds(trace, core->system_cpu_time_ms),
+                                     .capacity_ms = milliseconds(trace, core->system_boot_time_ms),
+                                     .frequency_khz = kilohertz(frequency->cur_frequency_khz),
+                                     .min_frequency_khz = kilohertz(frequency->min_frequency_khz),
+                                     .max_frequency_khz = kilohertz(frequency->max_frequency_khz),
+                                     .is_little = core->is_little_core != 0});
 }
 
 static struct td_bytes state_letter(unsigned state)
@@ -134,19 +109,22 @@ static void add_system(struct cpu *cpu, const struct poll *poll, const Pb__CpuDa
     bool has_process = cpu->pid > 0 || usage->process_cpu_time_ms;
     /* Loads come with the process count, and are otherwise written as zeros. */
     bool has_loads = data->total_load > 0 || (data->process_num && poll->capacity_ms != TD_NULL);
-    TD_ADD_ROW(trace, cpu_usage, .ts = poll->ts,
-               .interval_ns = td_interval(cpu->last_monotonic_ts, monotonic_ts),
-               .load = td_percent(busy, poll->capacity_ms),
-               .cpu_time_ms = milliseconds(trace, usage->system_cpu_time_ms),
-               .capacity_ms = milliseconds(trace, usage->system_boot_time_ms),
-               .process_count = data->process_num ? data->process_num : TD_NULL, .ipid = poll->ipid,
-               .process_load = has_process ? td_percent(used, poll->capacity_ms) : NAN,
-               .process_cpu_time_ms =
-                   has_process ? milliseconds(trace, usage->process_cpu_time_ms) : TD_NULL,
-               .reported_load = has_loads ? data->total_load : NAN,
-               .reported_user_load = has_loads ? data->user_load : NAN,
-               .reported_system_load = has_loads ? data->sys_load : NAN,
-               .monotonic_ts = monotonic_ts);
+    td_cpu_usage_add(
+        trace, &(struct td_cpu_usage){
+                   .ts = poll->ts,
+                   .interval_ns = td_interval(cpu->last_monotonic_ts, monotonic_ts),
+                   .load = td_percent(busy, poll->capacity_ms),
+                   .cpu_time_ms = milliseconds(trace, usage->system_cpu_time_ms),
+                   .capacity_ms = milliseconds(trace, usage->system_boot_time_ms),
+                   .process_count = data->process_num ? data->process_num : TD_NULL,
+                   .ipid = poll->ipid,
+                   .process_load = has_process ? td_percent(used, poll->capacity_ms) : NAN,
+                   .process_cpu_time_ms =
+                       has_process ? milliseconds(trace, usage->process_cpu_time_ms) : TD_NULL,
+                   .reported_load = has_loads ? data->total_load : NAN,
+                   .reported_user_load = has_loads ? data->user_load : NAN,
+                   .reported_system_load = has_loads ? data->sys_load : NAN,
+                   .monotonic_ts = monotonic_ts});
     cpu->last_monotonic_ts = monotonic_ts;
 }
 

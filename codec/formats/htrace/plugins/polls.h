@@ -1,8 +1,9 @@
-/* Arithmetic on the running totals that polls report. Any argument may be TD_NULL. */
+/* What the plugins that poll have in common. */
 #ifndef TD_POLLS_H
 #define TD_POLLS_H
 
 #include "codec/formats/htrace/plugins/records.h"
+#include "codec/model/totals.h"
 
 /* The time in a message with tv_sec and tv_nsec, in ns; 0 if the message is absent. */
 #define TD_TIME_OF(message) ((message) ? td_nanoseconds((message)->tv_sec, (message)->tv_nsec) : 0)
@@ -11,23 +12,6 @@
 static inline int64_t td_time_or_null(uint64_t ns)
 {
     return ns ? td_time_clamp(ns) : TD_NULL;
-}
-
-/* Unknown if the total fell, since it was then reset. */
-static inline int64_t td_growth(int64_t before, int64_t now)
-{
-    return before >= 0 && now >= before ? now - before : TD_NULL;
-}
-
-/* Unknown if the clock did not advance, so that a rate never divides by zero. */
-static inline int64_t td_interval(int64_t before, int64_t now)
-{
-    return now == before ? TD_NULL : td_growth(before, now);
-}
-
-static inline double td_percent(int64_t part, int64_t whole)
-{
-    return part >= 0 && whole > 0 ? 100.0 * (double)part / (double)whole : NAN;
 }
 
 #endif

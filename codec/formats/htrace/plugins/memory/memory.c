@@ -1,117 +1,29 @@
 /* memory-plugin: one record per poll of /proc. */
+#include "codec/model/memory.h"
 #include "base/map.h"
 #include "codec/core/tasks.h"
 #include "codec/formats/htrace/plugins/memory/buffers.h"
 #include "codec/formats/htrace/plugins/memory/smaps.h"
 #include "codec/formats/htrace/plugins/records.h"
-#include "codec/metrics/by_task.h"
 
 #include <config.pb-c.h>
 #include <glib.h>
 #include <memory.pb-c.h>
 
-#define PROCESS_MEMORY_COLUMNS(X) \
-    X(I64, ts)                    \
-    X(I64, ipid)                  \
-    X(I64, vm_size_kb)            \
-    X(I64, vm_rss_kb)             \
-    X(I64, rss_anon_kb)           \
-    X(I64, rss_file_kb)           \
-    X(I64, rss_shmem_kb)          \
-    X(I64, vm_swap_kb)            \
-    X(I64, vm_locked_kb)          \
-    X(I64, vm_hwm_kb)             \
-    X(I32, oom_score_adj)         \
-    X(I64, purgeable_kb)          \
-    X(I64, purgeable_pinned_kb)   \
-    X(I64, gl_pss_kb)             \
-    X(I64, graph_pss_kb)
-TD_TABLE(process_memory, TD_BLOCKS, PROCESS_MEMORY_COLUMNS);
-
-#define SYSTEM_MEMORY_COLUMNS(X) \
-    X(I64, ts)                   \
-    X(TEXT, name)                \
-    X(I64, value)                \
-    X(TEXT, source)
-TD_TABLE(system_memory, TD_BLOCKS, SYSTEM_MEMORY_COLUMNS);
-
-/* By SysMeminfoType, spelt as in /proc/meminfo. */
-static const char *const meminfo_names[] = {
-    NULL,
-    "MemTotal",
-    "MemFree",
-    "MemAvailable",
-    "Buffers",
-    "Cached",
-    "SwapCached",
-    "Active",
-    "Inactive",
-    "Active(anon)",
-    "Inactive(anon)",
-    "Active(file)",
-    "Inactive(file)",
-    "Unevictable",
-    "Mlocked",
-    "SwapTotal",
-    "SwapFree",
-    "Dirty",
-    "Writeback",
-    "AnonPages",
-    "Mapped",
-    "Shmem",
-    "Slab",
-    "SReclaimable",
-    "SUnreclaim",
-    "KernelStack",
-    "PageTables",
-    "CommitLimit",
-    "Committed_AS",
-    "VmallocTotal",
-    "VmallocUsed",
-    "VmallocChunk",
-    "CmaTotal",
-    "CmaFree",
-    "KReclaimable",
-    "Active(purg)",
-    "Inactive(purg)",
-    "Pined(purg)",
-};
-
-static void add_system_row(struct td_trace *trace, int64_t ts, const char *source, const char *name,
-                           uint64_t value)
-{
-    TD_ADD_ROW(trace, system_memory, .ts = ts, .name = td_str(name),
-               .value = td_trace_quantity(trace, "system_memory", value), .source = td_str(source));
-}
-
-/* Counters from a newer recorder are kept under their number. */
-static char *meminfo_name(unsigned key)
-{
-    return key && key < G_N_ELEMENTS(meminfo_names) ? g_strdup(meminfo_names[key])
-                                                    : g_strdup_printf("meminfo_%u", key);
-}
-
-static char *vmstat_name(unsigned key)
-{
-    const ProtobufCEnumValue *known =
-        protobuf_c_enum_descriptor_get_value(&pb__sys_vmeminfo_type__descriptor, (int)key);
-    return key && known ? g_ascii_strdown(known->name + strlen("VMEMINFO_"), -1)
-                        : g_strdup_printf("vmstat_%u", key);
-}
+/* SysMeminfoType from TD_MEMINFO_OWN on. */
+static const char *const own_meminfo[] = {"KReclaimable", "Active(purg)", "Inactive(purg)",
+                                          "Pined(purg)", NULL};
 
 static void add_system_rows(struct td_trace *trace, int64_t ts, const Pb__MemoryData *poll)
 {
-    for (size_t i = 0; i < poll->n_meminfo; i++) {
-        g_autofree char *name = meminfo_name(poll->meminfo[i]->key);
-        add_system_row(trace, ts, "meminfo", name, poll->meminfo[i]->value);
-    }
-    for (size_t i = 0; i < poll->n_vmeminfo; i++) {
-        g_autofree char *name = vmstat_name(poll->vmeminfo[i]->key);
-        add_system_row(trace, ts, "vmstat", name, poll->vmeminfo[i]->value);
-    }
+    for (size_t i = 0; i < poll->n_meminfo; i++)
+        td_memory_add_meminfo(trace, ts, poll->meminfo[i]->key, own_meminfo,
+                              poll->meminfo[i]->value);
+    for (size_t i = 0; i < poll->n_vmeminfo; i++)
+        td_memory_add_vmstat(trace, ts, poll->vmeminfo[i]->key, NULL, poll->vmeminfo[i]->value);
     /* zram is read with meminfo, and left out of the message when it is zero. */
     if (poll->has_zram || poll->n_meminfo)
-        add_system_row(trace, ts, "zram", "zram", poll->zram);
+        td_memory_add_system(trace, ts, "zram", "zram", poll->zram);
 }
 
 /* Zeros are left out of a message too. So a figure that no process has was not recorded (NULL),
@@ -175,21 +87,22 @@ static void add_process_row(struct td_trace *trace, int64_t ts, int32_t pid, str
         has = (struct recorded){0};
     struct td_process *process = td_tasks_process_at(trace->tasks, pid, ts);
     td_tasks_name_process(trace->tasks, process, td_pb(info->name), ts);
-    int64_t rss_kb = figure(trace, has.status, info->vm_rss_kb);
-    td_by_task_add_memory(trace, process, TD_GAUGE_RSS, ts, rss_kb);
-    TD_ADD_ROW(trace, process_memory, .ts = ts, .ipid = td_process_id(process),
-               .vm_size_kb = figure(trace, has.status, info->vm_size_kb), .vm_rss_kb = rss_kb,
-               .rss_anon_kb = figure(trace, has.status, info->rss_anon_kb),
-               .rss_file_kb = figure(trace, has.status, info->rss_file_kb),
-               .rss_shmem_kb = figure(trace, has.status, info->rss_shmem_kb),
-               .vm_swap_kb = figure(trace, has.status, info->vm_swap_kb),
-               .vm_locked_kb = figure(trace, has.status, info->vm_locked_kb),
-               .vm_hwm_kb = figure(trace, has.status, info->vm_hwm_kb),
-               .oom_score_adj = has.status ? info->oom_score_adj : TD_NULL,
-               .purgeable_kb = figure(trace, has.purgeable, info->purg_sum_kb),
-               .purgeable_pinned_kb = figure(trace, has.purgeable, info->purg_pin_kb),
-               .gl_pss_kb = figure(trace, listing.graphics != NULL, graphics->gl_pss_kb),
-               .graph_pss_kb = figure(trace, listing.graphics != NULL, graphics->graph_pss_kb));
+    struct td_process_memory row = {
+        .ts = ts,
+        .vm_size_kb = figure(trace, has.status, info->vm_size_kb),
+        .vm_rss_kb = figure(trace, has.status, info->vm_rss_kb),
+        .rss_anon_kb = figure(trace, has.status, info->rss_anon_kb),
+        .rss_file_kb = figure(trace, has.status, info->rss_file_kb),
+        .rss_shmem_kb = figure(trace, has.status, info->rss_shmem_kb),
+        .vm_swap_kb = figure(trace, has.status, info->vm_swap_kb),
+        .vm_locked_kb = figure(trace, has.status, info->vm_locked_kb),
+        .vm_hwm_kb = figure(trace, has.status, info->vm_hwm_kb),
+        .oom_score_adj = has.status ? info->oom_score_adj : TD_NULL,
+        .purgeable_kb = figure(trace, has.purgeable, info->purg_sum_kb),
+        .purgeable_pinned_kb = figure(trace, has.purgeable, info->purg_pin_kb),
+        .gl_pss_kb = figure(trace, listing.graphics != NULL, graphics->gl_pss_kb),
+        .graph_pss_kb = figure(trace, listing.graphics != NULL, graphics->graph_pss_kb)};
+    td_memory_add_process(trace, process, row);
 }
 
 /* An entry without a pid is that of a chosen process whose status was not read. */

@@ -3,10 +3,19 @@
 #ifndef TD_ALLOCATIONS_H
 #define TD_ALLOCATIONS_H
 
-#include "codec/formats/htrace/plugins/nativehook/ledger.h"
+#include "codec/formats/htrace/plugins/nativehook/event.h"
 
 enum {
     TD_PAGE_SIZE = 4096,
+};
+
+/* What happens to an account: an event, with its ids resolved. */
+struct td_hook_change {
+    const struct td_hook_event *event;
+    int64_t ts;
+    const struct td_process *process; /* either may be NULL */
+    const struct td_thread *thread;
+    int64_t callchain_id;
 };
 
 struct td_allocations *td_allocations_new(struct td_trace *trace, struct td_ledger *ledger);

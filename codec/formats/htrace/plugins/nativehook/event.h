@@ -3,30 +3,9 @@
 #define TD_HOOK_EVENT_H
 
 #include "codec/core/unpack.h"
+#include "codec/model/stacks/ledger.h"
 
 #include <nativehook.pb-c.h>
-
-/* Stored as these numbers; store.allocation_kind() has the names in the same order.
- * From TD_ALLOCATION_FD on it is the order of the recorder's TraceType. */
-enum td_allocation_kind {
-    TD_ALLOCATION_MALLOC = 1,
-    TD_ALLOCATION_MMAP,
-    TD_ALLOCATION_FD,
-    TD_ALLOCATION_THREAD,
-    TD_ALLOCATION_GPU_VK,
-    TD_ALLOCATION_GPU_GLES,
-    TD_ALLOCATION_GPU_CL,
-    TD_ALLOCATION_OTHER,
-    TD_ALLOCATION_ARKTS_HEAP,
-    TD_ALLOCATION_JS_HEAP,
-    TD_ALLOCATION_KMP_HEAP,
-    TD_ALLOCATION_RN_HEAP,
-    TD_ALLOCATION_ASHMEM,
-    TD_ALLOCATION_DMA,
-    TD_ALLOCATION_SO,
-    TD_ALLOCATION_ARK_GLOBAL_HANDLE,
-    TD_ALLOCATION_KIND_END,
-};
 
 enum td_hook_action {
     TD_HOOK_NOTHING,

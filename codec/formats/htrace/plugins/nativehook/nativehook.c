@@ -4,9 +4,9 @@
 #include "codec/formats/htrace/plugins/chunks.h"
 #include "codec/formats/htrace/plugins/nativehook/allocations.h"
 #include "codec/formats/htrace/plugins/nativehook/dictionary.h"
-#include "codec/formats/htrace/plugins/nativehook/statistics.h"
 #include "codec/formats/htrace/plugins/records.h"
 #include "codec/model/napi.h"
+#include "codec/model/stacks/statistics.h"
 
 #include <config.pb-c.h>
 #include <glib.h>
@@ -162,6 +162,23 @@ static bool is_memtrace(const struct nativehook *hook, const struct td_hook_even
             td_allocations_has(hook->allocations, process, TD_ALLOCATION_OTHER, event->address));
 }
 
+static void add_statistic(struct nativehook *hook, const struct td_hook_change *change)
+{
+    const struct td_hook_event *event = change->event;
+    const Pb__RecordStatisticsEvent *reported = event->statistic;
+    struct td_stack_totals totals = {.ts = change->ts,
+                                     .process = change->process,
+                                     .kind = event->kind,
+                                     .stack_id = event->stack_id,
+                                     .callchain_id = change->callchain_id,
+                                     .tag = event->tag,
+                                     .apply_count = reported->apply_count,
+                                     .release_count = reported->release_count,
+                                     .apply_size = reported->apply_size,
+                                     .release_size = reported->release_size};
+    td_statistics_add(hook->statistics, &totals);
+}
+
 static void apply(void *target, void *item)
 {
     struct nativehook *hook = target;
@@ -181,7 +198,7 @@ static void apply(void *target, void *item)
         event->kind = TD_ALLOCATION_OTHER;
 
     if (event->action == TD_HOOK_STATISTIC)
-        td_statistics_add(hook->statistics, &change);
+        add_statistic(hook, &change);
     else
         td_allocations_apply(hook->allocations, &change);
     if (event->action == TD_HOOK_ALLOCATE)

@@ -1,4 +1,4 @@
-#include "codec/formats/htrace/plugins/nativehook/ledger.h"
+#include "codec/model/stacks/ledger.h"
 
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"
@@ -82,13 +82,16 @@ static void add_metrics(struct td_trace *trace, const struct td_account *account
         [TD_ALLOCATION_MALLOC] = {TD_M_HEAP_PEAK, TD_M_HEAP_LIVE, TD_M_HEAP_LIVE_REPORTED},
         [TD_ALLOCATION_MMAP] = {TD_M_MMAP_PEAK, TD_M_MMAP_LIVE, TD_M_MMAP_LIVE_REPORTED},
     };
-    if (account->kind != TD_ALLOCATION_MALLOC && account->kind != TD_ALLOCATION_MMAP)
+    if (account->is_partial ||
+        (account->kind != TD_ALLOCATION_MALLOC && account->kind != TD_ALLOCATION_MMAP))
         return;
     struct td_metric metric = {.family = families[account->kind].peak,
                                .of = process,
                                .value = (double)account->peak_bytes,
                                .importance = (double)account->peak_bytes};
     td_metrics_add(trace, metric);
+    if (account->ends_at_peak)
+        return;
     metric.family = account->from_statistics ? families[account->kind].reported_live
                                              : families[account->kind].live;
     metric.value = (double)account->total.live_bytes;

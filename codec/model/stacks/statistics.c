@@ -1,4 +1,4 @@
-#include "codec/formats/htrace/plugins/nativehook/statistics.h"
+#include "codec/model/stacks/statistics.h"
 
 #include <glib.h>
 
@@ -52,32 +52,38 @@ static uint64_t still_live(uint64_t applied, uint64_t released)
     return applied - MIN(applied, released);
 }
 
-void td_statistics_add(struct td_statistics *statistics, const struct td_hook_change *change)
+static void add_to_account(struct td_statistics *statistics, const struct td_stack_totals *totals)
 {
-    struct td_trace *trace = statistics->trace;
-    const struct td_hook_event *event = change->event;
-    const Pb__RecordStatisticsEvent *totals = event->statistic;
-    if (change->ts != statistics->report_ts)
+    if (totals->ts != statistics->report_ts)
         end_report(statistics);
-    statistics->report_ts = change->ts;
+    statistics->report_ts = totals->ts;
 
     struct td_account *account =
-        td_ledger_account(statistics->ledger, change->process, event->kind);
-    uint32_t key[] = {account->index, event->stack_id};
+        td_ledger_account(statistics->ledger, totals->process, totals->kind);
+    uint32_t key[] = {account->index, totals->stack_id};
     struct stack *stack = td_dict_put(&statistics->stacks, td_bytes(key, sizeof key), NULL);
     struct td_usage usage = {totals->apply_size, totals->apply_count,
                              still_live(totals->apply_size, totals->release_size),
                              still_live(totals->apply_count, totals->release_count)};
     account->from_statistics = true;
     account->live_bytes += usage.live_bytes - stack->usage.live_bytes;
-    *stack = (struct stack){account, change->callchain_id, usage};
-    TD_VEC_PUSH(trace->heap, &statistics->reported) = account;
+    *stack = (struct stack){account, totals->callchain_id, usage};
+    TD_VEC_PUSH(statistics->trace->heap, &statistics->reported) = account;
+}
 
-#define TOTAL(name) .name = td_trace_quantity(trace, "native_hook_statistic", totals->name)
-    TD_ADD_ROW(trace, native_hook_statistic, .ts = change->ts,
-               .ipid = td_process_id(change->process), .kind = event->kind,
-               .stack_id = event->stack_id, .callchain_id = change->callchain_id, .tag = event->tag,
-               TOTAL(apply_count), TOTAL(release_count), TOTAL(apply_size), TOTAL(release_size));
+void td_statistics_add(struct td_statistics *statistics, const struct td_stack_totals *totals)
+{
+    struct td_trace *trace = statistics->trace;
+    if (!totals->lacks_releases)
+        add_to_account(statistics, totals);
+
+#define TOTAL(name) td_trace_quantity(trace, "native_hook_statistic", totals->name)
+    TD_ADD_ROW(
+        trace, native_hook_statistic, .ts = totals->ts, .ipid = td_process_id(totals->process),
+        .kind = totals->kind, .stack_id = totals->stack_id, .callchain_id = totals->callchain_id,
+        .tag = totals->tag, .apply_count = TOTAL(apply_count), .apply_size = TOTAL(apply_size),
+        .release_count = totals->lacks_releases ? TD_NULL : TOTAL(release_count),
+        .release_size = totals->lacks_releases ? TD_NULL : TOTAL(release_size));
 }
 
 void td_statistics_finish(struct td_statistics *statistics)
