@@ -55,3 +55,12 @@ def test_packets_that_nothing_reads_are_counted_by_name(sample):
     assert "ftrace_events" not in skipped
     for kind in skipped.keys() & sample.expected["packets"].keys():
         assert skipped[kind] == sample.expected["packets"][kind]
+
+
+def test_memory_polls_and_cpu_samples(sample):
+    polls = "SELECT count(vm_rss_kb), coalesce(sum(vm_rss_kb), 0) FROM process_memory WHERE trace_id = %s"
+    expected = sample.expected["process_stats"]
+    assert sample.db.one(polls, sample.id) == (expected["vm_rss_readings"], expected["vm_rss_kb_sum"])
+    samples = "SELECT count(*), count(callchain_id) FROM perf_sample WHERE trace_id = %s"
+    expected = (sample.expected["packets"].get("perf_sample", 0), sample.expected["perf_samples_with_a_stack"])
+    assert sample.db.one(samples, sample.id) == expected

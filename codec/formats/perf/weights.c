@@ -108,13 +108,6 @@ void td_perf_weights_add_wait(struct td_perf_weights *weights, int32_t life, int
     add(weights, weights->header->events.count, life, callchain_id, ns);
 }
 
-/* No two events may share a name, or their periods would be added together. */
-static struct td_bytes unique(struct td_arena *arena, struct td_dict *uses, struct td_bytes name)
-{
-    size_t use = ++*(size_t *)td_dict_put(uses, name, NULL);
-    return use == 1 ? name : td_arena_printf(arena, "%.*s (%zu)", TD_BYTES_ARG(name), use);
-}
-
 static void name_events(struct rollup *rollup)
 {
     struct td_trace *trace = rollup->trace;
@@ -128,8 +121,9 @@ static void name_events(struct rollup *rollup)
     struct td_dict names = td_dict_make(trace->heap, sizeof(size_t));
     struct td_dict canonical_names = td_dict_make(trace->heap, sizeof(size_t));
     TD_VEC_EACH(event, &rollup->events) {
-        event->name = unique(&trace->arena, &names, event->name);
-        event->canonical_name = unique(&trace->arena, &canonical_names, event->canonical_name);
+        event->name = td_unique_event_name(&trace->arena, &names, event->name);
+        event->canonical_name =
+            td_unique_event_name(&trace->arena, &canonical_names, event->canonical_name);
     }
 }
 

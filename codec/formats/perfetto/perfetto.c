@@ -5,6 +5,8 @@
 #include "codec/formats/perfetto/packets/file.h"
 #include "codec/formats/perfetto/packets/framing.h"
 #include "codec/formats/perfetto/packets/packets.h"
+#include "codec/formats/perfetto/polls/polls.h"
+#include "codec/formats/perfetto/profiles/profiles.h"
 #include "codec/formats/perfetto/service.h"
 #include "codec/formats/perfetto/tracks/events.h"
 
@@ -19,8 +21,12 @@ static td_packet_reader *const readers[] = {
     /* The frame timeline. */
 
     /* Samples and heap profiles. */
+    td_perfetto_read_samples,
+    td_perfetto_read_heaps,
 
     /* Memory. */
+    td_perfetto_read_process_stats,
+    td_perfetto_read_sys_stats,
 
     td_perfetto_config_read,
     td_perfetto_service_read,

@@ -79,3 +79,10 @@ char *td_generic_event_name(uint32_t type, uint32_t config)
         return g_strdup_printf("%s-%s", caches[cache], cache_accesses[access][result]);
     return NULL;
 }
+
+struct td_bytes td_unique_event_name(struct td_arena *arena, struct td_dict *uses,
+                                     struct td_bytes name)
+{
+    size_t use = ++*(size_t *)td_dict_put(uses, name, NULL);
+    return use == 1 ? name : td_arena_printf(arena, "%.*s (%zu)", TD_BYTES_ARG(name), use);
+}

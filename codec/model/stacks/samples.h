@@ -59,4 +59,9 @@ void td_samples_add_report(struct td_trace *trace, int64_t id, const char *type,
 /* The name of an event that every kernel numbers alike, or NULL. The caller frees it. */
 char *td_generic_event_name(uint32_t type, uint32_t config);
 
+/* No two events may share a name, or their periods would be added together. `uses` has a size_t for
+ * each name so far. */
+struct td_bytes td_unique_event_name(struct td_arena *arena, struct td_dict *uses,
+                                     struct td_bytes name);
+
 #endif
