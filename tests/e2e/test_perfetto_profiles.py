@@ -61,8 +61,7 @@ def test_figures_that_the_cache_left_out_are_filled_in(load):
         poll(50),
         poll(60, {1: 7, 3: 200}, dropped=1),
     )
-    view = "process_memory JOIN process USING (trace_id, ipid)"
-    assert trace.rows("pid, ts, vm_rss_kb, vm_size_kb, vm_swap_kb", view, "ORDER BY 1, 2") == [
+    assert trace.rows("pid, ts, vm_rss_kb, vm_size_kb, vm_swap_kb", "process_memory", "ORDER BY 1, 2") == [
         *[(7, ts, rss, 900, None) for ts, rss in [(10, 100), (20, 100), (30, 400), (40, 400)]],
         (7, 60, 200, None, None),
         (8, 10, 5, 900, None),
@@ -104,7 +103,13 @@ STACKS = {
     16: texts(b"\xab" * 20),
     5: texts("main", "_Z4workv", "schedule", "ERROR INVALID_MAP"),
     19: [{1: 1, 2: 1, 7: [1, 2]}, {1: 2, 7: [3]}, {1: 3}],
-    6: [{1: 1, 2: 1, 3: 1, 4: 16}, {1: 2, 2: 2, 3: 1, 4: 32}, {1: 3, 2: 3, 3: 2}, {1: 4, 2: 4, 3: 3}, {1: 5, 3: 1, 4: 48}],
+    6: [
+        {1: 1, 2: 1, 3: 1, 4: 16},
+        {1: 2, 2: 2, 3: 1, 4: 32},
+        {1: 3, 2: 3, 3: 2},
+        {1: 4, 2: 4, 3: 3},
+        {1: 5, 3: 1, 4: 48},
+    ],
     7: [{1: 1, 2: [1, 2]}, {1: 2, 2: [4, 2, 3]}, {1: 3, 2: [1, 5]}],
 }
 
@@ -226,5 +231,7 @@ def test_late_symbols_name_samples_and_allocations(load, shared, tmp_path):
     trace = load(sampler({2: 100}, interned), sample(10, 1), dump(0, 10, [totals(1, 100, 0)], interned=interned))
     Program(TRACEDOCK_DATABASE_URL=shared.url)("symbols", "add", library.file)
     assert trace.rows("name, inlined, line", "perf_callchain", "ORDER BY depth") == FRAMES
-    assert trace.rows("ip", "perf_callchain", "AND is_leaf") == [(0x7000_0000 + library.returns[0] - 1 - library.vaddr,)]
+    assert trace.rows("ip", "perf_callchain", "AND is_leaf") == [
+        (0x7000_0000 + library.returns[0] - 1 - library.vaddr,)
+    ]
     assert trace.rows("function, live_bytes", "allocation_site") == [("grow", 100)]
