@@ -35,19 +35,19 @@ def lines(kind: int, items: Iterable[str]) -> bytes:
     return block(kind, "".join(f"{item}\n" for item in items).encode())
 
 
-def entry_header(kind: int, delta: int) -> bytes:
-    return struct.pack("<I", delta << 5 | kind)
+def entry_header(kind: int, delta: int, order: str = "<") -> bytes:
+    return struct.pack(f"{order}I", delta << 5 | kind if order == "<" else kind << DELTA_BITS | delta)
 
 
-def linux_entry(delta: int, body: bytes) -> bytes:
+def linux_entry(delta: int, body: bytes, order: str = "<") -> bytes:
     body += bytes(-len(body) % 4)
     extend = b""
     if delta >> DELTA_BITS:
-        extend = entry_header(TIME_EXTEND, delta % 2**DELTA_BITS) + struct.pack("<I", delta >> DELTA_BITS)
+        extend = entry_header(TIME_EXTEND, delta % 2**DELTA_BITS, order) + struct.pack(f"{order}I", delta >> DELTA_BITS)
         delta = 0
     if len(body) > 28 * 4:
-        return extend + entry_header(LONG_EVENT, delta) + struct.pack("<I", len(body) + 4) + body
-    return extend + entry_header(len(body) // 4, delta) + body
+        return extend + entry_header(LONG_EVENT, delta, order) + struct.pack(f"{order}I", len(body) + 4) + body
+    return extend + entry_header(len(body) // 4, delta, order) + body
 
 
 @dataclass
@@ -57,16 +57,19 @@ class Dump:
     symbols: Mapping[int, str] = field(default_factory=dict)
     formats: dict[str, str] = field(default_factory=dict)
     strings: dict[str, int] = field(default_factory=dict)
+    order: str = "<"  # of bytes, for struct
+    page_size: int = PAGE_SIZE
+    print_formats: Mapping[str, str] = field(default_factory=dict)
 
     def _field(self, name: str, value: int | str) -> tuple[str, bytes]:
         """Its C declaration and its bytes; none yet for text of any length."""
         if name in ADDRESSES:
             address = self.strings.setdefault(value, 0x1000 + len(self.strings)) if isinstance(value, str) else value
-            return "void * {}", struct.pack(f"<{self.long}", address)
+            return "void * {}", struct.pack(f"{self.order}{self.long}", address)
         if name == "sector":
-            return "sector_t {}", struct.pack("<Q", value)
+            return "sector_t {}", struct.pack(f"{self.order}Q", value)
         if isinstance(value, int):
-            return "unsigned int {}", struct.pack("<I", value)
+            return "unsigned int {}", struct.pack(f"{self.order}I", value)
         if name.endswith("comm"):
             return "char {}[16]", struct.pack("16s", value.encode())
         return ("char {}[]", b"") if name == "buf" and not self.hongmeng else ("__data_loc char[] {}", bytes(4))
@@ -74,8 +77,10 @@ class Dump:
     def body(self, event: Event) -> bytes:
         """An event has at most one text of any length, which follows its fields."""
         number = 100 + list(self.formats | {event.kind: ""}).index(event.kind)
-        data, tail, place = bytearray(struct.pack("<HBBi", number, event.flags, 0, event.emitter.tid)), b"", None
+        data = bytearray(struct.pack(f"{self.order}HBBi", number, event.flags, 0, event.emitter.tid))
+        tail, place = b"", None
         described = f"name: {event.kind}\nID: {number}\nformat:\n"
+        described += "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
         described += "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
         renamed = HONGMENG_NAMES.get(event.kind, {}) if self.hongmeng else {}
         for name, value in event.arguments.items():
@@ -86,26 +91,28 @@ class Dump:
             described += f"\tfield:{declaration};\toffset:{len(data)};\tsize:{len(stored)};\tsigned:0;\n"
             data += stored
         if place:
-            struct.pack_into("<HH", data, place, len(data), len(tail))
-        self.formats[event.kind] = f'{described}\nprint fmt: ""\n'
+            struct.pack_into(f"{self.order}I", data, place, len(tail) << 16 | len(data))
+        print_format = self.print_formats.get(event.kind, '""')
+        self.formats[event.kind] = f"{described}\nprint fmt: {print_format}\n"
         return bytes(data) + tail
 
     def page(self, base: int, entries: bytes, cpu: int = 0, flags: int = 0, trailer: bytes = b"") -> bytes:
         if self.hongmeng:
             return (struct.pack("<QQB", base, len(entries), cpu) + entries).ljust(PAGE_SIZE, b"\0")
-        return (struct.pack(f"<Q{self.long}", base, len(entries) | flags) + entries + trailer).ljust(PAGE_SIZE, b"\0")
+        header = struct.pack(f"{self.order}Q{self.long}", base, len(entries) | flags)
+        return (header + entries + trailer).ljust(self.page_size, b"\0")
 
     def _entry(self, event: Event, base: int, previous: int) -> bytes:
         body = self.body(event)
         if self.hongmeng:
             return struct.pack("<IH", event.ts - base, len(body)) + body + bytes(-len(body) % 4)
-        return linux_entry(event.ts - previous, body)
+        return linux_entry(event.ts - previous, body, self.order)
 
     def pages(self, events: list[Event]) -> bytes:
         """Of one CPU."""
         pages, entries, base, previous = b"", b"", events[0].ts, events[0].ts
         for event in events:
-            if event.ts - base >= 2**32 or len(entries + self._entry(event, base, previous)) > PAGE_SIZE - 17:
+            if event.ts - base >= 2**32 or len(entries + self._entry(event, base, previous)) > self.page_size - 17:
                 pages += self.page(base, entries, event.cpu)
                 entries, base, previous = b"", event.ts, event.ts
             entries += self._entry(event, base, previous)
@@ -128,8 +135,11 @@ class Dump:
             ]
         )
 
-    def encode(self, events: list[Event]) -> bytes:
+    def pages_by_cpu(self, events: Iterable[Event]) -> dict[int, bytes]:
         by_cpu = defaultdict(list)
         for event in events:
             by_cpu[event.cpu].append(event)
-        return self.file({cpu: self.pages(items) for cpu, items in sorted(by_cpu.items())}, events)
+        return {cpu: self.pages(items) for cpu, items in sorted(by_cpu.items())}
+
+    def encode(self, events: list[Event]) -> bytes:
+        return self.file(self.pages_by_cpu(events), events)

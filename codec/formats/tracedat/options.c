@@ -56,6 +56,12 @@ static bool read_tsc(struct td_dat *dat, struct td_reader in)
     return !in.failed && clock->shift < 64;
 }
 
+/* KVM gives a ratio with 32 bits of fraction on AMD, and 48 on Intel. */
+static bool is_unscaled(uint64_t ratio)
+{
+    return ratio <= 1 || ratio == UINT64_C(1) << 32 || ratio == UINT64_C(1) << 48;
+}
+
 /* A guest's corrections to its host's clock. They serve to lay two files side by side, and differ
  * by CPU, so they could reorder events. A guest stays on its own clock. */
 static bool read_time_shift(struct td_dat *dat, struct td_reader in)
@@ -66,7 +72,7 @@ static bool read_time_shift(struct td_dat *dat, struct td_reader in)
         size_t count = td_reader_count(&in, td_read_u32(&in), 3 * sizeof(uint64_t));
         td_read_bytes(&in, 2 * count * sizeof(uint64_t)); /* times and offsets */
         while (count--)
-            dat->is_scaled_guest |= td_read_u64(&in) > 1;
+            dat->is_scaled_guest |= !is_unscaled(td_read_u64(&in));
     }
     td_trace_count(dat->trace, TD_Q_SKIPPED_RECORDS, "time shift to the host", 1);
     return !in.failed;

@@ -6,6 +6,7 @@
 
 enum {
     LONGEST_COLUMNS = 512, /* up to the arguments; it bounds the search in a hostile line */
+    NAME_COLUMN = 16,
     NS_DIGITS = 9,
     SAFE_DIGITS = 18, /* always fit an int64_t */
 };
@@ -106,6 +107,15 @@ static bool is_placeholder(struct td_bytes name)
     return td_bytes_is(name, "<...") || (take_last(&name, is_digit).size && td_bytes_is(name, "<"));
 }
 
+/* trace-cmd puts "instance: " before the name, which it pads to a column of its own. */
+static struct td_bytes without_instance(struct td_bytes name)
+{
+    if (name.size <= NAME_COLUMN + strlen(": "))
+        return name;
+    struct td_bytes end = td_bytes_skip(name, name.size - NAME_COLUMN - strlen(": "));
+    return td_bytes_starts(end, ":  ") ? td_bytes_trim(td_bytes_skip(end, 1)) : name;
+}
+
 /* What stands before the CPU, read backwards. */
 static bool parse_task(struct td_bytes text, struct td_text_line *out)
 {
@@ -123,6 +133,7 @@ static bool parse_task(struct td_bytes text, struct td_text_line *out)
     }
     if (!parse_id(take_last(&text, is_digit), &out->tid) || !skip_last(&text, '-'))
         return false;
+    text = without_instance(text);
     out->comm = is_placeholder(text) ? TD_NO_BYTES : text;
     return true;
 }
