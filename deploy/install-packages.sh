@@ -52,6 +52,7 @@ declare -A groups=(
         qemu-user
         rustc
         systemd
+        trace-cmd
         xz-utils
         zstd"
     [fuzz]="clang libclang-rt-dev"

@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 work=$PWD/build-fuzz seconds=${1:-600} targets=("${@:2}")
-((${#targets[@]})) || targets=(container plugins hiebpf perf perfetto text raw results json symbols unwind jit_map jit_dump message user_files)
+((${#targets[@]})) || targets=(container plugins hiebpf perf perfetto text raw tracedat results json symbols unwind jit_map jit_dump message user_files)
 
 deploy/install-packages.sh build fuzz
 CC=clang CXX=clang++ deploy/build.sh "$work" -DTRACEDOCK_SANITIZE=address,undefined,fuzzer-no-link

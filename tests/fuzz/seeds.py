@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-from tracegen import jit
+from tracegen import jit, tracedat
 
 LARGEST = 32 * 1024  # longer inputs slow the fuzzer down more than they show it
 HEADER_SIZE = 1024
@@ -77,6 +77,8 @@ def seeds_of(path: Path) -> Iterator[tuple[str, bytes]]:
         yield from (("perfetto", run) for run in perfetto_runs(data))
     elif data.startswith(b"\x49\xdf"):
         yield "raw", data[2:]
+    elif data.startswith(tracedat.MAGIC):
+        yield "tracedat", data.removeprefix(tracedat.MAGIC)
     elif data.startswith(b"\x7fELF") or b" T _stext" in data:
         yield "symbols", data
     elif data.startswith((b"[", b"{")) and b'"ph"' in data:

@@ -6,11 +6,14 @@ static const struct {
     const char *name;
     fuzz_target *run;
 } targets[] = {
-    {"container", fuzz_container}, {"plugins", fuzz_plugins},   {"hiebpf", fuzz_hiebpf},
-    {"perf", fuzz_perf},           {"text", fuzz_text},         {"raw", fuzz_raw},
-    {"symbols", fuzz_symbols},     {"message", fuzz_message},   {"user_files", fuzz_user_files},
-    {"jit_map", fuzz_jit_map},     {"jit_dump", fuzz_jit_dump}, {"unwind", fuzz_unwind},
-    {"perfetto", fuzz_perfetto},   {"results", fuzz_results},   {"json", fuzz_json},
+    {"container", fuzz_container}, {"plugins", fuzz_plugins},
+    {"hiebpf", fuzz_hiebpf},       {"perf", fuzz_perf},
+    {"text", fuzz_text},           {"raw", fuzz_raw},
+    {"tracedat", fuzz_tracedat},   {"symbols", fuzz_symbols},
+    {"message", fuzz_message},     {"user_files", fuzz_user_files},
+    {"jit_map", fuzz_jit_map},     {"jit_dump", fuzz_jit_dump},
+    {"unwind", fuzz_unwind},       {"perfetto", fuzz_perfetto},
+    {"results", fuzz_results},     {"json", fuzz_json},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) /* NOLINT: libFuzzer's name */

@@ -7,7 +7,8 @@
 typedef void fuzz_target(struct td_bytes input);
 
 /* traces.c */
-fuzz_target fuzz_container, fuzz_plugins, fuzz_hiebpf, fuzz_perf, fuzz_text, fuzz_raw, fuzz_results;
+fuzz_target fuzz_container, fuzz_plugins, fuzz_hiebpf, fuzz_perf, fuzz_text, fuzz_raw,
+    fuzz_tracedat, fuzz_results;
 fuzz_target fuzz_perfetto, fuzz_json;
 
 /* others.c */

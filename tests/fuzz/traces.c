@@ -129,6 +129,11 @@ void fuzz_json(struct td_bytes input)
            input);
 }
 
+void fuzz_tracedat(struct td_bytes input)
+{
+    decode(td_str("\x17\x08\x44tracing"), input);
+}
+
 void fuzz_raw(struct td_bytes input)
 {
     decode(td_str("\x49\xdf"), input);

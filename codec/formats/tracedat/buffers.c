@@ -72,7 +72,8 @@ static struct td_bytes main_clock(const struct td_dat *dat)
 
 static bool counts_nanoseconds(struct td_bytes clock)
 {
-    static const char *const names[] = {"local", "global", "perf", "mono", "mono_raw", "boot", "tai"};
+    static const char *const names[] = {"local",    "global", "perf", "mono",
+                                        "mono_raw", "boot",   "tai"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (td_bytes_is(clock, names[i]))
             return true;

@@ -9,7 +9,7 @@ struct td_raw_layout {
     const struct td_event_type *type;                          /* NULL if we don't read it */
     const struct td_format_field *fields[TD_MAX_EVENT_FIELDS]; /* parallel to the type's, or NULL */
     const struct td_format_field *pid, *name, *start;          /* of a driver's marker */
-    struct td_state_letters states; /* of a switch */
+    struct td_state_letters states;                            /* of a switch */
 };
 
 struct td_raw_events td_raw_events_make(struct td_heap *heap)

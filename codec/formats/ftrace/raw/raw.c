@@ -64,7 +64,10 @@ static bool read_block(struct raw *raw, struct td_reader *in, struct td_error *e
     if (type == FORMATS)
         return td_raw_events_add_formats(&raw->recording.events, trace, block, err);
     if (type >= FIRST_PAGES && type < PAGE_HEADER) {
-        td_raw_recording_add_pages(&raw->recording, (struct td_raw_pages){.bytes = block, .page_size = PAGE_SIZE, .cpu = type - FIRST_PAGES});
+        td_raw_recording_add_pages(&raw->recording,
+                                   (struct td_raw_pages){.bytes = block,
+                                                         .page_size = PAGE_SIZE,
+                                                         .cpu = type - FIRST_PAGES});
     } else if (type > BASE_INFO) {
         g_autofree char *subject = g_strdup_printf("raw block %u", type);
         td_trace_count(trace, TD_Q_SKIPPED_RECORDS, subject, 1);
@@ -79,7 +82,8 @@ static bool read_header(struct raw *raw, struct td_reader *in, struct td_error *
     td_read_u16(in); /* magic */
     unsigned kernel = td_read_u16(in) & UINT8_MAX;
     td_read_u32(in); /* version */
-    raw->recording.layout = (struct td_page_layout){.is_hongmeng = kernel == FILE_HONGMENG, .long_size = td_read_u32(in) & IS_32_BIT ? 4 : 8};
+    raw->recording.layout = (struct td_page_layout){
+        .is_hongmeng = kernel == FILE_HONGMENG, .long_size = td_read_u32(in) & IS_32_BIT ? 4 : 8};
     if (!in->left)
         return td_fail(err, TD_E_TRUNCATED, "the raw trace ends before its first block");
     return kernel == FILE_LINUX || kernel == FILE_HONGMENG ||
