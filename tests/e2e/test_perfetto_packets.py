@@ -99,8 +99,9 @@ def test_zstd_packets_are_read(inspect):
         (STARTED + stats() + A, b""),
         (STARTED + stats() + DISABLED + A, b""),
         (STARTED + DISABLED + A + READ, b""),
+        (packet("service_event", {1: 1}) + A, b""),
     ],
-    ids=["in a packet", "in a length", "zeros", "compressed", "never stopped", "never read out", "no statistics"],
+    ids=["in a packet", "in a length", "zeros", "compressed", "never stopped", "never read out", "no statistics", "old"],
 )
 def test_a_cut_file_is_unfinished(inspect, whole, rest):
     result = inspect(whole + rest)

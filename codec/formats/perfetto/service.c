@@ -11,7 +11,7 @@ enum {
 
 /* A file that is cut between two packets looks whole, but for the steps that it lacks. */
 enum stage {
-    NOT_STARTED, /* or the service is too old to say so */
+    NOT_STARTED, /* or the service notes no steps */
     RECORDING,
     STOPPED,  /* what the buffers still hold comes after this */
     READ_OUT, /* older services say so after each batch, but write their statistics last */
@@ -93,6 +93,8 @@ static bool take_event(struct service *service, struct td_bytes body, struct td_
         return false;
     if (event->tracing_started)
         service->stage = RECORDING;
+    else if (event->all_data_sources_started && service->stage == NOT_STARTED)
+        service->stage = READ_OUT; /* the oldest services note no other step */
     else if (event->tracing_disabled && service->stage == RECORDING)
         service->stage = STOPPED;
     else if (event->read_tracing_buffers_completed && service->stage == STOPPED)
