@@ -49,6 +49,13 @@ def sample(request, load):
     return load(request.param)
 
 
+def test_whole_recordings_are_finished_and_say_how_they_were_made(sample):
+    assert sample.db.one("SELECT unfinished, clock FROM trace WHERE trace_id = %s", sample.id) == (False, "boottime")
+    assert sample.quality("lost_events").keys() <= {"perf"}
+    sql = "SELECT comparable FROM recording_config WHERE trace_id = %s AND source = 'perfetto'"
+    assert "buffers.size_kb=" in sample.db.value(sql, sample.id)
+
+
 def test_packets_that_nothing_reads_are_counted_by_name(sample):
     skipped = sample.quality("skipped_records")
     assert sample.db.value("SELECT format FROM trace WHERE trace_id = %s", sample.id) == "perfetto"

@@ -56,7 +56,8 @@ static void end_recording(struct service *service)
  * taken to be as dense as the file's. */
 static double estimate(const struct service *service, double chunks, double bytes)
 {
-    return MAX(chunks, bytes * service->events_per_byte);
+    double least = MAX(chunks, bytes > 0 ? 1 : 0);
+    return MAX(least, bytes * service->events_per_byte);
 }
 
 static void add_buffer(struct service *service, const Pb__PerfettoBufferStats *buffer)
