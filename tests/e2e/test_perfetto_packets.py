@@ -101,7 +101,16 @@ def test_zstd_packets_are_read(inspect):
         (STARTED + DISABLED + A + READ, b""),
         (packet("service_event", {1: 1}) + A, b""),
     ],
-    ids=["in a packet", "in a length", "zeros", "compressed", "never stopped", "never read out", "no statistics", "old"],
+    ids=[
+        "in a packet",
+        "in a length",
+        "zeros",
+        "compressed",
+        "never stopped",
+        "never read out",
+        "no statistics",
+        "old",
+    ],
 )
 def test_a_cut_file_is_unfinished(inspect, whole, rest):
     result = inspect(whole + rest)
@@ -184,7 +193,9 @@ def test_times_reach_the_boot_clock_or_are_counted(ingest, db):
     }
 
 
-@pytest.mark.parametrize(("clocks", "expected"), [({}, ("recorded", "150")), ({"boottime": 1_100}, ("boottime", "1150"))])
+@pytest.mark.parametrize(
+    ("clocks", "expected"), [({}, ("recorded", "150")), ({"boottime": 1_100}, ("boottime", "1150"))]
+)
 def test_packets_that_name_no_clock_are_on_the_primary_one(inspect, clocks, expected):
     result = inspect(snapshot(primary="monotonic", monotonic=100, **clocks) + TRACK + instant("x", 150))
     assert (result["clock"], result["start_ts"]) == expected

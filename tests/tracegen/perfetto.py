@@ -68,7 +68,7 @@ def fields(values: Mapping[int, Value]) -> bytes:
 
 
 def packet(kind: str | int | None = None, body: Value = b"", **header: Value) -> bytes:
-    """`kind` is a name in KINDS or a field's number. `header` has the names in _HEADER; the sequence is 1 unless given."""
+    """`kind` is a name in KINDS or a field's number. `header` goes by _HEADER; the default sequence is 1."""
     content = {} if kind is None else {KINDS[kind] if isinstance(kind, str) else kind: body}
     stated = {_HEADER[name]: value for name, value in {"sequence": 1, **header}.items()}
     return raw_field(1, fields({**stated, **content}))
