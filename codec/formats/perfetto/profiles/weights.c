@@ -22,6 +22,7 @@ struct rollup {
     struct td_dict sums;    /* struct key -> struct td_weight */
     struct td_dict threads; /* pid and tid -> the name of their last owner */
     struct td_stand_ins stand_ins;
+    struct td_arena scratch; /* for the names of one sum */
 };
 
 static int by_time(const void *left, const void *right)
@@ -113,8 +114,9 @@ static struct td_bytes stable_name(struct td_arena *arena, struct td_bytes name,
                           thread ? thread->tid : 0);
 }
 
-static void choose_stand_ins(struct rollup *rollup, struct td_arena *arena)
+static void choose_stand_ins(struct rollup *rollup)
 {
+    struct td_arena *arena = &rollup->scratch;
     for (size_t i = 0; i < td_dict_count(&rollup->sums); i++) {
         const struct td_weight *sum = td_dict_at(&rollup->sums, i);
         const struct key *key = key_of(sum);
@@ -122,12 +124,15 @@ static void choose_stand_ins(struct rollup *rollup, struct td_arena *arena)
             td_stand_ins_add(&rollup->stand_ins, key->process->main->index,
                              stable_name(arena, key->thread->name, key, key->thread),
                              (double)sum->samples);
+        td_arena_reset(arena);
     }
     td_stand_ins_choose(&rollup->stand_ins);
 }
 
-static void add_sum(struct rollup *rollup, struct td_arena *arena, const struct td_weight *sum)
+static void add_sum(struct rollup *rollup, const struct td_weight *sum)
 {
+    struct td_arena *arena = &rollup->scratch;
+    td_arena_reset(arena);
     const struct key *key = key_of(sum);
     const struct td_timebase *timebase = &key->sampler->timebase;
     struct td_bytes thread = stable_name(arena, thread_name(key->thread), key, key->thread);
@@ -160,7 +165,7 @@ bool td_taken_samples_write(struct td_trace *trace, td_taken_samples *samples, s
 {
     struct rollup rollup = {trace, td_dict_make(trace->heap, sizeof(struct td_weight)),
                             td_dict_make(trace->heap, sizeof(struct td_bytes)),
-                            td_stand_ins_make(trace->heap)};
+                            td_stand_ins_make(trace->heap), td_arena_make(trace->heap)};
     TD_VEC_SORT(samples, by_time); /* the file has them as they were unwound */
     weigh(trace, samples);
     for (size_t i = 0; i < samples->count; i++) {
@@ -170,9 +175,9 @@ bool td_taken_samples_write(struct td_trace *trace, td_taken_samples *samples, s
             return false;
     }
     write_threads(&rollup);
-    choose_stand_ins(&rollup, &trace->arena);
+    choose_stand_ins(&rollup);
     for (size_t i = 0; i < td_dict_count(&rollup.sums); i++) {
-        add_sum(&rollup, &trace->arena, td_dict_at(&rollup.sums, i));
+        add_sum(&rollup, td_dict_at(&rollup.sums, i));
         if (i % TD_BLOCK_ROWS == 0 && !td_trace_check(trace, 0, err))
             return false;
     }
