@@ -350,3 +350,11 @@ def test_exported_frames_and_samples_are_no_slices(site):
     assert again.rows(SLICES) == first.rows(SLICES)
     assert set(again.quality("skipped_events")) == {"exported frame", "exported sample"}
     assert again.rows("SELECT FROM thread WHERE mine AND tid >= 10000000") == []
+
+
+def test_a_round_trip_invents_no_owner_and_no_binder_call(site):
+    again = site.reload(site.load([at(1, "i", "everywhere", s="g")]))
+    assert again.rows("SELECT name, pid, tid FROM slice WHERE mine") == [("everywhere", None, None)]
+    assert again.rows("SELECT pid FROM process WHERE mine") == []
+    call = site.load([named("process", "CPUs", pid=10_000_000), at(1, "X", "binder reply", cat="binder", dur=1)])
+    assert call.rows("SELECT category, cookie, code, dest_proc FROM slice WHERE mine") == [("binder", None, None, None)]

@@ -82,7 +82,7 @@ static struct td_process *process_of(struct td_json_meaning *meaning,
                                      const struct td_json_event *event, int64_t ts)
 {
     int32_t pid = id_of(meaning, event->pid);
-    if (meaning->is_export && pid == TD_CPUS_PID)
+    if (meaning->is_export && (pid == TD_CPUS_PID || !event->pid.size))
         return NULL;
     struct td_process *process = td_tracks_process(meaning->tracks, pid, ts);
     if (pid < 0 && !process->listed_name.data)
