@@ -71,3 +71,22 @@ def test_memory_polls_and_cpu_samples(sample):
     samples = "SELECT count(*), count(callchain_id) FROM perf_sample WHERE trace_id = %s"
     expected = (sample.expected["packets"].get("perf_sample", 0), sample.expected["perf_samples_with_a_stack"])
     assert sample.db.one(samples, sample.id) == expected
+
+
+def test_chromes_track_events(load):
+    chrome = load("chrome-page-loads.pftrace")
+    assert chrome.db.value("SELECT events FROM trace WHERE trace_id = %s", chrome.id) == sum(
+        chrome.expected["by_event"].values()
+    )
+    # As a script on Google's bindings pairs them.
+    sql = """SELECT category, count(*), count(tid), count(dur), sum(dur) FROM slice
+             WHERE trace_id = %s GROUP BY 1 ORDER BY 1"""
+    assert chrome.db.rows(sql, chrome.id) == [
+        ("async", 3237, 0, 3205, 176_342_506_432),
+        ("instant", 1492, 1492, 1492, 0),
+        ("marker", 20420, 20420, 20411, 23_678_040_739),
+    ]
+    assert chrome.quality("unmatched_slices")["async end without begin"] == 33
+    assert chrome.quality("skipped_events") == {
+        f"track event of phase {phase}": count for phase, count in {"C": 4, "D": 3, "N": 14, "O": 73, "T": 43}.items()
+    }

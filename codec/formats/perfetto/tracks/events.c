@@ -270,7 +270,7 @@ static void read_slice(struct reader *reader, const struct td_track_reading *at,
         take_legacy_fields(&slice, event->legacy_event);
     if (!slice.name.data && slice.phase != 'E' && slice.phase != 'e')
         slice.name = td_str("[unknown]");
-    if (slice.phase == 'M' && read_metadata(reader, at, place, slice.name))
+    if (slice.phase == 'M' && slice.name.data && read_metadata(reader, at, place, slice.name))
         return;
 
     td_track track = reader->must_keep_all ? td_tracks_of_event(reader->tracks, &slice) : 0;
