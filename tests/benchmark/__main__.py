@@ -35,6 +35,7 @@ PARTS = {
         profile.profile,
         profile.dwarf,
         ftrace.growth,
+        ftrace.perfetto,
         kafka.backlog,
         kafka.small,
         serve.http_rate,

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmark import bare
@@ -17,6 +18,7 @@ from tracegen import bulk
 
 EVENTS = 2_100_000
 WINDOW = 100_000_000  # ns
+SAME_MEMORY = 1.1  # a polled peak varies by about a tenth
 SCAN = "The whole trace summed by thread"
 
 
@@ -109,6 +111,39 @@ def growth(bench: Bench) -> None:
         "Its peak memory besides the file", f"{memory[0]:.0f} MiB for the small input", memory[1], "≤", 256, " MiB"
     )
     large.unlink()
+
+
+def perfetto(bench: Bench) -> None:
+    for times, size in ((1, ""), (10, ", at ten times the size")):
+        htrace, events = recording(bench, times)
+        paths = {"perfetto": bench.folder / "bulk.pftrace", "htrace": htrace}
+        bulk.write_perfetto(paths["perfetto"], events)
+        with bench.database() as store:
+
+            def load(path: Path, store: Store = store, events: int = events) -> float:
+                seconds = store.ingest(path)
+                assert store.outcome["events"] == events
+                return seconds
+
+            memory = {name: peak_memory(store, path) for name, path in paths.items()}
+            trials: dict[str, Trial] = {name: partial(load, path) for name, path in paths.items()}
+            took = bench.medians(trials, bench.rounds if times == 1 else min(bench.rounds, 3))
+        bench.report(
+            f"Events a second from Perfetto, against `.htrace`{size}",
+            f"{took['perfetto']:.2f} s; {took['htrace']:.2f} s",
+            took["htrace"] / took["perfetto"],
+            "≥",
+            0.8,
+        )
+        bench.report(
+            "Its peak memory besides the file",
+            f"{memory['perfetto']:.0f} MiB; {memory['htrace']:.0f} MiB",
+            memory["perfetto"] / memory["htrace"],
+            "≤",
+            SAME_MEMORY,
+        )
+        for path in paths.values():
+            path.unlink()
 
 
 def queries_of(store: Store, *, plain: bool = False) -> dict[str, str]:

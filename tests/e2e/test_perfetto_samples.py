@@ -90,3 +90,33 @@ def test_chromes_track_events(load):
     assert chrome.quality("skipped_events") == {
         f"track event of phase {phase}": count for phase, count in {"C": 4, "D": 3, "N": 14, "O": 73, "T": 43}.items()
     }
+
+
+def test_the_scheduler_and_markers(sample):
+    def one(sql):
+        return sample.db.one(f"{sql} AND trace_id = %s", sample.id)
+
+    by_event, markers = sample.expected["by_event"], sample.expected["markers"]
+    assert one("SELECT count(*), coalesce(sum(dur) FILTER (WHERE tid <> 0), 0) FROM sched_slice WHERE true") == (
+        by_event.get("sched_switch", 0),
+        sample.expected["sched_switch"]["non_idle_run_total_ns"],
+    )
+    wakeups = sum(count for name, count in by_event.items() if name.startswith("sched_wak"))
+    assert one("SELECT count(*) FROM wakeup WHERE true") == (wakeups,)
+    if "print" in by_event:
+        closed = one("SELECT count(dur), sum(dur) FROM slice WHERE category = 'marker'")
+        assert closed == (markers["closed_slices"], markers["closed_slice_total_ns"])
+
+
+def test_kernel_events_become_rows_or_are_counted_by_name(load):
+    sample = load("api32-startup-warm.perfetto-trace")
+    by_event, skipped = sample.expected["by_event"], sample.quality("skipped_events")
+    rows = dict(sample.db.rows("SELECT kind, count(*) FROM counter WHERE trace_id = %s GROUP BY 1", sample.id))
+    assert rows["cpu"] == by_event["cpu_idle"] + by_event["cpu_frequency"]
+    assert rows["clock_rate"] == by_event["clock_set_rate"]
+    assert rows["clock_state"] == by_event["clk_enable"] + by_event["clk_disable"]
+    assert rows["memory"] + skipped["rss_stat of no known process"] == by_event["rss_stat"]
+    for name in ("zero", "dpu_tracing_mark_write", "binder_transaction_alloc_buf", "gpu_frequency"):
+        assert skipped[name] == by_event[name]
+    generic = sum(count for name, count in skipped.items() if name.startswith(("mali_", "sysgraph", "gpu_power")))
+    assert generic == by_event["generic"]

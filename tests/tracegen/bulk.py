@@ -7,10 +7,11 @@ varint, and writing it is one `bytes.join`.
 
 import hashlib
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tracegen import container, ftrace, proto, text
+from tracegen import container, ftrace, perfetto, perfetto_ftrace, proto, text
 from tracegen.ftrace import Event, Task
 
 STRETCH = 2**28
@@ -75,12 +76,12 @@ def _stretch(rng: random.Random, start: int) -> list[Event]:
     return events + [ftrace.switch(clock[cpu], task, IDLE, cpu=cpu) for cpu, task in enumerate(running) if task.tid]
 
 
-def _cut_at_timestamps(events: list[Event]) -> list[bytes]:
+def _cut_at_timestamps(events: list[Event], encode: Callable[[list[Event]], bytes] = ftrace.result) -> list[bytes]:
     """Encodes events of the first stretch, and cuts out the two bytes that number the stretch."""
     shift = (2**7 + 1) * STRETCH  # changes both bytes, so comparing the two encodings finds them
     later = [replace(item, ts=item.ts + shift) for item in events]
-    encoded = ftrace.result(events)
-    changed = [at for at, (a, b) in enumerate(zip(encoded, ftrace.result(later), strict=True)) if a != b]
+    encoded = encode(events)
+    changed = [at for at, (a, b) in enumerate(zip(encoded, encode(later), strict=True)) if a != b]
     starts, ends = [0, *(at + 1 for at in changed[1::2])], [*changed[::2], len(encoded)]
     return [encoded[start:end] for start, end in zip(starts, ends, strict=True)]
 
@@ -116,6 +117,24 @@ def write(path: Path, *, events: int = 0, size: int = 0, seed: int = 0) -> Writt
             )
         )
     return Written(written, length)
+
+
+def write_perfetto(path: Path, events: int, seed: int = 0) -> Written:
+    """The events that `write` gives for this number, as Perfetto's bundles after one process tree."""
+    start = FIRST_STRETCH * STRETCH
+    flushes = ftrace.flushes(_stretch(random.Random(seed), start), FLUSH_INTERVAL)
+    templates = [(len(flush), _cut_at_timestamps(flush, perfetto_ftrace.bundles)) for flush in flushes]
+    records = written = 0
+    with path.open("wb") as out:
+        out.write(perfetto.snapshot(boottime=start, realtime=REALTIME_AT_BOOT + start))
+        out.write(perfetto_ftrace.process_tree(_tasks(), start))
+        while written < events:
+            repeat, index = divmod(records, len(templates))
+            count, pieces = templates[index]
+            out.write(proto.varint(FIRST_STRETCH + repeat).join(pieces))
+            records += 1
+            written += count
+        return Written(written, out.tell())
 
 
 def write_text(path: Path, events: int, seed: int = 0) -> None:
