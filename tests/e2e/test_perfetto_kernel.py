@@ -77,6 +77,15 @@ def test_compact_events_take_their_thread_from_the_switch_before(load):
     assert counts(select, "lost_events")["ftrace cpu 0"] == 1
 
 
+def test_an_event_that_two_data_sources_recorded_counts_once(load):
+    first = [switch(10, IDLE, APP), ftrace.begin(20, APP, "a"), ftrace.begin(20, APP, "b"), ftrace.end(30, APP)]
+    second = [*first, ftrace.end(40, APP), switch(50, APP, IDLE)]
+    select = load(TREE, bundle(first), bundle(second, compact=False, sequence=9))
+    assert select("name, dur", "slice") == [("a", 20), ("b", 10)]
+    assert select("ts, dur", "sched_slice", "tid <> 0") == [(10, 40)]
+    assert counts(select, "skipped_events") == {"copy from another data source": 4}
+
+
 def test_what_the_packets_beside_the_bundles_say(load):
     def statistics(phase, overrun):
         return perfetto.packet("ftrace_stats", {1: phase, 2: {1: 1, 3: overrun}})

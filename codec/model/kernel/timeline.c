@@ -20,6 +20,13 @@ struct sighting {
     GList link; /* in that CPU's queue */
 };
 
+/* A CPU's latest events of one stream, all at one time. */
+struct instant {
+    int64_t ts;
+    uint8_t stream;
+    uint64_t kinds; /* a bit for each */
+};
+
 struct timeline {
     struct td_trace *trace;
     struct td_tasks *tasks;
@@ -35,6 +42,7 @@ struct timeline {
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
+    TD_VEC(struct instant) instants; /* by CPU */
     int64_t clock_offset, first_ts, last_ts;
     bool has_renames; /* task_rename was recorded */
 };
@@ -334,6 +342,17 @@ static struct td_thread *note_emitter(struct timeline *timeline, struct td_event
     return emitter;
 }
 
+static bool is_copy(struct timeline *timeline, const struct td_event *event)
+{
+    _Static_assert(TD_EV_COUNT <= 64, "a kind has a bit");
+    struct instant *last = &TD_VEC_AT(timeline->trace->heap, &timeline->instants, event->cpu);
+    uint64_t kind = UINT64_C(1) << event->kind;
+    if (last->ts == event->ts && last->stream != event->stream)
+        return last->kinds & kind;
+    *last = (struct instant){event->ts, event->stream, (last->ts == event->ts ? last->kinds : 0) | kind};
+    return false;
+}
+
 static void apply(void *target, void *item)
 {
     struct timeline *timeline = target;
@@ -342,6 +361,10 @@ static void apply(void *target, void *item)
     event->ts = td_time_shift((uint64_t)event->ts, timeline->clock_offset);
     if (event->kind == TD_EV_LOSS) {
         on_loss(timeline, event);
+        return;
+    }
+    if (timeline->source->has_streams && is_copy(timeline, event)) {
+        td_trace_count(trace, TD_Q_SKIPPED_EVENTS, "copy from another data source", 1);
         return;
     }
     trace->summary->events++;

@@ -2,6 +2,7 @@
  * losses, the clock and the births of threads. The timeline then decodes them in time order. */
 #include "codec/formats/perfetto/ftrace/ftrace.h"
 
+#include "base/map.h"
 #include "base/wire.h"
 #include "codec/formats/perfetto/ftrace/compact.h"
 #include "codec/formats/perfetto/ftrace/event.h"
@@ -50,10 +51,11 @@ struct cpu {
     uint64_t noticed; /* losses that its bundles tell of */
 };
 
-/* The bundles from `start` on have this incremental state. */
+/* The bundles from `start` on have this incremental state, and so are of one data source. */
 struct stretch {
     const uint8_t *start;
     uint32_t state;
+    uint8_t stream;
 };
 
 struct ftrace {
@@ -65,6 +67,7 @@ struct ftrace {
     td_chunks chunks;
     TD_VEC(struct cpu) cpus;
     TD_VEC(struct stretch) stretches;
+    struct td_map streams; /* sequence -> its number, from 1 */
     uint64_t drops;
     struct bundle timed; /* the first with events, or rather the first that reads both clocks */
     int64_t offset;      /* from the events' clock to the timeline */
@@ -148,8 +151,11 @@ static void add_chunk(struct ftrace *ftrace, const struct td_packet *packet,
 {
     struct td_heap *heap = ftrace->trace->heap;
     size_t stretches = ftrace->stretches.count;
-    if (!stretches || ftrace->stretches.items[stretches - 1].state != packet->state)
-        TD_VEC_PUSH(heap, &ftrace->stretches) = (struct stretch){packet->body.data, packet->state};
+    if (!stretches || ftrace->stretches.items[stretches - 1].state != packet->state) {
+        size_t *stream = td_map_put(&ftrace->streams, packet->sequence, 0);
+        *stream = *stream ? *stream : ftrace->streams.count;
+        TD_VEC_PUSH(heap, &ftrace->stretches) = (struct stretch){packet->body.data, packet->state, (uint8_t)*stream};
+    }
     TD_VEC_PUSH(heap, &ftrace->chunks) = (struct td_chunk){.bytes = packet->body,
                                                            .first_time = bundle->first_time,
                                                            .cpu = (uint32_t)bundle->cpu,
@@ -229,11 +235,12 @@ static void align(struct ftrace *ftrace)
 struct decoding {
     const struct ftrace *ftrace;
     const struct td_chunk *chunk;
+    struct stretch stretch;
     struct td_batch *batch;
     struct td_scratch *scratch;
 };
 
-static uint32_t state_of(const struct ftrace *ftrace, const struct td_chunk *chunk)
+static struct stretch stretch_of(const struct ftrace *ftrace, const struct td_chunk *chunk)
 {
     size_t after = 0;
     for (size_t high = ftrace->stretches.count; after < high;) {
@@ -243,14 +250,14 @@ static uint32_t state_of(const struct ftrace *ftrace, const struct td_chunk *chu
         else
             high = middle;
     }
-    return ftrace->stretches.items[after - 1].state;
+    return ftrace->stretches.items[after - 1];
 }
 
 /* The recorder hides a kernel address behind a number, which means nothing without its name. */
 static struct td_bytes take_function(const struct decoding *decoding, int64_t *number)
 {
     const struct ftrace *ftrace = decoding->ftrace;
-    struct td_bytes entry = td_packets_interned(ftrace->packets, state_of(ftrace, decoding->chunk),
+    struct td_bytes entry = td_packets_interned(ftrace->packets, decoding->stretch.state,
                                                 INTERNED_KERNEL_SYMBOLS, (uint64_t)*number);
     *number = TD_NULL;
     return td_find_field(entry, INTERNED_TEXT).bytes;
@@ -273,6 +280,7 @@ static int64_t newer_state(int64_t older)
 static void complete(const struct decoding *decoding, struct td_event *event)
 {
     event->cpu = decoding->chunk->cpu;
+    event->stream = decoding->stretch.stream;
     if (event->kind == TD_EV_SWITCH && decoding->ftrace->recording.has_older_states) {
         event->context_switch.prev_state = newer_state(event->context_switch.prev_state);
     } else if (event->kind == TD_EV_BLOCKED_REASON) {
@@ -327,7 +335,7 @@ static bool decode_compact(const struct decoding *decoding, struct td_bytes mess
 static bool decode_bundle(const void *context, const struct td_chunk *chunk, struct td_batch *batch,
                           struct td_error *err)
 {
-    struct decoding decoding = {context, chunk, batch, td_batch_scratch(batch)};
+    struct decoding decoding = {context, chunk, stretch_of(context, chunk), batch, td_batch_scratch(batch)};
     const struct td_trace *trace = decoding.ftrace->trace;
     /* No event takes less than two bytes. */
     if (!td_trace_check_memory(trace, chunk->bytes.size / 2 * sizeof(struct td_event), err))
@@ -370,7 +378,8 @@ static bool run_timeline(struct ftrace *ftrace, struct td_error *err)
                                      .clock = TD_CLOCK_BOOTTIME,
                                      .clock_offset = ftrace->offset,
                                      .symbols = &symbols,
-                                     .tgid_of = tgid_of};
+                                     .has_streams = ftrace->streams.count > 1,
+.tgid_of = tgid_of};
     return !ftrace->chunks.count || td_timeline_run(ftrace->trace, &source, err);
 }
 
@@ -379,7 +388,8 @@ bool td_perfetto_ftrace(struct td_trace *trace, struct td_packets *packets, stru
     struct ftrace ftrace = {.trace = trace,
                             .packets = packets,
                             .kinds = td_event_kinds_new(trace),
-                            .lineage = td_lineage_new(trace)};
+                            .lineage = td_lineage_new(trace),
+.streams = td_map_make(trace->heap, sizeof(size_t))};
     if (!td_kernel_recording_read(trace, packets, &ftrace.recording, err) ||
         !td_packets_each(packets, TD_KINDS(TD_PACKET_FTRACE_EVENTS), scan_bundle, &ftrace, err))
         return false;

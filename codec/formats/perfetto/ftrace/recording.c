@@ -29,7 +29,7 @@ struct reading {
 /* Of a release such as "4.9.270-g862f51bac900". */
 static bool has_older_states(struct td_bytes release)
 {
-    g_autofree char *text = g_strndup((const char *)release.data, release.size);
+    g_autofree char *text = g_strndup((const char *)release.data, MIN(release.size, sizeof "4.14"));
     char *end = NULL;
     uint64_t major = text ? g_ascii_strtoull(text, &end, 10) : 0;
     if (!major || *end != '.')
