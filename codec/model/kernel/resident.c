@@ -14,7 +14,7 @@ static const char *const part_names[] = {"mem.rss.file", "mem.rss.anon", "mem.sw
 
 struct task {
     bool borrows;  /* it runs in its parent's space, as between vfork and exec */
-    int64_t space; /* of a main thread: the last that its process called its own */
+    int64_t space; /* of a main thread: its process's last, or the borrowed one; 0 if unknown */
 };
 
 struct td_resident {
@@ -38,35 +38,46 @@ static struct task *task_of(struct td_resident *resident, const struct td_thread
     return &TD_VEC_AT(resident->trace->heap, &resident->tasks, thread->index);
 }
 
-void td_resident_note_task(struct td_resident *resident, const struct td_event *event)
+void td_resident_note_task(struct td_resident *resident, const struct td_event *event, const struct td_thread *emitter)
 {
     const struct td_thread *thread =
         td_tasks_latest(resident->trace->tasks, (int32_t)event->task.tid);
     int64_t sharing = event->task.clone_flags & (TD_CLONE_SHARING_MEMORY | TD_CLONE_AS_THREAD);
-    if (thread && event->kind == TD_EV_NEW_TASK && sharing == TD_CLONE_SHARING_MEMORY)
-        task_of(resident, thread)->borrows = true;
-    else if (thread && event->kind == TD_EV_RENAME) /* as exec does */
+    if (thread && event->kind == TD_EV_NEW_TASK && sharing == TD_CLONE_SHARING_MEMORY) {
+        int64_t space = emitter->process ? task_of(resident, emitter->process->main)->space : 0;
+        *task_of(resident, thread) = (struct task){.borrows = true, .space = space};
+    } else if (thread && event->kind == TD_EV_RENAME) { /* as exec does */
         task_of(resident, thread)->borrows = false;
+    }
 }
 
 /* A kernel worker takes on the space of whichever process it works for. */
 static bool is_own_space(struct td_resident *resident, const struct td_event *event,
                          const struct td_thread *emitter)
 {
-    return event->resident.is_emitters && emitter->tid && !task_of(resident, emitter)->borrows &&
+    const struct task *task = task_of(resident, emitter);
+    bool is_borrowed = task->borrows && (!task->space || task->space == event->resident.space);
+    return event->resident.is_emitters && emitter->tid && !is_borrowed &&
            !td_bytes_starts(emitter->name, "kworker/");
+}
+
+/* The recorder's own helpers end before they are listed. Their memory is not worth a survey. */
+static const struct td_process *process_of(struct td_trace *trace, struct td_thread *thread, int64_t ts)
+{
+    if (thread->leaders[TD_BY_TGID])
+        td_owners_settle(trace, thread, ts);
+    return thread->is_settled ? thread->process : NULL;
 }
 
 static const struct td_process *claim(struct td_resident *resident, const struct td_event *event,
                                       struct td_thread *emitter)
 {
-    td_owners_settle(resident->trace, emitter, event->ts);
     const struct td_process **owner =
         td_map_put(&resident->owners, (uint64_t)event->resident.space, 0);
-    *owner = emitter->process;
-    if (emitter->process)
-        task_of(resident, emitter->process->main)->space = event->resident.space;
-    return emitter->process;
+    *owner = process_of(resident->trace, emitter, event->ts);
+    if (*owner)
+        *task_of(resident, (*owner)->main) = (struct task){.space = event->resident.space};
+    return *owner;
 }
 
 /* A space's id passes to a new process once the old one has ended, or has left it by exec. */

@@ -203,7 +203,8 @@ static void on_marker(struct timeline *timeline, const struct td_event *event,
     note_writer(timeline, event, writer);
     if (trace->is_survey)
         return;
-    td_owners_settle(trace, writer, event->ts);
+    if (marker->kind != TD_MARKER_CLOCK_SYNC) /* it makes no row, so is not worth a survey */
+        td_owners_settle(trace, writer, event->ts);
     const struct td_process *process = td_marker_is_of_process(marker)
                                            ? td_owners_meant(trace, writer, marker->pid, event->ts)
                                            : writer->process;
@@ -267,7 +268,7 @@ static void route(struct timeline *timeline, const struct td_event *event,
     case TD_EV_NEW_TASK: case TD_EV_FORK: case TD_EV_RENAME: case TD_EV_EXIT: case TD_EV_FREE:
         timeline->has_renames |= event->kind == TD_EV_RENAME;
         td_lifetimes_apply(timeline->trace, event, emitter);
-        td_resident_note_task(timeline->resident, event);
+        td_resident_note_task(timeline->resident, event, emitter);
         break;
     case TD_EV_CPU_FREQUENCY: case TD_EV_CPU_FREQUENCY_LIMITS: case TD_EV_CPU_IDLE:
     case TD_EV_CLOCK_RATE: case TD_EV_CLOCK_ENABLE: case TD_EV_CLOCK_DISABLE:

@@ -65,18 +65,15 @@ void td_lineage_add_birth(struct td_lineage *lineage, const struct td_event *eve
     TD_VEC_PUSH(lineage->trace->heap, &lineage->facts) = birth;
 }
 
-/* /proc adds to a kernel worker's name what it last worked on. A program that rewrites its command
- * line leaves one argument with blanks in it. */
-static struct td_bytes process_name(struct td_bytes first, size_t arguments, bool is_kernels)
+/* /proc adds to a kernel worker's name what it last worked on. A rescuer's name is all its own. */
+static struct td_bytes without_work(struct td_bytes name)
 {
-    struct td_bytes rest;
-    if (is_kernels && td_bytes_starts(first, "kworker/") && !td_bytes_starts(first, "kworker/R-")) {
-        td_bytes_split(first, "+", &first, &rest);
-        td_bytes_split(first, "-", &first, &rest);
-    } else if (!is_kernels && arguments == 1) {
-        td_bytes_split(first, " ", &first, &rest);
+    struct td_bytes work;
+    if (td_bytes_starts(name, "kworker/") && !td_bytes_starts(name, "kworker/R-")) {
+        td_bytes_split(name, "+", &name, &work);
+        td_bytes_split(name, "-", &name, &work);
     }
-    return first;
+    return name;
 }
 
 static bool read_entry(struct td_bytes message, struct entry *entry)
@@ -94,10 +91,13 @@ static bool read_entry(struct td_bytes message, struct entry *entry)
         else if (field.tag == THREAD_NAME || (field.tag == PROCESS_ARGUMENT && !arguments++))
             entry->name = field.bytes;
     }
-    if (entry->is_process) {
+    if (entry->is_process)
         entry->tgid = entry->tid;
-        entry->name = process_name(entry->name, arguments, is_kernels);
-    }
+    /* A program that rewrites its command line leaves one argument with blanks in it. */
+    struct td_bytes rest;
+    if (arguments == 1 && !is_kernels)
+        td_bytes_split(entry->name, " ", &entry->name, &rest);
+    entry->name = without_work(entry->name);
     return !in.failed;
 }
 
