@@ -7,7 +7,7 @@ import pytest
 
 from support.database import temporary_database
 from support.program import Ingest, Program
-from tracegen import ftrace, perfetto, scenario
+from tracegen import container, ftrace, perfetto, scenario
 from tracegen.ftrace import IDLE, Task, event, switch
 from tracegen.perfetto_ftrace import bundle, process_tree
 
@@ -45,8 +45,39 @@ def test_one_scenario_gives_the_same_metrics_in_both_formats(load):
         dict(load(record(random.Random(1), model, {}))("name, value", "metric"))
         for record in (scenario.record_run, scenario.record_perfetto_run)
     )
-    assert {name.split("/")[0] for name in pftrace} >= {"cpu_time", "runnable_time", "slice_sum", "jank_rate", "startup"}
+    assert {name.split("/")[0] for name in pftrace} >= {
+        "cpu_time",
+        "runnable_time",
+        "slice_sum",
+        "jank_rate",
+        "startup",
+    }
     assert pftrace == {name: value for name, value in htrace.items() if not name.startswith(("period/", "rss_"))}
+
+
+def test_other_kinds_of_event_give_the_same_rows_in_both_formats(load):
+    request = {"dev": 8, "sector": 64, "nr_sector": 8, "rwbs": "R"}
+    kinds = {
+        "irq_handler_entry": {"irq": 7, "name": "timer"},
+        "irq_handler_exit": {"irq": 7},
+        "softirq_entry": {"vec": 1},
+        "softirq_exit": {"vec": 1},
+        "ipi_entry": {"reason": "call"},
+        "ipi_exit": {"reason": "call"},
+        "sys_enter": {"id": 63},
+        "sys_exit": {"id": 63, "ret": 2},
+        "block_rq_insert": {**request, "bytes": 4096},
+        "block_rq_issue": {**request, "bytes": 4096},
+        "block_rq_complete": {**request, "error": 5},
+        "cpu_frequency_limits": {"min_freq": 300, "max_freq": 900, "cpu_id": 1},
+        "clk_set_rate": {"name": "ddr", "rate": 5},
+    }
+    events = [event(kind, 10 * at, WORKER, **fields) for at, (kind, fields) in enumerate(kinds.items(), 1)]
+    htrace, pftrace = load(container.htrace(ftrace.record(events))), load(TREE, bundle(events))
+    for view, count in {"slice": 4, "block_request": 1, "counter": 3}.items():
+        rows = pftrace(f"to_jsonb({view}) - 'trace_id'", view)
+        assert rows == htrace(f"to_jsonb({view}) - 'trace_id'", view)
+        assert len(rows) == count
 
 
 def test_compact_events_take_their_thread_from_the_switch_before(load):
@@ -180,7 +211,12 @@ def test_memory_goes_to_the_owner_of_the_address_space(load):
 
 @pytest.mark.parametrize(
     "damage",
-    [{1: 8192}, {2: b"\x08"}, {4: {1: b"\1\1", 2: b"\0", 3: b"\1", 4: b"\1", 5: "a", 6: b"\0"}}, {4: {7: b"\1", 8: b"\1", 9: b"\0", 11: b"\0"}}],
+    [
+        {1: 8192},
+        {2: b"\x08"},
+        {4: {1: b"\1\1", 2: b"\0", 3: b"\1", 4: b"\1", 5: "a", 6: b"\0"}},
+        {4: {7: b"\1", 8: b"\1", 9: b"\0", 11: b"\0"}},
+    ],
     ids=["cpu", "event", "short list", "no such name"],
 )
 def test_a_damaged_bundle_is_refused(tmp_path, damage):

@@ -52,7 +52,12 @@ def _compact(switches: list[Event], wakings: list[Event]) -> dict[int, Value]:
 
 
 def bundle(
-    events: Iterable[Event], *, cpu: int = 0, compact: bool = True, more: dict[int, Value] | None = None, **header: Value
+    events: Iterable[Event],
+    *,
+    cpu: int = 0,
+    compact: bool = True,
+    more: dict[int, Value] | None = None,
+    **header: Value,
 ) -> bytes:
     """One CPU's events, in the order given. `more` are other fields of the bundle, and `header` of its packet."""
     listed, switches, wakings = lists = [list[Event]() for _ in range(3)]

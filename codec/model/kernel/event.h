@@ -49,10 +49,10 @@ enum td_event_kind {
 /* Text is borrowed. The union holds only int64_t and td_bytes, so that a table can fill it. */
 struct td_event {
     int64_t ts;
-    enum td_event_kind kind : 8;  /* narrow, since every event is copied several times */
-    bool in_interrupt;            /* its flags say so: the thread only happened to be on the CPU */
+    enum td_event_kind kind : 8; /* narrow, since every event is copied several times */
+    bool in_interrupt;           /* its flags say so: the thread only happened to be on the CPU */
     bool omits_emitter; /* which is the thread that the CPU's last switch put there, if any */
-    uint8_t stream; /* which of several readers of the kernel's buffers passed it on */
+    uint8_t stream;     /* which of several readers of the kernel's buffers passed it on */
     uint32_t cpu;
     int32_t tid, tgid;    /* of the emitting thread; tgid is 0 if unknown */
     struct td_bytes comm; /* its name; may be empty */

@@ -38,7 +38,8 @@ static struct task *task_of(struct td_resident *resident, const struct td_thread
     return &TD_VEC_AT(resident->trace->heap, &resident->tasks, thread->index);
 }
 
-void td_resident_note_task(struct td_resident *resident, const struct td_event *event, const struct td_thread *emitter)
+void td_resident_note_task(struct td_resident *resident, const struct td_event *event,
+                           const struct td_thread *emitter)
 {
     const struct td_thread *thread =
         td_tasks_latest(resident->trace->tasks, (int32_t)event->task.tid);
@@ -62,7 +63,8 @@ static bool is_own_space(struct td_resident *resident, const struct td_event *ev
 }
 
 /* The recorder's own helpers end before they are listed. Their memory is not worth a survey. */
-static const struct td_process *process_of(struct td_trace *trace, struct td_thread *thread, int64_t ts)
+static const struct td_process *process_of(struct td_trace *trace, struct td_thread *thread,
+                                           int64_t ts)
 {
     if (thread->leaders[TD_BY_TGID])
         td_owners_settle(trace, thread, ts);

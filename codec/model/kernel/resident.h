@@ -12,7 +12,8 @@
 struct td_resident *td_resident_new(struct td_trace *trace, struct td_counters *counters);
 
 /* Takes the events of lifetimes.h, after it. */
-void td_resident_note_task(struct td_resident *resident, const struct td_event *event, const struct td_thread *emitter);
+void td_resident_note_task(struct td_resident *resident, const struct td_event *event,
+                           const struct td_thread *emitter);
 
 void td_resident_apply(struct td_resident *resident, const struct td_event *event,
                        struct td_thread *emitter);

@@ -380,10 +380,11 @@ void td_sched_wakeup(struct td_sched *sched, const struct td_event *event,
     /* Neither idle nor a sleeping thread wakes anything by itself. */
     const struct td_slice *interrupt = interrupt_on(sched, event->cpu);
     bool is_marked = interrupt || event->in_interrupt;
-    bool in_interrupt = is_marked || (waker && is_idle(waker)) || waker == woken;
+    bool in_interrupt = is_marked || (waker && (is_idle(waker) || waker == woken));
     sched->has_wakeups_by_interrupts |= is_marked;
     TD_ADD_ROW(sched->trace, wakeup, .ts = event->ts, .itid = woken->itid,
-               .waker_itid = waker ? waker->itid : TD_NULL, .name = (event->kind == TD_EV_WAKING) + 2 * in_interrupt,
+               .waker_itid = waker ? waker->itid : TD_NULL,
+               .name = (event->kind == TD_EV_WAKING) + 2 * in_interrupt,
                .target_cpu = event->task.target_cpu);
 
     struct thread *thread = state_for(sched, woken);

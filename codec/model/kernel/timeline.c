@@ -42,7 +42,7 @@ struct timeline {
     TD_VEC(struct sighting *) sightings; /* by thread index */
     TD_VEC(GQueue) seen_on;              /* by CPU */
     TD_VEC(bool) resuming;               /* by CPU: its next event is the first after a loss */
-    TD_VEC(struct instant) instants; /* by CPU */
+    TD_VEC(struct instant) instants;     /* by CPU */
     int64_t clock_offset, first_ts, last_ts;
     bool has_renames; /* task_rename was recorded */
 };
@@ -113,8 +113,10 @@ static inline struct td_thread *named_thread(struct timeline *timeline, int64_t 
 static void on_switch(struct timeline *timeline, const struct td_event *event,
                       struct td_thread *emitter)
 {
-    struct td_thread *prev = event->omits_emitter ? emitter : named_thread(timeline, event->context_switch.prev_tid,
-                                          event->context_switch.prev_comm, event->ts);
+    struct td_thread *prev = event->omits_emitter
+                                 ? emitter
+                                 : named_thread(timeline, event->context_switch.prev_tid,
+                                                event->context_switch.prev_comm, event->ts);
     struct td_thread *next = named_thread(timeline, event->context_switch.next_tid,
                                           event->context_switch.next_comm, event->ts);
     if (timeline->trace->is_survey) {
@@ -350,7 +352,8 @@ static bool is_copy(struct timeline *timeline, const struct td_event *event)
     uint64_t kind = UINT64_C(1) << event->kind;
     if (last->ts == event->ts && last->stream != event->stream)
         return last->kinds & kind;
-    *last = (struct instant){event->ts, event->stream, (last->ts == event->ts ? last->kinds : 0) | kind};
+    *last = (struct instant){event->ts, event->stream,
+                             (last->ts == event->ts ? last->kinds : 0) | kind};
     return false;
 }
 
@@ -410,8 +413,9 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                                 .block_requests = td_block_requests_new(trace),
                                 .resident = td_resident_new(trace, trackers.counters),
                                 .irqs = irqs,
-                                .clock_offset = td_clocks_offset(&trace->clocks, source->clock) + source->clock_offset,
- .first_ts = TD_MAX_TIME};
+                                .clock_offset = td_clocks_offset(&trace->clocks, source->clock) +
+                                                source->clock_offset,
+                                .first_ts = TD_MAX_TIME};
     struct td_process *idle = td_tasks_process_at(trace->tasks, 0, 0);
     td_tasks_name_thread(trace->tasks, idle->main, td_str("swapper"), TD_FROM_KERNEL, 0);
 

@@ -18,11 +18,11 @@ struct td_event_source {
     bool (*decode)(const void *context, const struct td_chunk *chunk, struct td_batch *batch,
                    struct td_error *err);
     const void *context;
-    enum td_clock clock; /* of the events' times */
+    enum td_clock clock;  /* of the events' times */
     int64_t clock_offset; /* added to them, by a format that converts clocks itself */
     struct td_kernel_symbols *symbols;
     bool lookups_are_final; /* each event's comm and tgid were looked up after the recording */
-    bool has_streams; /* more than one, so an event may come once in each */
+    bool has_streams;       /* more than one, so an event may come once in each */
 
     /* Optional, for events without a tgid: that of the thread that has `tid` at `ts`, or 0. */
     int32_t (*tgid_of)(const void *context, int32_t tid, int64_t ts);

@@ -113,7 +113,8 @@ int64_t td_compact_next_time(const struct td_compact *compact)
 {
     bool is_waking = compact->lists[WAKING_TIME].left;
     struct td_reader times = compact->lists[is_waking ? WAKING_TIME : SWITCH_TIME];
-    return td_time_clamp((is_waking ? compact->waking_ts : compact->switch_ts) + td_read_varint(&times));
+    return td_time_clamp((is_waking ? compact->waking_ts : compact->switch_ts) +
+                         td_read_varint(&times));
 }
 
 /* Wakings come first: at one instant, a waking leads to the switch, and is the old thread's. */

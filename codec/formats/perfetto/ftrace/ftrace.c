@@ -154,7 +154,8 @@ static void add_chunk(struct ftrace *ftrace, const struct td_packet *packet,
     if (!stretches || ftrace->stretches.items[stretches - 1].state != packet->state) {
         size_t *stream = td_map_put(&ftrace->streams, packet->sequence, 0);
         *stream = *stream ? *stream : ftrace->streams.count;
-        TD_VEC_PUSH(heap, &ftrace->stretches) = (struct stretch){packet->body.data, packet->state, (uint8_t)*stream};
+        TD_VEC_PUSH(heap, &ftrace->stretches) =
+            (struct stretch){packet->body.data, packet->state, (uint8_t)*stream};
     }
     TD_VEC_PUSH(heap, &ftrace->chunks) = (struct td_chunk){.bytes = packet->body,
                                                            .first_time = bundle->first_time,
@@ -210,9 +211,11 @@ static int64_t find_offset(const struct ftrace *ftrace)
         return 0;
     if (reads_both_clocks(timed)) {
         reading = timed->clock_reading;
-        ts = td_packets_time(ftrace->packets, 0, TD_PERFETTO_BOOTTIME, (uint64_t)timed->boot_reading);
+        ts = td_packets_time(ftrace->packets, 0, TD_PERFETTO_BOOTTIME,
+                             (uint64_t)timed->boot_reading);
     } else if (timed->clock == CLOCK_OF_BOOT || timed->clock == CLOCK_RAW) {
-        uint32_t clock = timed->clock == CLOCK_RAW ? TD_PERFETTO_MONOTONIC_RAW : TD_PERFETTO_BOOTTIME;
+        uint32_t clock =
+            timed->clock == CLOCK_RAW ? TD_PERFETTO_MONOTONIC_RAW : TD_PERFETTO_BOOTTIME;
         ts = td_packets_time(ftrace->packets, 0, clock, (uint64_t)reading);
     }
     return ts == TD_NULL ? TD_NULL : ts - reading;
@@ -297,7 +300,8 @@ static bool is_in_range(const struct decoding *decoding, int64_t ts)
     const struct ftrace *ftrace = decoding->ftrace;
     if (ts >= ftrace->start && ts >= ftrace->complete_from)
         return true;
-    const char *why = ts < ftrace->start ? "before the recording began" : "before all CPUs have events";
+    const char *why =
+        ts < ftrace->start ? "before the recording began" : "before all CPUs have events";
     td_tally_add(&decoding->scratch->tally, TD_Q_SKIPPED_EVENTS, td_str(why), 1);
     return false;
 }
@@ -335,7 +339,8 @@ static bool decode_compact(const struct decoding *decoding, struct td_bytes mess
 static bool decode_bundle(const void *context, const struct td_chunk *chunk, struct td_batch *batch,
                           struct td_error *err)
 {
-    struct decoding decoding = {context, chunk, stretch_of(context, chunk), batch, td_batch_scratch(batch)};
+    struct decoding decoding = {context, chunk, stretch_of(context, chunk), batch,
+                                td_batch_scratch(batch)};
     const struct td_trace *trace = decoding.ftrace->trace;
     /* No event takes less than two bytes. */
     if (!td_trace_check_memory(trace, chunk->bytes.size / 2 * sizeof(struct td_event), err))
@@ -379,7 +384,7 @@ static bool run_timeline(struct ftrace *ftrace, struct td_error *err)
                                      .clock_offset = ftrace->offset,
                                      .symbols = &symbols,
                                      .has_streams = ftrace->streams.count > 1,
-.tgid_of = tgid_of};
+                                     .tgid_of = tgid_of};
     return !ftrace->chunks.count || td_timeline_run(ftrace->trace, &source, err);
 }
 
@@ -389,7 +394,7 @@ bool td_perfetto_ftrace(struct td_trace *trace, struct td_packets *packets, stru
                             .packets = packets,
                             .kinds = td_event_kinds_new(trace),
                             .lineage = td_lineage_new(trace),
-.streams = td_map_make(trace->heap, sizeof(size_t))};
+                            .streams = td_map_make(trace->heap, sizeof(size_t))};
     if (!td_kernel_recording_read(trace, packets, &ftrace.recording, err) ||
         !td_packets_each(packets, TD_KINDS(TD_PACKET_FTRACE_EVENTS), scan_bundle, &ftrace, err))
         return false;

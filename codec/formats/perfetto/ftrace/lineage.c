@@ -116,9 +116,9 @@ static bool walk_tree(void *context, const struct td_packet *packet, struct td_e
         else if (entry.tid > 0 && entry.tgid > 0)
             lineage->visit(lineage, &entry, packet->ts == TD_NULL ? 0 : packet->ts);
     }
-    return !in.failed ||
-           td_fail(err, TD_E_MALFORMED, "the process tree at byte %" PRIu64 " is not valid protobuf",
-                   td_trace_offset(lineage->trace, packet->body.data));
+    return !in.failed || td_fail(err, TD_E_MALFORMED,
+                                 "the process tree at byte %" PRIu64 " is not valid protobuf",
+                                 td_trace_offset(lineage->trace, packet->body.data));
 }
 
 static bool walk_trees(struct td_lineage *lineage, struct td_packets *packets, entry_visitor *visit,

@@ -57,9 +57,9 @@ static bool note_statistics(struct reading *reading, struct td_bytes message, st
         else if (field.tag == STATS_KEEPS_OLDER)
             reading->keeps_older |= field.value != 0;
     }
-    return !in.failed ||
-           td_fail(err, TD_E_MALFORMED, "the ftrace_stats at byte %" PRIu64 " are not valid protobuf",
-                   td_trace_offset(reading->trace, message.data));
+    return !in.failed || td_fail(err, TD_E_MALFORMED,
+                                 "the ftrace_stats at byte %" PRIu64 " are not valid protobuf",
+                                 td_trace_offset(reading->trace, message.data));
 }
 
 static bool note_packet(void *context, const struct td_packet *packet, struct td_error *err)
@@ -70,7 +70,8 @@ static bool note_packet(void *context, const struct td_packet *packet, struct td
         return note_statistics(reading, packet->body, err);
     if (packet->kind == TD_PACKET_SYSTEM_INFO) {
         struct td_bytes utsname = td_find_field(packet->body, SYSTEM_UTSNAME).bytes;
-        recording->has_older_states |= has_older_states(td_find_field(utsname, UTSNAME_RELEASE).bytes);
+        recording->has_older_states |=
+            has_older_states(td_find_field(utsname, UTSNAME_RELEASE).bytes);
     } else if (!recording->start && packet->ts != TD_NULL &&
                td_find_field(packet->body, SERVICE_STARTED).value) {
         recording->start = packet->ts;

@@ -23,8 +23,9 @@ struct td_ftrace_direct {
 };
 
 /* NULL if the message lacks one of the type's fields, which then has to be set to TD_NULL. */
-static const struct td_event_layout *describe(struct td_arena *arena, const struct td_event_type *type,
-                                   const ProtobufCMessageDescriptor *message)
+static const struct td_event_layout *describe(struct td_arena *arena,
+                                              const struct td_event_type *type,
+                                              const ProtobufCMessageDescriptor *message)
 {
     struct td_event_layout *layout = td_event_layout_new(arena, type, message);
     for (const struct td_event_field *field = type->fields; field->names[0]; field++)
@@ -62,14 +63,16 @@ static bool read_common(struct td_bytes message, struct td_event *event)
     return !in.failed;
 }
 
-static bool read_fields(const struct td_event_layout *layout, struct td_bytes message, struct td_event *event)
+static bool read_fields(const struct td_event_layout *layout, struct td_bytes message,
+                        struct td_event *event)
 {
     struct td_reader in = td_reader(message);
     td_event_layout_read(layout, &in, event);
     return !in.left && !in.failed;
 }
 
-static const struct td_event_layout *find_layout(const struct td_ftrace_direct *direct, uint64_t tag)
+static const struct td_event_layout *find_layout(const struct td_ftrace_direct *direct,
+                                                 uint64_t tag)
 {
     uint64_t number = tag >> 3;
     return number < EVENT_NUMBERS && tag == TD_TAG(number, BYTES) ? direct->by_number[number]

@@ -219,7 +219,8 @@ static void count_losses(const struct ftrace *ftrace)
 {
     for (size_t cpu = 0; cpu < ftrace->losses.count; cpu++) {
         const struct cpu_loss *loss = &ftrace->losses.items[cpu];
-        td_count_cpu_losses(&ftrace->trace->tally, (uint32_t)cpu, MAX(loss->counted, loss->noticed));
+        td_count_cpu_losses(&ftrace->trace->tally, (uint32_t)cpu,
+                            MAX(loss->counted, loss->noticed));
     }
 }
 
