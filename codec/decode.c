@@ -15,6 +15,7 @@
 #include "codec/metrics/by_task.h"
 #include "codec/metrics/by_wait.h"
 #include "codec/metrics/metrics.h"
+#include "codec/model/app/android/launches.h"
 #include "codec/model/stacks/stages.h"
 
 #include <glib.h>
@@ -157,6 +158,7 @@ static bool finish(struct td_trace *trace, struct td_error *err)
     if (!td_stacks_finish(trace, err))
         return false;
     td_owners_resolve(trace);
+    td_launches_write(trace);
     td_tasks_write(trace);
     td_writer_flush(&trace->writer); /* flushing adds to the tally and the time range */
     td_by_task_report(trace);

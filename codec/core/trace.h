@@ -33,6 +33,9 @@ struct td_trace {
     struct td_by_slice *by_slice;
     struct td_by_wait *by_wait;
 
+    struct td_launches *launches; /* Android's; a list, with an entry for each stream of events */
+    struct td_drawings *drawings; /* NULL until there is a marker of an Android frame */
+
     struct td_stacks *stacks; /* NULL until a recorder has one */
     struct td_napi *napi;     /* NULL until there is asynchronous N-API work */
     int64_t last_slice_id;    /* of all streams of events, so that an id is unique in the trace */

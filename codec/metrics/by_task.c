@@ -15,7 +15,7 @@ struct times {
 
 struct frames {
     const struct td_process *process;
-    uint64_t count, judged, janky;
+    uint64_t count, judged, janky, outcomes, missed;
     struct td_durations durations;
 };
 
@@ -66,13 +66,27 @@ void td_by_task_note_gap(struct td_trace *trace, enum td_time_kind kind)
     state_of(trace)->has_gap[kind] = true;
 }
 
-void td_by_task_add_frame(struct td_trace *trace, const struct td_process *process, int64_t dur,
-                          int64_t jank)
+static struct frames *frames_of(struct td_trace *trace, const struct td_process *process)
 {
     int64_t ipid = td_process_id(process);
     struct frames *frames =
         td_dict_put(&state_of(trace)->frames, td_bytes(&ipid, sizeof ipid), NULL);
     frames->process = process;
+    return frames;
+}
+
+void td_by_task_add_outcome(struct td_trace *trace, const struct td_process *process,
+                            bool is_missed)
+{
+    struct frames *frames = frames_of(trace, process);
+    frames->outcomes++;
+    frames->missed += is_missed;
+}
+
+void td_by_task_add_frame(struct td_trace *trace, const struct td_process *process, int64_t dur,
+                          int64_t jank)
+{
+    struct frames *frames = frames_of(trace, process);
     frames->count++;
     frames->judged += jank != TD_NULL;
     frames->janky += jank == true;
@@ -175,6 +189,17 @@ static void report_times(struct td_trace *trace, const struct td_thread *thread,
     td_arena_reset(scratch);
 }
 
+static void report_rate(struct td_trace *trace, struct td_metric metric, enum td_family family,
+                        uint64_t count, uint64_t among)
+{
+    if (!among)
+        return;
+    metric.family = family;
+    metric.weight = (double)among;
+    metric.value = (double)count / metric.weight;
+    td_metrics_add(trace, metric);
+}
+
 static void report_frames_of(struct td_trace *trace, struct td_bytes process, struct frames *frames)
 {
     struct td_metric metric = {.family = TD_M_FRAME_COUNT,
@@ -184,12 +209,8 @@ static void report_frames_of(struct td_trace *trace, struct td_bytes process, st
     td_metrics_add(trace, metric);
     metric.family = TD_M_FRAME_P50;
     td_durations_report(trace, &frames->durations, metric);
-    if (!frames->judged)
-        return;
-    metric.family = TD_M_JANK_RATE;
-    metric.weight = (double)frames->judged;
-    metric.value = (double)frames->janky / metric.weight;
-    td_metrics_add(trace, metric);
+    report_rate(trace, metric, TD_M_JANK_RATE, frames->janky, frames->judged);
+    report_rate(trace, metric, TD_M_MISSED_FRAME_RATE, frames->missed, frames->outcomes);
 }
 
 /* Processes of one name are merged first, which keeps their percentiles exact. */
@@ -204,6 +225,8 @@ static void report_frames(struct td_trace *trace)
         all->count += own->count;
         all->judged += own->judged;
         all->janky += own->janky;
+        all->outcomes += own->outcomes;
+        all->missed += own->missed;
         td_durations_merge(trace->heap, &all->durations, &own->durations);
         td_arena_reset(&state->scratch);
     }

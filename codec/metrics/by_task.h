@@ -29,6 +29,10 @@ void td_by_task_note_gap(struct td_trace *trace, enum td_time_kind kind);
 void td_by_task_add_frame(struct td_trace *trace, const struct td_process *process, int64_t dur,
                           int64_t jank);
 
+/* Where the system says it: whether a frame missed the screen in time, by whoever's fault. */
+void td_by_task_add_outcome(struct td_trace *trace, const struct td_process *process,
+                            bool is_missed);
+
 /* TD_NULL is no reading. */
 void td_by_task_add_memory(struct td_trace *trace, const struct td_process *process,
                            enum td_gauge_kind kind, int64_t ts, int64_t kb);

@@ -55,6 +55,7 @@ static const struct family {
     [TD_M_FRAME_P90] = {"frame_p90", "ns", "lower", MEAN, 2},
     [TD_M_FRAME_P99] = {"frame_p99", "ns", "lower", MEAN, 2},
     [TD_M_JANK_RATE] = {"jank_rate", "ratio", "lower", MEAN, 2},
+    [TD_M_MISSED_FRAME_RATE] = {"missed_frame_rate", "ratio", "lower", MEAN, 2},
     [TD_M_FPS_MEAN] = {"fps_mean", "count", "higher", MEAN, 1},
     [TD_M_ANIMATION_RESPONSE] = {"animation_response", "ns", "lower", MEAN, 2},
     [TD_M_ANIMATION_FPS] = {"animation_fps", "count", "higher", MEAN, 2},

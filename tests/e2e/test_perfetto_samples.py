@@ -120,3 +120,33 @@ def test_kernel_events_become_rows_or_are_counted_by_name(load):
         assert skipped[name] == by_event[name]
     generic = sum(count for name, count in skipped.items() if name.startswith(("mali_", "sysgraph", "gpu_power")))
     assert generic == by_event["generic"]
+
+
+@pytest.mark.parametrize("name", ["api32-startup-warm.perfetto-trace", "nowinandroid.perfetto-trace"])
+def test_every_actual_frame_is_stored(load, name):
+    sample = load(name)
+    sql = "SELECT count(*) FILTER (WHERE kind = 'render'), sum(layers) FROM frame WHERE trace_id = %s"
+    counts = sample.expected["frame_timeline"]
+    assert sample.db.one(sql, sample.id) == (counts["actual_display_frame_start"], counts["actual_surface_frame_start"])
+
+
+def test_an_applications_jank_leaves_out_buffer_stuffing(load):
+    """Google's bindings show 739 frames: 16 missed the app's deadline, and 45 others were only stuffed."""
+    sample = load("nowinandroid.perfetto-trace")
+    sql = "SELECT value FROM metric WHERE trace_id = %s AND name ~ '^jank_rate/.*nowinandroid.demo$'"
+    assert sample.db.value(sql, sample.id) == pytest.approx(16 / 739)
+
+
+def test_a_real_warm_start(load):
+    """The times are those of its markers, as Google's bindings read them."""
+    sample = load("api32-startup-warm.perfetto-trace")
+    package = "androidx.benchmark.integration.macrobenchmark.target"
+    sql = "SELECT bundle, pid, start_type, phase, ts FROM app_startup WHERE trace_id = %s ORDER BY step"
+    assert sample.db.rows(sql, sample.id) == [
+        (package, 7663, "warm", "start_request", 157479786566030),
+        (package, 7663, "warm", "ability_launch", 157479806436473),
+        (package, 7663, "warm", "foreground", 157479816912018),
+        (package, 7663, "warm", "first_frame", 157479929636953),
+    ]
+    sql = "SELECT value FROM metric WHERE trace_id = %s AND name = %s"
+    assert sample.db.value(sql, sample.id, f"startup/{package}") == 157479943081777 - 157479786566030

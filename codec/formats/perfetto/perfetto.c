@@ -1,6 +1,7 @@
 #include "codec/formats/perfetto/perfetto.h"
 
 #include "codec/formats/perfetto/config.h"
+#include "codec/formats/perfetto/frames.h"
 #include "codec/formats/perfetto/ftrace/ftrace.h"
 #include "codec/formats/perfetto/packets/file.h"
 #include "codec/formats/perfetto/packets/framing.h"
@@ -19,6 +20,7 @@ static td_packet_reader *const readers[] = {
     td_perfetto_read_tracks,
 
     /* The frame timeline. */
+    td_perfetto_frames_read,
 
     /* Samples and heap profiles. */
     td_perfetto_read_samples,

@@ -12,39 +12,16 @@
 #include "codec/model/app/frames.h"
 
 #include "codec/metrics/by_task.h"
+#include "codec/model/app/frame_rows.h"
 #include "codec/model/app/transactions.h"
 #include "codec/model/app/vsync_clock.h"
 
 #include <glib.h>
 
-#define FRAME_COLUMNS(X)    \
-    X(I64, ts)              \
-    X(I64, dur)             \
-    X(I64, itid)            \
-    X(I64, ipid)            \
-    X(I64, frame_id)        \
-    X(I16, kind)            \
-    X(I64, vsync_id)        \
-    X(I64, expected_ts)     \
-    X(I64, expected_dur)    \
-    X(BOOL, jank)           \
-    X(I64, gpu_dur)         \
-    X(I64, render_frame_id) \
-    X(BOOL, out_of_step)    \
-    X(BOOL, deadline_estimated)
-TD_TABLE(frame, TD_BLOCKS, FRAME_COLUMNS);
-
 enum {
     RECENT_FRAMES = 256, /* two seconds at 120 Hz */
     MAX_SIBLINGS = 32,   /* threads of a process among which a frame is looked for */
     OUT_OF_STEP_NS = 1000000,
-};
-
-/* Stored as these numbers. */
-enum kind {
-    NOTHING_DRAWN,
-    APP,
-    RENDER,
 };
 
 /* As the marker gives it, on the monotonic clock; 0 where it does not. */
@@ -70,7 +47,7 @@ struct frame {
     const struct td_process *process;
     int64_t id;
     size_t references;
-    enum kind kind;
+    enum td_frame_kind kind;
     struct vsync vsync;
     int64_t task_time; /* off the main thread: its own name for the vsync's time */
     struct extent whole, callbacks, gpu;
@@ -83,7 +60,7 @@ struct frame {
 };
 
 struct complete_frame {
-    struct frame_row row;
+    struct td_frame_row row;
     const struct td_process *process;
     struct vsync vsync;
     enum td_offset_basis basis;
@@ -128,10 +105,10 @@ static int64_t later_end(int64_t a, int64_t b)
 static struct td_span span_of(const struct frame *frame)
 {
     int64_t end_ts = frame->whole.end_ts;
-    if (frame->kind == APP && frame->callbacks.seen)
+    if (frame->kind == TD_FRAME_APP && frame->callbacks.seen)
         end_ts = frame->callbacks.end_ts;
     struct td_span span = {frame->thread, frame->whole.ts, end_ts, 0};
-    if (frame->kind == RENDER && frame->gpu.seen)
+    if (frame->kind == TD_FRAME_RENDER && frame->gpu.seen)
         span.end_ts = later_end(end_ts, frame->gpu.end_ts);
     if (span.end_ts != TD_NULL)
         span.gpu_wait = span.end_ts - end_ts;
@@ -155,9 +132,9 @@ static void complete_frame(const struct frame *frame)
 {
     struct td_span span = span_of(frame);
     struct vsync vsync = frame->vsync;
-    bool has_gpu = frame->kind == RENDER && frame->gpu.seen;
-    bool is_rendered = frame->consumer && frame->consumer->kind == RENDER;
-    struct frame_row row = {
+    bool has_gpu = frame->kind == TD_FRAME_RENDER && frame->gpu.seen;
+    bool is_rendered = frame->consumer && frame->consumer->kind == TD_FRAME_RENDER;
+    struct td_frame_row row = {
         .ts = span.ts,
         .dur = td_duration(span.ts, span.end_ts),
         .itid = frame->thread->itid,
@@ -171,12 +148,16 @@ static void complete_frame(const struct frame *frame)
         .gpu_dur = has_gpu ? td_duration(frame->gpu.ts, frame->gpu.end_ts) : TD_NULL,
         .render_frame_id = is_rendered ? frame->consumer->id : TD_NULL,
         .out_of_step = frame->out_of_step,
-        .deadline_estimated = TD_NULL};
+        .deadline_estimated = TD_NULL,
+        .compositor_jank = TD_NULL,
+        .dropped = TD_NULL,
+        .jank_type = TD_NULL,
+        .layers = TD_NULL};
     TD_VEC_PUSH(frame->frames->trace->heap, &frame->frames->complete) =
         (struct complete_frame){.row = row, .process = frame->process, .vsync = vsync};
     if (span.end_ts != TD_NULL)
         split_frame(frame, span);
-    if (frame->kind == APP)
+    if (frame->kind == TD_FRAME_APP)
         td_startups_add_frame(frame->frames->startups, frame->process, span,
                               is_rendered ? span_of(frame->consumer) : (struct td_span){0});
 }
@@ -201,7 +182,7 @@ static void release(struct frame *frame)
 {
     while (frame && --frame->references == 0) {
         struct frame *consumer = frame->consumer;
-        if (frame->kind != NOTHING_DRAWN)
+        if (frame->kind != TD_FRAME_NOT_DRAWN)
             complete_frame(frame);
         free_frame(frame);
         frame = consumer;
@@ -360,8 +341,8 @@ static void on_send(struct td_frames *frames, struct frame *open, const struct t
             td_trace_count(frames->trace, TD_Q_DOUBTFUL_FRAMES, "sent for an unknown thread", 1);
         return;
     }
-    if (frame->kind != RENDER)
-        frame->kind = APP;
+    if (frame->kind != TD_FRAME_RENDER)
+        frame->kind = TD_FRAME_APP;
     TD_VEC_PUSH(frames->trace->heap, &frame->sent) = sent;
     td_transactions_send(&frames->transactions, sent.transaction, sent.sender, frame);
 }
@@ -402,7 +383,7 @@ static void on_vsync(struct td_frames *frames, struct td_slice *slice)
 
 static void on_composition(struct td_frames *frames, struct frame *open)
 {
-    open->kind = RENDER;
+    open->kind = TD_FRAME_RENDER;
     if (has_period(open->vsync))
         td_vsync_clock_mark_composed(frames->clock, open->vsync.index);
 }
@@ -441,7 +422,7 @@ void td_frames_begin_async(struct td_frames *frames, struct td_slice *slice)
 /* Returns false if only the clocks keep the frame from being judged. */
 static bool judge(struct td_frames *frames, struct complete_frame *frame)
 {
-    struct frame_row *row = &frame->row;
+    struct td_frame_row *row = &frame->row;
     if (!has_period(frame->vsync))
         return true;
     struct td_clock_offset offset =
@@ -469,7 +450,7 @@ static void write_frames(struct td_frames *frames)
     TD_VEC_EACH(frame, &frames->complete) {
         /* Where only the late frames could be judged, they would inflate the rate. */
         bool is_biased = unjudged && frame->basis == TD_OFFSET_AT_MOST;
-        td_writer_add(&trace->writer, frame_table(), &frame->row);
+        td_frame_add_row(trace, &frame->row);
         td_by_task_add_frame(trace, frame->process, frame->row.dur,
                              is_biased ? TD_NULL : frame->row.jank);
     }

@@ -1,4 +1,4 @@
-/* Table `frame`: what applications drew and the render service composed, and whether in time. */
+/* OpenHarmony's frames: what applications drew and the render service composed, and if in time. */
 #ifndef TD_FRAMES_H
 #define TD_FRAMES_H
 

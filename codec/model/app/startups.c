@@ -3,61 +3,27 @@
  * and the fifth comes from the bundle's own process. */
 #include "codec/model/app/startups.h"
 
-#include "codec/metrics/metrics.h"
-#include "codec/metrics/names.h"
+#include "codec/model/app/startup_rows.h"
 
 #include <glib.h>
-
-#define APP_STARTUP_COLUMNS(X) \
-    X(I64, ts)                 \
-    X(I64, dur)                \
-    X(I64, itid)               \
-    X(I64, ipid)               \
-    X(TEXT, bundle)            \
-    X(I16, step)               \
-    X(BOOL, cold)
-TD_TABLE(app_startup, TD_BLOCKS, APP_STARTUP_COLUMNS);
-
-/* Stored as these numbers; the view has the names in the same order. */
-enum phase {
-    NO_PHASE,
-    TOUCH,
-    START_REQUEST,
-    PROCESS_CREATION,
-    APPLICATION_LAUNCH,
-    ABILITY_LAUNCH,
-    FOREGROUND,
-    FIRST_FRAME,
-    FIRST_RENDER,
-    PHASE_COUNT,
-};
-
-static const char *const phase_names[PHASE_COUNT] = {NULL,
-                                                     "touch",
-                                                     "start_request",
-                                                     "process_creation",
-                                                     "application_launch",
-                                                     "ability_launch",
-                                                     "foreground",
-                                                     "first_frame",
-                                                     "first_render"};
 
 /* Most touches, and requests for a running application, start no process. Without a limit they
  * would become the first phases of whichever starts next. */
 #define MAX_WAIT_NS INT64_C(10000000000)
 
 struct startup {
-    struct td_span phases[PHASE_COUNT];
-    struct td_bytes bundle;
+    struct td_span phases[TD_PHASE_COUNT];
+    struct td_startup whole;
 };
 
 struct td_startups {
     struct td_trace *trace;
     struct td_turns *turns;
-    struct td_split split;                      /* scratch */
-    struct startup unnamed[APPLICATION_LAUNCH]; /* by phase: the latest to have got that far */
+    struct td_split split;                         /* scratch */
+    struct startup unnamed[TD_APPLICATION_LAUNCH]; /* by phase: the latest to have got that far */
     struct td_dict attached;           /* bundle -> struct startup that awaits its launch */
     TD_VEC(struct startup *) launched; /* by the index of the process's main thread */
+    int64_t count;
 };
 
 void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
@@ -80,24 +46,24 @@ struct td_startups *td_startups_new(struct td_trace *trace, struct td_turns *tur
 
 /* Markers are C++ signatures. Return types and parameters change between releases, so only the
  * function's own name is compared. */
-static enum phase phase_of(struct td_bytes name)
+static enum td_phase phase_of(struct td_bytes name)
 {
     static const char *const functions[] = {
-        [START_REQUEST] = "AbilityManagerClient::StartUIAbilityBySCB",
-        [PROCESS_CREATION] = "AppMgrServiceInner::LoadAbility",
-        [APPLICATION_LAUNCH] = "AppMgrServiceInner::AttachApplication",
-        [ABILITY_LAUNCH] = "MainThread::HandleLaunchAbility",
-        [FOREGROUND] = "AbilityThread::HandleAbilityTransaction",
+        [TD_START_REQUEST] = "AbilityManagerClient::StartUIAbilityBySCB",
+        [TD_PROCESS_CREATION] = "AppMgrServiceInner::LoadAbility",
+        [TD_APPLICATION_LAUNCH] = "AppMgrServiceInner::AttachApplication",
+        [TD_ABILITY_LAUNCH] = "MainThread::HandleLaunchAbility",
+        [TD_FOREGROUND] = "AbilityThread::HandleAbilityTransaction",
     };
     if (td_bytes_starts(name, "H:client dispatch touchId:"))
-        return TOUCH;
+        return TD_TOUCH;
     struct td_bytes function = name, rest;
     if (!td_bytes_split(name, "(", &function, &rest))
         td_bytes_split(name, "#", &function, &rest);
-    for (enum phase phase = START_REQUEST; phase <= FOREGROUND; phase++)
+    for (enum td_phase phase = TD_START_REQUEST; phase <= TD_FOREGROUND; phase++)
         if (td_bytes_ends(function, functions[phase]))
-            return td_bytes_contains(name, ")::") ? NO_PHASE : phase; /* a lambda inside it */
-    return NO_PHASE;
+            return td_bytes_contains(name, ")::") ? TD_NO_PHASE : phase; /* a lambda inside it */
+    return TD_NO_PHASE;
 }
 
 /* What follows "##", up to the next one. */
@@ -110,13 +76,13 @@ static struct td_bytes bundle_of(struct td_bytes name)
 }
 
 /* The start-up that has got furthest without a name, continued by `phase`. */
-static struct startup continue_unnamed(const struct td_startups *startups, enum phase phase,
+static struct startup continue_unnamed(const struct td_startups *startups, enum td_phase phase,
                                        struct td_span span)
 {
     struct startup startup = {0};
-    for (enum phase earlier = TOUCH; earlier < phase; earlier++) {
+    for (enum td_phase earlier = TD_TOUCH; earlier < phase; earlier++) {
         const struct td_span *last = &startups->unnamed[earlier].phases[earlier];
-        if (last->thread && (earlier == PROCESS_CREATION || span.ts - last->ts <= MAX_WAIT_NS))
+        if (last->thread && (earlier == TD_PROCESS_CREATION || span.ts - last->ts <= MAX_WAIT_NS))
             startup = startups->unnamed[earlier];
     }
     startup.phases[phase] = span;
@@ -128,7 +94,7 @@ static void on_attach(struct td_startups *startups, struct td_bytes bundle, stru
     if (!bundle.size)
         return;
     *(struct startup *)td_dict_put(&startups->attached, bundle, NULL) =
-        continue_unnamed(startups, APPLICATION_LAUNCH, span);
+        continue_unnamed(startups, TD_APPLICATION_LAUNCH, span);
     memset(startups->unnamed, 0, sizeof startups->unnamed);
 }
 
@@ -152,31 +118,35 @@ static void on_launch(struct td_startups *startups, struct td_bytes bundle, stru
         *startup = *attached;
         *attached = (struct startup){0};
     }
-    startup->bundle = td_arena_copy(&trace->arena, bundle);
-    startup->phases[ABILITY_LAUNCH] = span;
+    startup->whole = (struct td_startup){
+        .id = ++startups->count,
+        .process = process,
+        .bundle = td_arena_copy(&trace->arena, bundle),
+        .type = startup->phases[TD_APPLICATION_LAUNCH].thread ? TD_START_COLD : TD_START_UNKNOWN};
+    startup->phases[TD_ABILITY_LAUNCH] = span;
     TD_VEC_AT(trace->heap, &startups->launched, process->main->index) = startup;
 }
 
 static void on_foreground(struct td_startups *startups, struct td_span span)
 {
     struct startup *startup = launch_of(startups, span.thread->process);
-    if (startup && !startup->phases[FOREGROUND].thread)
-        startup->phases[FOREGROUND] = span;
+    if (startup && !startup->phases[TD_FOREGROUND].thread)
+        startup->phases[TD_FOREGROUND] = span;
 }
 
 void td_startups_begin(struct td_startups *startups, const struct td_slice *slice)
 {
-    enum phase phase = phase_of(slice->name);
+    enum td_phase phase = phase_of(slice->name);
     struct td_span span = {slice->thread, slice->ts, TD_NULL, 0};
-    if (phase != NO_PHASE)
+    if (phase != TD_NO_PHASE)
         td_turns_keep(startups->turns, slice->thread);
-    if (phase == FOREGROUND)
+    if (phase == TD_FOREGROUND)
         on_foreground(startups, span);
-    else if (phase == ABILITY_LAUNCH)
+    else if (phase == TD_ABILITY_LAUNCH)
         on_launch(startups, bundle_of(slice->name), span);
-    else if (phase == APPLICATION_LAUNCH)
+    else if (phase == TD_APPLICATION_LAUNCH)
         on_attach(startups, bundle_of(slice->name), span);
-    else if (phase != NO_PHASE)
+    else if (phase != TD_NO_PHASE)
         startups->unnamed[phase] = continue_unnamed(startups, phase, span);
 }
 
@@ -184,18 +154,18 @@ void td_startups_add_frame(struct td_startups *startups, const struct td_process
                            struct td_span app, struct td_span render)
 {
     struct startup *startup = launch_of(startups, process);
-    if (!startup || app.ts < startup->phases[ABILITY_LAUNCH].ts)
+    if (!startup || app.ts < startup->phases[TD_ABILITY_LAUNCH].ts)
         return;
-    if (!startup->phases[FIRST_FRAME].thread || app.ts < startup->phases[FIRST_FRAME].ts) {
-        startup->phases[FIRST_FRAME] = app;
-        startup->phases[FIRST_RENDER] = render;
+    if (!startup->phases[TD_FIRST_FRAME].thread || app.ts < startup->phases[TD_FIRST_FRAME].ts) {
+        startup->phases[TD_FIRST_FRAME] = app;
+        startup->phases[TD_FIRST_RENDER] = render;
     }
 }
 
 /* A phase that is not a frame lasts until the next one begins. */
-static int64_t end_of(const struct startup *startup, enum phase phase)
+static int64_t end_of(const struct startup *startup, enum td_phase phase)
 {
-    if (phase >= FIRST_FRAME)
+    if (phase >= TD_FIRST_FRAME)
         return startup->phases[phase].end_ts;
     const struct td_span *next = &startup->phases[phase + 1];
     return next->thread && next->ts >= startup->phases[phase].ts ? next->ts : TD_NULL;
@@ -204,12 +174,12 @@ static int64_t end_of(const struct startup *startup, enum phase phase)
 /* Up to each phase's start, the time is that of the thread which begins the phase, since the
  * start-up goes on only once that thread gets there. A frame's time is its own thread's. */
 static void split_time(struct td_startups *startups, const struct startup *startup,
-                       enum phase first, int64_t from, int64_t to)
+                       enum td_phase first, int64_t from, int64_t to)
 {
     td_split_clear(&startups->split);
-    for (enum phase phase = first; phase < PHASE_COUNT && from < to; phase++) {
+    for (enum td_phase phase = first; phase < TD_PHASE_COUNT && from < to; phase++) {
         struct td_span span = startup->phases[phase];
-        if (phase < FIRST_FRAME || span.end_ts == TD_NULL || span.end_ts > to)
+        if (phase < TD_FIRST_FRAME || span.end_ts == TD_NULL || span.end_ts > to)
             span = (struct td_span){span.thread, span.ts, MIN(span.ts, to), 0};
         if (span.thread && span.end_ts > from) {
             td_span_split(startups->turns, span, from, &startups->split);
@@ -220,47 +190,38 @@ static void split_time(struct td_startups *startups, const struct startup *start
 
 /* Of the time from `from` to `to`, which may be TD_NULL. */
 static void add_metric(struct td_startups *startups, const struct startup *startup,
-                       enum phase phase, int64_t from, int64_t to)
+                       enum td_phase phase, int64_t from, int64_t to)
 {
     if (to == TD_NULL)
         return;
-    struct td_bytes bundle = startup->bundle.size ? startup->bundle : td_str(TD_UNKNOWN_NAME);
-    td_metrics_add(startups->trace, (struct td_metric){.family = TD_M_STARTUP,
-                                                       .of = bundle,
-                                                       .part = td_str(phase_names[phase]),
-                                                       .value = (double)(to - from),
-                                                       .weight = 1,
-                                                       .importance = (double)(to - from)});
     split_time(startups, startup, phase, from, to);
-    td_by_wait_add_startup(startups->trace, startup->phases[ABILITY_LAUNCH].thread->process, bundle,
-                           phase_names[phase], &startups->split);
+    td_startup_add_metric(startups->trace, &startup->whole, td_phase_name(phase), to - from,
+                          &startups->split);
 }
 
 /* The whole ends with the first frame. Without one it is unknown, rather than short. */
 static void add_metrics(struct td_startups *startups, const struct startup *startup)
 {
     int64_t start_ts = INT64_MAX, end_ts = TD_NULL;
-    for (enum phase phase = TOUCH; phase < PHASE_COUNT; phase++) {
+    for (enum td_phase phase = TD_TOUCH; phase < TD_PHASE_COUNT; phase++) {
         const struct td_span *span = &startup->phases[phase];
         if (!span->thread)
             continue;
         add_metric(startups, startup, phase, span->ts, end_of(startup, phase));
         start_ts = MIN(start_ts, span->ts);
-        if (phase >= FIRST_FRAME)
+        if (phase >= TD_FIRST_FRAME)
             end_ts = span->end_ts == TD_NULL ? TD_NULL : MAX(end_ts, span->end_ts);
     }
-    add_metric(startups, startup, NO_PHASE, start_ts, end_ts);
+    add_metric(startups, startup, TD_NO_PHASE, start_ts, end_ts);
 }
 
-static void write_startup(struct td_startups *startups, const struct startup *startup, int64_t ipid)
+static void write_startup(struct td_startups *startups, const struct startup *startup)
 {
-    for (enum phase phase = TOUCH; phase < PHASE_COUNT; phase++) {
+    for (enum td_phase phase = TD_TOUCH; phase < TD_PHASE_COUNT; phase++) {
         const struct td_span *span = &startup->phases[phase];
         if (span->thread)
-            TD_ADD_ROW(startups->trace, app_startup, .ts = span->ts,
-                       .dur = td_duration(span->ts, end_of(startup, phase)),
-                       .itid = span->thread->itid, .ipid = ipid, .bundle = startup->bundle,
-                       .step = phase, .cold = startup->phases[APPLICATION_LAUNCH].thread != NULL);
+            td_startup_add_row(startups->trace, &startup->whole, phase, span->thread, span->ts,
+                               end_of(startup, phase));
     }
     add_metrics(startups, startup);
 }
@@ -269,6 +230,5 @@ void td_startups_finish(struct td_startups *startups)
 {
     for (size_t i = 0; i < startups->launched.count; i++)
         if (startups->launched.items[i])
-            write_startup(startups, startups->launched.items[i],
-                          td_tasks_by_index(startups->trace->tasks, i)->itid);
+            write_startup(startups, startups->launched.items[i]);
 }

@@ -1,4 +1,5 @@
-/* Table `app_startup`: the phases from a touch to an application's first frame on the screen. */
+/* OpenHarmony's start-ups: the phases from a touch to an application's first frame on the screen.
+ */
 #ifndef TD_STARTUPS_H
 #define TD_STARTUPS_H
 

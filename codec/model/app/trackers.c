@@ -11,6 +11,7 @@ struct td_trackers td_trackers_make(struct td_trace *trace, enum td_clock clock)
                                 .counters = td_counters_new(trace),
                                 .frames = td_frames_new(trace, clock, turns, startups),
                                 .startups = startups,
+                                .launches = td_launches_new(trace, turns),
                                 .libraries = td_libraries_new(trace),
                                 .animations = td_animations_new(trace, clock, slices),
                                 .ffrt_tasks = td_ffrt_tasks_new(trace, slices)};
@@ -57,6 +58,7 @@ static void begin_async(struct td_trackers *trackers, const struct td_marker *ma
     td_frames_begin_async(trackers->frames, open);
     td_animations_begin_async(trackers->animations, open);
     td_ffrt_tasks_begin_async(trackers->ffrt_tasks, open);
+    td_launches_begin_async(trackers->launches, open, origin.thread);
 }
 
 static void end_async(struct td_trackers *trackers, const struct td_marker *marker,
@@ -89,10 +91,13 @@ static void recognise(struct td_trackers *trackers, struct td_slice *slice, int3
     if (td_ffrt_tasks_begin(trackers->ffrt_tasks, slice, process) ||
         slice->category != TD_SLICE_MARKER)
         return;
-    if (!td_frames_begin(trackers->frames, slice, pid) &&
-        !td_animations_begin(trackers->animations, slice) &&
-        !td_libraries_begin(trackers->libraries, slice))
-        td_startups_begin(trackers->startups, slice);
+    if (td_frames_begin(trackers->frames, slice, pid) ||
+        td_animations_begin(trackers->animations, slice) ||
+        td_libraries_begin(trackers->libraries, slice))
+        return;
+    td_startups_begin(trackers->startups, slice);
+    if (!td_bytes_starts(slice->name, "H:")) /* OpenHarmony's */
+        td_launches_begin(trackers->launches, slice);
 }
 
 void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *marker,
@@ -114,7 +119,7 @@ void td_trackers_mark(struct td_trackers *trackers, const struct td_marker *mark
         break;
     case TD_MARKER_INSTANT:
         origin.category = TD_SLICE_INSTANT;
-        begin(trackers, marker, origin);
+        td_launches_instant(trackers->launches, begin(trackers, marker, origin));
         td_slices_end(trackers->slices, origin.thread, origin.category, origin.ts);
         break;
     case TD_MARKER_ASYNC_BEGIN:

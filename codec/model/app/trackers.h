@@ -6,6 +6,7 @@
 #ifndef TD_TRACKERS_H
 #define TD_TRACKERS_H
 
+#include "codec/model/app/android/launches.h"
 #include "codec/model/app/animations.h"
 #include "codec/model/app/ffrt_tasks.h"
 #include "codec/model/app/frames.h"
@@ -20,6 +21,7 @@ struct td_trackers {
     struct td_counters *counters;
     struct td_frames *frames;
     struct td_startups *startups;
+    struct td_launches *launches;
     struct td_libraries *libraries;
     struct td_animations *animations;
     struct td_ffrt_tasks *ffrt_tasks;
