@@ -26,6 +26,7 @@ static const struct family {
     {"startup/", TD_SUBJECT_STARTUP, IS_MEAN},     {"frame_p50/", TD_SUBJECT_FRAME_P50, IS_MEAN},
     {"frame_p90/", TD_SUBJECT_FRAME_P90, IS_MEAN}, {"frame_p99/", TD_SUBJECT_FRAME_P99, IS_MEAN},
     {"jank_rate/", TD_SUBJECT_FRAME, IS_OTHER},
+    {"missed_frame_rate/", TD_SUBJECT_FRAME, IS_OTHER},
 };
 
 /* By a definition's measure, where its subject is a slice. Any other is a percentile or the
@@ -137,7 +138,7 @@ static void note_runs_left_out(struct td_waits *waits, const struct td_wait_runs
               "have no scheduler events, so their waits were not recorded");
     note_runs(waits, cut, all,
               "have no split of this time: only the weightiest outlive the detail, which "
-              "tracedock reload restores");
+              "tracedock reload restores, and on Android it takes the application's markers");
 }
 
 /* Of the parts from `first` to `last`. */

@@ -107,9 +107,9 @@ def test_a_frame_is_a_token_of_a_process(frames):
         (12, "app", 100, None, 11, 1100, None, 1116, 1, None),
         (13, "app", 100, None, 12, 1200, None, 1216, 1, None),
     ]
-    assert dict(frames("subject, count", "quality", "AND subject ~ 'frame' OR kind = 'doubtful_frames'")) == {
+    assert dict(frames("subject, count", "quality", "AND (subject ~ 'frame' OR kind = 'doubtful_frames')")) == {
         "frame begin without end": 2,
-        "frame event without a time": 1,
+        "frame_timeline_event whose time cannot be converted": 1,
         "frame that was only expected": 1,
         "start unknown: the prediction expired": 1,
         "dropped, by nobody's known fault": 1,

@@ -117,8 +117,7 @@ static bool take_packet(void *context, const struct td_packet *packet, struct td
     if (!event)
         return false;
     reading->trace->summary->events++;
-    /* For a fence that never signalled, SurfaceFlinger writes a time near the greatest. */
-    if (packet->ts == TD_NULL || packet->ts > TD_MAX_TIME / 2)
+    if (packet->ts == TD_NULL)
         td_trace_count(reading->trace, TD_Q_SKIPPED_EVENTS, "frame event without a time", 1);
     else
         add_event(reading, event, packet->ts);
