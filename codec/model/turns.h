@@ -9,6 +9,13 @@
 #include "codec/metrics/by_wait.h"
 #include "codec/model/slices.h"
 
+/* Some of a thread's time, to be split later. */
+struct td_span {
+    const struct td_thread *thread; /* NULL if there is no such span */
+    int64_t ts, end_ts;             /* the end may be TD_NULL */
+    int64_t gpu_wait;               /* how long before the end the thread had finished */
+};
+
 /* It also splits each of the stream's slices as that ends. */
 struct td_turns *td_turns_new(struct td_trace *trace, struct td_slices *slices);
 

@@ -12,7 +12,7 @@
 #include "codec/model/app/frames.h"
 
 #include "codec/metrics/by_task.h"
-#include "codec/model/app/frame_rows.h"
+#include "codec/model/app/rows/frame.h"
 #include "codec/model/app/transactions.h"
 #include "codec/model/app/vsync_clock.h"
 

@@ -3,7 +3,7 @@
  * and the fifth comes from the bundle's own process. */
 #include "codec/model/app/startups.h"
 
-#include "codec/model/app/startup_rows.h"
+#include "codec/model/app/rows/startup.h"
 
 #include <glib.h>
 

@@ -5,12 +5,6 @@
 
 #include "codec/model/turns.h"
 
-struct td_span {
-    const struct td_thread *thread; /* NULL if there is no such span */
-    int64_t ts, end_ts;             /* the end may be TD_NULL */
-    int64_t gpu_wait;               /* how long before the end the thread had finished */
-};
-
 /* Adds the span to `split`, but from `from` on, which may be before its start. It must have an end.
  */
 void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,

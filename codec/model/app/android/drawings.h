@@ -3,7 +3,7 @@
 #ifndef TD_DRAWINGS_H
 #define TD_DRAWINGS_H
 
-#include "codec/model/app/startups.h"
+#include "codec/model/turns.h"
 
 struct td_drawing {
     struct td_turns *turns;

@@ -3,7 +3,7 @@
 #ifndef TD_FRAME_TIMELINE_H
 #define TD_FRAME_TIMELINE_H
 
-#include "codec/model/app/frame_rows.h"
+#include "codec/model/app/rows/frame.h"
 
 /* The beginning of an expected or actual frame; of an application's, that of one layer. */
 struct td_frame_start {

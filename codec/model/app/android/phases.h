@@ -4,7 +4,7 @@
 #define TD_PHASES_H
 
 #include "codec/model/app/android/drawings.h"
-#include "codec/model/app/startup_rows.h"
+#include "codec/model/app/rows/startup.h"
 
 /* A marker that begins a phase of some start-up. */
 struct td_phase_mark {

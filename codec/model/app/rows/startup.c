@@ -1,4 +1,4 @@
-#include "codec/model/app/startup_rows.h"
+#include "codec/model/app/rows/startup.h"
 
 #include "codec/metrics/metrics.h"
 #include "codec/metrics/names.h"

@@ -1,4 +1,4 @@
-#include "codec/model/app/frame_rows.h"
+#include "codec/model/app/rows/frame.h"
 
 TD_TABLE(frame, TD_BLOCKS, TD_FRAME_COLUMNS);
 
