@@ -20,11 +20,16 @@ static const struct family {
     enum td_wait_subject subject;
     enum relation relation;
 } families[] = {
-    {"slice_sum/", TD_SUBJECT_SLICE, IS_SUM},      {"slice_self/", TD_SUBJECT_SLICE, IS_SUM},
-    {"slice_p50/", TD_SUBJECT_SLICE, IS_MEAN},     {"slice_p90/", TD_SUBJECT_SLICE, IS_OTHER},
-    {"slice_p99/", TD_SUBJECT_SLICE, IS_OTHER},    {"slice_max/", TD_SUBJECT_SLICE, IS_OTHER},
-    {"startup/", TD_SUBJECT_STARTUP, IS_MEAN},     {"frame_p50/", TD_SUBJECT_FRAME_P50, IS_MEAN},
-    {"frame_p90/", TD_SUBJECT_FRAME_P90, IS_MEAN}, {"frame_p99/", TD_SUBJECT_FRAME_P99, IS_MEAN},
+    {"slice_sum/", TD_SUBJECT_SLICE, IS_SUM},
+    {"slice_self/", TD_SUBJECT_SLICE, IS_SUM},
+    {"slice_p50/", TD_SUBJECT_SLICE, IS_MEAN},
+    {"slice_p90/", TD_SUBJECT_SLICE, IS_OTHER},
+    {"slice_p99/", TD_SUBJECT_SLICE, IS_OTHER},
+    {"slice_max/", TD_SUBJECT_SLICE, IS_OTHER},
+    {"startup/", TD_SUBJECT_STARTUP, IS_MEAN},
+    {"frame_p50/", TD_SUBJECT_FRAME_P50, IS_MEAN},
+    {"frame_p90/", TD_SUBJECT_FRAME_P90, IS_MEAN},
+    {"frame_p99/", TD_SUBJECT_FRAME_P99, IS_MEAN},
     {"jank_rate/", TD_SUBJECT_FRAME, IS_OTHER},
     {"missed_frame_rate/", TD_SUBJECT_FRAME, IS_OTHER},
 };
