@@ -76,6 +76,9 @@ def frames(load):
     timeline.surface(10, None, ms(998, 1000), android.APP_DEADLINE, prediction=android.EXPIRED)
     timeline.surface(11, ms(1100, 1116), ms(1100, None))
     timeline.surface(12, ms(1200, 1216), (1200 * MS, 2**63 - 1))
+    timeline.display(14, ms(1400, 1410), ms(1400, 1409))
+    timeline.display(14, ms(1384, 1394), ms(1384, 1394), android.DROPPED_JANK)
+    timeline.surface(15, None, ms(1380, 1383), shown_in=14, pid=OTHER.pid)
     timeline.surface(13, ms(1300, 1316), None)
     events = in_order(
         turn(APP, 100, 107, cpu=1),
@@ -106,13 +109,16 @@ def test_a_frame_is_a_token_of_a_process(frames):
         (11, "app", 100, None, 10, 998, None, None, 1, None),
         (12, "app", 100, None, 11, 1100, None, 1116, 1, None),
         (13, "app", 100, None, 12, 1200, None, 1216, 1, None),
+        (14, "app", 200, None, 15, 1380, 3, None, 1, 16),
+        (15, "render", 30, None, 14, 1384, 10, 1394, None, None),  # skipped
+        (16, "render", 30, None, 14, 1400, 9, 1410, None, None),
     ]
     assert dict(frames("subject, count", "quality", "AND (subject ~ 'frame' OR kind = 'doubtful_frames')")) == {
         "frame begin without end": 2,
         "frame_timeline_event whose time cannot be converted": 1,
         "frame that was only expected": 1,
         "start unknown: the prediction expired": 1,
-        "dropped, by nobody's known fault": 1,
+        "dropped, by nobody's known fault": 2,
         "jank of unknown cause": 1,
     }
 
@@ -131,7 +137,7 @@ def test_jank_is_that_of_the_process_at_fault(frames):
         f"jank_rate/{APP.name}": 3 / 8,
         f"missed_frame_rate/{APP.name}": approx(5 / 9),
         f"frame_p50/{APP.name}": 11 * MS,  # of 6, 8, 11, 20, 30 and 150
-        "jank_rate/surfaceflinger": 0.5,
+        "jank_rate/surfaceflinger": approx(1 / 3),
         "missed_frame_rate/surfaceflinger": 0.5,
         "frame_p50/surfaceflinger": 9 * MS,
         "jank_rate/com.other": 0,

@@ -61,6 +61,7 @@ struct td_frame_timeline {
     struct td_trace *trace;
     TD_VEC(struct frame *) frames;
     struct td_map by_token;    /* kind and, for an app, pid; token -> struct frame * */
+    struct td_map displayed;   /* token -> struct frame *, the display frame that was shown */
     struct td_map by_cookie;   /* -> struct open_start */
     TD_VEC(bool) has_drawings; /* by the index of the process's main thread */
     struct td_split split;     /* scratch */
@@ -71,6 +72,7 @@ struct td_frame_timeline *td_frame_timeline_new(struct td_trace *trace)
     struct td_frame_timeline *timeline = TD_ARENA_NEW(&trace->arena, struct td_frame_timeline);
     timeline->trace = trace;
     timeline->by_token = td_map_make(trace->heap, sizeof(struct frame *));
+    timeline->displayed = td_map_make(trace->heap, sizeof(struct frame *));
     timeline->by_cookie = td_map_make(trace->heap, sizeof(struct open_start));
     return timeline;
 }
@@ -80,7 +82,13 @@ static uint64_t owner_key(enum td_frame_kind kind, int32_t pid)
     return kind == TD_FRAME_APP ? (uint32_t)pid : UINT64_MAX;
 }
 
-/* A frame without a token, such as one that SurfaceFlinger skipped, stands alone. */
+static bool has_actual(const struct frame *frame)
+{
+    return frame->extents[SHOWN].starts || frame->extents[NOT_SHOWN].starts;
+}
+
+/* A frame without a token stands alone. So does each display frame, since one that SurfaceFlinger
+ * skipped has the token of another. */
 static struct frame *frame_for(struct td_frame_timeline *timeline,
                                const struct td_frame_start *start)
 {
@@ -89,7 +97,7 @@ static struct frame *frame_for(struct td_frame_timeline *timeline,
     if (start->token > 0)
         frame = td_map_put(&timeline->by_token, owner_key(start->kind, start->pid),
                            (uint64_t)start->token);
-    if (!*frame) {
+    if (!*frame || (start->kind == TD_FRAME_RENDER && has_actual(*frame))) {
         *frame = TD_ARENA_NEW(&trace->arena, struct frame);
         **frame =
             (struct frame){.kind = start->kind,
@@ -114,6 +122,8 @@ void td_frame_timeline_start(struct td_frame_timeline *timeline, struct td_frame
         return;
     if (!is_dropped)
         frame->display_token = MAX(frame->display_token, start.display_token);
+    if (!is_dropped && start.kind == TD_FRAME_RENDER && start.token > 0)
+        *(struct frame **)td_map_put(&timeline->displayed, (uint64_t)start.token, 0) = frame;
     frame->jank_type |= start.jank_type;
     frame->lacks_verdict |= !start.jank_type || start.lacks_prediction;
     frame->prediction_expired |= start.prediction_expired;
@@ -181,23 +191,23 @@ static void place_frames(struct td_frame_timeline *timeline)
     TD_VEC_SORT(&timeline->frames, by_start);
     int64_t count = 0;
     TD_VEC_EACH(frame, &timeline->frames)
-        (*frame)->id = actual_of(*frame)->starts ? ++count : 0;
+        (*frame)->id = has_actual(*frame) ? ++count : 0;
 }
 
 static int64_t render_frame_id(const struct td_frame_timeline *timeline, const struct frame *frame)
 {
-    struct frame **render = td_map_find(&timeline->by_token, owner_key(TD_FRAME_RENDER, 0),
-                                        (uint64_t)frame->display_token);
-    return render && (*render)->id ? (*render)->id : TD_NULL;
+    struct frame **render = td_map_find(&timeline->displayed, (uint64_t)frame->display_token, 0);
+    return render ? (*render)->id : TD_NULL;
 }
 
 static void judge(const struct frame *frame, struct td_frame_row *row)
 {
     uint32_t own = frame->kind == TD_FRAME_APP ? BY_APP : BY_COMPOSITOR;
     row->dropped = frame->extents[NOT_SHOWN].starts > 0;
-    bool is_clear = !frame->lacks_verdict && !row->dropped &&
-                    !(frame->jank_type & ~(uint32_t)(HARMLESS | BY_APP | BY_COMPOSITOR));
-    int64_t otherwise = is_clear ? false : TD_NULL;
+    bool is_in_doubt =
+        frame->lacks_verdict || row->dropped || (frame->jank_type & ~(uint32_t)HARMLESS);
+    bool has_culprit = frame->jank_type & (own | BY_COMPOSITOR);
+    int64_t otherwise = is_in_doubt && !has_culprit ? TD_NULL : false;
     row->jank = frame->jank_type & own ? true : otherwise;
     row->compositor_jank = frame->jank_type & BY_COMPOSITOR ? true : otherwise;
     if (frame->jank_type) /* "none" is not true of a frame if one of its layers has a reason */
