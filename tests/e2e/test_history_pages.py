@@ -95,7 +95,8 @@ def history(project, **params):
 def test_an_empty_project_says_what_to_do_and_shows_nothing_of_another(lab, project):
     page = project.page()
     assert f'"{project.server.url}/api/v1/uploads?build=42' in text_of(page)
-    assert "<table" not in page + project.page("/metrics/") + history(project, status=404) + project.page(list="changes")
+    others = project.page("/metrics/") + history(project, status=404) + project.page(list="changes")
+    assert "<table" not in page + others
     assert "No device has been compared" in page
     assert project.reply("/", build="b60").status == 404
 
