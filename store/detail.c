@@ -113,8 +113,8 @@ static bool check_fit(const struct loan *loan, const struct td_summary *summary,
                                 misfit, loan->id));
 }
 
-/* `wanted` is an array of tables, or NULL for all. Only a role that restores may clear leftovers, and only
- * a trace that has expired can have any. */
+/* `wanted` is an array of tables, or NULL for all. Only a role that restores may clear leftovers,
+ * and only a trace that has expired can have any. */
 static bool lend(struct loan *loan, const char *wanted, bool clears_leftovers, struct td_bytes blob,
                  const struct td_decode_options *options, struct td_error *err)
 {
