@@ -13,7 +13,7 @@ CREATE TABLE IF NOT EXISTS store.receipt (
 -- Whether Kafka can still have it, going by the retention that the upload topic is created with.
 CREATE OR REPLACE FUNCTION store.is_fresh(receipt store.receipt) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN (receipt).received_at > now() - interval '7 days';
+RETURN (receipt).received_at >= store.today() - 7;
 
 -- Clears those that are of no more use, among a few that follow an id: never a whole backlog.
 CREATE OR REPLACE PROCEDURE store.sweep_receipts(after_id text)

@@ -195,6 +195,8 @@ def live_a_month(db, tracedock, ingest, month, archive):
     tracedock("quarantine", "add", device, "--since", "1m")
     tracedock("quarantine", "release", device)
     add_change_point(db, build, "again and again")
+    # An id that ends in 0 sweeps those that follow it.
+    db.execute("SELECT store.open_receipt(%s, 'default', '', 1, false, false)", f"{99 - month:031}0")
     db.execute("SELECT store.note_search('default', %s, '', '')", f"topic{month}")
     db.execute("INSERT INTO store.noticed_change SELECT max(track_id), '', '', '', '', '' FROM store.searched_track")
     db.execute("INSERT INTO store.device_rank VALUES ('phone', %s, 1, 1, 0, false)", device)
@@ -205,6 +207,7 @@ def live_a_month(db, tracedock, ingest, month, archive):
 BOUNDED_OTHERWISE = {
     "attempt": "workers sweep it",
     "skip": "workers sweep it",
+    "detection": "a row for each project",
     "notification_channel": "a row for each of the two channels",
     "pin": "people add and remove pins",
     "token": "a row for each token that people have made",
