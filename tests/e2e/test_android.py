@@ -162,6 +162,7 @@ COLD_START = in_order(
     span(APP, 140, "bindApplication"),
     span(APP, 200, "activityStart"),
     span(APP, 240, "activityResume"),
+    span(APP, 243, "activityResume"),  # the first activity only led to this one
     span(OTHER, 245, "activityResume"),
     span(APP, 250, "Choreographer#doFrame"),  # draws nothing
     span(APP, 265, "Choreographer#doFrame", 10),
@@ -191,6 +192,7 @@ def test_api_33_takes_the_package_and_type_from_the_outcome(load):
         COLD_START,
         launch("launchingActivity#1", 99, 299, f"completed:{PACKAGE}"),
         launch("launchingActivity#2", 400, 450, f"completed-hot:{PACKAGE}"),
+        span(SYSTEM, 405, f"Start proc: {PACKAGE}:sync"),
         span(APP, 410, "activityStart"),
         span(APP, 420, "activityResume"),
         launch("launchingActivity#3", 500, 510, f"completed-same-process:{PACKAGE}"),
@@ -204,6 +206,7 @@ def test_api_33_takes_the_package_and_type_from_the_outcome(load):
         (PACKAGE, 100, "hot", 400, 50),
         ("com.unseen", None, "warm", 700, 70),
     ]
+    assert select("ts", "app_startup", "AND phase = 'process_creation'") == [ms(110)]
     assert dict(select(f"name, value / {MS}", "metric", "AND name ~ '^startup/[^/]*(/(cold|warm|hot))?$'")) == {
         f"startup/{PACKAGE}": 125,
         f"startup/{PACKAGE}/cold": 200,

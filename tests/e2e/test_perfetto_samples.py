@@ -122,8 +122,6 @@ def test_kernel_events_become_rows_or_are_counted_by_name(load):
     assert generic == by_event["generic"]
 
 
-
-
 @pytest.mark.parametrize("name", ["api32-startup-warm.perfetto-trace", "nowinandroid.perfetto-trace"])
 def test_every_actual_frame_is_stored(load, name):
     sample = load(name)

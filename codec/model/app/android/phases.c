@@ -16,6 +16,8 @@ struct startup {
 /* A package's processes are named PACKAGE or PACKAGE:SUFFIX. */
 static bool names_package(struct td_bytes name, struct td_bytes package)
 {
+    if (name.size && td_bytes_equal(name, package))
+        return true;
     struct td_bytes stem = name, suffix;
     td_bytes_split(name, ":", &stem, &suffix);
     if (name.size == CUT_NAME && stem.size < package.size)
@@ -54,6 +56,7 @@ static void find_phases(const struct td_phases *phases, const struct td_launch *
                         struct startup *startup)
 {
     enum td_phase reached = TD_START_REQUEST;
+    const struct td_drawing *frame = NULL; /* of the first resumed activity that drew one */
     for (size_t i = launch->first_mark, end = end_of_marks(phases, launch); i < end; i++) {
         const struct td_phase_mark *mark = &phases->marks.items[i];
         bool is_own = mark->phase == TD_PROCESS_CREATION
@@ -61,10 +64,12 @@ static void find_phases(const struct td_phases *phases, const struct td_launch *
                           : mark->thread->process == startup->whole.process;
         if (is_own && mark->phase > reached)
             startup->marks[reached = mark->phase] = *mark;
+        if (is_own && !frame && mark->frame && mark->frame->render.thread)
+            frame = mark->frame;
     }
-    const struct td_drawing *frame = startup->marks[TD_FOREGROUND].frame;
-    if (frame && frame->render.thread && frame->ui.ts >= startup->marks[TD_FOREGROUND].ts &&
-        frame->ui.ts < startup->end_ts)
+    if (!startup->marks[TD_APPLICATION_LAUNCH].thread) /* it was another process of the package */
+        startup->marks[TD_PROCESS_CREATION].thread = NULL;
+    if (frame && frame->ui.ts >= startup->marks[reached].ts && frame->ui.ts < startup->end_ts)
         startup->marks[TD_FIRST_FRAME] = (struct td_phase_mark){.phase = TD_FIRST_FRAME,
                                                                 .thread = frame->ui.thread,
                                                                 .ts = frame->ui.ts,
