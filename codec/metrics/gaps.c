@@ -38,6 +38,8 @@ static const struct cause {
                               "record with `perf record -k mono`, and send its jit-PID.dump"},
     [TD_GAP_NO_MAPPING] = {"no_mapping", TD_LACKS_NAME, "no file is known at their addresses in ",
                            "if records were lost, give `perf record` a larger --mmap-pages"},
+    [TD_GAP_NO_STACK] = {"no_stack", TD_LACKS_NAME, "the device took no stack in ",
+                         "cut_stacks in the view quality says why"},
     [TD_GAP_NO_CALL_GRAPH] = {"no_call_graph", TD_LACKS_CALLERS, "none were recorded in ",
                               "record with `perf record --call-graph dwarf`, or -g if the code has "
                               "frame pointers, or with hiperf's --call-stack"},
@@ -48,6 +50,9 @@ static const struct cause {
                               "reload`"},
     [TD_GAP_CUT_IN_JIT] = {"cut_in_jit", TD_LACKS_CALLERS, "unwinding stopped in the JIT code of ",
                            "record with `perf record -g`, which follows frame pointers"},
+    [TD_GAP_CUT_ON_DEVICE] = {"cut_on_device", TD_LACKS_CALLERS,
+                              "the device's unwinding stopped in ",
+                              "it needs the unwind tables of that code on the device"},
     [TD_GAP_CUT_SHORT] = {"cut_short", TD_LACKS_CALLERS, "their stacks were cut short in ",
                           "cut_stacks in the view quality says why, and `perf record --call-graph "
                           "dwarf,65528` copies more of each stack"},

@@ -153,6 +153,7 @@ def test_a_clock_sample_weighs_one_tick_however_long_the_cpu_was_idle(load):
         "(unwinding failed on the device)": 1,
         "(no stack: the process could not be read)": 1,
     }
+    assert dict(trace.rows("cause, samples", "profile_gap")) == {"no_stack": 2, "cut_on_device": 1}
     assert trace.quality("lost_events") == {"perf": 6}
     assert trace.quality("unresolved_frames") == {"undefined stack id": 1}
 
@@ -228,10 +229,12 @@ def test_late_symbols_name_samples_and_allocations(load, shared, tmp_path):
         6: [{1: iid, 3: 1, 4: address - 1} for iid, address in enumerate(library.returns, 1)],
         7: {1: 1, 2: [2, 1]},
     }
-    trace = load(sampler({2: 100}, interned), sample(10, 1), dump(0, 10, [totals(1, 100, 0)], interned=interned))
+    samples = sample(10, 1), sample(20, 2, skipped=1)
+    trace = load(sampler({2: 100}, interned), *samples, dump(0, 10, [totals(1, 100, 0)], interned=interned))
     Program(TRACEDOCK_DATABASE_URL=shared.url)("symbols", "add", library.file)
     assert trace.rows("name, inlined, line", "perf_callchain", "ORDER BY depth") == FRAMES
     assert trace.rows("ip", "perf_callchain", "AND is_leaf") == [
         (0x7000_0000 + library.returns[0] - 1 - library.vaddr,)
     ]
     assert trace.rows("function, live_bytes", "allocation_site") == [("grow", 100)]
+    assert trace.rows("cause, samples", "profile_gap") == [("no_stack", 1)]

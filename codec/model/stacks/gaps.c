@@ -40,11 +40,26 @@ static enum td_gap_cause why_unnamed(const struct td_location *leaf)
 
 static enum td_gap_cause why_cut(const struct td_trace *trace, const struct td_mapping *outermost)
 {
+    if (td_tally_has(&trace->tally, TD_Q_CUT_STACKS, td_str(TD_CUT_ON_DEVICE)))
+        return TD_GAP_CUT_ON_DEVICE;
     if (td_is_anonymous_memory(outermost->path) || td_is_jit_library(outermost->path))
         return TD_GAP_CUT_IN_JIT;
     if (!td_tally_has(&trace->tally, TD_Q_CUT_STACKS, outermost->path))
         return TD_GAP_CUT_SHORT;
     return outermost->build_id.size ? TD_GAP_CUT_NO_BINARY : TD_GAP_CUT_NO_BUILD_ID;
+}
+
+/* Otherwise a sample without a stack was not meant to have one, as with counts that are only read.
+ */
+static bool skipped_stacks(const struct td_tally *tally)
+{
+    for (size_t i = 0; i < td_dict_count(&tally->subjects); i++) {
+        const struct td_tally_entry *entry = td_dict_at(&tally->subjects, i);
+        if (entry->quality == TD_Q_CUT_STACKS &&
+            td_bytes_starts(td_tally_subject(entry), TD_NO_STACK_PREFIX))
+            return true;
+    }
+    return false;
 }
 
 /* The names of `sampled` are the model's own, so their addresses identify them. */
@@ -60,12 +75,15 @@ static void add(struct td_dict *sums, const struct td_sampled_stack *sampled,
 }
 
 static void add_stack(struct td_dict *sums, const struct td_stacks *stacks,
-                      const struct td_sampled_stack *sampled)
+                      const struct td_sampled_stack *sampled, bool wants_stack)
 {
     static const struct td_mapping no_file;
     struct td_stack stack = td_stacks_at(stacks, sampled->recorder, sampled->callchain_id);
-    if (!stack.depth) /* it has no address, as with counts that are only read */
+    if (!stack.depth) {
+        if (wants_stack)
+            add(sums, sampled, TD_GAP_NO_STACK, &no_file);
         return;
+    }
     const struct td_location *outermost = td_stacks_location(stacks, (size_t)stack.locations[0]);
     const struct td_location *leaf =
         td_stacks_location(stacks, (size_t)stack.locations[stack.depth - 1]);
@@ -83,9 +101,10 @@ static void add_stack(struct td_dict *sums, const struct td_stacks *stacks,
 void td_stacks_write_gaps(const struct td_stacks *stacks)
 {
     struct td_dict sums = td_dict_make(stacks->trace->heap, sizeof(struct sum));
+    bool wants_stack = skipped_stacks(&stacks->trace->tally);
     TD_VEC_EACH(sampled, &stacks->sampled)
         if (sampled->recorder == TD_RECORDER_PERF)
-            add_stack(&sums, stacks, sampled);
+            add_stack(&sums, stacks, sampled, wants_stack);
     for (size_t i = 0; i < td_dict_count(&sums); i++) {
         const struct sum *sum = td_dict_at(&sums, i);
         TD_ADD_ROW(stacks->trace, profile_gap, .event = sum->first->event,

@@ -3,6 +3,7 @@
 #include "codec/formats/perfetto/profiles/callstacks.h"
 #include "codec/formats/perfetto/profiles/profiles.h"
 #include "codec/formats/perfetto/profiles/weights.h"
+#include "codec/model/stacks/gaps.h"
 
 #include <glib.h>
 
@@ -14,10 +15,10 @@ enum skip_reason {
 };
 
 static const char *const why_no_stack[OUT_OF_SCOPE] = {
-    "(no stack: skipped)",
-    [SKIPPED_AT_READING] = "(no stack: the process could not be read)",
-    [SKIPPED_AT_UNWINDING] = "(no stack: the process could not be unwound)",
-    [SKIPPED_AT_QUEUEING] = "(no stack: the unwinder was behind)",
+    TD_NO_STACK_PREFIX "skipped)",
+    [SKIPPED_AT_READING] = TD_NO_STACK_PREFIX "the process could not be read)",
+    [SKIPPED_AT_UNWINDING] = TD_NO_STACK_PREFIX "the process could not be unwound)",
+    [SKIPPED_AT_QUEUEING] = TD_NO_STACK_PREFIX "the unwinder was behind)",
 };
 
 /* A sampler, and the signs of whether the trace has all of its samples. */
@@ -90,7 +91,7 @@ static bool find_stack(struct reader *reader, const struct td_packet *packet,
         return false;
     *callchain_id = stack.callchain_id;
     if (stack.is_cut_short)
-        td_trace_count(reader->trace, TD_Q_CUT_STACKS, "(unwinding failed on the device)", 1);
+        td_trace_count(reader->trace, TD_Q_CUT_STACKS, TD_CUT_ON_DEVICE, 1);
     else if (sample->has_skip_reason)
         td_trace_count(reader->trace, TD_Q_CUT_STACKS,
                        why_no_stack[sample->skip_reason < OUT_OF_SCOPE ? sample->skip_reason : 0],
