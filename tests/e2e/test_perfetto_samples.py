@@ -137,6 +137,15 @@ def test_an_applications_jank_leaves_out_buffer_stuffing(load):
     assert sample.db.value(sql, sample.id) == pytest.approx(16 / 739)
 
 
+def test_frames_from_before_the_recording_are_in_no_metric(load):
+    """Two of them ended 30 s before its first kernel event, and were reported with the next frame."""
+    sample = load("ms-cpu-sampling.pftrace")
+    assert sample.quality("skipped_events")["frame from before the recording"] == 2
+    sql = "SELECT sum(value) FROM metric WHERE trace_id = %s AND name LIKE 'frame_count/%%'"
+    rows = sample.db.value("SELECT count(*) FROM frame WHERE trace_id = %s", sample.id)
+    assert sample.db.value(sql, sample.id) == rows - 2
+
+
 def test_a_real_warm_start(load):
     """The times are those of its markers, as Google's bindings read them."""
     sample = load("api32-startup-warm.perfetto-trace")

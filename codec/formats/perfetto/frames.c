@@ -2,6 +2,7 @@
 
 #include "codec/core/tasks.h"
 #include "codec/core/unpack.h"
+#include "codec/formats/perfetto/ftrace/recording.h"
 #include "codec/model/app/android/frame_timeline.h"
 
 #include <glib.h>
@@ -127,7 +128,11 @@ static bool take_packet(void *context, const struct td_packet *packet, struct td
 bool td_perfetto_frames_read(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err)
 {
-    struct reading reading = {trace, td_scratch_make(trace), td_frame_timeline_new(trace)};
+    struct td_kernel_recording recording = {0};
+    if (!td_kernel_recording_read(trace, packets, &recording, err))
+        return false;
+    struct reading reading = {trace, td_scratch_make(trace),
+                              td_frame_timeline_new(trace, recording.start)};
     if (!td_packets_each(packets, TD_KINDS(TD_PACKET_FRAME_TIMELINE_EVENT), take_packet, &reading,
                          err))
         return false;

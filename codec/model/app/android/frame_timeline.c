@@ -59,6 +59,7 @@ struct open_start {
 
 struct td_frame_timeline {
     struct td_trace *trace;
+    int64_t began;
     TD_VEC(struct frame *) frames;
     struct td_map by_token;    /* kind and, for an app, pid; token -> struct frame * */
     struct td_map displayed;   /* token -> struct frame *, the display frame that was shown */
@@ -67,10 +68,11 @@ struct td_frame_timeline {
     struct td_split split;     /* scratch */
 };
 
-struct td_frame_timeline *td_frame_timeline_new(struct td_trace *trace)
+struct td_frame_timeline *td_frame_timeline_new(struct td_trace *trace, int64_t began)
 {
     struct td_frame_timeline *timeline = TD_ARENA_NEW(&trace->arena, struct td_frame_timeline);
     timeline->trace = trace;
+    timeline->began = began;
     timeline->by_token = td_map_make(trace->heap, sizeof(struct frame *));
     timeline->displayed = td_map_make(trace->heap, sizeof(struct frame *));
     timeline->by_cookie = td_map_make(trace->heap, sizeof(struct open_start));
@@ -261,6 +263,12 @@ static void write_frame(struct td_frame_timeline *timeline, const struct frame *
     struct td_trace *trace = timeline->trace;
     struct td_frame_row row = row_of(timeline, frame);
     td_frame_add_row(trace, &row);
+    /* SurfaceFlinger reports a frame when it shows the next, however much later that is. */
+    int64_t end_ts = end_of(actual_of(frame));
+    if (end_ts != TD_NULL && end_ts < timeline->began) {
+        td_trace_count(trace, TD_Q_SKIPPED_EVENTS, "frame from before the recording", 1);
+        return;
+    }
     count_doubts(trace, frame, &row);
 
     int64_t dur = frame->extents[SHOWN].starts ? row.dur : TD_NULL;

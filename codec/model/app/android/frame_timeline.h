@@ -19,7 +19,8 @@ struct td_frame_start {
     bool lacks_prediction, prediction_expired;
 };
 
-struct td_frame_timeline *td_frame_timeline_new(struct td_trace *trace);
+/* `began` is when the recording did, or 0 if that is unknown. */
+struct td_frame_timeline *td_frame_timeline_new(struct td_trace *trace, int64_t began);
 
 /* An end comes after the start that has its cookie. Times need be in no order. */
 void td_frame_timeline_start(struct td_frame_timeline *timeline, struct td_frame_start start);
