@@ -20,7 +20,12 @@ static const char runs_sql[] =
     "SELECT run_id, build, scenario, model, device, store.run_fault(run, $5), "
     "store.run_config(run),"
     " " TD_MICROSECONDS_SQL(
-        "run_at") ", traces, recordings, duration, parts IS NOT NULL"
+        "run_at") ", traces, recordings, duration, parts IS NOT NULL,"
+                  " (SELECT coalesce(bit_or((row_counts ?| '{slice,sched_slice}')::int"
+                  "   + 2 * (row_counts ? 'process_memory')::int"
+                  "   + 4 * (row_counts ? 'perf_sample')::int), 0)"
+                  "  FROM store.run_trace JOIN store.trace USING (trace_id) WHERE run_id = "
+                  "run.run_id)"
                   " FROM store.run, store.run_extent(run)"
                   " WHERE project = $1 AND build = ANY ($2) AND coalesce(scenario, '') = $3"
                   " AND coalesce(model, '') = $4";
@@ -110,6 +115,7 @@ static void read_run(const struct td_row *row, void *item)
                                .device = td_row_text(row, 4),
                                .fault = td_row_text(row, 5),
                                .config = td_row_text(row, 6),
+                               .contents = td_row_int(row, 12),
                                .run_at = td_row_int(row, 7),
                                .extent = {.traces = td_row_int(row, 8),
                                           .recordings = td_row_int(row, 9),

@@ -60,6 +60,7 @@ struct td_stored_run {
     const char *build, *scenario, *model, *device; /* NULL if not given */
     const char *fault;                             /* why its numbers cannot be trusted, or NULL */
     const char *config; /* how it was recorded: a line for each recorder and setting */
+    int64_t contents;   /* a bit for each kind of data that several recorders give metrics of */
     int64_t run_at;
     struct td_run_extent extent;
 };

@@ -1,5 +1,7 @@
 #include "gate/read/configs.h"
 
+#include "store/runs.h"
+
 enum {
     SHOWN_DIFFERENCES = 4,
 };
@@ -7,6 +9,7 @@ enum {
 /* One configuration in one scenario on one model. */
 struct config_use {
     const char *scenario, *model, *config;
+    int64_t contents;                /* of any of its runs */
     guint runs[TD_ROLE_HISTORY + 1]; /* by role */
 };
 
@@ -23,7 +26,7 @@ static struct config_use *find_or_add_use(GArray *uses, const struct td_run *run
         if (shares_scenario_and_model(use, run) && use->config == config)
             return use;
     }
-    g_array_append_vals(uses, (&(struct config_use){run->scenario, run->model, config, {0}}), 1);
+    g_array_append_vals(uses, (&(struct config_use){run->scenario, run->model, config, 0, {0}}), 1);
     return &g_array_index(uses, struct config_use, uses->len - 1);
 }
 
@@ -70,24 +73,32 @@ static bool append_own_lines(GString *text, const char *label, const char *own, 
     return overlap;
 }
 
-void td_find_odd_configs(struct td_measurements *measurements, const GPtrArray *configs,
+void td_find_odd_configs(struct td_measurements *measurements, const GPtrArray *stored,
                          GPtrArray *faults)
 {
     struct td_run **runs = (struct td_run **)measurements->runs->pdata;
     g_autoptr(GArray) uses = g_array_new(false, false, sizeof(struct config_use));
-    for (guint i = 0; i < configs->len; i++)
-        if (!faults->pdata[i])
-            find_or_add_use(uses, runs[i], configs->pdata[i])->runs[runs[i]->role]++;
+    for (guint i = 0; i < stored->len; i++) {
+        const struct td_stored_run *own = stored->pdata[i];
+        if (faults->pdata[i])
+            continue;
+        struct config_use *use = find_or_add_use(uses, runs[i], own->config);
+        use->runs[runs[i]->role]++;
+        use->contents |= own->contents;
+    }
 
-    for (guint i = 0; i < configs->len; i++) {
+    for (guint i = 0; i < stored->len; i++) {
+        const struct td_stored_run *own = stored->pdata[i];
         const struct config_use *usual = faults->pdata[i] ? NULL : usual_use(uses, runs[i]);
-        if (!usual || usual->config == configs->pdata[i])
+        if (!usual || usual->config == own->config)
             continue;
         g_autoptr(GString) reason = g_string_new("it was recorded differently");
-        bool overlap = append_own_lines(reason, "; it has ", configs->pdata[i], usual->config);
-        append_own_lines(reason, "; the others have ", usual->config, configs->pdata[i]);
-        /* Runs of another recorder altogether give other metrics, if both sides have them. */
-        if (overlap || !comparable_runs(find_or_add_use(uses, runs[i], configs->pdata[i])))
+        bool overlap = append_own_lines(reason, "; it has ", own->config, usual->config);
+        append_own_lines(reason, "; the others have ", usual->config, own->config);
+        /* Another recorder of other data gives other metrics, so its runs stay if both sides have
+         * them. One of the same data, as Perfetto is to hiprofiler, would be pooled. */
+        overlap |= (own->contents & usual->contents) != 0;
+        if (overlap || !comparable_runs(find_or_add_use(uses, runs[i], own->config)))
             faults->pdata[i] = (void *)td_measurements_text(measurements, reason->str);
     }
 }

@@ -5,9 +5,9 @@
 
 #include "gate/measurements/measurements.h"
 
-/* `configs` has each run's store.run_config(), as a text of the measurements. For a run that does
+/* `stored` has each run's td_stored_run, with texts of the measurements. For a run that does
  * not fit, the same place in `faults` gets the reason. Runs that already have one don't count. */
-void td_find_odd_configs(struct td_measurements *measurements, const GPtrArray *configs,
+void td_find_odd_configs(struct td_measurements *measurements, const GPtrArray *stored,
                          GPtrArray *faults);
 
 #endif

@@ -109,15 +109,15 @@ static void leave_out(struct td_run *run, const char *reason)
 /* The text of `chosen` must be that of the measurements. */
 static void add_runs(struct td_measurements *measurements, const GArray *chosen)
 {
-    g_autoptr(GPtrArray) configs = g_ptr_array_new();
+    g_autoptr(GPtrArray) stored = g_ptr_array_new();
     g_autoptr(GPtrArray) faults = g_ptr_array_new();
     for (guint i = 0; i < chosen->len; i++) {
         const struct td_chosen_run *run = &g_array_index(chosen, struct td_chosen_run, i);
         td_add_chosen_run(measurements, run);
         g_ptr_array_add(faults, (void *)run->stored.fault);
-        g_ptr_array_add(configs, (void *)run->stored.config);
+        g_ptr_array_add(stored, (void *)&run->stored);
     }
-    td_find_odd_configs(measurements, configs, faults);
+    td_find_odd_configs(measurements, stored, faults);
     for (guint i = 0; i < faults->len; i++)
         if (faults->pdata[i])
             leave_out(measurements->runs->pdata[i], faults->pdata[i]);

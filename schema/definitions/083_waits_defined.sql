@@ -34,7 +34,8 @@ BEGIN
 END $$;
 
 -- A thread's states that reach into `span`. It runs at the end, even if that turn's end was not
--- seen. Rows do not say when events were lost, so with any loss no wait is certain.
+-- seen. Rows do not say when events were lost, so with any loss no wait is certain. What
+-- Perfetto's buffers lose can be of any source.
 CREATE OR REPLACE FUNCTION store.states_within(trace bigint, of_thread bigint, span int8range)
 RETURNS TABLE (part text, whole int8range, dur bigint)
 LANGUAGE sql STABLE AS $$
@@ -49,8 +50,10 @@ LANGUAGE sql STABLE AS $$
     FROM state, int8range(ts, greatest(ts, coalesce(ts + dur, upper(span)))) AS whole
     WHERE (dur IS NOT NULL OR is_last AND part = 'running') AND whole && span
       AND (part = 'running' OR NOT EXISTS (
-          SELECT FROM store.quality
-          WHERE trace_id = trace AND kind = 'lost_events' AND subject LIKE 'ftrace%'))
+          SELECT FROM store.quality JOIN store.trace AS file USING (trace_id)
+          WHERE trace_id = trace AND kind = 'lost_events'
+            AND (subject LIKE 'ftrace%' OR file.format = 'tracedat'
+                 OR file.format = 'perfetto' AND subject !~ '^(perf|heap)')))
 $$;
 
 -- No row if the markers have no match, or their events have expired.
