@@ -13,8 +13,8 @@ CALL store.describe_view('trace', 'One row per loaded file, however often it was
     ['trace_id', 'The day it was loaded (YYYYMMDD, UTC) and seven digits.'],
     ['sha256', 'Of the file as given, in hex. Unique among traces that have not expired.'],
     ['size', 'Of the file as given, in bytes.'],
-    ['format', 'What its content was recognised as: htrace, perf, text or raw; for results, '
-               'values, perf_stat, google_benchmark or csv.'],
+    ['format', 'What its content was recognised as: htrace, perfetto, tracedat, json, perf, text '
+               'or raw; for results, values, perf_stat, google_benchmark or csv.'],
     ['header_digest', 'The check of the file''s own digest: verified, absent or unverifiable.'],
     ['decoder_version', 'Rises when a decoder fix changes the rows that a file gives.'],
     ['unfinished', 'The recorder was killed, or the file ends inside a record.'],
