@@ -49,8 +49,7 @@ static enum td_gap_cause why_cut(const struct td_trace *trace, const struct td_m
     return outermost->build_id.size ? TD_GAP_CUT_NO_BINARY : TD_GAP_CUT_NO_BUILD_ID;
 }
 
-/* Otherwise a sample without a stack was not meant to have one, as with counts that are only read.
- */
+/* If not, a sample without a stack was meant to have none, as with counts that are only read. */
 static bool skipped_stacks(const struct td_tally *tally)
 {
     for (size_t i = 0; i < td_dict_count(&tally->subjects); i++) {
