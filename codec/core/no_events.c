@@ -28,11 +28,12 @@ static char *find_reason(const struct td_trace *trace)
 {
     if (trace->summary->unfinished)
         return g_strdup("the recording was cut off before its first event");
-    if (trace->tally.totals[TD_Q_LOST_EVENTS])
+    const struct td_tally_entry *skipped = most_skipped(&trace->tally);
+    uint64_t lost = trace->tally.totals[TD_Q_LOST_EVENTS];
+    if (lost && (!skipped || lost >= skipped->count))
         return g_strdup("the recorder lost every event");
     if (*trace->summary->no_events)
         return g_strdup(trace->summary->no_events);
-    const struct td_tally_entry *skipped = most_skipped(&trace->tally);
     if (!skipped)
         return g_strdup("nothing was recorded; the file has only headers and settings");
     struct td_bytes subject = td_bytes_head(td_tally_subject(skipped), LONGEST_SUBJECT);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tracegen import container, hiperf
+from tracegen import container, hiperf, perfetto
 
 
 def profile(lost=0):
@@ -18,6 +18,8 @@ EMPTY = {
     "lost every event": profile(lost=5),
     "only headers": b"# tracer: nop\n#\n# entries-in-buffer/entries-written: 0/0   #P:4\n#\n",
     "future-plugin": container.htrace(container.record("future-plugin", b"\x08\x01")),
+    "nothing was recorded": perfetto.packet(89, {1: 7, 2: 7}),  # the trace's uuid
+    "android_log": perfetto.packet(39, {}) * 2 + perfetto.packet(39, {}, dropped=True),
 }
 
 

@@ -233,8 +233,8 @@ static int compare_kinds(const void *a, const void *b)
 bool td_packets_count_unread(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err)
 {
-    const uint32_t *framing =
-        TD_KINDS(TD_PACKET_NONE, TD_PACKET_CLOCK_SNAPSHOT, TD_PACKET_SYNCHRONIZATION_MARKER);
+    const uint32_t *framing = TD_KINDS(TD_PACKET_NONE, TD_PACKET_CLOCK_SNAPSHOT,
+                                       TD_PACKET_SYNCHRONIZATION_MARKER, TD_PACKET_TRACE_UUID);
     size_t count = 0;
     const struct kind *kinds = td_map_drain(&packets->kinds, compare_kinds, &count);
     for (size_t i = 0; i < count; i++) {
