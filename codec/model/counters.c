@@ -53,7 +53,7 @@ static void add_sample(struct td_counters *counters, struct td_counter_track tra
     struct track *known = td_map_put(
         &counters->tracks, ((uint64_t)track.instance << 3 | track.kind) << 32 | td_dict_id(name),
         (uint64_t)(track.kind == TD_COUNTER_CPU ? row.cpu : row.ipid));
-    if (is_of_process) {
+    if (is_of_process && !track.has_no_metrics) {
         if (!known->gauge)
             known->gauge = td_gauge_new(counters->trace, track.process, TD_GAUGE_COUNTER, row.name);
         td_gauge_set(known->gauge, ts, decimal.size ? td_decimal_value(decimal) : (double)value);

@@ -21,6 +21,7 @@ struct td_counter_track {
     const struct td_process *process; /* for TD_COUNTER_MARKER and TD_COUNTER_MEMORY */
     int64_t cpu;                      /* for the other kinds; a clock may have TD_NULL */
     uint32_t instance;                /* below 2^29; keeps tracks apart that agree in all else */
+    bool has_no_metrics;
 };
 
 struct td_counters *td_counters_new(struct td_trace *trace);

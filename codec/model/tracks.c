@@ -20,6 +20,7 @@ enum track_kind {
     OF_ID,          /* b, e and n */
     OF_ID_AND_NAME, /* S and F */
     COUNTER,
+    THREAD_CLOCK,
 };
 
 /* It has no padding, so that its bytes can be a dictionary's key. */
@@ -264,13 +265,25 @@ void td_tracks_lose(struct td_tracks *tracks, td_track track, int64_t ts)
         (struct td_track_event){.ts = ts, .end_ts = ts, .track = track, .kind = TD_TRACK_LOSS});
 }
 
-td_track td_tracks_counter(struct td_tracks *tracks, const struct td_process *process,
-                           struct td_bytes name, uint64_t id)
+static td_track counter_of_kind(struct td_tracks *tracks, enum track_kind kind,
+                                const struct td_process *process, struct td_bytes name, uint64_t id)
 {
-    return track_of(tracks, (struct key){.kind = COUNTER,
+    return track_of(tracks, (struct key){.kind = kind,
                                          .owner = process_number(process),
                                          .name = text_number(tracks, name),
                                          .id = id});
+}
+
+td_track td_tracks_counter(struct td_tracks *tracks, const struct td_process *process,
+                           struct td_bytes name, uint64_t id)
+{
+    return counter_of_kind(tracks, COUNTER, process, name, id);
+}
+
+td_track td_tracks_thread_clock(struct td_tracks *tracks, const struct td_process *process,
+                                struct td_bytes name, uint64_t id)
+{
+    return counter_of_kind(tracks, THREAD_CLOCK, process, name, id);
 }
 
 void td_tracks_set(struct td_tracks *tracks, td_track counter, int64_t ts, int64_t value)
@@ -308,7 +321,8 @@ static bool write_values(const struct td_tracks *tracks, const struct td_track_e
     struct td_counter_track counter = {.kind = TD_COUNTER_MARKER,
                                        .name = text_of(tracks, key->name),
                                        .process = key->owner ? owner_of(tracks, key)->led : NULL,
-                                       .instance = events->track};
+                                       .instance = events->track,
+                                       .has_no_metrics = key->kind == THREAD_CLOCK};
     for (const struct td_track_event *event = events; event < events + count; event++) {
         if (event->name)
             td_counters_set_decimal(tracks->counters, counter, event->ts,
@@ -335,7 +349,7 @@ static bool write_track(const struct td_tracks *tracks, struct td_track_event *e
                         int64_t ts, size_t *written, struct td_error *err)
 {
     const struct key *key = key_of(tracks, events->track);
-    if (key->kind == COUNTER) {
+    if (key->kind == COUNTER || key->kind == THREAD_CLOCK) {
         for (*written = 0; *written < count && events[*written].ts < ts;)
             ++*written;
         return write_values(tracks, events, *written, err);

@@ -67,6 +67,12 @@ void td_tracks_lose(struct td_tracks *tracks, td_track track, int64_t ts);
 /* `process` may be NULL. `id` keeps counters of one name and process apart. */
 td_track td_tracks_counter(struct td_tracks *tracks, const struct td_process *process,
                            struct td_bytes name, uint64_t id);
+
+/* A counter of what a thread has used since its birth. Its level tells the thread's age rather than
+ * the recording's work, so it gives no metrics. */
+td_track td_tracks_thread_clock(struct td_tracks *tracks, const struct td_process *process,
+                                struct td_bytes name, uint64_t id);
+
 void td_tracks_set(struct td_tracks *tracks, td_track counter, int64_t ts, int64_t value);
 
 /* What td_decimal_value refuses is counted. */

@@ -224,6 +224,8 @@ def test_counters_are_scaled_summed_and_kept_apart(load):
         (40, None, "thread_time [worker]", 10, "9000"),
         (60, None, "late", None, "-8"),
     ]
+    measured = [name for (name,) in trace.rows("name", "metric") if name.startswith("counter_max/")]
+    assert sorted(measured) == ["counter_max/[unknown]/late", "counter_max/app/load"]
     assert trace.quality() == {
         "counter value that is no number": 1,
         "counter value without a counter's track": 2,

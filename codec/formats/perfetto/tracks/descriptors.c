@@ -17,6 +17,7 @@ struct descriptor {
     int64_t multiplier, is_incremental; /* both stated for every counter */
     int32_t writer;
     bool is_sandboxed;
+    bool is_thread_clock;
     bool is_contradicted;
 
     struct td_bytes name, owner_name;
@@ -103,7 +104,9 @@ static void add_counter(struct descriptor *known, const Pb__CounterDescriptor *c
     static const char *const builtin[] = {"", "thread_time", "thread_instruction_count"};
     state(known, &known->multiplier, MAX(counter->unit_multiplier, 1));
     state(known, &known->is_incremental, counter->is_incremental);
-    if (!known->name.size && (uint32_t)counter->type < G_N_ELEMENTS(builtin))
+    bool is_builtin = counter->type && (uint32_t)counter->type < G_N_ELEMENTS(builtin);
+    known->is_thread_clock |= is_builtin;
+    if (!known->name.size && is_builtin)
         known->name = td_str(builtin[counter->type]);
 }
 
@@ -200,8 +203,11 @@ static td_track counter_of(struct td_descriptors *descriptors, const struct desc
     if (thread && thread->name.size)
         g_string_append_printf(whole, " [%.*s]", (int)MIN(thread->name.size, TD_MAX_TEXT),
                                thread->name.data);
-    return td_tracks_counter(descriptors->tracks, known->resolved.process,
-                             td_bytes(whole->str, whole->len), known->uuid);
+    name = td_bytes(whole->str, whole->len);
+    const struct td_process *process = known->resolved.process;
+    return known->is_thread_clock
+               ? td_tracks_thread_clock(descriptors->tracks, process, name, known->uuid)
+               : td_tracks_counter(descriptors->tracks, process, name, known->uuid);
 }
 
 static void resolve(struct td_descriptors *descriptors, struct descriptor *known, int64_t ts)
