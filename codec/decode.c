@@ -91,6 +91,7 @@ static struct td_tasks *survey(struct td_trace *trace)
     ahead.is_survey = ahead.writer.drops_rows = true;
     ahead.tasks = td_tasks_new(trace->heap);
     ahead.file = decoding->file;
+    ahead.blob_size = trace->blob_size;
     ahead.companions = trace->companions;
     bool ok = decoding->format->decode(&ahead, decoding->content, &decoding->survey_error);
     if (ok)
@@ -181,6 +182,7 @@ bool td_decode(struct td_bytes blob, const struct td_decode_options *options, st
     trace->tasks = td_tasks_new(trace->heap);
     trace->survey = survey;
     trace->file = blob;
+    trace->blob_size = blob.size;
 
     bool ok = td_unwrap(trace, blob, decode_by_content, err) && finish(trace, err);
     td_heap_free(trace->heap);

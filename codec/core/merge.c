@@ -9,8 +9,9 @@ enum {
     /* Of input. Events are twice as large, and a few batches must fit in a core's own cache. */
     BATCH_BYTES = TD_TASK_BYTES / 4,
     EVENTS_AT_ONCE = 32, /* are allocated and zeroed */
-    EVENTS_AHEAD = 8,    /* are prefetched */
-    TEXTS_AHEAD = 4,     /* fewer, since only an event that has arrived tells where its text is */
+    EVENTS_PER_CHECK = 256,
+    EVENTS_AHEAD = 8, /* are prefetched */
+    TEXTS_AHEAD = 4,  /* fewer, since only an event that has arrived tells where its text is */
     TEXT_BYTES = 2 * CACHE_LINE,
 };
 
@@ -217,10 +218,13 @@ __attribute__((always_inline)) static inline void prefetch_ahead(const struct td
     prefetch(((const struct td_bytes *)(event + text_offset))->data, TEXT_BYTES);
 }
 
-static void apply_until(struct merger *merger, struct place horizon)
+/* It watches the budget, since all of a file's events can come before one horizon. */
+static bool apply_until(struct merger *merger, struct place horizon, struct td_error *err)
 {
     struct td_batch **heap = merger->waiting.items;
-    while (merger->waiting.count && precedes(next_of(heap[0]), &horizon)) {
+    for (size_t done = 1; merger->waiting.count && precedes(next_of(heap[0]), &horizon); done++) {
+        if (done % EVENTS_PER_CHECK == 0 && !td_trace_check_memory(merger->trace, 0, err))
+            return false;
         struct td_batch *batch = heap[0];
         prefetch_ahead(batch, merger->merge->text_offset);
         const struct place *place = &batch->places.items[batch->applied++];
@@ -234,6 +238,7 @@ static void apply_until(struct merger *merger, struct place horizon)
         }
         sift_down(heap, merger->waiting.count);
     }
+    return true;
 }
 
 static bool take_batch(void *context, size_t task, void *result, struct td_error *err)
@@ -252,9 +257,10 @@ static bool take_batch(void *context, size_t task, void *result, struct td_error
     uint64_t bytes = 0;
     for (size_t i = merger->task_starts.items[task]; i < next; i++)
         bytes += merger->chunks->items[i].bytes.size;
-    apply_until(merger, next < merger->chunks->count ? place_of(&merger->chunks->items[next])
-                                                     : (struct place){INT64_MAX, UINT64_MAX, NULL});
-    return td_trace_check(trace, bytes, err);
+    struct place horizon = next < merger->chunks->count
+                               ? place_of(&merger->chunks->items[next])
+                               : (struct place){INT64_MAX, UINT64_MAX, NULL};
+    return apply_until(merger, horizon, err) && td_trace_check(trace, bytes, err);
 }
 
 static void plan_tasks(struct merger *merger)

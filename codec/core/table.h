@@ -46,6 +46,13 @@ enum {
     TD_MAX_TEXT = 16384,
 };
 
+/* For a text that any number of events can refer to, and whose length would multiply their cost.
+ * It keeps a byte too many, so that the writer cuts the text and counts that. */
+static inline struct td_bytes td_text_head(struct td_bytes text)
+{
+    return td_bytes_head(text, TD_MAX_TEXT + 1);
+}
+
 struct td_column {
     const char *name;
     enum td_type type;

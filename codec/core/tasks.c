@@ -165,7 +165,7 @@ struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int6
 
 struct td_bytes td_tasks_keep_name(struct td_tasks *tasks, struct td_bytes name)
 {
-    return td_dict_key(td_dict_put(&tasks->names, name, NULL));
+    return td_dict_key(td_dict_put(&tasks->names, td_text_head(name), NULL));
 }
 
 static uint64_t name_id(struct td_tasks *tasks, struct td_bytes name)

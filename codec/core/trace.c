@@ -29,6 +29,7 @@ bool td_trace_check_expansion(const struct td_trace *trace, uint64_t compressed,
 {
     static const uint64_t always_allowed = 64 << 20;
     const struct td_limits *limits = &trace->options->limits;
+    compressed = MIN(compressed, trace->blob_size); /* or each layer would multiply the limit */
     if (expanded > always_allowed &&
         (expanded - always_allowed) / MAX(compressed, 1) > limits->max_expansion)
         return td_fail(err, TD_E_TOO_LARGE,
@@ -36,6 +37,16 @@ bool td_trace_check_expansion(const struct td_trace *trace, uint64_t compressed,
                        " times (--max-expansion)",
                        compressed, limits->max_expansion);
     return td_check_blob_size(expanded, limits, err);
+}
+
+bool td_trace_check_record(const struct td_trace *trace, const char *what, const uint8_t *start,
+                           uint64_t size, struct td_error *err)
+{
+    uint64_t limit = trace->options->limits.max_record_size;
+    return size <= limit || td_fail(err, TD_E_TOO_LARGE,
+                                    "the %s at byte %" PRIu64 " has %" PRIu64
+                                    " bytes, over the limit of %" PRIu64 " (--max-record-size)",
+                                    what, td_trace_offset(trace, start), size, limit);
 }
 
 bool td_trace_check_depth(const struct td_trace *trace, uint64_t frames, struct td_error *err)

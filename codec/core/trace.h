@@ -42,6 +42,7 @@ struct td_trace {
 
     TD_VEC(struct td_companion) companions; /* they lie in `file` too */
 
+    uint64_t blob_size;   /* as it was given, in its wrappers */
     struct td_bytes file; /* what offsets in messages count from */
     uint64_t bytes_done;  /* of the file, for progress */
 };
@@ -75,6 +76,10 @@ bool td_trace_check_memory(const struct td_trace *trace, size_t more, struct td_
  * the output comes, so that a bomb is refused early. Safe on any thread. */
 bool td_trace_check_expansion(const struct td_trace *trace, uint64_t compressed, uint64_t expanded,
                               struct td_error *err);
+
+/* Fails with too_large if a record is over the limit. `what` is the format's word for one. */
+bool td_trace_check_record(const struct td_trace *trace, const char *what, const uint8_t *start,
+                           uint64_t size, struct td_error *err);
 
 /* Fails with too_large if a call stack has more frames than the limit. Safe on any thread. */
 bool td_trace_check_depth(const struct td_trace *trace, uint64_t frames, struct td_error *err);

@@ -44,7 +44,7 @@ struct td_tracks {
 
 static uint32_t text_number(struct td_tracks *tracks, struct td_bytes text)
 {
-    text = td_bytes_head(text, TD_MAX_TEXT + 1); /* the writer cuts the rest, and counts that */
+    text = td_text_head(text);
     return text.size ? td_dict_id(td_dict_put(&tracks->texts, text, NULL)) : 0;
 }
 

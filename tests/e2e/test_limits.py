@@ -9,8 +9,9 @@ import struct
 import pytest
 
 from support.kafka import small_trace
-from tracegen import container, ftrace, hiperf, proto
+from tracegen import container, ftrace, hiperf, perfetto, proto, tracedat
 from tracegen.ftrace import Task
+from tracegen.perfetto import packet
 
 MIB = 1 << 20
 pytestmark = pytest.mark.plain_only  # a sanitizer needs more memory than the cap
@@ -70,6 +71,31 @@ def many_threads(path):
     path.write_text("".join(f"a-{tid} [000] 1.0: print: B|{tid}|x\n" for tid in range(1, 1_000_000)))
 
 
+def packed_twice(path):
+    """Each layer alone keeps to the limit."""
+    packets = perfetto.deflated(packet("battery", bytes(4 * MIB))) + packet("battery", bytes(30_000))
+    path.write_bytes(gzip.compress(packets * 100))
+
+
+def deep_once_inlined(path):
+    symbols = {1: "/a", 3: {1: 1, 2: [{1: "f"}] * 4000}}
+    tables = {17: {1: 1, 2: "a"}, 19: {1: 1, 7: 1}, 6: {1: 1, 3: 1, 4: 1}, 7: {1: 1, 2: b"\1" * 4000}}
+    path.write_bytes(packet(61, symbols) + packet("perf_sample", {2: 1, 3: 1, 4: 1}, ts=5, interned=tables))
+
+
+def counters_of_one_event(path):
+    """Each has its thread's name in its own."""
+    uuids = range(2, 20_000)
+    thread = packet("track_descriptor", {1: 1, 4: {1: 1, 2: 1, 5: "t" * 16_000}})
+    tracks = b"".join(packet("track_descriptor", {1: uuid, 5: 1, 2: str(uuid), 8: b""}) for uuid in uuids)
+    path.write_bytes(thread + tracks + packet("track_event", {9: 3, 31: uuids, 12: [1] * len(uuids)}, ts=5))
+
+
+def open_slices_of_one_bundle(path):
+    work = perfetto.fields({1: 5, 2: 1, 58: {1: 1, 2: 1}})
+    path.write_bytes(packet("ftrace_events", {2: [work] * 30_000}, interned={26: {1: 1, 2: "f" * MIB}}))
+
+
 CASES = {
     huge_blob: "--max-blob-size",
     huge_record: "--max-record-size",
@@ -79,6 +105,10 @@ CASES = {
     empty_messages: "--max-memory",
     open_slices: "--max-memory",
     many_threads: "--max-memory",
+    packed_twice: "--max-expansion",
+    deep_once_inlined: "--max-stack-depth",
+    counters_of_one_event: "--max-memory",
+    open_slices_of_one_bundle: "--max-memory",
 }
 
 
@@ -123,6 +153,46 @@ def test_deep_nesting_is_no_danger(offline, tmp_path):
     (tmp_path / "trace").write_bytes(container.htrace(events, container.record("nativehook", nested)))
     done = offline("inspect", tmp_path / "trace", "--json", check=False, preexec_fn=capped)
     assert json.loads(done.stdout)["error"]["code"] == "malformed"
+
+
+def test_a_json_event_is_a_record(offline, tmp_path):
+    (tmp_path / "trace").write_text(json.dumps([{"ph": "i", "ts": 1, "name": "n" * 2000}]))
+    error = offline.json("inspect", tmp_path / "trace", "--max-record-size", "1KiB", check=False)["error"]
+    assert (error["code"], "--max-record-size" in error["message"]) == ("too_large", True)
+
+
+def test_an_instance_has_a_folders_name(offline, tmp_path):
+    """It is compared with that of each loss."""
+    (tmp_path / "trace").write_bytes(
+        tracedat.File().of_buffers([tracedat.Buffer({}), tracedat.Buffer({}, "n" * 256)], [])
+    )
+    error = offline.json("inspect", tmp_path / "trace", check=False)["error"]
+    assert (error["code"], "name of 256 bytes" in error["message"]) == ("malformed", True)
+
+
+def padded_symbol():
+    blocked = perfetto.fields({1: 5, 2: 1, 18: {1: 1, 2: 1}})
+    return packet("ftrace_events", {2: [blocked] * 20_000}, interned={26: b"\x08\1" * MIB})
+
+
+def long_thread_names():
+    lists = dict.fromkeys((1, 2, 4), b"\1" * 20_000) | {3: b"\1\2" * 10_000, 6: b"\0\0\1\1" * 5000}
+    return packet("ftrace_events", {4: {5: ["a" * 8 * MIB, "b" * 8 * MIB], **lists}})
+
+
+def padded_frame_in_many_states():
+    tables = packet("profile_packet", {2: b"\x08\1" + b"\x20\1" * 200_000, 3: {1: 1, 2: 1}})
+    return tables + packet("profile_packet", {5: {1: 1, 2: {1: 1, 2: 1}}}, ts=5, flags=perfetto.CLEARED) * 10_000
+
+
+@pytest.mark.parametrize(
+    "make",
+    [padded_symbol, long_thread_names, padded_frame_in_many_states],
+    ids=lambda make: make.__name__,
+)
+def test_what_many_events_refer_to_is_not_read_whole_for_each(offline, tmp_path, make):
+    (tmp_path / "trace").write_bytes(make())
+    assert offline.json("inspect", tmp_path / "trace", "--threads", "2", preexec_fn=capped)["events"] > 0
 
 
 def test_labels(pipeline):

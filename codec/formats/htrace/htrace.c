@@ -68,19 +68,15 @@ static bool index_records(struct container *container, struct td_section *sectio
                           struct td_bytes records, uint64_t *count, struct td_error *err)
 {
     struct td_trace *trace = container->trace;
-    uint64_t limit = trace->options->limits.max_record_size;
     for (struct td_reader in = td_reader(records); in.left; ++*count) {
-        uint64_t offset = td_trace_offset(trace, in.at);
+        const uint8_t *start = in.at;
         struct td_bytes bytes = td_read_bytes(&in, td_read_u32(&in));
         if (in.failed)
             return td_fail(err, TD_E_MALFORMED,
                            "the record at byte %" PRIu64 " runs past the end of its section",
-                           offset);
-        if (bytes.size > limit)
-            return td_fail(err, TD_E_TOO_LARGE,
-                           "the record at byte %" PRIu64
-                           " has %zu bytes, over the limit of %" PRIu64 " (--max-record-size)",
-                           offset, bytes.size, limit);
+                           td_trace_offset(trace, start));
+        if (!td_trace_check_record(trace, "record", start, bytes.size, err))
+            return false;
         file_record(container, section, bytes);
         if (*count % 4096 == 0 && !td_trace_check(trace, 0, err))
             return false;

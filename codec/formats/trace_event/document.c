@@ -76,6 +76,8 @@ static bool read_events(struct walk *walk, struct td_error *err)
                            event.size);
         if (!is_whole || !event.size)
             return stop(walk, "an event", err);
+        if (!td_trace_check_record(walk->trace, "event", event.data, event.size, err))
+            return false;
         add_event(walk, event, is_first);
         more = td_outline_take_mark(&walk->rest, ",");
     }

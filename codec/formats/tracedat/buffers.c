@@ -9,7 +9,8 @@
 enum {
     MAX_BUFFERS = 64,
     SMALLEST_PAGE = 256,
-    LONGEST_NAME = 40, /* in a message */
+    LONGEST_BUFFER_NAME = 255, /* it is that of a folder */
+    LONGEST_NAME = 40,         /* in a message */
 };
 
 struct spooled {
@@ -44,6 +45,9 @@ bool td_dat_add_buffer(struct td_dat *dat, struct td_dat_buffer buffer, struct t
     if (buffer.cpus.count && buffer.page_size < SMALLEST_PAGE)
         return td_fail(err, TD_E_MALFORMED, "the trace-cmd file claims pages of %" PRIu32 " bytes",
                        buffer.page_size);
+    if (buffer.name.size > LONGEST_BUFFER_NAME)
+        return td_fail(err, TD_E_MALFORMED,
+                       "a buffer of the trace-cmd file has a name of %zu bytes", buffer.name.size);
     TD_VEC_PUSH(dat->trace->heap, &dat->buffers) = buffer;
     return td_dat_check_buffer_count(dat->buffers.count, err);
 }

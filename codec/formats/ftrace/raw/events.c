@@ -40,6 +40,7 @@ bool td_raw_events_add_formats(struct td_raw_events *events, struct td_trace *tr
     for (struct td_format format; td_format_next(trace->heap, &text, &format);) {
         if (format.id > UINT16_MAX)
             continue;
+        format.name = td_text_head(format.name);
         struct td_raw_layout *layout = TD_ARENA_NEW(&trace->arena, struct td_raw_layout);
         *layout = (struct td_raw_layout){.format = format, .type = td_event_type_find(format.name)};
         if (layout->type && !find_fields(layout))
@@ -59,7 +60,7 @@ void td_raw_events_add_string(struct td_raw_events *events, struct td_bytes line
     uint64_t address = 0;
     if (td_bytes_split(line, " : \"", &key, &text) && td_parse_hex(key, &address) &&
         td_bytes_split_last(text, '"', &text, &after))
-        *(struct td_bytes *)td_map_put(&events->strings, address, 0) = text;
+        *(struct td_bytes *)td_map_put(&events->strings, address, 0) = td_text_head(text);
 }
 
 static const struct td_raw_layout *find_layout(const struct td_raw_events *events, uint16_t id)

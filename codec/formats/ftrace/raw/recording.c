@@ -50,7 +50,7 @@ static void read_symbol(struct td_raw_recording *recording, struct td_bytes line
         !td_parse_hex(key, &address))
         return;
     td_bytes_split(name, "\t", &name, &module);
-    td_kernel_symbols_add(&recording->symbols, address, name);
+    td_kernel_symbols_add(&recording->symbols, address, td_text_head(name));
 }
 
 void td_raw_recording_add_table(struct td_raw_recording *recording, enum td_raw_table table,

@@ -29,7 +29,6 @@ enum {
     CLOCK_OF_BOOT = 0,
     CLOCK_RAW = 4,
     INTERNED_KERNEL_SYMBOLS = 26,
-    INTERNED_TEXT = TD_TAG(2, BYTES),
 };
 
 enum chunk_flag {
@@ -260,10 +259,10 @@ static struct stretch stretch_of(const struct ftrace *ftrace, const struct td_ch
 static struct td_bytes take_function(const struct decoding *decoding, int64_t *number)
 {
     const struct ftrace *ftrace = decoding->ftrace;
-    struct td_bytes entry = td_packets_interned(ftrace->packets, decoding->stretch.state,
-                                                INTERNED_KERNEL_SYMBOLS, (uint64_t)*number);
+    struct td_bytes name = td_packets_interned_text(ftrace->packets, decoding->stretch.state,
+                                                    INTERNED_KERNEL_SYMBOLS, (uint64_t)*number);
     *number = TD_NULL;
-    return td_find_field(entry, INTERNED_TEXT).bytes;
+    return name;
 }
 
 /* Before 4.14, three bits had other meanings. The model tells the rest apart by itself. */

@@ -24,12 +24,8 @@ static bool note_packet(const struct td_trace *trace, const uint8_t *start,
                         const struct td_packet_header *header, struct contents *contents,
                         struct td_error *err)
 {
-    uint64_t limit = trace->options->limits.max_record_size;
-    if (header->whole.size > limit)
-        return td_fail(err, TD_E_TOO_LARGE,
-                       "the packet at byte %" PRIu64 " has %zu bytes, over the limit of %" PRIu64
-                       " (--max-record-size)",
-                       td_trace_offset(trace, start), header->whole.size, limit);
+    if (!td_trace_check_record(trace, "packet", start, header->whole.size, err))
+        return false;
     contents->has_compressed |= compression_of(header->kind) != NULL;
     contents->has_host |= !header->machine && header->kind != TD_PACKET_SYNCHRONIZATION_MARKER;
     if (!contents->first_guest)

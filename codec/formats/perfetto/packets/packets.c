@@ -2,6 +2,11 @@
 
 #include "codec/formats/perfetto/packets/sequences.h"
 
+enum {
+    TAG_INTERNED_TEXT = TD_TAG(2, BYTES),
+    FIELDS_BEFORE_TEXT = 8, /* at most; a writer has only the id there */
+};
+
 struct kind {
     uint32_t number;
     uint64_t count;
@@ -131,6 +136,17 @@ struct td_bytes td_packets_interned(const struct td_packets *packets, uint32_t s
 {
     const struct td_bytes *entry = td_map_find(&packets->interned, interned_key(state, field), iid);
     return entry ? *entry : TD_NO_BYTES;
+}
+
+struct td_bytes td_packets_interned_text(const struct td_packets *packets, uint32_t state,
+                                         uint32_t field, uint64_t iid)
+{
+    struct td_reader in = td_reader(td_packets_interned(packets, state, field, iid));
+    struct td_field text;
+    for (int i = 0; i <= FIELDS_BEFORE_TEXT && td_next_field(&in, &text); i++)
+        if (text.tag == TAG_INTERNED_TEXT)
+            return td_text_head(text.bytes);
+    return TD_NO_BYTES;
 }
 
 int64_t td_packets_time(const struct td_packets *packets, uint32_t sequence, uint32_t clock,

@@ -60,6 +60,10 @@ bool td_packets_each(struct td_packets *packets, const uint32_t *kinds, td_packe
 struct td_bytes td_packets_interned(const struct td_packets *packets, uint32_t state,
                                     uint32_t field, uint64_t iid);
 
+/* The text of such an entry, for those who ask at each event: its cost is bounded. */
+struct td_bytes td_packets_interned_text(const struct td_packets *packets, uint32_t state,
+                                         uint32_t field, uint64_t iid);
+
 /* Moves a time from inside a packet to the timeline: `ns` is absolute, on an enum td_perfetto_clock
  * or a clock of `sequence`. TD_NULL if no snapshot allows it, which the caller counts. */
 int64_t td_packets_time(const struct td_packets *packets, uint32_t sequence, uint32_t clock,

@@ -54,7 +54,7 @@ struct td_callstacks {
     struct td_stacks *stacks;
     struct td_modules *modules;
     struct td_scratch scratch;
-    struct td_map in_packets; /* sequence and field, iid -> the entry's bytes */
+    struct td_map in_packets; /* state and field, iid -> the entry's bytes */
     struct td_map memos;      /* state and table, iid -> union memo */
     TD_VEC(int32_t) locations;
 
@@ -98,10 +98,11 @@ static struct td_field first_field(struct td_bytes message, uint32_t tag)
 void td_callstacks_add_tables(struct td_callstacks *callstacks, const struct td_packet *packet)
 {
     struct td_reader in = td_reader(packet->body);
-    for (struct td_field field; td_next_field(&in, &field);)
+    for (struct td_field field;
+         !td_heap_exceeded(callstacks->trace->heap, 0) && td_next_field(&in, &field);)
         if (td_field_number(&field) <= LAST_TABLE_IN_PACKET && field.bytes.size)
             *(struct td_bytes *)td_map_put(
-                &callstacks->in_packets, pair(packet->sequence, td_field_number(&field)),
+                &callstacks->in_packets, pair(packet->state, td_field_number(&field)),
                 first_field(field.bytes, TD_TAG(1, VARINT)).value) = field.bytes;
 }
 
@@ -110,7 +111,7 @@ static struct td_bytes entry_of(const struct td_callstacks *callstacks, enum tab
 {
     const struct td_packet *packet = callstacks->packet;
     const struct td_bytes *own =
-        td_map_find(&callstacks->in_packets, pair(packet->sequence, field_in_packet[table]), iid);
+        td_map_find(&callstacks->in_packets, pair(packet->state, field_in_packet[table]), iid);
     return own ? *own : td_packets_interned(callstacks->packets, packet->state, table, iid);
 }
 
@@ -250,14 +251,19 @@ static union memo make_stack(struct td_callstacks *callstacks, enum table table,
         return (union memo){.stack.callchain_id = TD_NULL};
 
     struct td_stack stack = {.recorder = callstacks->recorder};
+    size_t with_inlined = 0;
     callstacks->locations.count = 0;
     for (size_t i = 0; i < entry->n_frame_ids; i++) {
         int32_t location = recall(callstacks, FRAMES, entry->frame_ids[i], make_frame).location;
+        stack.cut_short |= location == ERROR_FRAME;
         if (location == ERROR_FRAME)
-            stack.cut_short = true;
-        else
-            TD_VEC_PUSH(trace->heap, &callstacks->locations) = location;
+            continue;
+        TD_VEC_PUSH(trace->heap, &callstacks->locations) = location;
+        with_inlined +=
+            td_location_frames(td_stacks_location(callstacks->stacks, (size_t)location));
     }
+    if (!td_trace_check_depth(trace, with_inlined, &callstacks->error))
+        return (union memo){.stack.callchain_id = TD_NULL};
     stack.locations = callstacks->locations.items;
     stack.depth = callstacks->locations.count;
     return (union memo){.stack = {td_stacks_add(callstacks->stacks, &stack), stack.cut_short}};

@@ -117,7 +117,7 @@ static struct td_bytes stable_name(struct td_arena *arena, struct td_bytes name,
 static void choose_stand_ins(struct rollup *rollup)
 {
     struct td_arena *arena = &rollup->scratch;
-    for (size_t i = 0; i < td_dict_count(&rollup->sums); i++) {
+    for (size_t i = 0; i < td_dict_count(&rollup->sums) && !td_heap_exceeded(arena->heap, 0); i++) {
         const struct td_weight *sum = td_dict_at(&rollup->sums, i);
         const struct key *key = key_of(sum);
         if (key->process && !td_process_name(key->process).size)
@@ -178,7 +178,7 @@ bool td_taken_samples_write(struct td_trace *trace, td_taken_samples *samples, s
     choose_stand_ins(&rollup);
     for (size_t i = 0; i < td_dict_count(&rollup.sums); i++) {
         add_sum(&rollup, td_dict_at(&rollup.sums, i));
-        if (i % TD_BLOCK_ROWS == 0 && !td_trace_check(trace, 0, err))
+        if (!td_trace_check(trace, 0, err))
             return false;
     }
     return true;

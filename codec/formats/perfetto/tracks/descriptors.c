@@ -69,7 +69,7 @@ static void rename_to(struct td_descriptors *descriptors, struct td_bytes *kept,
                       struct td_bytes name)
 {
     if (name.size && !td_bytes_equal(name, *kept))
-        *kept = td_arena_copy(&descriptors->trace->arena, td_bytes_head(name, TD_MAX_TEXT + 1));
+        *kept = td_arena_copy(&descriptors->trace->arena, td_text_head(name));
 }
 
 struct td_bytes td_descriptor_process_name(const Pb__ProcessDescriptor *process)

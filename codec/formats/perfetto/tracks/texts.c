@@ -8,26 +8,13 @@
 enum {
     INTERNED_CATEGORIES = 1,
     INTERNED_NAMES = 2,
-    TAG_INTERNED_TEXT = TD_TAG(2, BYTES),
     TAG_ARGUMENT_TEXT = TD_TAG(6, BYTES),
-    MAX_FIELDS = 8, /* an entry is read for each event that uses it */
 };
-
-static struct td_bytes text_in(struct td_bytes message, uint32_t tag)
-{
-    struct td_reader in = td_reader(message);
-    struct td_field field;
-    for (int i = 0; i < MAX_FIELDS && td_next_field(&in, &field); i++)
-        if (field.tag == tag)
-            return field.bytes;
-    return TD_NO_BYTES;
-}
 
 static struct td_bytes interned(struct td_track_texts *texts, uint32_t state, uint32_t field,
                                 uint64_t iid)
 {
-    struct td_bytes text =
-        text_in(td_packets_interned(texts->packets, state, field, iid), TAG_INTERNED_TEXT);
+    struct td_bytes text = td_packets_interned_text(texts->packets, state, field, iid);
     if (!text.data)
         td_trace_count(texts->trace, TD_Q_SKIPPED_FIELDS,
                        field == INTERNED_NAMES ? "track event's name that was not interned"
@@ -70,6 +57,6 @@ struct td_bytes td_track_event_categories(struct td_track_texts *texts, uint32_t
 struct td_bytes td_track_event_argument(const Pb__TrackEvent *event)
 {
     return event->n_debug_annotations
-               ? text_in(td_pb(event->debug_annotations[0]), TAG_ARGUMENT_TEXT)
+               ? td_find_field(td_pb(event->debug_annotations[0]), TAG_ARGUMENT_TEXT).bytes
                : TD_NO_BYTES;
 }

@@ -58,6 +58,8 @@ static void skip(struct td_track_values *values, const char *subject, uint64_t c
 static void set(struct td_track_values *values, const struct td_track_reading *at, uint64_t uuid,
                 struct number value)
 {
+    if (td_heap_exceeded(values->trace->heap, 0)) /* one event can name any number of tracks */
+        return;
     const struct td_described_track *track =
         td_descriptors_track(values->descriptors, uuid, at->ts);
     if (!track->is_counter) {
