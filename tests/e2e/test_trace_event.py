@@ -358,3 +358,10 @@ def test_a_round_trip_invents_no_owner_and_no_binder_call(site):
     assert again.rows("SELECT pid FROM process WHERE mine") == []
     call = site.load([named("process", "CPUs", pid=10_000_000), at(1, "X", "binder reply", cat="binder", dur=1)])
     assert call.rows("SELECT category, cookie, code, dest_proc FROM slice WHERE mine") == [("binder", None, None, None)]
+
+
+@pytest.mark.parametrize("what", ["process_name", "thread_name"])
+def test_a_name_without_a_pid_in_our_own_timeline_names_nothing(offline, tmp_path, what):
+    cpus = {"ph": "M", "name": "process_name", "pid": 10_000_000, "args": {"name": "CPUs"}}
+    (tmp_path / "trace").write_text(json.dumps([cpus, {"ph": "M", "name": what, "tid": 5, "args": {"name": "a"}}]))
+    assert "thread" not in offline.json("inspect", tmp_path / "trace")["rows"]

@@ -78,12 +78,17 @@ static bool stands_for_no_process(const struct td_json_meaning *meaning, int32_t
     return !thread || !thread->process;
 }
 
+static bool is_of_no_process(struct td_json_meaning *meaning, const struct td_json_event *event)
+{
+    return meaning->is_export && (!event->pid.size || id_of(meaning, event->pid) == TD_CPUS_PID);
+}
+
 static struct td_process *process_of(struct td_json_meaning *meaning,
                                      const struct td_json_event *event, int64_t ts)
 {
-    int32_t pid = id_of(meaning, event->pid);
-    if (meaning->is_export && (pid == TD_CPUS_PID || !event->pid.size))
+    if (is_of_no_process(meaning, event))
         return NULL;
+    int32_t pid = id_of(meaning, event->pid);
     struct td_process *process = td_tracks_process(meaning->tracks, pid, ts);
     if (pid < 0 && !process->listed_name.data)
         td_tasks_list_process(meaning->trace->tasks, process, event->pid);
@@ -121,7 +126,8 @@ void td_json_meaning_describe(struct td_json_meaning *meaning, const struct td_j
     struct td_bytes name = argument(event, "name");
     bool is_of_cpus = id_of(meaning, event->pid) == TD_CPUS_PID;
     meaning->is_export |= is_of_cpus && td_bytes_is(name, TD_CPUS_NAME);
-    if (meaning->is_export && (is_of_cpus || id_of(meaning, event->tid) >= TD_STATE_TIDS))
+    if (meaning->is_export &&
+        (is_of_no_process(meaning, event) || id_of(meaning, event->tid) >= TD_STATE_TIDS))
         return;
     if (td_bytes_is(event->name, "process_name")) {
         td_tasks_name_process(trace->tasks, process_of(meaning, event, 0), name, TD_MAX_TIME);
