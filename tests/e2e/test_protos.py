@@ -9,7 +9,7 @@ from tracegen import proto
 
 pytestmark = pytest.mark.plain_only
 
-NOT_FROM_THE_DEVICE = {"pprof.proto"}
+NOT_IN_THE_TABLES = ("pprof", "perfetto_")  # they have only OpenHarmony's messages
 # What reads alike. Integers are read at any width, so only the wire type must agree.
 KINDS = {
     "varint": "int32 int64 uint32 uint64 bool enum",
@@ -49,7 +49,7 @@ def device_fields(folder):
 
 def test_every_field_is_one_of_the_device(samples):
     fields, values = device_fields(samples.parent / "formats/fields")
-    messages = [m for m in proto.descriptors() if m.file.name not in NOT_FROM_THE_DEVICE]
+    messages = [m for m in proto.descriptors() if not m.file.name.startswith(NOT_IN_THE_TABLES)]
     ours = {(m.name, f.name, f.number, kind_of(SCALARS[f.type]), f.is_repeated) for m in messages for f in m.fields}
     assert len(ours) > 500
     assert ours <= fields, "\n".join(map(str, sorted(ours - fields)))
