@@ -106,7 +106,7 @@ static bool take_config(void *context, const struct td_packet *packet, struct td
     return true;
 }
 
-bool td_perfetto_config_read(struct td_trace *trace, struct td_packets *packets,
+bool td_perfetto_read_config(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err)
 {
     struct configs configs = {trace, td_scratch_make(trace)};

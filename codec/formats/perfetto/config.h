@@ -5,7 +5,7 @@
 
 #include "codec/formats/perfetto/packets/packets.h"
 
-bool td_perfetto_config_read(struct td_trace *trace, struct td_packets *packets,
+bool td_perfetto_read_config(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err);
 
 #endif

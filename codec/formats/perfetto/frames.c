@@ -125,7 +125,7 @@ static bool take_packet(void *context, const struct td_packet *packet, struct td
     return true;
 }
 
-bool td_perfetto_frames_read(struct td_trace *trace, struct td_packets *packets,
+bool td_perfetto_read_frames(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err)
 {
     struct td_kernel_recording recording = {0};

@@ -5,7 +5,7 @@
 #include "codec/formats/perfetto/packets/packets.h"
 
 /* After the readers of markers and process trees. */
-bool td_perfetto_frames_read(struct td_trace *trace, struct td_packets *packets,
+bool td_perfetto_read_frames(struct td_trace *trace, struct td_packets *packets,
                              struct td_error *err);
 
 #endif

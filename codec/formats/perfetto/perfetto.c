@@ -13,25 +13,9 @@
 
 /* In this order, since each may use the threads that those before it found. */
 static td_packet_reader *const readers[] = {
-    /* Process trees and the kernel's events. */
-    td_perfetto_ftrace,
-
-    /* Track events. */
-    td_perfetto_read_tracks,
-
-    /* The frame timeline. */
-    td_perfetto_frames_read,
-
-    /* Samples and heap profiles. */
-    td_perfetto_read_samples,
-    td_perfetto_read_heaps,
-
-    /* Memory. */
-    td_perfetto_read_process_stats,
-    td_perfetto_read_sys_stats,
-
-    td_perfetto_config_read,
-    td_perfetto_service_read,
+    td_perfetto_read_ftrace,    td_perfetto_read_tracks, td_perfetto_read_frames,
+    td_perfetto_read_samples,   td_perfetto_read_heaps,  td_perfetto_read_process_stats,
+    td_perfetto_read_sys_stats, td_perfetto_read_config, td_perfetto_read_service,
     td_packets_count_unread,
 };
 

@@ -117,7 +117,7 @@ static bool take_packet(void *context, const struct td_packet *packet, struct td
     return true;
 }
 
-bool td_perfetto_service_read(struct td_trace *trace, struct td_packets *packets,
+bool td_perfetto_read_service(struct td_trace *trace, struct td_packets *packets,
                               struct td_error *err)
 {
     struct service service = {.trace = trace,

@@ -5,7 +5,7 @@
 #include "codec/formats/perfetto/packets/packets.h"
 
 /* After the readers of events, since it weighs the losses by what they found. */
-bool td_perfetto_service_read(struct td_trace *trace, struct td_packets *packets,
+bool td_perfetto_read_service(struct td_trace *trace, struct td_packets *packets,
                               struct td_error *err);
 
 #endif

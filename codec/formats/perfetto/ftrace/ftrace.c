@@ -387,7 +387,8 @@ static bool run_timeline(struct ftrace *ftrace, struct td_error *err)
     return !ftrace->chunks.count || td_timeline_run(ftrace->trace, &source, err);
 }
 
-bool td_perfetto_ftrace(struct td_trace *trace, struct td_packets *packets, struct td_error *err)
+bool td_perfetto_read_ftrace(struct td_trace *trace, struct td_packets *packets,
+                             struct td_error *err)
 {
     struct ftrace ftrace = {.trace = trace,
                             .packets = packets,

@@ -4,6 +4,7 @@
 
 #include "codec/formats/perfetto/packets/packets.h"
 
-bool td_perfetto_ftrace(struct td_trace *trace, struct td_packets *packets, struct td_error *err);
+bool td_perfetto_read_ftrace(struct td_trace *trace, struct td_packets *packets,
+                             struct td_error *err);
 
 #endif
