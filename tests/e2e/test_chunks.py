@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -124,6 +125,27 @@ def test_a_first_chunk_that_a_new_partition_refuses_is_sent_again(pipeline):
 
     with closing(BrokerProxy(pipeline.brokers, misaddress_first_chunk)) as proxy:
         receipt = pipeline.upload(chunked_trace("draw"), "--brokers", proxy.address, "-X", "batch.num.messages=1")
+    assert refused and receipt.get("status") == "queued", receipt
+    pipeline.worker()
+    assert statuses(pipeline, 1) == ["loaded"]
+
+
+def test_chunks_outlast_an_error_that_is_fatal_to_their_producer(pipeline):
+    refused = []
+
+    def misaddress_first_chunk(request):
+        if refused or b"index\x020" not in request:
+            return request
+        refused.append(request)
+        return request.replace(b".chunks", b".absent", 1)
+
+    class OutOfOrder(BrokerProxy):
+        def _edit_reply(self, reply):
+            """UNKNOWN_TOPIC_OR_PARTITION becomes OUT_OF_ORDER_SEQUENCE_NUMBER."""
+            return re.sub(b"(?s)(\\.absent.{8})\0\x03", lambda found: found[1] + b"\0\x2d", super()._edit_reply(reply))
+
+    with closing(OutOfOrder(pipeline.brokers, misaddress_first_chunk)) as proxy:
+        receipt = pipeline.upload(chunked_trace("draw"), "--brokers", proxy.address)
     assert refused and receipt.get("status") == "queued", receipt
     pipeline.worker()
     assert statuses(pipeline, 1) == ["loaded"]

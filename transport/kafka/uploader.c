@@ -126,14 +126,31 @@ static bool send_message(struct td_uploader *uploader, struct td_bytes value,
     return true;
 }
 
-static bool send_chunks(struct td_uploader *uploader, struct td_source blob,
-                        struct td_send_progress progress, struct td_chunk_range *range,
-                        struct td_error *err)
+static bool try_chunks(struct td_uploader *uploader, struct td_source blob,
+                       struct td_send_progress progress, struct td_chunk_range *range,
+                       struct td_error *err)
 {
     g_autofree char *key = g_uuid_string_random();
     g_strlcpy(range->key, key, sizeof range->key);
     range->partition = g_random_int_range(0, uploader->topics[TD_TOPIC_CHUNKS].partitions);
     return td_chunks_send(uploader->producer, blob, progress, range, err);
+}
+
+/* A change of leader can leave a producer's sequence numbers at odds with the broker's, which is
+ * fatal to it. No manifest names the chunks yet, so a new producer may safely start over. */
+static bool send_chunks(struct td_uploader *uploader, struct td_source blob,
+                        struct td_send_progress progress, struct td_chunk_range *range,
+                        struct td_error *err)
+{
+    if (try_chunks(uploader, blob, progress, range, err))
+        return true;
+    struct td_producer *fresh =
+        err->code == TD_E_KAFKA_FATAL ? td_producer_open(uploader->config, err) : NULL;
+    if (!fresh)
+        return false;
+    td_producer_close(uploader->producer);
+    uploader->producer = fresh;
+    return try_chunks(uploader, blob, progress, range, err);
 }
 
 /* Named by its content, so that a retry adds no object and no upload overwrites another's. */
