@@ -18,7 +18,6 @@ CLAIM = rb"store\.claim\("
 COPY_DATA = rb"PGCOPY\n"
 FINISH_LOAD = rb"store\.finish_load\("
 COMMIT = rb"Q\0\0\0\x0bCOMMIT\0"
-FINISH_ATTEMPT = rb"store\.finish_attempt\("
 
 # A client gives its name as application_name or client.id, which its first messages carry.
 CLIENT_NAME = re.compile(rb"client-\d+-")
