@@ -20,9 +20,8 @@ static enum td_evidence strongest(const struct td_thread *thread)
 
 static void count_conflict(struct td_trace *trace, enum td_evidence stronger, const char *weaker)
 {
-    char subject[64];
-    g_snprintf(subject, sizeof subject, "%s against %s", evidence_names[stronger], weaker);
-    td_trace_count(trace, TD_Q_OWNER_CONFLICTS, subject, 1);
+    td_tally_printf(&trace->tally, TD_Q_OWNER_CONFLICTS, 1, "%s against %s",
+                    evidence_names[stronger], weaker);
 }
 
 void td_owners_claim(struct td_trace *trace, struct td_thread *thread, int32_t pid,

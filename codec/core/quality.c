@@ -51,6 +51,17 @@ void td_tally_add(struct td_tally *tally, enum td_quality quality, struct td_byt
     tally->totals[quality] = add_capped(tally->totals[quality], count);
 }
 
+void td_tally_printf(struct td_tally *tally, enum td_quality quality, uint64_t count,
+                     const char *format, ...)
+{
+    char subject[TD_MAX_SUBJECT + 1];
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(subject, sizeof subject, format, arguments);
+    va_end(arguments);
+    td_tally_add(tally, quality, td_str(subject), count);
+}
+
 bool td_tally_has(const struct td_tally *tally, enum td_quality quality, struct td_bytes subject)
 {
     uint8_t key[1 + TD_MAX_SUBJECT];

@@ -55,6 +55,10 @@ struct td_tally td_tally_make(struct td_heap *heap);
 void td_tally_add(struct td_tally *tally, enum td_quality quality, struct td_bytes subject,
                   uint64_t count);
 
+/* The same for a subject that has to be put together. */
+void td_tally_printf(struct td_tally *tally, enum td_quality quality, uint64_t count,
+                     const char *format, ...) __attribute__((format(printf, 4, 5)));
+
 bool td_tally_has(const struct td_tally *tally, enum td_quality quality, struct td_bytes subject);
 
 /* Adds the counts of `from` to `to` and empties it. */

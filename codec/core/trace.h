@@ -21,8 +21,7 @@ struct td_trace {
     struct td_clocks clocks;
     struct td_tasks *tasks;
 
-    /* For owners.h. `survey` decodes the whole file for its threads, and gives NULL if that fails.
-     */
+    /* For owners.h. `survey` decodes the whole file for its threads; NULL if that fails. */
     struct td_tasks *(*survey)(struct td_trace *trace);
     struct td_namespaces *surveyed;
     bool is_survey; /* this decode is one, so it may skip what says nothing about threads */

@@ -45,9 +45,7 @@ void *td_unpack_uncounted(struct td_scratch *scratch, const ProtobufCMessageDesc
 void td_count_unknown_field(struct td_tally *tally, const ProtobufCMessageDescriptor *type,
                             uint32_t number)
 {
-    char subject[100];
-    g_snprintf(subject, sizeof subject, "%s.%" PRIu32, type->short_name, number);
-    td_tally_add(tally, TD_Q_SKIPPED_FIELDS, td_str(subject), 1);
+    td_tally_printf(tally, TD_Q_SKIPPED_FIELDS, 1, "%s.%" PRIu32, type->short_name, number);
 }
 
 ProtobufCMessage *const *td_message_children(const ProtobufCMessage *message,

@@ -164,10 +164,9 @@ static bool decode_embedded_files(const struct container *container, struct td_e
             if (!td_hiebpf_decode(trace, section->payload, err))
                 return td_fail_within(err, "the hiebpf section at byte %" PRIu64, section->offset);
         } else {
-            td_tally_add(&trace->tally, TD_Q_SKIPPED_RECORDS,
-                         td_arena_printf(&trace->arena, "section of type %" PRIu32 " %.*s",
-                                         section->type, TD_BYTES_ARG(section->plugin)),
-                         1);
+            td_tally_printf(&trace->tally, TD_Q_SKIPPED_RECORDS, 1,
+                            "section of type %" PRIu32 " %.*s", section->type,
+                            TD_BYTES_ARG(section->plugin));
         }
     }
     return true;

@@ -204,9 +204,8 @@ void td_perf_jit_finish(const struct td_perf_jit *jit)
 {
     for (size_t i = 0; i < td_dict_count(&jit->runtimes); i++) {
         const struct runtime *runtime = td_dict_at(&jit->runtimes, i);
-        g_autofree char *subject =
-            g_strdup_printf("%.*s, of no recorded process", TD_BYTES_ARG(runtime->binary.path));
-        td_trace_count(jit->trace, TD_Q_SKIPPED_RECORDS, subject, !runtime->has_process);
+        td_tally_printf(&jit->trace->tally, TD_Q_SKIPPED_RECORDS, !runtime->has_process,
+                        "%.*s, of no recorded process", TD_BYTES_ARG(runtime->binary.path));
     }
 }
 

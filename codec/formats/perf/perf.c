@@ -165,13 +165,10 @@ static void count_skipped(struct td_trace *trace, uint32_t type)
     if (type == TD_PERF_AUXTRACE)
         td_no_events_suggest(
             trace, "it holds a hardware trace, and no samples; `perf inject --itrace` makes some");
-    char numbered[32];
-    const char *subject = type < G_N_ELEMENTS(names) ? names[type] : NULL;
-    if (!subject) {
-        g_snprintf(numbered, sizeof numbered, "perf record %" PRIu32, type);
-        subject = numbered;
-    }
-    td_trace_count(trace, TD_Q_SKIPPED_RECORDS, subject, 1);
+    if (type < G_N_ELEMENTS(names) && names[type])
+        td_trace_count(trace, TD_Q_SKIPPED_RECORDS, names[type], 1);
+    else
+        td_tally_printf(&trace->tally, TD_Q_SKIPPED_RECORDS, 1, "perf record %" PRIu32, type);
 }
 
 static bool apply_record(struct recording *recording, struct td_perf_record *record,

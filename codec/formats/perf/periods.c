@@ -54,8 +54,7 @@ void td_perf_periods_check(struct td_trace *trace, const struct td_perf_event *e
     struct td_perf_octave absurd = sum_from(periods, first_absurd_octave(periods, all.samples));
     if (!absurd.samples || !can_be_judged(event))
         return;
-    g_autofree char *subject =
-        g_strdup_printf("%.3f%% of the weight of %.*s", 100 * absurd.sum / all.sum,
-                        TD_BYTES_ARG(td_bytes_head(event->name, TD_MAX_SUBJECT)));
-    td_trace_count(trace, TD_Q_ABSURD_PERIODS, subject, absurd.samples);
+    td_tally_printf(&trace->tally, TD_Q_ABSURD_PERIODS, absurd.samples,
+                    "%.3f%% of the weight of %.*s", 100 * absurd.sum / all.sum,
+                    TD_BYTES_ARG(td_bytes_head(event->name, TD_MAX_SUBJECT)));
 }

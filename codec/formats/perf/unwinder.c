@@ -177,16 +177,14 @@ static void count_cut(struct td_perf_unwinder *unwinder, const struct td_perf_he
         struct td_unwound_frame last = unwinder->frames.items[stack.first + stack.depth - 1];
         mapping = td_perf_space_find(held->process, last.address - last.is_return_address);
     }
-    char subject[TD_MAX_SUBJECT + 1];
-    if (mapping && stack.end == TD_NO_FILE) {
-        td_tally_add(&unwinder->trace->tally, TD_Q_CUT_STACKS, mapping->binary->path, 1);
-    } else if (mapping && stack.end == TD_NO_RULE) {
-        g_snprintf(subject, sizeof subject, "(no rule in %.*s)",
-                   TD_BYTES_ARG(mapping->binary->basename));
-        td_trace_count(unwinder->trace, TD_Q_CUT_STACKS, subject, 1);
-    } else {
-        td_trace_count(unwinder->trace, TD_Q_CUT_STACKS, reasons[stack.end], 1);
-    }
+    struct td_tally *tally = &unwinder->trace->tally;
+    if (mapping && stack.end == TD_NO_FILE)
+        td_tally_add(tally, TD_Q_CUT_STACKS, mapping->binary->path, 1);
+    else if (mapping && stack.end == TD_NO_RULE)
+        td_tally_printf(tally, TD_Q_CUT_STACKS, 1, "(no rule in %.*s)",
+                        TD_BYTES_ARG(mapping->binary->basename));
+    else
+        td_tally_add(tally, TD_Q_CUT_STACKS, td_str(reasons[stack.end]), 1);
 }
 
 /* A sample keeps its recorded chain unless a binary gave it callers, and no fewer than it had. */

@@ -386,8 +386,7 @@ static void apply(void *target, void *item)
 
 void td_count_cpu_losses(struct td_tally *tally, uint32_t cpu, uint64_t count)
 {
-    g_autofree char *subject = g_strdup_printf("ftrace cpu %u", cpu);
-    td_tally_add(tally, TD_Q_LOST_EVENTS, td_str(subject), count);
+    td_tally_printf(tally, TD_Q_LOST_EVENTS, count, "ftrace cpu %u", cpu);
 }
 
 void td_batch_add_loss(struct td_batch *batch, uint32_t cpu, int64_t ts, uint64_t count)

@@ -131,16 +131,15 @@ void td_raw_event_read(const struct td_raw_events *events, struct td_reader in,
     event->tid = (int32_t)td_read_u32(&common);
 
     const struct td_raw_layout *layout = find_layout(events, id);
-    if (layout && !layout->type) {
+    if (!layout) {
+        td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "event %u", id);
+    } else if (!layout->type) {
         td_tally_add(tally, TD_Q_SKIPPED_EVENTS, layout->format.name, 1);
-        return;
-    }
-    if (layout)
+    } else {
         read_fields(events, layout, &in, event);
-    if (layout && !in.failed)
-        return;
+        if (!in.failed)
+            return;
+        td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "unreadable %s", layout->type->name);
+    }
     event->kind = TD_EV_SKIPPED;
-    g_autofree char *subject = layout ? g_strconcat("unreadable ", layout->type->name, NULL)
-                                      : g_strdup_printf("event %u", id);
-    td_tally_add(tally, TD_Q_SKIPPED_EVENTS, td_str(subject), 1);
 }

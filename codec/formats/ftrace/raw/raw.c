@@ -69,8 +69,7 @@ static bool read_block(struct raw *raw, struct td_reader *in, struct td_error *e
                                                          .page_size = PAGE_SIZE,
                                                          .cpu = type - FIRST_PAGES});
     } else if (type > BASE_INFO) {
-        g_autofree char *subject = g_strdup_printf("raw block %u", type);
-        td_trace_count(trace, TD_Q_SKIPPED_RECORDS, subject, 1);
+        td_tally_printf(&trace->tally, TD_Q_SKIPPED_RECORDS, 1, "raw block %u", type);
     } else {
         read_text(&raw->recording, type, block);
     }

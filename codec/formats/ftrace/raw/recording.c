@@ -143,10 +143,8 @@ static bool skip_repeated(const struct td_raw_recording *recording, struct td_re
     uint16_t id = td_read_u16(&event);
     if (recording->from.items[id].buffer == buffer)
         return false;
-    char subject[TD_MAX_SUBJECT];
-    g_snprintf(subject, sizeof subject, "%.*s in a second buffer",
-               TD_BYTES_ARG(td_raw_events_name(&recording->events, id)));
-    td_tally_add(tally, TD_Q_SKIPPED_EVENTS, td_str(subject), 1);
+    td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "%.*s in a second buffer",
+                    TD_BYTES_ARG(td_raw_events_name(&recording->events, id)));
     return true;
 }
 
@@ -188,15 +186,6 @@ static void complete_threads(const struct td_raw_recording *recording)
     }
 }
 
-static void count_unnoticed(const struct td_raw_recording *recording)
-{
-    for (size_t cpu = 0; cpu < recording->unnoticed.count; cpu++) {
-        g_autofree char *subject = g_strdup_printf("ftrace cpu %zu", cpu);
-        td_trace_count(recording->trace, TD_Q_LOST_EVENTS, subject,
-                       recording->unnoticed.items[cpu]);
-    }
-}
-
 bool td_raw_recording_run(struct td_raw_recording *recording, struct td_error *err)
 {
     if (!td_trace_check(recording->trace, 0, err))
@@ -217,6 +206,7 @@ bool td_raw_recording_run(struct td_raw_recording *recording, struct td_error *e
     if (!td_timeline_run(recording->trace, &source, err))
         return false;
     complete_threads(recording);
-    count_unnoticed(recording);
+    for (uint32_t cpu = 0; cpu < recording->unnoticed.count; cpu++)
+        td_count_cpu_losses(&recording->trace->tally, cpu, recording->unnoticed.items[cpu]);
     return true;
 }

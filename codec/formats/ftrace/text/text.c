@@ -65,8 +65,7 @@ static void read_event(const struct td_text_line *line, struct td_event *event,
         event->kind = type->kind;
         td_event_complete(event);
     } else {
-        g_autofree char *subject = g_strconcat("unreadable ", type->name, NULL);
-        td_tally_add(tally, TD_Q_SKIPPED_EVENTS, td_str(subject), 1);
+        td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "unreadable %s", type->name);
     }
 }
 

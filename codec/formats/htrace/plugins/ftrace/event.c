@@ -53,14 +53,12 @@ static void count_unknown(struct td_tally *tally, const ProtobufCMessage *event)
         uint32_t number = event->unknown_fields[i].tag;
         const ProtobufCEnumValue *known = protobuf_c_enum_descriptor_get_value(
             &pb__names__ftrace_event_name__descriptor, (int)number);
-        char unnamed[32];
-        if (number < FIRST_EVENT_NUMBER) {
+        if (number < FIRST_EVENT_NUMBER)
             td_count_unknown_field(tally, event->descriptor, number);
-            continue;
-        }
-        if (!known)
-            g_snprintf(unnamed, sizeof unnamed, "event %u", number);
-        td_tally_add(tally, TD_Q_SKIPPED_EVENTS, td_str(known ? known->name : unnamed), 1);
+        else if (known)
+            td_tally_add(tally, TD_Q_SKIPPED_EVENTS, td_str(known->name), 1);
+        else
+            td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "event %u", number);
     }
 }
 

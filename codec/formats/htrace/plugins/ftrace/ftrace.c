@@ -198,8 +198,7 @@ static bool decode_chunk(const void *context, const struct td_chunk *chunk, stru
 {
     const struct ftrace *ftrace = context;
     if (chunk->flags & AFTER_LOSS)
-        *(struct td_event *)td_batch_add(batch) =
-            (struct td_event){.ts = chunk->first_time, .kind = TD_EV_LOSS, .cpu = chunk->cpu};
+        td_batch_add_loss(batch, chunk->cpu, chunk->first_time, 0); /* see count_losses */
 
     struct td_reader in = td_reader(chunk->bytes);
     for (struct td_field field; td_next_field(&in, &field);) {

@@ -281,7 +281,6 @@ static bool read_definition(struct recording *recording, uint32_t type, struct t
 static bool read_event(struct recording *recording, uint32_t type, struct td_reader *in,
                        struct td_error *err)
 {
-    char subject[32];
     switch (type) {
     case FILE_CALL:
         return add_file_call(recording, in, err);
@@ -300,8 +299,8 @@ static bool read_event(struct recording *recording, uint32_t type, struct td_rea
         td_trace_count(recording->trace, TD_Q_LOST_EVENTS, "hiebpf", 1);
         return true;
     default:
-        g_snprintf(subject, sizeof subject, "hiebpf item %" PRIu32, type);
-        td_trace_count(recording->trace, TD_Q_SKIPPED_RECORDS, subject, 1);
+        td_tally_printf(&recording->trace->tally, TD_Q_SKIPPED_RECORDS, 1, "hiebpf item %" PRIu32,
+                        type);
         return true;
     }
 }
