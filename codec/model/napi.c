@@ -1,6 +1,7 @@
 #include "codec/model/napi.h"
 
 #include "base/map.h"
+#include "codec/core/bisect.h"
 
 #define TAG_PREFIX "napi:"
 #define SLICE_PREFIX "H:Native async work execute callback"
@@ -64,14 +65,7 @@ const struct td_napi_work *td_napi_work_at(const struct td_trace *trace, int32_t
         trace->napi ? td_map_find(&trace->napi->threads, (uint32_t)tid, 0) : NULL;
     if (!ran)
         return NULL;
-    size_t low = 0, high = ran->count; /* for the first that ends at or after ts */
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ran->items[middle].end_ts < ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct execution *found = ran->items + low;
-    return low < ran->count && found->ts <= ts && found->work->is_queued ? found->work : NULL;
+    size_t ended = TD_BISECT(i, ran->count, ran->items[i].end_ts < ts);
+    const struct execution *found = ran->items + ended;
+    return ended < ran->count && found->ts <= ts && found->work->is_queued ? found->work : NULL;
 }

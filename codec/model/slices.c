@@ -1,6 +1,7 @@
 #include "codec/model/slices.h"
 
 #include "base/map.h"
+#include "codec/core/bisect.h"
 #include "codec/metrics/by_slice.h"
 #include "codec/model/napi.h"
 
@@ -258,14 +259,7 @@ const struct td_slice *td_slices_innermost(struct td_slices *slices, const struc
 
 static const struct td_slice *open_at(const struct stack *stack, int64_t ts)
 {
-    size_t begun = 0;
-    for (size_t high = stack->height; begun < high;) {
-        size_t middle = (begun + high) / 2;
-        if (stack->places.items[middle].slice.ts <= ts)
-            begun = middle + 1;
-        else
-            high = middle;
-    }
+    size_t begun = TD_BISECT(i, stack->height, stack->places.items[i].slice.ts <= ts);
     return begun ? &stack->places.items[begun - 1].slice : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "codec/model/turns.h"
 
+#include "codec/core/bisect.h"
 #include "codec/metrics/by_slice.h"
 
 #include <glib.h>
@@ -197,14 +198,7 @@ static size_t turns_before(const struct thread *thread, int64_t ts)
     for (; step <= high && thread->turns.items[high - step].ran_from >= ts; step *= 2)
         high -= step;
     size_t low = step <= high ? high - step + 1 : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (thread->turns.items[middle].ran_from < ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return low + TD_BISECT(i, high - low, thread->turns.items[low + i].ran_from < ts);
 }
 
 static bool has_waker(enum td_wait_part part)

@@ -1,5 +1,7 @@
 #include "codec/symbols/answer.h"
 
+#include "codec/core/bisect.h"
+
 bool td_symbol_file_vaddr(const struct td_symbol_file *file, const struct td_lookup *lookup,
                           uint64_t *vaddr)
 {
@@ -38,14 +40,7 @@ void td_symbol_file_complete(struct td_symbol_file *file, const struct td_symbol
 /* The last that starts at or before the address, or NULL. */
 static const struct td_symbol *symbol_before(const td_symbols *symbols, int64_t vaddr)
 {
-    size_t low = 0, high = symbols->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->items[middle].vaddr <= vaddr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = TD_BISECT(i, symbols->count, symbols->items[i].vaddr <= vaddr);
     return low ? &symbols->items[low - 1] : NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "codec/symbols/symbol_table.h"
 
+#include "codec/core/bisect.h"
+
 #include <elf.h>
 
 enum {
@@ -65,13 +67,6 @@ void td_symbol_table_read(struct td_heap *heap, const struct td_symbol_format *f
 
 const struct td_symbol *td_symbol_table_before(const td_symbols *functions, uint64_t vaddr)
 {
-    size_t low = 0, high = functions->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (functions->items[middle].vaddr <= (int64_t)vaddr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = TD_BISECT(i, functions->count, functions->items[i].vaddr <= (int64_t)vaddr);
     return low ? &functions->items[low - 1] : NULL;
 }

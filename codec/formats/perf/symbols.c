@@ -1,6 +1,7 @@
 #include "codec/formats/perf/symbols.h"
 
 #include "base/wire.h"
+#include "codec/core/bisect.h"
 #include "codec/symbols/symbol_file.h"
 
 #include <glib.h>
@@ -226,14 +227,7 @@ const struct td_perf_symbol_file *td_perf_symbol_file(const struct td_perf_symbo
 const struct td_perf_symbol *td_perf_symbol_at(const struct td_perf_symbol_file *file,
                                                uint64_t vaddr, bool exact)
 {
-    size_t low = 0, high = file->symbol_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (file->symbols[middle].vaddr <= vaddr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = TD_BISECT(i, file->symbol_count, file->symbols[i].vaddr <= vaddr);
     if (!low)
         return NULL;
     const struct td_perf_symbol *symbol = &file->symbols[low - 1];

@@ -1,5 +1,6 @@
 #include "codec/model/kernel/kernel_symbols.h"
 
+#include "codec/core/bisect.h"
 #include "codec/core/table.h"
 
 #include <glib.h>
@@ -53,14 +54,7 @@ struct td_bytes td_kernel_function(struct td_kernel_symbols *symbols, uint64_t a
     symbols->sorted = true;
 
     const struct td_kernel_symbol *all = symbols->by_address.items;
-    size_t above = 0;
-    for (size_t high = symbols->by_address.count; above < high;) {
-        size_t middle = (above + high) / 2;
-        if (all[middle].address <= address)
-            above = middle + 1;
-        else
-            high = middle;
-    }
+    size_t above = TD_BISECT(i, symbols->by_address.count, all[i].address <= address);
     if (above && address - all[above - 1].address < LONGEST_FUNCTION)
         return all[above - 1].name;
 

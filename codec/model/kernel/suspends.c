@@ -1,5 +1,7 @@
 #include "codec/model/kernel/suspends.h"
 
+#include "codec/core/bisect.h"
+
 #include <glib.h>
 
 /* The steps of suspend_resume in which the time passes. The boot clock catches up only when
@@ -44,14 +46,7 @@ void td_suspends_abandon(struct td_suspends *suspends)
 
 int64_t td_suspends_until(const struct td_suspends *suspends, int64_t ts)
 {
-    size_t later = 0;
-    for (size_t high = suspends->spans.count; later < high;) {
-        size_t middle = (later + high) / 2;
-        if (suspends->spans.items[middle].begin <= ts)
-            later = middle + 1;
-        else
-            high = middle;
-    }
+    size_t later = TD_BISECT(i, suspends->spans.count, suspends->spans.items[i].begin <= ts);
     if (!later)
         return 0;
     const struct td_suspend *span = &suspends->spans.items[later - 1];

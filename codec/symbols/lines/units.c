@@ -1,5 +1,7 @@
 #include "codec/symbols/lines/units.h"
 
+#include "codec/core/bisect.h"
+
 #include <dwarf.h>
 #include <glib.h>
 
@@ -35,14 +37,7 @@ static int compare_ranges(const void *left, const void *right)
 static uint32_t id_at(const td_code_ranges *ranges, uint32_t host, uint64_t vaddr)
 {
     const struct td_code_range wanted = {.start = vaddr, .host = host};
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_ranges(&ranges->items[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = TD_BISECT(i, ranges->count, compare_ranges(&ranges->items[i], &wanted) <= 0);
     const struct td_code_range *found = low ? &ranges->items[low - 1] : NULL;
     return found && found->host == host && vaddr < found->end ? found->id : 0;
 }

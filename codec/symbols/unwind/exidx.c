@@ -1,5 +1,7 @@
 #include "codec/symbols/unwind/exidx.h"
 
+#include "codec/core/bisect.h"
+
 #define COMPACT 0x80000000U /* the word holds instructions, not an offset */
 
 enum {
@@ -59,14 +61,7 @@ static bool read_instructions(uint32_t word, struct td_reader rest, struct td_ex
 
 bool td_exidx_find(const struct td_exidx *exidx, uint32_t vaddr, struct td_exidx_entry *out)
 {
-    size_t after = 0; /* becomes the first entry that starts above vaddr */
-    for (size_t end = exidx->index.left / ENTRY_SIZE; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (function_of(exidx, middle) <= vaddr)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = TD_BISECT(i, exidx->index.left / ENTRY_SIZE, function_of(exidx, i) <= vaddr);
     if (!after)
         return false;
     out->function = function_of(exidx, after - 1);
