@@ -1,7 +1,5 @@
 #include "codec/symbols/answer.h"
 
-#include "codec/core/bisect.h"
-
 bool td_symbol_file_vaddr(const struct td_symbol_file *file, const struct td_lookup *lookup,
                           uint64_t *vaddr)
 {
@@ -37,21 +35,14 @@ void td_symbol_file_complete(struct td_symbol_file *file, const struct td_symbol
     }
 }
 
-/* The last that starts at or before the address, or NULL. */
-static const struct td_symbol *symbol_before(const td_symbols *symbols, int64_t vaddr)
-{
-    size_t low = TD_BISECT(i, symbols->count, symbols->items[i].vaddr <= vaddr);
-    return low ? &symbols->items[low - 1] : NULL;
-}
-
 void td_symbol_file_answer(const struct td_symbol_file *file, struct td_lookup *lookup,
                            struct td_arena *arena)
 {
     uint64_t vaddr = 0;
     if (!td_symbol_file_vaddr(file, lookup, &vaddr))
         return;
-    const struct td_symbol *symbol = symbol_before(&file->functions, (int64_t)vaddr);
-    const struct td_symbol *stub = symbol_before(&file->plt, (int64_t)vaddr);
+    const struct td_symbol *symbol = td_symbols_before(&file->functions, vaddr);
+    const struct td_symbol *stub = td_symbols_before(&file->plt, vaddr);
     if (stub && (!symbol || stub->vaddr > symbol->vaddr))
         symbol = stub;
     if (!symbol || vaddr - (uint64_t)symbol->vaddr >= symbol->size)

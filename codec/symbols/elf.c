@@ -1,5 +1,6 @@
 /* Programs, libraries, their separate debug files, kernels and modules, through libelf. */
 #include "codec/symbols/compressed.h"
+#include "codec/symbols/demangle.h"
 #include "codec/symbols/plt.h"
 
 struct reading {
@@ -107,7 +108,7 @@ static void add_symbol(const struct reading *reading, const GElf_Sym *symbol, co
                                  .position = out->functions.count};
     if (vaddr - section.sh_addr >= section.sh_size)
         return;
-    function.name = td_symbol_name(out, name, "");
+    function.name = td_demangle(&out->arena, name);
     TD_VEC_PUSH(out->heap, &out->functions) = function;
 }
 

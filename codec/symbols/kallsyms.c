@@ -1,6 +1,8 @@
 /* Lines of "ADDRESS TYPE NAME [MODULE]". Any other line is passed over. */
 #include "codec/symbols/symbol_file.h"
 
+#include "codec/symbols/demangle.h"
+
 #include <glib.h>
 
 enum {
@@ -52,7 +54,7 @@ static void add_line(struct td_symbol_file *file, const struct line *line)
     if (*name == '$') /* ARM's marks for code and data */
         return;
     struct td_symbol symbol = {.vaddr = (int64_t)line->address,
-                               .name = is_code ? td_symbol_name(file, name, "") : NULL,
+                               .name = is_code ? td_demangle(&file->arena, name) : NULL,
                                .position = file->functions.count};
     TD_VEC_PUSH(file->heap, &file->functions) = symbol;
 }

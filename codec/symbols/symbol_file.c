@@ -1,56 +1,22 @@
 #include "codec/symbols/symbol_file.h"
 
 #include "base/reader.h"
-#include "codec/core/table.h"
+#include "codec/core/bisect.h"
+#include "codec/symbols/demangle.h"
 
 #include <elf.h>
 #include <glib.h>
-#include <libiberty/demangle.h>
-#include <setjmp.h>
-
-struct demangled {
-    char text[TD_MAX_TEXT + 1];
-    size_t size;
-    jmp_buf too_long;
-};
 
 struct td_symbol_file td_symbol_file_make(struct td_heap *heap)
 {
     return (struct td_symbol_file){.heap = heap, .arena = td_arena_make(heap)};
 }
 
-/* A short mangled name can stand for an exponentially long one, and only a jump stops libiberty. */
-static void append_piece(const char *piece, size_t size, void *context)
-{
-    struct demangled *out = context;
-    if (size > TD_MAX_TEXT - out->size)
-        longjmp(out->too_long, 1);
-    memcpy(out->text + out->size, piece, size);
-    out->size += size;
-    out->text[out->size] = '\0';
-}
-
-/* Rust first, since its older names are valid C++ names too. Parameters are kept, as in the
- * symbols that hiperf embeds. */
-static bool demangle(const char *name, struct demangled *out)
-{
-    if (setjmp(out->too_long))
-        return false;
-    out->size = 0;
-    if (rust_demangle_callback(name, DMGL_NO_OPTS, append_piece, out))
-        return out->size > 0;
-    out->size = 0;
-    return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI, append_piece, out) &&
-           out->size > 0;
-}
-
 const char *td_symbol_name(struct td_symbol_file *file, const char *name, const char *suffix)
 {
-    g_autofree char *unversioned = g_strndup(name, MIN(strcspn(name, "@"), TD_MAX_TEXT));
-    struct demangled demangled;
-    g_autofree char *valid =
-        g_utf8_make_valid(demangle(unversioned, &demangled) ? demangled.text : unversioned, -1);
-    return (const char *)td_arena_printf(&file->arena, "%s%s", valid, suffix).data;
+    return (const char *)td_arena_printf(&file->arena, "%s%s", td_demangle(&file->arena, name),
+                                         suffix)
+        .data;
 }
 
 void td_symbol_file_note_anchor(struct td_symbol_file *file, struct td_bytes name, uint64_t vaddr)
@@ -134,6 +100,12 @@ void td_symbols_settle(td_symbols *symbols)
             symbol->size =
                 MIN(symbol->room, i + 1 < kept ? distance(symbol, symbol + 1) : UINT64_MAX);
     }
+}
+
+const struct td_symbol *td_symbols_before(const td_symbols *symbols, uint64_t vaddr)
+{
+    size_t begun = TD_BISECT(i, symbols->count, symbols->items[i].vaddr <= (int64_t)vaddr);
+    return begun ? &symbols->items[begun - 1] : NULL;
 }
 
 bool td_symbol_file_fits(const struct td_symbol_file *file, struct td_error *err)

@@ -75,4 +75,7 @@ void td_symbol_file_note_anchor(struct td_symbol_file *file, struct td_bytes nam
 /* Sorts, keeps one symbol per address, and lets those without a size reach the next. */
 void td_symbols_settle(td_symbols *symbols);
 
+/* After that: the last one that starts at or before `vaddr`, or NULL. */
+const struct td_symbol *td_symbols_before(const td_symbols *symbols, uint64_t vaddr);
+
 #endif

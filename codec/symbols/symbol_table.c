@@ -1,7 +1,5 @@
 #include "codec/symbols/symbol_table.h"
 
-#include "codec/core/bisect.h"
-
 #include <elf.h>
 
 enum {
@@ -63,10 +61,4 @@ void td_symbol_table_read(struct td_heap *heap, const struct td_symbol_format *f
             TD_VEC_PUSH(heap, functions) = symbol;
     }
     td_symbols_settle(functions);
-}
-
-const struct td_symbol *td_symbol_table_before(const td_symbols *functions, uint64_t vaddr)
-{
-    size_t low = TD_BISECT(i, functions->count, functions->items[i].vaddr <= (int64_t)vaddr);
-    return low ? &functions->items[low - 1] : NULL;
 }

@@ -20,7 +20,4 @@ const struct td_symbol_format *td_elf_symbol_format(uint64_t entry_size);
 void td_symbol_table_read(struct td_heap *heap, const struct td_symbol_format *format,
                           struct td_bytes entries, struct td_bytes strings, td_symbols *functions);
 
-/* The last function that starts at or before `vaddr`, or NULL. */
-const struct td_symbol *td_symbol_table_before(const td_symbols *functions, uint64_t vaddr);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/wire.h"
 #include "codec/core/bisect.h"
-#include "codec/symbols/symbol_file.h"
+#include "codec/symbols/demangle.h"
 
 #include <glib.h>
 
@@ -152,26 +152,14 @@ static void write_rows(struct td_trace *trace, struct td_bytes path,
                    .symbol = file->symbols[i].name, .path = path);
 }
 
-/* simpleperf stores names as the ELF file has them. */
-static void demangle(struct entry *entry)
-{
-    struct td_symbol_file names = td_symbol_file_make(entry->heap);
-    TD_VEC_EACH(symbol, &entry->symbols) {
-        bool is_mangled =
-            td_bytes_starts(symbol->name, "_Z") || td_bytes_starts(symbol->name, "_R");
-        if (!is_mangled || td_heap_exceeded(entry->heap, 0))
-            continue;
-        g_autofree char *name = g_strndup((const char *)symbol->name.data, symbol->name.size);
-        symbol->name = td_str(td_symbol_name(&names, name, ""));
-    }
-}
-
 static void add_file(struct td_trace *trace, struct entry *entry, struct td_perf_symbols *out,
                      int64_t *row)
 {
     struct td_perf_symbol_file *file = &entry->file;
     TD_VEC_SORT(&entry->symbols, compare_symbols);
-    demangle(entry);
+    TD_VEC_EACH(symbol, &entry->symbols) /* simpleperf stores names as the ELF file has them */
+        if (!td_heap_exceeded(trace->heap, 0))
+            symbol->name = td_demangle_if_mangled(&trace->arena, symbol->name);
     file->symbols = entry->symbols.items;
     file->symbol_count = entry->symbols.count;
     write_rows(trace, entry->path, file, row);
@@ -208,7 +196,7 @@ bool td_perf_symbols_read(struct td_trace *trace, const struct td_perf_header *h
     out->files = td_dict_make(trace->heap, sizeof(struct td_perf_symbol_file));
     if (!td_perf_build_ids_read(trace, header, &out->build_ids, err))
         return false;
-    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
         if (header->features[layouts[i].feature].left)
             return read_files(trace, header, &layouts[i], out, err);
     return true;

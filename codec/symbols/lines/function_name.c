@@ -4,8 +4,8 @@
 #include "codec/symbols/lines/function_name.h"
 
 #include "codec/core/table.h"
+#include "codec/symbols/demangle.h"
 #include "codec/symbols/lines/spelling.h"
-#include "codec/symbols/symbol_file.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -90,11 +90,11 @@ static const char *plain_name(Dwarf_Die *die)
 /* Without its first and last bytes, which are those of a name that was wrapped around it. */
 static void put_demangled(struct printer *printer, const char *name, size_t first, size_t last)
 {
-    struct td_symbol_file file = td_symbol_file_make(printer->units->heap);
-    struct td_bytes text = td_bytes_skip(td_str(td_symbol_name(&file, name, "")), first);
+    struct td_arena arena = td_arena_make(printer->units->heap);
+    struct td_bytes text = td_bytes_skip(td_str(td_demangle(&arena, name)), first);
     g_string_append_len(printer->out, (const char *)text.data,
                         (gssize)(text.size - MIN(last, text.size)));
-    td_arena_free(&file.arena);
+    td_arena_free(&arena);
 }
 
 /* Moves past typedefs, which no mangled name has, and past qualifiers. */

@@ -51,6 +51,17 @@ static bool ends_type_name(struct td_bytes rest)
            td_bytes_starts(rest, " [") || td_bytes_starts(rest, " (");
 }
 
+/* "std::basic_ostream<char, std::char_traits<char> >" at the end becomes "std::ostream". */
+static void abbreviate_end(GString *text)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(abbreviations); i++) {
+        if (td_bytes_ends(td_bytes(text->str, text->len), abbreviations[i].gcc)) {
+            g_string_truncate(text, text->len - strlen(abbreviations[i].gcc));
+            g_string_append(text, abbreviations[i].demangler);
+        }
+    }
+}
+
 void td_append_respelled(GString *out, struct td_bytes type)
 {
     bool is_const[MAX_NESTING] = {false}; /* the type that is being copied, at each depth */
@@ -67,22 +78,12 @@ void td_append_respelled(GString *out, struct td_bytes type)
             type = td_bytes_skip(type, strlen("const "));
         } else if (td_bytes_starts(type, " >") || td_bytes_starts(type, ">")) {
             g_string_append(out, out->len && out->str[out->len - 1] == '>' ? " >" : ">");
-            td_abbreviate_end(out);
+            abbreviate_end(out);
             depth -= depth > 0;
             type = td_bytes_skip(type, type.data[0] == ' ' ? 2 : 1);
         } else {
             depth += type.data[0] == '<' && depth + 1 < MAX_NESTING;
             type = td_bytes_skip(type, append_token(out, type));
-        }
-    }
-}
-
-void td_abbreviate_end(GString *text)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(abbreviations); i++) {
-        if (td_bytes_ends(td_bytes(text->str, text->len), abbreviations[i].gcc)) {
-            g_string_truncate(text, text->len - strlen(abbreviations[i].gcc));
-            g_string_append(text, abbreviations[i].demangler);
         }
     }
 }

@@ -9,9 +9,6 @@
 /* "pair<const long int, char>" is appended as "pair<long const, char>". */
 void td_append_respelled(GString *out, struct td_bytes type);
 
-/* "std::basic_ostream<char, std::char_traits<char> >" at the end becomes "std::ostream". */
-void td_abbreviate_end(GString *text);
-
 /* "pair<int, char>" has 2 arguments, and gives the `stem` "pair". -1 for what is no template. */
 int td_template_arguments(struct td_bytes name, struct td_bytes *stem);
 

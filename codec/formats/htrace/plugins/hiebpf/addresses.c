@@ -2,6 +2,7 @@
 
 #include "codec/formats/perf/maps.h"
 #include "codec/model/stacks/stacks.h"
+#include "codec/symbols/demangle.h"
 #include "codec/symbols/symbol_table.h"
 
 /* A mapped file, or the kernel. */
@@ -30,7 +31,7 @@ struct td_hiebpf_addresses {
     struct td_map spaces; /* by pid */
     struct mapping kernel;
     struct td_map frames; /* by mapping and address */
-    struct td_symbol_file demangled;
+    struct td_arena demangled;
     TD_VEC(int32_t) stack;
 };
 
@@ -44,7 +45,7 @@ struct td_hiebpf_addresses *td_hiebpf_addresses_new(struct td_trace *trace)
                                      .pool.arena = td_arena_make(heap),
                                      .spaces = td_map_make(heap, sizeof(struct td_perf_space)),
                                      .frames = td_map_make(heap, sizeof(struct known_frame)),
-                                     .demangled = td_symbol_file_make(heap)};
+                                     .demangled = td_arena_make(heap)};
     addresses->kernel.binary = td_dict_put(&addresses->binaries, td_str("[kernel.kallsyms]"), NULL);
     return addresses;
 }
@@ -120,9 +121,9 @@ static struct td_reported_frame describe(struct td_hiebpf_addresses *addresses,
     if (binary->entries.size)
         index_symbols(addresses->trace, binary);
     uint64_t vaddr = frame.offset + binary->offset_to_vaddr;
-    const struct td_symbol *symbol = td_symbol_table_before(&binary->symbols, vaddr);
+    const struct td_symbol *symbol = td_symbols_before(&binary->symbols, vaddr);
     if (symbol && vaddr - (uint64_t)symbol->vaddr < symbol->size) {
-        frame.symbol = td_str(td_symbol_name(&addresses->demangled, symbol->name, ""));
+        frame.symbol = td_str(td_demangle(&addresses->demangled, symbol->name));
         frame.symbol_offset = vaddr - (uint64_t)symbol->vaddr;
     }
     return frame;
@@ -147,7 +148,7 @@ static int32_t frame_at(struct td_hiebpf_addresses *addresses, int32_t pid,
         known->ids[is_caller] =
             td_stacks_report(td_stacks_of(addresses->trace), TD_RECORDER_HIEBPF, &frame);
         known->is_set[is_caller] = true;
-        td_arena_reset(&addresses->demangled.arena);
+        td_arena_reset(&addresses->demangled);
     }
     return known->ids[is_caller];
 }

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "codec/formats/perf/maps.h"
+#include "codec/symbols/demangle.h"
 #include "codec/symbols/symbol_table.h"
 
 struct mapping {
@@ -21,7 +22,6 @@ struct td_offline {
     struct td_map spaces;    /* pid -> struct td_perf_space */
     struct td_map symbols;   /* pid, file id -> struct symbols */
     struct td_map demangled; /* where a name is -> const char * */
-    struct td_symbol_file names;
 };
 
 struct td_offline *td_offline_new(struct td_trace *trace)
@@ -31,8 +31,7 @@ struct td_offline *td_offline_new(struct td_trace *trace)
                                    .pool.arena = td_arena_make(trace->heap),
                                    .spaces = td_map_make(trace->heap, sizeof(struct td_perf_space)),
                                    .symbols = td_map_make(trace->heap, sizeof(struct symbols)),
-                                   .demangled = td_map_make(trace->heap, sizeof(const char *)),
-                                   .names = td_symbol_file_make(trace->heap)};
+                                   .demangled = td_map_make(trace->heap, sizeof(const char *))};
     return offline;
 }
 
@@ -77,13 +76,13 @@ static void name_frame(struct td_offline *offline, const struct symbols *symbols
                        struct td_reported_frame *frame)
 {
     uint64_t vaddr = frame->offset + symbols->offset_to_vaddr;
-    const struct td_symbol *function = td_symbol_table_before(&symbols->functions, vaddr);
+    const struct td_symbol *function = td_symbols_before(&symbols->functions, vaddr);
     /* A return address can lie just past the end of a function. */
     if (!function || vaddr - (uint64_t)function->vaddr > function->size)
         return;
     const char **name = td_map_put(&offline->demangled, (uintptr_t)function->name, 0);
     if (!*name)
-        *name = td_symbol_name(&offline->names, function->name, "");
+        *name = td_demangle(&offline->trace->arena, function->name);
     frame->symbol = td_str(*name);
     frame->symbol_offset = vaddr - (uint64_t)function->vaddr;
 }
