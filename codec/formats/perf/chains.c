@@ -2,7 +2,7 @@
 
 /* The process in whose maps a part of a chain lies. */
 struct owner {
-    const struct td_perf_space *process;
+    const struct td_space *process;
     bool is_service;
 };
 
@@ -45,7 +45,7 @@ static struct owner next_owner(struct td_perf_chains *chains, struct td_reader *
 static inline int32_t location_id(struct td_perf_chains *chains, struct owner owner,
                                   enum td_perf_context context, uint64_t ip, bool is_return_address)
 {
-    if (owner.is_service && td_perf_space_find(owner.process, ip))
+    if (owner.is_service && td_space_find(owner.process, ip))
         context = TD_PERF_SERVICE;
     return td_perf_location_at(&chains->frames, owner.process, context, ip, is_return_address);
 }

@@ -12,7 +12,7 @@ struct td_perf_chains {
     struct td_perf_dedup dedup;
     TD_VEC(int32_t) scratch;
     int32_t last_pid; /* samples come in runs of one process */
-    const struct td_perf_space *last_process;
+    const struct td_space *last_process;
 };
 
 /* Fails if the header's table of deduplicated stacks is damaged. */

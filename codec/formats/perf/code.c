@@ -74,7 +74,7 @@ static enum td_step_outcome rule_at(void *context, uint64_t address,
                                     const struct td_unwind_rule **rule)
 {
     struct td_perf_code_view *view = context;
-    const struct td_perf_mapping *mapping = td_perf_space_find(view->process, address);
+    const struct td_perf_mapping *mapping = td_space_find(view->process, address);
     if (!mapping)
         return TD_NO_FILE;
     struct td_unwind_tables *tables = NULL;
@@ -95,7 +95,7 @@ static enum td_step_outcome rule_at(void *context, uint64_t address,
 static bool is_code(void *context, uint64_t address)
 {
     const struct td_perf_code_view *view = context;
-    const struct td_perf_mapping *mapping = td_perf_space_find(view->process, address);
+    const struct td_perf_mapping *mapping = td_space_find(view->process, address);
     return mapping && mapping->executable;
 }
 

@@ -19,7 +19,7 @@ struct td_perf_code {
 /* One process's code, with the maps as they are now. */
 struct td_perf_code_view {
     struct td_perf_code *code;
-    const struct td_perf_space *process;
+    const struct td_space *process;
     const struct td_machine *machine;
     bool may_read;   /* if not, a rule that is not cached gives TD_RULE_NOT_READ */
     bool met_tables; /* set once some file has had them */

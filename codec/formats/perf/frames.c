@@ -28,13 +28,13 @@ struct td_perf_frames td_perf_frames_make(struct td_trace *trace, const struct t
     return frames;
 }
 
-static struct place locate(const struct td_perf_maps *maps, const struct td_perf_space *process,
+static struct place locate(const struct td_perf_maps *maps, const struct td_space *process,
                            enum td_perf_context context, uint64_t ip)
 {
     if (context == TD_PERF_FOREIGN)
         return (struct place){0};
     if (context == TD_PERF_SERVICE)
-        return (struct place){td_perf_space_find(process, ip), true};
+        return (struct place){td_space_find(process, ip), true};
     struct place user = {context == TD_PERF_KERNEL ? NULL : td_perf_maps_user(process, ip), false};
     if (user.mapping || context == TD_PERF_USER)
         return user;
@@ -114,7 +114,7 @@ static int32_t intern(struct td_perf_frames *frames, struct place place, uint64_
     return td_location_id(location);
 }
 
-int32_t td_perf_location_missed(struct td_perf_frames *frames, const struct td_perf_space *process,
+int32_t td_perf_location_missed(struct td_perf_frames *frames, const struct td_space *process,
                                 enum td_perf_context context, uint64_t ip, bool is_return_address)
 {
     struct td_perf_cached_frame entry =

@@ -36,7 +36,7 @@ struct td_perf_frames td_perf_frames_make(struct td_trace *trace, const struct t
 
 /* These three serve td_perf_location_at, which is inline because it runs for each sampled frame. */
 static inline struct td_perf_cached_frame td_perf_cache_key(const struct td_perf_frames *frames,
-                                                            const struct td_perf_space *process,
+                                                            const struct td_space *process,
                                                             enum td_perf_context context,
                                                             uint64_t ip, bool is_return_address)
 {
@@ -52,12 +52,12 @@ static inline struct td_perf_cached_frame *td_perf_cache_slot(const struct td_pe
     return &frames->cache[hash >> (64 - frames->cache_bits)];
 }
 
-int32_t td_perf_location_missed(struct td_perf_frames *frames, const struct td_perf_space *process,
+int32_t td_perf_location_missed(struct td_perf_frames *frames, const struct td_space *process,
                                 enum td_perf_context context, uint64_t ip, bool is_return_address);
 
 /* The id of the location at `ip`, with the maps as they are now. */
 static inline int32_t td_perf_location_at(struct td_perf_frames *frames,
-                                          const struct td_perf_space *process,
+                                          const struct td_space *process,
                                           enum td_perf_context context, uint64_t ip,
                                           bool is_return_address)
 {

@@ -8,7 +8,7 @@
 
 /* The code of one process, as its files have it. */
 struct runtime {
-    struct td_perf_space code;
+    struct td_space code;
     struct td_perf_binary binary; /* stands for its files */
     TD_VEC(struct td_jit_code) untimed;
     size_t dump_count;
@@ -34,7 +34,7 @@ static struct runtime *runtime_of(const struct td_perf_jit *jit, uint64_t pid)
 /* Without a name, it marks the range as ambiguous. */
 static void place(struct td_perf_jit *jit, struct runtime *runtime, struct td_jit_code code)
 {
-    struct td_perf_space_pool *pool = &jit->maps->pool;
+    struct td_space_pool *pool = &jit->maps->pool;
     struct td_perf_mapping *mapping = TD_ARENA_NEW(&pool->arena, struct td_perf_mapping);
     mapping->binary = &runtime->binary;
     if (code.name.size) {
@@ -42,7 +42,7 @@ static void place(struct td_perf_jit *jit, struct runtime *runtime, struct td_ji
         *symbol = (struct td_perf_symbol){.vaddr = code.start, .name = code.name};
         mapping->jit_symbol = symbol;
     }
-    td_perf_space_map(pool, &runtime->code, code.start, code.size, mapping);
+    td_space_map(pool, &runtime->code, code.start, code.size, mapping);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -209,7 +209,7 @@ void td_perf_jit_finish(const struct td_perf_jit *jit)
     }
 }
 
-static void attach(struct td_perf_jit *jit, struct td_perf_space *space, struct runtime *runtime)
+static void attach(struct td_perf_jit *jit, struct td_space *space, struct runtime *runtime)
 {
     if (!runtime)
         return;
@@ -220,7 +220,7 @@ static void attach(struct td_perf_jit *jit, struct td_perf_space *space, struct 
 
 /* A runtime maps its dump so that the recording says whose it is. The pid in the name may be the
  * one that it has in a container. */
-void td_perf_jit_mmap(struct td_perf_jit *jit, struct td_perf_space *space, int32_t pid,
+void td_perf_jit_mmap(struct td_perf_jit *jit, struct td_space *space, int32_t pid,
                       const struct td_perf_binary *binary)
 {
     if (!td_dict_count(&jit->runtimes))
@@ -234,11 +234,11 @@ void td_perf_jit_mmap(struct td_perf_jit *jit, struct td_perf_space *space, int3
 
 /* The child keeps the code that its parent has now, and gets none that the parent compiles later.
  */
-void td_perf_jit_fork(struct td_perf_jit *jit, struct td_perf_space *child, int32_t pid)
+void td_perf_jit_fork(struct td_perf_jit *jit, struct td_space *child, int32_t pid)
 {
     if (child->jit_code) {
-        struct td_perf_space *kept = TD_ARENA_NEW(&jit->maps->pool.arena, struct td_perf_space);
-        *kept = td_perf_space_copy(child->jit_code);
+        struct td_space *kept = TD_ARENA_NEW(&jit->maps->pool.arena, struct td_space);
+        *kept = td_space_copy(child->jit_code);
         child->inherited_jit_code = kept;
         child->jit_code = NULL;
         child->version = ++jit->maps->pool.last_stamp;
@@ -246,11 +246,10 @@ void td_perf_jit_fork(struct td_perf_jit *jit, struct td_perf_space *child, int3
     attach(jit, child, runtime_of(jit, (uint32_t)pid));
 }
 
-const struct td_perf_mapping *td_perf_jit_find(const struct td_perf_space *space, uint64_t address)
+const struct td_perf_mapping *td_perf_jit_find(const struct td_space *space, uint64_t address)
 {
     const struct td_perf_mapping *own =
-        space->jit_code ? td_perf_space_find(space->jit_code, address) : NULL;
-    return own || !space->inherited_jit_code
-               ? own
-               : td_perf_space_find(space->inherited_jit_code, address);
+        space->jit_code ? td_space_find(space->jit_code, address) : NULL;
+    return own || !space->inherited_jit_code ? own
+                                             : td_space_find(space->inherited_jit_code, address);
 }

@@ -28,12 +28,12 @@ void td_perf_jit_advance(struct td_perf_jit *jit, uint64_t time);
 void td_perf_jit_finish(const struct td_perf_jit *jit);
 
 /* These two tell a process's space where its code is described. */
-void td_perf_jit_mmap(struct td_perf_jit *jit, struct td_perf_space *space, int32_t pid,
+void td_perf_jit_mmap(struct td_perf_jit *jit, struct td_space *space, int32_t pid,
                       const struct td_perf_binary *binary);
-void td_perf_jit_fork(struct td_perf_jit *jit, struct td_perf_space *child, int32_t pid);
+void td_perf_jit_fork(struct td_perf_jit *jit, struct td_space *child, int32_t pid);
 
 /* The JIT function at an address; NULL if the process's files do not have it. The mapping has no
  * symbol if they give the address to several functions, and cannot say when. */
-const struct td_perf_mapping *td_perf_jit_find(const struct td_perf_space *space, uint64_t address);
+const struct td_perf_mapping *td_perf_jit_find(const struct td_space *space, uint64_t address);
 
 #endif

@@ -93,13 +93,13 @@ void td_perf_maps_init(struct td_perf_maps *maps, struct td_heap *heap,
         .services = td_hiperf_services(header),
         .pool = {.arena = td_arena_make(heap)},
         .binaries = td_dict_make(heap, sizeof(struct td_perf_binary)),
-        .processes = td_dict_make(heap, sizeof(struct td_perf_space)),
+        .processes = td_dict_make(heap, sizeof(struct td_space)),
         .library_starts = td_map_make(heap, sizeof(uint64_t)),
     };
     maps->kernel.binary = binary_of(maps, td_str(KERNEL_PATH), "");
 }
 
-struct td_perf_space *td_perf_maps_process(struct td_perf_maps *maps, int32_t pid)
+struct td_space *td_perf_maps_process(struct td_perf_maps *maps, int32_t pid)
 {
     return td_dict_put(&maps->processes, td_bytes(&pid, sizeof pid), NULL);
 }
@@ -227,13 +227,13 @@ void td_perf_maps_mmap(struct td_perf_maps *maps, struct td_perf_record *record)
         return;
     const struct td_perf_binary *binary = binary_of(maps, map.path, map.build_id);
     if (!td_perf_in_kernel(record) || td_hiperf_is_service(maps->services, map.pid)) {
-        struct td_perf_space *space = td_perf_maps_process(maps, map.pid);
-        td_perf_space_map(&maps->pool, space, map.start, map.size,
-                          holds_code(maps, &map, binary) ? new_mapping(maps, &map, binary) : NULL);
+        struct td_space *space = td_perf_maps_process(maps, map.pid);
+        td_space_map(&maps->pool, space, map.start, map.size,
+                     holds_code(maps, &map, binary) ? new_mapping(maps, &map, binary) : NULL);
         td_perf_jit_mmap(maps->jit, space, map.pid, binary);
     } else if (is_own_module(maps, binary)) {
-        td_perf_space_map(&maps->pool, &maps->modules, map.start, map.size,
-                          new_mapping(maps, &map, binary));
+        td_space_map(&maps->pool, &maps->modules, map.start, map.size,
+                     new_mapping(maps, &map, binary));
         maps->version++;
     } else {
         note_kernel(maps, &map);
@@ -246,20 +246,19 @@ void td_perf_maps_follow(struct td_perf_maps *maps, struct td_perf_record record
     int32_t parent = (int32_t)td_read_u32(&record.body);
     /* Out of time order, a process's new maps can come first, from another CPU's buffer. */
     bool in_order = record.time;
-    struct td_perf_space *space = td_perf_maps_process(maps, pid);
+    struct td_space *space = td_perf_maps_process(maps, pid);
     if (td_perf_is_exec(&record) && in_order) {
-        *space = (struct td_perf_space){0};
+        *space = (struct td_space){0};
     } else if (record.type == TD_PERF_FORK && pid != parent && (in_order || !space->root)) {
-        *space = td_perf_space_copy(td_perf_maps_process(maps, parent));
+        *space = td_space_copy(td_perf_maps_process(maps, parent));
         td_perf_jit_fork(maps->jit, space, pid);
     }
 }
 
 /* V8 also lists the functions that it has in its own file. As in perf, the file's symbols win. */
-const struct td_perf_mapping *td_perf_maps_user(const struct td_perf_space *process,
-                                                uint64_t address)
+const struct td_perf_mapping *td_perf_maps_user(const struct td_space *process, uint64_t address)
 {
-    const struct td_perf_mapping *mapping = td_perf_space_find(process, address);
+    const struct td_perf_mapping *mapping = td_space_find(process, address);
     const struct td_perf_mapping *function =
         mapping && mapping->binary->is_anonymous ? td_perf_jit_find(process, address) : NULL;
     return function ? function : mapping;
@@ -267,7 +266,7 @@ const struct td_perf_mapping *td_perf_maps_user(const struct td_perf_space *proc
 
 const struct td_perf_mapping *td_perf_maps_kernel(const struct td_perf_maps *maps, uint64_t address)
 {
-    const struct td_perf_mapping *module = td_perf_space_find(&maps->modules, address);
+    const struct td_perf_mapping *module = td_space_find(&maps->modules, address);
     return module ? module : &maps->kernel;
 }
 

@@ -7,8 +7,8 @@
 
 #include "codec/formats/perf/hiperf.h"
 #include "codec/formats/perf/records.h"
-#include "codec/formats/perf/space.h"
 #include "codec/formats/perf/symbols.h"
+#include "codec/model/stacks/space.h"
 
 /* How a file's symbols are addressed. */
 enum td_perf_addressing {
@@ -40,13 +40,13 @@ struct td_perf_maps {
     const struct td_perf_symbols *symbols;
     enum td_perf_dialect dialect;
     struct td_hiperf_services services;
-    struct td_perf_space_pool pool;
+    struct td_space_pool pool;
     struct td_dict binaries;
     struct td_dict processes; /* pid to space */
     struct td_map library_starts;
     struct td_perf_jit *jit;
     uint64_t version; /* of what no process's space holds: modules and JIT code */
-    struct td_perf_space modules;
+    struct td_space modules;
     struct td_perf_mapping kernel; /* holds every kernel address that no module does */
     enum td_anchor kernel_anchor;
     uint64_t kernel_anchor_address; /* at run time; 0 if the recording does not say */
@@ -62,11 +62,10 @@ void td_perf_maps_mmap(struct td_perf_maps *maps, struct td_perf_record *record)
 void td_perf_maps_follow(struct td_perf_maps *maps, struct td_perf_record record);
 
 /* Empty for a process that has mapped nothing. */
-struct td_perf_space *td_perf_maps_process(struct td_perf_maps *maps, int32_t pid);
+struct td_space *td_perf_maps_process(struct td_perf_maps *maps, int32_t pid);
 
 /* What a process has at an address, JIT functions included; NULL if nothing. */
-const struct td_perf_mapping *td_perf_maps_user(const struct td_perf_space *process,
-                                                uint64_t address);
+const struct td_perf_mapping *td_perf_maps_user(const struct td_space *process, uint64_t address);
 
 /* Never NULL. */
 const struct td_perf_mapping *td_perf_maps_kernel(const struct td_perf_maps *maps,

@@ -21,7 +21,7 @@ struct stack {
 struct td_perf_held_sample {
     struct td_perf_record record;
     struct td_perf_sample sample;
-    const struct td_perf_space *process;
+    const struct td_space *process;
     struct stack stack;
 };
 
@@ -175,7 +175,7 @@ static void count_cut(struct td_perf_unwinder *unwinder, const struct td_perf_he
     const struct td_perf_mapping *mapping = NULL;
     if (stack.depth) {
         struct td_unwound_frame last = unwinder->frames.items[stack.first + stack.depth - 1];
-        mapping = td_perf_space_find(held->process, last.address - last.is_return_address);
+        mapping = td_space_find(held->process, last.address - last.is_return_address);
     }
     struct td_tally *tally = &unwinder->trace->tally;
     if (mapping && stack.end == TD_NO_FILE)

@@ -1,6 +1,7 @@
 #include "codec/formats/htrace/plugins/hiebpf/addresses.h"
 
-#include "codec/formats/perf/maps.h"
+#include "base/map.h"
+#include "codec/model/stacks/space.h"
 #include "codec/model/stacks/stacks.h"
 #include "codec/symbols/demangle.h"
 #include "codec/symbols/symbol_table.h"
@@ -14,7 +15,7 @@ struct binary {
 };
 
 struct mapping {
-    struct td_perf_mapping place; /* first: an address space leads here */
+    uint64_t to_offset; /* added to an address, modulo 2^64, it gives the offset in the file */
     struct binary *binary;
 };
 
@@ -27,7 +28,7 @@ struct known_frame {
 struct td_hiebpf_addresses {
     struct td_trace *trace;
     struct td_dict binaries; /* by path */
-    struct td_perf_space_pool pool;
+    struct td_space_pool pool;
     struct td_map spaces; /* by pid */
     struct mapping kernel;
     struct td_map frames; /* by mapping and address */
@@ -43,7 +44,7 @@ struct td_hiebpf_addresses *td_hiebpf_addresses_new(struct td_trace *trace)
         (struct td_hiebpf_addresses){.trace = trace,
                                      .binaries = td_dict_make(heap, sizeof(struct binary)),
                                      .pool.arena = td_arena_make(heap),
-                                     .spaces = td_map_make(heap, sizeof(struct td_perf_space)),
+                                     .spaces = td_map_make(heap, sizeof(struct td_space)),
                                      .frames = td_map_make(heap, sizeof(struct known_frame)),
                                      .demangled = td_arena_make(heap)};
     addresses->kernel.binary = td_dict_put(&addresses->binaries, td_str("[kernel.kallsyms]"), NULL);
@@ -61,11 +62,11 @@ void td_hiebpf_read_mapping(struct td_hiebpf_addresses *addresses, struct td_rea
     uint64_t start = td_read_u64(in), end = td_read_u64(in);
     uint32_t offset = td_read_u32(in), pid = td_read_u32(in);
     struct mapping *mapping = TD_ARENA_NEW(&addresses->trace->arena, struct mapping);
-    mapping->place.to_offset = offset - start;
+    mapping->to_offset = offset - start;
     mapping->binary = read_path(addresses, in, td_read_u32(in));
     if (start < end)
-        td_perf_space_map(&addresses->pool, td_map_put(&addresses->spaces, pid, 0), start,
-                          end - start, &mapping->place);
+        td_space_map(&addresses->pool, td_map_put(&addresses->spaces, pid, 0), start, end - start,
+                     mapping);
 }
 
 static struct td_symbol read_kernel_entry(struct td_reader *in, uint32_t *name_at)
@@ -117,7 +118,7 @@ static struct td_reported_frame describe(struct td_hiebpf_addresses *addresses,
 {
     struct binary *binary = mapping->binary;
     struct td_reported_frame frame = {
-        .ip = ip, .offset = ip + mapping->place.to_offset, .path = td_dict_key(binary)};
+        .ip = ip, .offset = ip + mapping->to_offset, .path = td_dict_key(binary)};
     if (binary->entries.size)
         index_symbols(addresses->trace, binary);
     uint64_t vaddr = frame.offset + binary->offset_to_vaddr;
@@ -130,9 +131,9 @@ static struct td_reported_frame describe(struct td_hiebpf_addresses *addresses,
 }
 
 static int32_t frame_at(struct td_hiebpf_addresses *addresses, int32_t pid,
-                        const struct td_perf_space *space, uint64_t ip, bool is_caller)
+                        const struct td_space *space, uint64_t ip, bool is_caller)
 {
-    const struct mapping *mapping = (const struct mapping *)td_perf_space_find(space, ip);
+    const struct mapping *mapping = td_space_find(space, ip);
     struct known_frame *known = td_map_put(&addresses->frames, (uintptr_t)mapping, ip);
     is_caller &= mapping != NULL; /* it matters only to stored symbols */
     if (!known->is_set[is_caller]) {
@@ -155,7 +156,7 @@ static int32_t frame_at(struct td_hiebpf_addresses *addresses, int32_t pid,
 
 int64_t td_hiebpf_stack(struct td_hiebpf_addresses *addresses, int32_t pid, struct td_bytes ips)
 {
-    const struct td_perf_space *space = td_map_put(&addresses->spaces, (uint32_t)pid, 0);
+    const struct td_space *space = td_map_put(&addresses->spaces, (uint32_t)pid, 0);
     addresses->stack.count = 0;
     for (size_t i = ips.size / sizeof(uint64_t); i--;) {
         struct td_reader in = td_reader(td_bytes_skip(ips, i * sizeof(uint64_t)));

@@ -30,7 +30,7 @@ struct stack {
     uint64_t *entries; /* innermost first; NULL once resolved */
     size_t count;
     bool has_addresses; /* otherwise frame ids */
-    struct td_perf_space mappings;
+    struct td_space mappings;
     int64_t callchain_id;
 };
 
@@ -204,7 +204,7 @@ static void read_device_name(struct td_reported_frame *frame)
 }
 
 static int32_t resolve_frame(struct td_hook_dictionary *dictionary, int32_t pid,
-                             const struct td_perf_space *mappings, struct frame from)
+                             const struct td_space *mappings, struct frame from)
 {
     struct td_reported_frame frame = from.given;
     if (from.symbol_id && !frame.symbol.size)

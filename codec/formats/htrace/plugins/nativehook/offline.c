@@ -1,12 +1,11 @@
 #include "codec/formats/htrace/plugins/nativehook/offline.h"
 
 #include "base/map.h"
-#include "codec/formats/perf/maps.h"
 #include "codec/symbols/demangle.h"
 #include "codec/symbols/symbol_table.h"
 
 struct mapping {
-    struct td_perf_mapping base; /* first: a space leads here. Only to_offset is used */
+    uint64_t to_offset; /* added to an address, modulo 2^64, it gives the offset in the file */
     uint32_t file_id;
 };
 
@@ -18,8 +17,8 @@ struct symbols {
 
 struct td_offline {
     struct td_trace *trace;
-    struct td_perf_space_pool pool;
-    struct td_map spaces;    /* pid -> struct td_perf_space */
+    struct td_space_pool pool;
+    struct td_map spaces;    /* pid -> struct td_space */
     struct td_map symbols;   /* pid, file id -> struct symbols */
     struct td_map demangled; /* where a name is -> const char * */
 };
@@ -29,7 +28,7 @@ struct td_offline *td_offline_new(struct td_trace *trace)
     struct td_offline *offline = TD_ARENA_NEW(&trace->arena, struct td_offline);
     *offline = (struct td_offline){.trace = trace,
                                    .pool.arena = td_arena_make(trace->heap),
-                                   .spaces = td_map_make(trace->heap, sizeof(struct td_perf_space)),
+                                   .spaces = td_map_make(trace->heap, sizeof(struct td_space)),
                                    .symbols = td_map_make(trace->heap, sizeof(struct symbols)),
                                    .demangled = td_map_make(trace->heap, sizeof(const char *))};
     return offline;
@@ -42,9 +41,9 @@ void td_offline_add_mapping(struct td_offline *offline, const Pb__MapsInfo *info
         return;
     }
     struct mapping *mapping = TD_ARENA_NEW(&offline->trace->arena, struct mapping);
-    *mapping = (struct mapping){{.to_offset = info->offset - info->start}, info->file_path_id};
-    td_perf_space_map(&offline->pool, td_map_put(&offline->spaces, info->pid, 0), info->start,
-                      info->end - info->start, &mapping->base);
+    *mapping = (struct mapping){info->offset - info->start, info->file_path_id};
+    td_space_map(&offline->pool, td_map_put(&offline->spaces, info->pid, 0), info->start,
+                 info->end - info->start, mapping);
 }
 
 void td_offline_add_symbols(struct td_offline *offline, const Pb__SymbolTable *table)
@@ -67,9 +66,9 @@ void td_offline_add_symbols(struct td_offline *offline, const Pb__SymbolTable *t
                          symbols->strings, &symbols->functions);
 }
 
-struct td_perf_space td_offline_snapshot(struct td_offline *offline, int32_t pid)
+struct td_space td_offline_snapshot(struct td_offline *offline, int32_t pid)
 {
-    return td_perf_space_copy(td_map_put(&offline->spaces, (uint32_t)pid, 0));
+    return td_space_copy(td_map_put(&offline->spaces, (uint32_t)pid, 0));
 }
 
 static void name_frame(struct td_offline *offline, const struct symbols *symbols,
@@ -87,17 +86,16 @@ static void name_frame(struct td_offline *offline, const struct symbols *symbols
     frame->symbol_offset = vaddr - (uint64_t)function->vaddr;
 }
 
-bool td_offline_resolve(struct td_offline *offline, int32_t pid,
-                        const struct td_perf_space *snapshot, struct td_reported_frame *frame,
-                        uint32_t *file_id)
+bool td_offline_resolve(struct td_offline *offline, int32_t pid, const struct td_space *snapshot,
+                        struct td_reported_frame *frame, uint32_t *file_id)
 {
-    const struct td_perf_space *latest = td_map_find(&offline->spaces, (uint32_t)pid, 0);
-    const struct td_perf_mapping *found = snapshot ? td_perf_space_find(snapshot, frame->ip) : NULL;
+    const struct td_space *latest = td_map_find(&offline->spaces, (uint32_t)pid, 0);
+    const struct mapping *found = snapshot ? td_space_find(snapshot, frame->ip) : NULL;
     if (!found && latest)
-        found = td_perf_space_find(latest, frame->ip);
+        found = td_space_find(latest, frame->ip);
     if (!found)
         return false;
-    *file_id = ((const struct mapping *)found)->file_id;
+    *file_id = found->file_id;
     frame->offset = frame->ip + found->to_offset;
 
     const struct symbols *symbols = td_map_find(&offline->symbols, (uint32_t)pid, *file_id);

@@ -1,14 +1,14 @@
 /* A treap of the addresses at which the mapping changes, copied on write. Priorities come from the
  * heap's random seed, so no input can unbalance it. */
-#include "codec/formats/perf/space.h"
+#include "codec/model/stacks/space.h"
 
 #include <xxhash.h>
 
-struct td_perf_boundary {
+struct td_boundary {
     uint64_t address;
-    const struct td_perf_mapping *mapping; /* from here to the next boundary */
+    const void *mapping; /* from here to the next boundary */
     uint64_t priority, owner;
-    struct td_perf_boundary *below, *above;
+    struct td_boundary *below, *above;
 };
 
 struct edit {
@@ -17,36 +17,35 @@ struct edit {
 };
 
 struct halves {
-    struct td_perf_boundary *below, *above;
+    struct td_boundary *below, *above;
 };
 
-static struct td_perf_boundary *new_boundary(struct edit edit, uint64_t address,
-                                             const struct td_perf_mapping *mapping)
+static struct td_boundary *new_boundary(struct edit edit, uint64_t address, const void *mapping)
 {
     uint64_t seed = td_heap_seed(edit.arena->heap);
-    struct td_perf_boundary *node = td_arena_alloc(edit.arena, sizeof *node);
-    *node = (struct td_perf_boundary){.address = address,
-                                      .mapping = mapping,
-                                      .priority = XXH64(&address, sizeof address, seed),
-                                      .owner = edit.owner};
+    struct td_boundary *node = td_arena_alloc(edit.arena, sizeof *node);
+    *node = (struct td_boundary){.address = address,
+                                 .mapping = mapping,
+                                 .priority = XXH64(&address, sizeof address, seed),
+                                 .owner = edit.owner};
     return node;
 }
 
-static struct td_perf_boundary *writable(struct edit edit, struct td_perf_boundary *node)
+static struct td_boundary *writable(struct edit edit, struct td_boundary *node)
 {
     if (node->owner == edit.owner)
         return node;
-    struct td_perf_boundary *copy = td_arena_alloc(edit.arena, sizeof *copy);
+    struct td_boundary *copy = td_arena_alloc(edit.arena, sizeof *copy);
     *copy = *node;
     copy->owner = edit.owner;
     return copy;
 }
 
 /* A boundary at `address` itself is in neither half. */
-static struct halves split(struct edit edit, struct td_perf_boundary *node, uint64_t address)
+static struct halves split(struct edit edit, struct td_boundary *node, uint64_t address)
 {
     struct halves halves;
-    struct td_perf_boundary **below = &halves.below, **above = &halves.above;
+    struct td_boundary **below = &halves.below, **above = &halves.above;
     while (node && node->address != address) {
         node = writable(edit, node);
         if (node->address < address) {
@@ -64,10 +63,10 @@ static struct halves split(struct edit edit, struct td_perf_boundary *node, uint
     return halves;
 }
 
-static struct td_perf_boundary *join(struct edit edit, struct td_perf_boundary *below,
-                                     struct td_perf_boundary *above)
+static struct td_boundary *join(struct edit edit, struct td_boundary *below,
+                                struct td_boundary *above)
 {
-    struct td_perf_boundary *root = NULL, **link = &root;
+    struct td_boundary *root = NULL, **link = &root;
     while (below && above) {
         if (below->priority > above->priority) {
             *link = writable(edit, below);
@@ -83,8 +82,8 @@ static struct td_perf_boundary *join(struct edit edit, struct td_perf_boundary *
     return root;
 }
 
-void td_perf_space_map(struct td_perf_space_pool *pool, struct td_perf_space *space, uint64_t start,
-                       uint64_t size, const struct td_perf_mapping *mapping)
+void td_space_map(struct td_space_pool *pool, struct td_space *space, uint64_t start, uint64_t size,
+                  const void *mapping)
 {
     if (!size)
         return;
@@ -94,7 +93,7 @@ void td_perf_space_map(struct td_perf_space_pool *pool, struct td_perf_space *sp
     struct edit edit = {&pool->arena, space->owner};
 
     uint64_t end = start + size;
-    const struct td_perf_mapping *at_end = td_perf_space_find(space, end);
+    const void *at_end = td_space_find(space, end);
     struct halves old = split(edit, space->root, start);
     space->root = join(edit, old.below, new_boundary(edit, start, mapping));
     if (end > start) { /* otherwise it reaches the top of memory */
@@ -103,11 +102,10 @@ void td_perf_space_map(struct td_perf_space_pool *pool, struct td_perf_space *sp
     }
 }
 
-const struct td_perf_mapping *td_perf_space_find(const struct td_perf_space *space,
-                                                 uint64_t address)
+const void *td_space_find(const struct td_space *space, uint64_t address)
 {
-    const struct td_perf_mapping *mapping = NULL;
-    for (const struct td_perf_boundary *node = space->root; node;) {
+    const void *mapping = NULL;
+    for (const struct td_boundary *node = space->root; node;) {
         if (node->address <= address) {
             mapping = node->mapping;
             node = node->above;
@@ -118,7 +116,7 @@ const struct td_perf_mapping *td_perf_space_find(const struct td_perf_space *spa
     return mapping;
 }
 
-struct td_perf_space td_perf_space_copy(struct td_perf_space *space)
+struct td_space td_space_copy(struct td_space *space)
 {
     space->owner = 0;
     return *space;

@@ -1,5 +1,5 @@
 /* Random maps and copies, checked against a plain array with one entry per address. */
-#include "codec/formats/perf/maps.h"
+#include "codec/model/stacks/space.h"
 
 #include <glib.h>
 #include <setjmp.h>
@@ -17,27 +17,27 @@ static void copies_and_overlaps_match_a_plain_array(void **state)
 {
     (void)state;
     struct td_heap *heap = td_heap_new(UINT64_MAX);
-    struct td_perf_space_pool pool = {.arena = td_arena_make(heap)};
+    struct td_space_pool pool = {.arena = td_arena_make(heap)};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    static const struct td_perf_mapping mappings[STEPS];
-    struct td_perf_space spaces[SPACES] = {0};
-    const struct td_perf_mapping *expected[SPACES][ADDRESSES] = {0};
+    static const int mappings[STEPS];
+    struct td_space spaces[SPACES] = {0};
+    const int *expected[SPACES][ADDRESSES] = {0};
 
     for (int step = 0; step < STEPS; step++) {
         int to = g_rand_int_range(random, 0, SPACES), from = g_rand_int_range(random, 0, SPACES);
         if (step % 10 == 0) {
-            spaces[to] = td_perf_space_copy(&spaces[from]);
+            spaces[to] = td_space_copy(&spaces[from]);
             memmove(expected[to], expected[from], sizeof *expected);
         } else {
             uint64_t start = g_rand_int(random) % ADDRESSES, size = g_rand_int(random) % 20;
-            const struct td_perf_mapping *mapping = step % 7 ? &mappings[step] : NULL;
-            td_perf_space_map(&pool, &spaces[to], start, size, mapping);
+            const int *mapping = step % 7 ? &mappings[step] : NULL;
+            td_space_map(&pool, &spaces[to], start, size, mapping);
             for (uint64_t address = start; address < MIN(start + size, ADDRESSES); address++)
                 expected[to][address] = mapping;
         }
         for (size_t i = 0; i < SPACES; i++)
             for (uint64_t address = 0; address < ADDRESSES; address++)
-                assert_ptr_equal(td_perf_space_find(&spaces[i], address), expected[i][address]);
+                assert_ptr_equal(td_space_find(&spaces[i], address), expected[i][address]);
     }
     td_heap_free(heap);
 }
@@ -46,14 +46,14 @@ static void a_map_past_the_top_of_memory_does_not_wrap(void **state)
 {
     (void)state;
     struct td_heap *heap = td_heap_new(UINT64_MAX);
-    struct td_perf_space_pool pool = {.arena = td_arena_make(heap)};
-    struct td_perf_space space = {0};
-    struct td_perf_mapping mapping = {0};
+    struct td_space_pool pool = {.arena = td_arena_make(heap)};
+    struct td_space space = {0};
+    int mapping = 0;
 
-    td_perf_space_map(&pool, &space, UINT64_MAX - 9, 100, &mapping);
-    assert_ptr_equal(td_perf_space_find(&space, UINT64_MAX), &mapping);
-    assert_null(td_perf_space_find(&space, UINT64_MAX - 10));
-    assert_null(td_perf_space_find(&space, 5));
+    td_space_map(&pool, &space, UINT64_MAX - 9, 100, &mapping);
+    assert_ptr_equal(td_space_find(&space, UINT64_MAX), &mapping);
+    assert_null(td_space_find(&space, UINT64_MAX - 10));
+    assert_null(td_space_find(&space, 5));
     td_heap_free(heap);
 }
 
@@ -62,15 +62,15 @@ static void forks_of_a_large_process_stay_small(void **state)
 {
     (void)state;
     struct td_heap *heap = td_heap_new(128 << 20);
-    struct td_perf_space_pool pool = {.arena = td_arena_make(heap)};
-    struct td_perf_space parent = {0};
-    struct td_perf_mapping mapping = {0};
+    struct td_space_pool pool = {.arena = td_arena_make(heap)};
+    struct td_space parent = {0};
+    int mapping = 0;
 
     for (uint64_t i = 0; i < 50000; i++)
-        td_perf_space_map(&pool, &parent, i * 16, 8, &mapping);
+        td_space_map(&pool, &parent, i * 16, 8, &mapping);
     for (uint64_t i = 0; i < 10000; i++) {
-        struct td_perf_space child = td_perf_space_copy(&parent);
-        td_perf_space_map(&pool, &child, i * 16, 4, NULL);
+        struct td_space child = td_space_copy(&parent);
+        td_space_map(&pool, &child, i * 16, 4, NULL);
     }
     assert_false(td_heap_exceeded(heap, 0));
     td_heap_free(heap);
