@@ -28,6 +28,7 @@ struct td_tasks {
     struct td_map latest;       /* tid -> struct td_thread * */
     struct td_map owners;       /* tid, reuse count -> struct td_thread *; all but the latest */
     struct td_map former_names; /* thread index, id in `names` -> true */
+    struct td_map strangers;    /* the index of a tid's owner, another pid -> struct td_thread * */
     struct td_dict names;
     TD_VEC(struct td_thread *) threads;
     struct td_thread *recent[RECENT_THREADS]; /* part of `latest`, by the low bits of the tid */
@@ -41,6 +42,7 @@ struct td_tasks *td_tasks_new(struct td_heap *heap)
     tasks->latest = td_map_make(heap, sizeof(struct td_thread *));
     tasks->owners = td_map_make(heap, sizeof(struct td_thread *));
     tasks->former_names = td_map_make(heap, sizeof(bool));
+    tasks->strangers = td_map_make(heap, sizeof(struct td_thread *));
     tasks->names = td_dict_make(heap, 0);
     return tasks;
 }
@@ -161,6 +163,16 @@ struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int6
     if (!process->main->process && !process->main->is_settled)
         process->main->process = process;
     return process;
+}
+
+/* It takes the id over at no time, so that those who look it up find its first owner. */
+struct td_thread *td_tasks_stranger(struct td_tasks *tasks, int32_t pid, int32_t tid, int64_t ts)
+{
+    const struct td_thread *owner = td_tasks_suppose_process(tasks, tid, ts)->main;
+    struct td_thread **stranger = td_map_put(&tasks->strangers, owner->index, (uint32_t)pid);
+    if (!*stranger)
+        *stranger = td_tasks_start(tasks, tid, INT64_MAX);
+    return *stranger;
 }
 
 struct td_bytes td_tasks_keep_name(struct td_tasks *tasks, struct td_bytes name)

@@ -97,6 +97,9 @@ struct td_process *td_tasks_process_at(struct td_tasks *tasks, int32_t pid, int6
 struct td_process *td_tasks_suppose_process(struct td_tasks *tasks, int32_t pid, int64_t ts);
 struct td_process *td_tasks_led_by(struct td_tasks *tasks, struct td_thread *main);
 
+/* The thread of process `pid` that goes by `tid` without being that id's owner at `ts`. */
+struct td_thread *td_tasks_stranger(struct td_tasks *tasks, int32_t pid, int32_t tid, int64_t ts);
+
 /* For the next two, which are inline because nearly every event repeats a name that is known. */
 struct td_bytes td_tasks_keep_name(struct td_tasks *tasks, struct td_bytes name);
 void td_tasks_rename(struct td_tasks *tasks, struct td_thread *thread, struct td_bytes name,

@@ -1,6 +1,6 @@
 #include "codec/model/tracks.h"
 
-#include "base/map.h"
+#include "codec/core/stated.h"
 #include "codec/model/counters.h"
 #include "codec/model/decimal.h"
 #include "codec/model/track_slices.h"
@@ -34,8 +34,8 @@ struct key {
 struct td_tracks {
     struct td_trace *trace;
     struct td_dict texts;
-    struct td_dict tracks;   /* struct key -> uint32_t, the text for its slices' `args` */
-    struct td_map strangers; /* the index of a tid's owner, another pid -> struct td_thread * */
+    struct td_dict tracks; /* struct key -> uint32_t, the text for its slices' `args` */
+
     TD_VEC(struct td_track_event) events;
     size_t left_over; /* of them, by the last write */
     struct td_track_slices *slices;
@@ -54,71 +54,27 @@ struct td_tracks *td_tracks_new(struct td_trace *trace)
     tracks->trace = trace;
     tracks->texts = td_dict_make(trace->heap, 0);
     tracks->tracks = td_dict_make(trace->heap, sizeof(uint32_t));
-    tracks->strangers = td_map_make(trace->heap, sizeof(struct td_thread *));
+
     tracks->slices = td_track_slices_new(trace, &tracks->texts);
     tracks->counters = td_counters_new(trace);
     td_dict_put(&tracks->texts, td_str(""), NULL);
     return tracks;
 }
 
-static bool may_be_in(const struct td_thread *thread, int32_t pid)
-{
-    if (thread->process)
-        return thread->process->main->tid == pid;
-    const struct td_thread *marked = thread->leaders[TD_BY_MARKER];
-    return !marked || marked->tid == pid;
-}
-
-/* A stranger takes the id over at no time, so that those who look it up find its first owner. */
-static struct td_thread *stranger_in(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
-{
-    struct td_tasks *tasks = tracks->trace->tasks;
-    const struct td_thread *owner = td_tasks_suppose_process(tasks, tid, ts)->main;
-    struct td_thread **stranger = td_map_put(&tracks->strangers, owner->index, (uint32_t)pid);
-    if (!*stranger)
-        *stranger = td_tasks_start(tasks, tid, INT64_MAX);
-    return *stranger;
-}
-
-static struct td_thread *owner_in(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
-{
-    struct td_thread *owner = tid ? td_tasks_thread_at(tracks->trace->tasks, tid, ts) : NULL;
-    bool fits = owner && may_be_in(owner, pid) && !td_thread_had_ended(owner, ts);
-    return fits ? owner : stranger_in(tracks, pid, tid, ts);
-}
-
-static void settle(struct td_thread *thread, struct td_process *process)
-{
-    if (!thread->process)
-        thread->process = process;
-    if (!thread->leaders[TD_BY_POLL])
-        thread->leaders[TD_BY_POLL] = thread->process->main;
-    thread->process->is_used = true;
-    thread->is_settled = true;
-}
-
 struct td_process *td_tracks_process(struct td_tracks *tracks, int32_t pid, int64_t ts)
 {
-    struct td_thread *main = owner_in(tracks, pid, pid, ts);
-    settle(main, td_tasks_led_by(tracks->trace->tasks, main));
-    return main->process;
+    return td_stated_process(tracks->trace->tasks, pid, ts);
 }
 
 struct td_thread *td_tracks_thread(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
 {
-    struct td_process *process = td_tracks_process(tracks, pid, ts);
-    struct td_thread *thread = owner_in(tracks, pid, tid, ts);
-    settle(thread, process);
-    return thread;
+    return td_stated_thread(tracks->trace->tasks, pid, tid, ts);
 }
 
 struct td_thread *td_tracks_sandboxed_thread(struct td_tracks *tracks, int32_t pid, int32_t tid,
                                              int64_t ts)
 {
-    struct td_process *process = td_tracks_process(tracks, pid, ts);
-    struct td_thread *thread = stranger_in(tracks, pid, tid, ts);
-    settle(thread, process);
-    return thread;
+    return td_stated_sandboxed_thread(tracks->trace->tasks, pid, tid, ts);
 }
 
 static uint32_t process_number(const struct td_process *process)
