@@ -33,20 +33,19 @@ static bool is_filler(uint8_t c)
 }
 
 /* Not td_bytes_skip: the callers have counted `size` within the text, and a line has many steps. */
-static inline struct td_bytes take_counted(struct td_bytes *text, size_t size)
+static inline void advance(struct td_bytes *text, size_t size)
 {
-    struct td_bytes taken = td_bytes(text->data, size);
     *text = td_bytes(text->data + size, text->size - size);
-    return taken;
 }
 
 /* These take the run of such characters from the start, or from the end, of `text`. */
 static inline struct td_bytes take(struct td_bytes *text, bool (*belongs)(uint8_t))
 {
-    size_t size = 0;
-    while (size < text->size && belongs(text->data[size]))
-        size++;
-    return take_counted(text, size);
+    struct td_bytes run = td_bytes(text->data, 0);
+    while (run.size < text->size && belongs(text->data[run.size]))
+        run.size++;
+    advance(text, run.size);
+    return run;
 }
 
 static inline struct td_bytes take_last(struct td_bytes *text, bool (*belongs)(uint8_t))
@@ -54,7 +53,7 @@ static inline struct td_bytes take_last(struct td_bytes *text, bool (*belongs)(u
     struct td_bytes all = *text;
     while (text->size && belongs(text->data[text->size - 1]))
         text->size--;
-    take_counted(&all, text->size);
+    advance(&all, text->size);
     return all;
 }
 
@@ -62,7 +61,7 @@ static bool skip(struct td_bytes *text, uint8_t mark)
 {
     bool found = text->size && text->data[0] == mark;
     if (found)
-        take_counted(text, 1);
+        advance(text, 1);
     return found;
 }
 
@@ -86,7 +85,8 @@ __attribute__((always_inline)) static inline bool take_number(struct td_bytes *t
     uint64_t value = 0;
     for (; size < text->size && is_digit(text->data[size]); size++)
         value = value * 10 + text->data[size] - '0';
-    struct td_bytes digits = take_counted(text, size);
+    struct td_bytes digits = td_bytes(text->data, size);
+    advance(text, size);
     *out = (int64_t)value;
     return size > SAFE_DIGITS ? fits(digits) : size > 0;
 }
@@ -152,7 +152,7 @@ __attribute__((always_inline)) static inline bool take_time(struct td_bytes *fro
     if (!take_number(&digits, &fraction))
         return false;
     size_t count = (size_t)(digits.data - text.data);
-    take_counted(&text, count);
+    advance(&text, count);
     take(&text, is_digit); /* finer than a nanosecond */
     if (!skip(&text, ':'))
         return false;
@@ -231,7 +231,7 @@ static inline bool find_time(struct td_bytes *search, struct td_bytes *rest,
 {
     const uint8_t *bracket = NULL;
     while (search->size && (bracket = memchr(search->data, '[', search->size))) {
-        take_counted(search, (size_t)(bracket - search->data) + 1);
+        advance(search, (size_t)(bracket - search->data) + 1);
         *rest = *search;
         if (take_cpu_and_time(rest, out))
             return true;
@@ -275,13 +275,13 @@ int64_t td_text_first_time(struct td_bytes lines)
     const uint8_t *bracket = NULL;
     for (struct td_bytes search = lines;
          search.size && (bracket = memchr(search.data, '[', search.size));) {
-        take_counted(&search, (size_t)(bracket - search.data) + 1);
+        advance(&search, (size_t)(bracket - search.data) + 1);
         struct td_bytes columns = td_bytes_head(search, LONGEST_COLUMNS);
         if (!take_cpu_and_time(&columns, &line) || line.ts >= first)
             continue;
         const uint8_t *newline = memrchr(lines.data, '\n', lines.size - search.size);
         if (newline)
-            take_counted(&lines, (size_t)(newline - lines.data) + 1);
+            advance(&lines, (size_t)(newline - lines.data) + 1);
         if (td_text_line_parse(td_text_line_take(&lines), &line))
             first = MIN(first, line.ts);
         search = lines;
