@@ -79,7 +79,7 @@ static struct td_bytes stable_script(struct td_bytes path)
     return base;
 }
 
-static struct td_bytes without_position(struct td_bytes text)
+struct td_bytes td_without_position(struct td_bytes text)
 {
     struct td_bytes before, last;
     int64_t number = 0;
@@ -106,7 +106,7 @@ static struct td_bytes stable_v8(struct td_arena *arena, struct td_bytes name)
         return TD_NO_BYTES;
     take_prefix(&name, v8_tiers);
     take_suffix(&name, wasm_tiers);
-    name = without_position(name);
+    name = td_without_position(name);
     size_t offset = script_offset(name);
     struct td_bytes function = offset ? td_bytes_head(name, offset) : td_str("(anonymous)");
     struct td_bytes script = stable_script(td_bytes_skip(name, offset + 1));

@@ -19,6 +19,9 @@ bool td_is_anonymous_memory(struct td_bytes path);
 /* Whether V8 gave this name to a function of a script. */
 bool td_is_v8_function(struct td_bytes name);
 
+/* A script's path without the line and column: "pages/Index.ets" of "pages/Index.ets:5:12". */
+struct td_bytes td_without_position(struct td_bytes text);
+
 /* No value unless the name has a form of V8, Python, .NET or the JVM that needs a change. */
 struct td_bytes td_stable_jit_function(struct td_arena *arena, struct td_bytes name);
 

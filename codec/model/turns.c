@@ -315,6 +315,15 @@ void td_turns_split(struct td_turns *turns, const struct td_thread *thread, int6
         split_turn(turns->trace->heap, &state->turns.items[i - 1], from, to, split);
 }
 
+void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
+                   struct td_split *split)
+{
+    int64_t gpu_wait = CLAMP(span.end_ts - from, 0, span.gpu_wait);
+    td_turns_split(turns, span.thread, from, span.end_ts - span.gpu_wait, split);
+    split->dur += gpu_wait;
+    split->parts[TD_PART_GPU] += gpu_wait;
+}
+
 /* A slice hides the shorter ones before it, except one inside it that is most of it. */
 static void remember(struct thread *thread, struct ended_slice slice)
 {

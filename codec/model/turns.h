@@ -59,4 +59,9 @@ void td_turns_keep(struct td_turns *turns, const struct td_thread *thread);
 void td_turns_split(struct td_turns *turns, const struct td_thread *thread, int64_t from,
                     int64_t to, struct td_split *split);
 
+/* Adds the span to `split`, but from `from` on, which may be before its start. It must have an end.
+ */
+void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
+                   struct td_split *split);
+
 #endif

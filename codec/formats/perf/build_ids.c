@@ -1,5 +1,7 @@
 #include "codec/formats/perf/build_ids.h"
 
+#include "codec/model/stacks/stacks.h"
+
 #include <glib.h>
 
 #define BUILD_ID_COLUMNS(X) \
@@ -10,7 +12,6 @@
 TD_TABLE(perf_build_id, TD_ROWS, BUILD_ID_COLUMNS);
 
 enum {
-    RECORD_HEADER_SIZE = 8,
     ID_FIELD_SIZE = 24,
     LONGEST_ID = 20,
     MISC_MODE = 7,
@@ -48,7 +49,7 @@ static struct id read_id(struct td_reader in, uint16_t misc)
 /* perf lists the kernel under the path of its vmlinux, if it found one. */
 static bool is_kernel_image(struct td_bytes path)
 {
-    return td_bytes_starts(path, "[kernel.kallsyms]") ||
+    return td_bytes_starts(path, TD_KERNEL_PATH) ||
            (td_bytes_contains(path, "vmlinux") && !td_bytes_contains(path, ".ko"));
 }
 
@@ -64,7 +65,8 @@ static bool read_entry(struct td_trace *trace, struct td_reader *in, struct td_p
 {
     td_read_u32(in); /* record type */
     uint16_t misc = td_read_u16(in);
-    struct td_reader body = td_read_part(in, (uint64_t)td_read_u16(in) - RECORD_HEADER_SIZE);
+    struct td_reader body =
+        td_read_part(in, (uint64_t)td_read_u16(in) - TD_PERF_RECORD_HEADER_SIZE);
     td_read_u32(&body); /* the machine's pid */
     struct id id = read_id(td_read_part(&body, ID_FIELD_SIZE), misc);
     if (body.failed)
@@ -76,8 +78,7 @@ static bool read_entry(struct td_trace *trace, struct td_reader *in, struct td_p
     TD_ADD_ROW(trace, perf_build_id, .path = path, .build_id = td_str(*id.hex ? id.hex : NULL),
                .is_kernel = mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL, .is_guest = is_guest);
     if (!is_guest && *id.hex)
-        remember(ids,
-                 mode == MODE_KERNEL && is_kernel_image(path) ? td_str("[kernel.kallsyms]") : path,
+        remember(ids, mode == MODE_KERNEL && is_kernel_image(path) ? td_str(TD_KERNEL_PATH) : path,
                  id);
     return true;
 }

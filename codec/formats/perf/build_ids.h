@@ -13,7 +13,7 @@ struct td_perf_build_ids {
 bool td_perf_build_ids_read(struct td_trace *trace, const struct td_perf_header *header,
                             struct td_perf_build_ids *out, struct td_error *err);
 
-/* Hex text; empty if the path has no id, or several. The kernel's path is "[kernel.kallsyms]". */
+/* Hex text; empty if the path has no id, or several. The kernel's path is TD_KERNEL_PATH. */
 const char *td_perf_build_id_of(const struct td_perf_build_ids *ids, struct td_bytes path);
 
 #endif

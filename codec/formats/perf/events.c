@@ -9,7 +9,6 @@
 enum {
     SOFTWARE_TASK_CLOCK = 1, /* after the CPU clock */
     SOFTWARE_DUMMY = 9,
-    PRECISION_SHIFT = 15, /* two bits of the flags */
     LONGEST_NAME = 512,
 };
 
@@ -124,7 +123,7 @@ struct td_bytes td_perf_with_modifiers(struct td_arena *arena, struct td_bytes n
     const char *mode = flags & TD_PERF_EXCLUDE_KERNEL ? "u"
                        : flags & TD_PERF_EXCLUDE_USER ? "k"
                                                       : "";
-    int precision = (int)(flags >> PRECISION_SHIFT & 3);
+    int precision = (int)(flags >> TD_PERF_PRECISION_SHIFT & 3);
     return td_arena_printf(arena, "%.*s%s%s%.*s", TD_BYTES_ARG(name), *mode || precision ? ":" : "",
                            mode, precision, "ppp");
 }

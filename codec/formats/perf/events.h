@@ -7,14 +7,6 @@
 #include "codec/formats/perf/header.h"
 #include "codec/model/stacks/samples.h"
 
-/* Bits of an attr's flag word. */
-enum {
-    TD_PERF_EXCLUDE_USER = 1 << 4,
-    TD_PERF_EXCLUDE_KERNEL = 1 << 5,
-    TD_PERF_BY_FREQUENCY = 1 << 10,
-    TD_PERF_OWN_CLOCK = 1 << 25,
-};
-
 /* Gives every event a name and a canonical name, and writes perf_event.
  * `pmu_names` maps an attr type to a td_bytes. */
 bool td_perf_events_name(struct td_trace *trace, struct td_perf_header *header,

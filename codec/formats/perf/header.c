@@ -8,10 +8,6 @@ enum {
     FILE_HEADER_SIZE = 104,
     SECTION_SIZE = 16,
     SMALLEST_ATTR_SIZE = 64,
-    ATTR_INHERIT = 1 << 1,
-    ATTR_PRECISION_BIT = 15, /* the one flag of two bits */
-    ATTR_SAMPLE_ID_ALL = 1 << 18,
-    ATTR_USE_CLOCKID = 1 << 25,
 };
 
 struct section {
@@ -56,7 +52,7 @@ static uint64_t read_flags(struct td_reader *in)
 {
     uint64_t stored = td_read_u64(in), flags = 0;
     for (unsigned bit = 0, width = 0; bit < 64; bit += width) {
-        width = bit == ATTR_PRECISION_BIT ? 2 : 1;
+        width = bit == TD_PERF_PRECISION_SHIFT ? 2 : 1;
         flags |= td_perf_bit_field(stored, in->big_endian, bit, width) << bit;
     }
     return flags;
@@ -82,9 +78,9 @@ static struct td_perf_event read_attr(struct td_reader in)
 
     event.flags = flags;
     event.clock_id = clock_id;
-    event.inherit = flags & ATTR_INHERIT;
-    event.sample_id_all = flags & ATTR_SAMPLE_ID_ALL;
-    event.clock = flags & ATTR_USE_CLOCKID ? td_clock_from_linux_id(clock_id) : TD_CLOCK_UNKNOWN;
+    event.inherit = flags & TD_PERF_INHERIT;
+    event.sample_id_all = flags & TD_PERF_SAMPLE_ID_ALL;
+    event.clock = flags & TD_PERF_OWN_CLOCK ? td_clock_from_linux_id(clock_id) : TD_CLOCK_UNKNOWN;
     return event;
 }
 

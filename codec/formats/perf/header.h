@@ -44,6 +44,21 @@ enum td_perf_feature {
     TD_PERF_FEATURE_COUNT = 256,
 };
 
+/* Bits of an attr's flag word. */
+enum {
+    TD_PERF_INHERIT = 1 << 1,
+    TD_PERF_EXCLUDE_USER = 1 << 4,
+    TD_PERF_EXCLUDE_KERNEL = 1 << 5,
+    TD_PERF_BY_FREQUENCY = 1 << 10,
+    TD_PERF_PRECISION_SHIFT = 15, /* the one flag of two bits */
+    TD_PERF_SAMPLE_ID_ALL = 1 << 18,
+    TD_PERF_OWN_CLOCK = 1 << 25,
+};
+
+enum {
+    TD_PERF_RECORD_HEADER_SIZE = 8,
+};
+
 /* The parts of a perf_event_attr that we use. */
 struct td_perf_event {
     struct td_bytes name, stored_name, canonical_name; /* see events.h */

@@ -5,7 +5,6 @@
 #include <glib.h>
 
 enum {
-    RECORD_HEADER_SIZE = 8,
     FIRST_ATTR_SIZE = 64, /* the oldest recorders leave the size at 0 */
 };
 
@@ -66,8 +65,8 @@ static void collect(struct collector *collector, struct td_perf_record *record)
         break;
     }
     case TD_PERF_BUILD_ID_RECORD:
-        TD_VEC_APPEND(collector->trace->heap, &collector->build_ids, in->at - RECORD_HEADER_SIZE,
-                      in->left + RECORD_HEADER_SIZE);
+        TD_VEC_APPEND(collector->trace->heap, &collector->build_ids,
+                      in->at - TD_PERF_RECORD_HEADER_SIZE, in->left + TD_PERF_RECORD_HEADER_SIZE);
         break;
     case TD_PERF_TRACING_DATA_RECORD:
     case TD_SIMPLEPERF_TRACING_DATA:

@@ -2,11 +2,10 @@
 
 #include "codec/formats/perf/jit.h"
 #include "codec/metrics/jit_names.h"
+#include "codec/model/stacks/stacks.h"
 
 #include <fnmatch.h>
 #include <glib.h>
-
-#define KERNEL_PATH "[kernel.kallsyms]"
 
 enum {
     MISC_MMAP_DATA = 0x2000,
@@ -96,7 +95,7 @@ void td_perf_maps_init(struct td_perf_maps *maps, struct td_heap *heap,
         .processes = td_dict_make(heap, sizeof(struct td_space)),
         .library_starts = td_map_make(heap, sizeof(uint64_t)),
     };
-    maps->kernel.binary = binary_of(maps, td_str(KERNEL_PATH), "");
+    maps->kernel.binary = binary_of(maps, td_str(TD_KERNEL_PATH), "");
 }
 
 struct td_space *td_perf_maps_process(struct td_perf_maps *maps, int32_t pid)
@@ -204,7 +203,7 @@ static bool holds_code(const struct td_perf_maps *maps, const struct mmap_record
 static bool is_own_module(const struct td_perf_maps *maps, const struct td_perf_binary *binary)
 {
     bool in_brackets = maps->dialect == TD_PERF_LINUX && td_bytes_starts(binary->path, "[");
-    return !td_bytes_starts(binary->path, KERNEL_PATH) &&
+    return !td_bytes_starts(binary->path, TD_KERNEL_PATH) &&
            (in_brackets || (binary->symbols && binary->symbols->symbol_count) ||
             td_bytes_contains(binary->path, "/"));
 }
@@ -212,12 +211,12 @@ static bool is_own_module(const struct td_perf_maps *maps, const struct td_perf_
 /* Linux names the kernel's map after a symbol, and gives that symbol's address as the offset. */
 static void note_kernel(struct td_perf_maps *maps, const struct mmap_record *map)
 {
-    bool from_text = td_bytes_is(map->path, KERNEL_PATH "_text");
-    if (!from_text && !td_bytes_is(map->path, KERNEL_PATH "_stext"))
+    bool from_text = td_bytes_is(map->path, TD_KERNEL_PATH "_text");
+    if (!from_text && !td_bytes_is(map->path, TD_KERNEL_PATH "_stext"))
         return;
     maps->kernel_anchor = from_text ? TD_FROM_TEXT : TD_FROM_STEXT;
     maps->kernel_anchor_address = map->offset;
-    maps->kernel.binary = binary_of(maps, td_str(KERNEL_PATH), map->build_id);
+    maps->kernel.binary = binary_of(maps, td_str(TD_KERNEL_PATH), map->build_id);
 }
 
 void td_perf_maps_mmap(struct td_perf_maps *maps, struct td_perf_record *record)

@@ -2,6 +2,7 @@
  * defaults are. So they decide, and the command line adds only what they do not show. */
 #include "codec/formats/perf/recorded.h"
 
+#include "base/json.h"
 #include "codec/core/config.h"
 #include "codec/formats/perf/events.h"
 #include "codec/formats/perf/options/options.h"
@@ -101,7 +102,7 @@ static void add_attrs(cJSON *effective, const struct td_perf_header *header)
 /* Linux perf's "--call-graph fp,8" keeps 8 frames of each stack. */
 static void add_stack_depth(cJSON *effective, const cJSON *options)
 {
-    const char *mode = cJSON_GetStringValue(cJSON_GetObjectItem(options, "call_stack"));
+    const char *mode = td_json_text(options, "call_stack");
     if (mode && g_str_has_prefix(mode, "fp,"))
         cJSON_AddStringToObject(effective, "stack_depth", mode + strlen("fp,"));
 }

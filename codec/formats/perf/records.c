@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 enum {
-    RECORD_HEADER_SIZE = 8,
     SAMPLE_HEAD_SIZE = 128, /* no sample with registers has less beside its stack */
     BYTES_PER_CHECK = 64 << 10,
 };
@@ -62,11 +61,11 @@ static enum framing take_record(const struct td_perf_header *header, struct td_r
     uint64_t size = td_read_u16(&in);
     if (out->type >= TD_SIMPLEPERF_FIRST_RECORD && out->type <= TD_SIMPLEPERF_LAST_RECORD)
         size |= (uint64_t)out->misc << 16;
-    if (size < RECORD_HEADER_SIZE)
+    if (size < TD_PERF_RECORD_HEADER_SIZE)
         return in.failed ? CUT : TOO_SMALL;
 
     struct td_reader body = in;
-    out->body = td_read_part(&in, size - RECORD_HEADER_SIZE);
+    out->body = td_read_part(&in, size - TD_PERF_RECORD_HEADER_SIZE);
     td_read_bytes(&in, payload_size(header, *out));
     if (in.failed)
         return CUT;
@@ -166,7 +165,7 @@ static bool join_pieces(struct td_perf_records *records, struct td_perf_record *
 
 static bool pass_checkpoint(struct td_perf_records *records, const struct td_perf_record *record)
 {
-    records->unchecked += RECORD_HEADER_SIZE + record->body.left;
+    records->unchecked += TD_PERF_RECORD_HEADER_SIZE + record->body.left;
     if (records->unchecked < BYTES_PER_CHECK)
         return true;
     size_t done = records->skim ? 0 : records->left_at_check - records->in.left;

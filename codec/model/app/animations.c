@@ -59,8 +59,7 @@ struct td_animations *td_animations_new(struct td_trace *trace, enum td_clock cl
         .has_snapshot = td_clocks_know(clocks, clock) && td_clocks_know(clocks, TD_CLOCK_REALTIME),
         .realtime_offset = TD_NULL};
     if (animations->has_snapshot)
-        animations->realtime_offset = td_time_clamp(clocks->snapshot[TD_CLOCK_BOOTTIME]) -
-                                      td_time_clamp(clocks->snapshot[TD_CLOCK_REALTIME]);
+        animations->realtime_offset = td_clocks_offset(clocks, TD_CLOCK_REALTIME);
     return animations;
 }
 
@@ -75,9 +74,9 @@ void td_animations_sync(struct td_animations *animations, int64_t ts, int64_t re
         animations->realtime_offset = ts - realtime_ms * MS;
 }
 
-static void on_repaint_end(void *watcher, const struct td_slice *slice, int64_t end_ts)
+static void on_repaint_end(void *watcher, G_GNUC_UNUSED const struct td_slice *slice,
+                           int64_t end_ts)
 {
-    (void)slice;
     ((struct td_animations *)watcher)->repaints += end_ts != TD_NULL;
 }
 

@@ -163,9 +163,8 @@ static struct task *task_of(struct td_ffrt_tasks *tasks, const struct td_slice *
     return task;
 }
 
-static void on_run_end(void *watcher, const struct td_slice *slice, int64_t end_ts)
+static void on_run_end(void *watcher, const struct td_slice *slice, G_GNUC_UNUSED int64_t end_ts)
 {
-    (void)end_ts;
     run_of(watcher, slice->thread)->is_open = false;
 }
 

@@ -26,15 +26,6 @@ struct td_startups {
     int64_t count;
 };
 
-void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
-                   struct td_split *split)
-{
-    int64_t gpu_wait = CLAMP(span.end_ts - from, 0, span.gpu_wait);
-    td_turns_split(turns, span.thread, from, span.end_ts - span.gpu_wait, split);
-    split->dur += gpu_wait;
-    split->parts[TD_PART_GPU] += gpu_wait;
-}
-
 struct td_startups *td_startups_new(struct td_trace *trace, struct td_turns *turns)
 {
     struct td_startups *startups = TD_ARENA_NEW(&trace->arena, struct td_startups);

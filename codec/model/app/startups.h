@@ -5,11 +5,6 @@
 
 #include "codec/model/turns.h"
 
-/* Adds the span to `split`, but from `from` on, which may be before its start. It must have an end.
- */
-void td_span_split(struct td_turns *turns, struct td_span span, int64_t from,
-                   struct td_split *split);
-
 struct td_startups *td_startups_new(struct td_trace *trace, struct td_turns *turns);
 
 /* Takes every marker that has just begun. */

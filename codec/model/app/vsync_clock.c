@@ -88,8 +88,7 @@ static struct td_clock_offset prefer_snapshot(const struct td_vsync_clock *clock
     struct td_clock_offset recorded = {TD_OFFSET_RECORDED, 0};
     if (!td_clocks_know(clocks, clock->clock) || !td_clocks_know(clocks, TD_CLOCK_MONOTONIC))
         return clock->clock == TD_CLOCK_MONOTONIC ? recorded : guess;
-    recorded.ns = td_time_clamp(clocks->snapshot[TD_CLOCK_BOOTTIME]) -
-                  td_time_clamp(clocks->snapshot[TD_CLOCK_MONOTONIC]);
+    recorded.ns = td_clocks_offset(clocks, TD_CLOCK_MONOTONIC);
     if (clock->clock == TD_CLOCK_MONOTONIC)
         return recorded;
     int64_t ahead = guess.ns - recorded.ns;

@@ -1,5 +1,6 @@
 #include "codec/model/stacks/sites.h"
 
+#include "codec/metrics/jit_names.h"
 #include "codec/metrics/names.h"
 #include "codec/model/stacks/stages.h"
 
@@ -93,16 +94,6 @@ void td_sites_write_input(struct td_stacks *stacks)
                    TD_USAGE_CELLS(stacks->trace, allocation_stack, input->usage));
 }
 
-/* An ArkTS frame's path ends in its position: "pages/Index.ets:5:12". */
-static struct td_bytes without_position(struct td_bytes path)
-{
-    struct td_bytes before, number;
-    for (int64_t value = 0;
-         td_bytes_split_last(path, ':', &before, &number) && td_parse_int(number, &value);)
-        path = before;
-    return path;
-}
-
 static bool is_allocator(const struct site *site)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(allocator_library_prefixes); i++)
@@ -122,7 +113,7 @@ static const struct site *site_of(struct sites *sites, struct td_bytes path, str
 {
     struct td_arena *scratch = &sites->scratch;
     struct td_bytes library = td_stable_library(
-        scratch, without_position(td_clean_text(scratch, &sites->uncounted, "", path)));
+        scratch, td_without_position(td_clean_text(scratch, &sites->uncounted, "", path)));
     struct td_bytes function =
         td_stable_function(scratch, td_clean_text(scratch, &sites->uncounted, "", symbol));
 

@@ -19,6 +19,9 @@ enum td_recorder {
 /* As stored, in the columns `source`. */
 extern const char *const td_recorder_names[TD_RECORDER_COUNT];
 
+/* The kernel's path in a mapping, as perf spells it. */
+#define TD_KERNEL_PATH "[kernel.kallsyms]"
+
 struct td_mapping {
     struct td_bytes path, build_id; /* no value if unknown; the second is hex text */
 };

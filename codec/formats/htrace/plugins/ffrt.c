@@ -85,7 +85,6 @@ static void on_marker(struct ffrt *ffrt, const struct ffrt_event_row *row,
 {
     /* Names get the "H:" that the same markers have when they go through the kernel. */
     struct td_marker marker = {.kind = kind_of(row->type),
-
                                .number = row->cookie,
                                .prefix = td_str("H:"),
                                .name = row->label};

@@ -1,4 +1,5 @@
 /* hisysevent-plugin: system events, each a line of JSON. Keys that end in _ are the header. */
+#include "base/json.h"
 #include "codec/formats/htrace/plugins/bridge.h"
 #include "codec/formats/htrace/plugins/log_lines.h"
 
@@ -63,7 +64,7 @@ static struct event parse_event(ProtobufCBinaryData line)
 
 static struct td_bytes text_at(const cJSON *json, const char *key)
 {
-    return td_str(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(json, key)));
+    return td_str(td_json_text(json, key));
 }
 
 static int64_t number_at(const cJSON *json, const char *key)

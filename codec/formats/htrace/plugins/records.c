@@ -2,6 +2,8 @@
 
 #include "codec/core/pipeline.h"
 
+#include <glib.h>
+
 struct job {
     struct td_trace *trace;
     const struct td_recording *recording;
@@ -46,9 +48,8 @@ static bool read_task(void *context, size_t index, void *result, struct td_error
     return true;
 }
 
-static bool use_task(void *context, size_t index, void *result, struct td_error *err)
+static bool use_task(void *context, G_GNUC_UNUSED size_t index, void *result, struct td_error *err)
 {
-    (void)index;
     const struct job *job = context;
     const struct td_record_pass *pass = job->pass;
     struct task *task = result;
@@ -59,9 +60,8 @@ static bool use_task(void *context, size_t index, void *result, struct td_error 
     return td_trace_check(job->trace, pass->preliminary ? 0 : task->bytes, err);
 }
 
-static void release_task(void *context, void *result)
+static void release_task(G_GNUC_UNUSED void *context, void *result)
 {
-    (void)context;
     td_arena_free(&((struct task *)result)->scratch.arena);
 }
 

@@ -47,7 +47,7 @@ struct td_hiebpf_addresses *td_hiebpf_addresses_new(struct td_trace *trace)
                                      .spaces = td_map_make(heap, sizeof(struct td_space)),
                                      .frames = td_map_make(heap, sizeof(struct known_frame)),
                                      .demangled = td_arena_make(heap)};
-    addresses->kernel.binary = td_dict_put(&addresses->binaries, td_str("[kernel.kallsyms]"), NULL);
+    addresses->kernel.binary = td_dict_put(&addresses->binaries, td_str(TD_KERNEL_PATH), NULL);
     return addresses;
 }
 
