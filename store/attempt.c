@@ -222,7 +222,7 @@ void td_attempt_release(struct td_attempts *attempts)
 void td_attempt_fail(struct td_attempts *attempts, const char *upload_id, const char *source,
                      const struct td_error *failure)
 {
-    const char *blamed = td_error_class(failure->code) == TD_REPEATABLE ? "true" : "false";
+    const char *blamed = TD_BOOL_PARAM(td_error_class(failure->code) == TD_REPEATABLE);
     g_autofree char *error =
         g_strdup_printf("%s: %s", td_error_name(failure->code), failure->message);
     struct td_error ignored;

@@ -42,13 +42,12 @@ static struct stored_part read_part(const PGresult *result, enum td_binary_part 
 static bool find_part(PGconn *db, const char *build_id, enum td_binary_part part,
                       struct stored_part *stored, struct td_error *err)
 {
-    g_autofree char *number = g_strdup_printf("%d", part);
     g_autoptr(PGresult) result =
         td_db_query(db,
                     "SELECT file_id, binary_part.version, size, has_exact_offsets::integer "
                     "FROM store.symbol_file JOIN store.binary_part USING (file_id) "
                     "WHERE store.build_key(build_id) = store.build_key($1) AND part = $2",
-                    TD_PARAMS(build_id, number), err);
+                    TD_PARAMS(build_id, TD_INT_PARAM(part)), err);
     *stored = read_part(result, part);
     return result != NULL;
 }
@@ -87,14 +86,13 @@ static bool download_part(PGconn *db, const struct stored_part *stored, int fd, 
                        stored->size);
     g_autofree uint8_t *piece = g_malloc(PIECE_SIZE);
     struct download download = {.fd = fd, .piece = piece};
-    g_autofree char *file_id = g_strdup_printf("%" PRId64, stored->file_id);
-    g_autofree char *part = g_strdup_printf("%d", stored->part);
-    g_autofree char *version = g_strdup_printf("%" PRId64, stored->version);
     if (!td_db_each_binary_row(
             db,
             "SELECT content FROM store.binary_piece JOIN store.binary_part USING (file_id, part) "
             "WHERE file_id = $1 AND part = $2 AND version = $3 ORDER BY position",
-            TD_PARAMS(file_id, part, version), take_piece, &download, err))
+            TD_PARAMS(TD_INT_PARAM(stored->file_id), TD_INT_PARAM(stored->part),
+                      TD_INT_PARAM(stored->version)),
+            take_piece, &download, err))
         return false;
     if (download.failure.code != TD_OK) {
         *err = download.failure;
@@ -140,7 +138,7 @@ static bool send_piece(struct upload *upload, struct td_error *err)
     if (ZSTD_isError(size))
         return td_fail(err, TD_E_SYSTEM, "cannot compress it: %s", ZSTD_getErrorName(size));
     g_byte_array_set_size(upload->piece, 0);
-    g_autofree char *position = g_strdup_printf("%u", upload->position++);
+    const char *position = TD_INT_PARAM(upload->position++);
     g_autoptr(PGresult) result =
         PQexecParams(upload->db, "INSERT INTO store.binary_piece VALUES ($1, $2, $3, $4)", 4, NULL,
                      (const char *[]){upload->file_id, upload->part, position, packed},
@@ -165,8 +163,7 @@ static bool replace_part(PGconn *db, const char *file_id, const char *build_id,
                          const struct td_binary *binary, enum td_binary_part part,
                          struct td_error *err)
 {
-    g_autofree char *number = g_strdup_printf("%d", part);
-    g_autofree char *size = g_strdup_printf("%" PRIu64, td_binary_size(binary, part));
+    const char *number = TD_INT_PARAM(part);
     g_autoptr(GByteArray) piece = g_byte_array_new();
     struct upload upload = {.db = db, .file_id = file_id, .part = number, .piece = piece};
     return td_db_execute(db, "DELETE FROM store.binary_part WHERE file_id = $1 AND part = $2",
@@ -174,7 +171,8 @@ static bool replace_part(PGconn *db, const char *file_id, const char *build_id,
            td_db_execute(db,
                          "INSERT INTO store.binary_part SELECT file_id, $2, version + 1, $3, $4 "
                          "FROM store.symbol_file WHERE file_id = $1",
-                         TD_PARAMS(file_id, number, size, binary->has_exact_offsets ? "t" : "f"),
+                         TD_PARAMS(file_id, number, TD_INT_PARAM(td_binary_size(binary, part)),
+                                   TD_BOOL_PARAM(binary->has_exact_offsets)),
                          err) &&
            td_binary_write(binary, build_id, part, (struct td_binary_sink){gather, &upload}, err) &&
            send_piece(&upload, err);
@@ -229,13 +227,12 @@ bool td_binaries_add(PGconn *db, const char *file_id, const struct td_symbol_fil
 static bool record_unwinding(const struct td_binaries *binaries, const char *build_id,
                              int64_t version, struct td_error *err)
 {
-    g_autofree char *trace = g_strdup_printf("%" PRId64, binaries->trace_id);
-    g_autofree char *number = g_strdup_printf("%" PRId64, version);
     return !binaries->trace_id ||
-           td_db_execute(binaries->db,
-                         "INSERT INTO store.symbol_use (trace_id, build_id, unwind_version) "
-                         "VALUES ($1, $2, $3)",
-                         TD_PARAMS(trace, build_id, number), err);
+           td_db_execute(
+               binaries->db,
+               "INSERT INTO store.symbol_use (trace_id, build_id, unwind_version) "
+               "VALUES ($1, $2, $3)",
+               TD_PARAMS(TD_INT_PARAM(binaries->trace_id), build_id, TD_INT_PARAM(version)), err);
 }
 
 /* No frame is in dwz's shared file, so only this ties it to the trace. It comes before the part is
@@ -243,7 +240,6 @@ static bool record_unwinding(const struct td_binaries *binaries, const char *bui
 static bool record_debug_use(const struct td_binaries *binaries, const char *build_id,
                              struct td_error *err)
 {
-    g_autofree char *trace = g_strdup_printf("%" PRId64, binaries->trace_id);
     return !binaries->trace_id ||
            td_db_execute(
                binaries->db,
@@ -252,7 +248,7 @@ static bool record_debug_use(const struct td_binaries *binaries, const char *bui
                "    WHERE store.build_key(build_id) = store.build_key($2)), 0) "
                "WHERE NOT EXISTS (SELECT FROM store.symbol_use "
                "                  WHERE trace_id = $1 AND build_id = $2 AND version IS NOT NULL)",
-               TD_PARAMS(trace, build_id), err);
+               TD_PARAMS(TD_INT_PARAM(binaries->trace_id), build_id), err);
 }
 
 static bool open_stored(struct td_binaries *binaries, const char *build_id,

@@ -48,17 +48,11 @@ GArray *td_select_members(PGconn *db, const char *project, const char *branch, G
     return td_db_select(db, sql, TD_PARAMS(project, branch), &member_row, texts, err);
 }
 
-static void read_name(const struct td_row *row, void *item)
-{
-    *(const char **)item = td_row_text(row, 0);
-}
-
 GArray *td_select_branches(PGconn *db, const char *project, GStringChunk *texts,
                            struct td_error *err)
 {
     static const char sql[] = "SELECT DISTINCT branch FROM store.branch_commit WHERE project = $1";
-    static const struct td_row_type name_row = {sizeof(const char *), read_name};
-    return td_db_select(db, sql, TD_PARAMS(project), &name_row, texts, err);
+    return td_db_select_texts(db, sql, TD_PARAMS(project), texts, err);
 }
 
 bool td_write_commits(PGconn *db, const char *project, const GArray *commits, struct td_error *err)

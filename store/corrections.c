@@ -5,23 +5,12 @@
 #include "store/projects.h"
 #include "store/rows.h"
 
-static bool ask_count(PGconn *db, const char *sql, int count, const char *const *params,
-                      int64_t *answer, struct td_error *err)
-{
-    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
-    if (result)
-        *answer = td_db_int(result, 0, 0);
-    return result != NULL;
-}
-
 /* Whatever the server's default isolation, a correction must see what loads commit meanwhile. */
 static bool correct(PGconn *db, const char *sql, int count, const char *const *params,
                     int64_t *answer, struct td_error *err)
 {
-    bool ok = td_db_begin(db, err) && ask_count(db, sql, count, params, answer, err) &&
-              td_db_commit(db, err);
-    td_db_rollback(db);
-    return ok;
+    bool ok = td_db_begin(db, err) && td_db_ask_int(db, sql, count, params, answer, err);
+    return td_db_end(db, ok, err);
 }
 
 /* Before the move, which holds up all loads. The values show once the traces are in the project. */
@@ -67,6 +56,6 @@ bool td_count_traces_only_of(PGconn *db, const GPtrArray *upload_ids, int64_t *t
                              struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_texts(upload_ids);
-    return ask_count(db, "SELECT cardinality(store.traces_only_of($1))", TD_PARAMS(ids->str),
-                     traces, err);
+    return td_db_ask_int(db, "SELECT cardinality(store.traces_only_of($1))", TD_PARAMS(ids->str),
+                         traces, err);
 }

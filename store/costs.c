@@ -77,21 +77,16 @@ GArray *td_select_largest_changes(PGconn *db, const GArray *runs, int at_most, G
     g_autoptr(GString) kinds = td_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(kind_names); i++)
         td_array_add_text(kinds, td_str(kind_names[i]));
-    g_autofree char *limit = g_strdup_printf("%d", at_most);
-    return td_db_select(db, changes_sql,
-                        TD_PARAMS(ids->str, roles->str, weights->str, limit, kinds->str),
-                        &change_row, texts, err);
+    return td_db_select(
+        db, changes_sql,
+        TD_PARAMS(ids->str, roles->str, weights->str, TD_INT_PARAM(at_most), kinds->str),
+        &change_row, texts, err);
 }
 
 static void read_part_cost(const struct td_row *row, void *item)
 {
     *(struct td_part_cost *)item = (struct td_part_cost){
         (guint)td_row_int(row, 0), (guint)td_row_int(row, 1), td_row_double(row, 2)};
-}
-
-static void add_text_or_null(GString *array, const char *text)
-{
-    td_array_add_text(array, text ? td_str(text) : TD_NO_BYTES);
 }
 
 GArray *td_select_part_costs(PGconn *db, const GArray *runs, const GArray *parts,
@@ -103,11 +98,11 @@ GArray *td_select_part_costs(PGconn *db, const GArray *runs, const GArray *parts
     g_autoptr(GString) libraries = td_array_new(), processes = td_array_new();
     for (guint i = 0; i < parts->len; i++) {
         const struct td_cost_change *part = &g_array_index(parts, struct td_cost_change, i);
-        add_text_or_null(kinds, kind_names[part->kind]);
-        add_text_or_null(measures, part->measure);
-        add_text_or_null(names, part->name);
-        add_text_or_null(libraries, part->library);
-        add_text_or_null(processes, part->process);
+        td_array_add_text(kinds, td_str(kind_names[part->kind]));
+        td_array_add_text(measures, td_str(part->measure));
+        td_array_add_text(names, td_str(part->name));
+        td_array_add_text(libraries, td_str(part->library));
+        td_array_add_text(processes, td_str(part->process));
     }
     return td_db_select(
         db, part_costs_sql,

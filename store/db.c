@@ -1,5 +1,6 @@
 #include "store/db.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* By SQLSTATE or its class; the first match decides. All else is an outage. */
@@ -193,6 +194,12 @@ bool td_db_check_writable(const char *answer, struct td_error *err)
            td_fail(err, TD_E_DB_UNAVAILABLE, "PostgreSQL is read-only, as a standby is");
 }
 
+const char *td_db_digits(char room[static TD_DIGITS_SIZE], int64_t number)
+{
+    g_snprintf(room, TD_DIGITS_SIZE, "%" PRId64, number);
+    return room;
+}
+
 bool td_db_check_result(PGconn *db, const PGresult *result, struct td_error *err)
 {
     ExecStatusType status = PQresultStatus(result);
@@ -217,6 +224,14 @@ char *td_db_ask(PGconn *db, const char *sql, int count, const char *const *param
 {
     g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
     return result ? g_strdup(PQgetvalue(result, 0, 0)) : NULL;
+}
+
+bool td_db_ask_int(PGconn *db, const char *sql, int count, const char *const *params,
+                   int64_t *answer, struct td_error *err)
+{
+    g_autoptr(PGresult) result = td_db_query(db, sql, count, params, err);
+    *answer = result ? td_db_int(result, 0, 0) : 0;
+    return result != NULL;
 }
 
 bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
@@ -335,4 +350,11 @@ void td_db_rollback(PGconn *db)
 {
     if (PQstatus(db) == CONNECTION_OK && PQtransactionStatus(db) != PQTRANS_IDLE)
         PQclear(PQexec(db, "ROLLBACK"));
+}
+
+bool td_db_end(PGconn *db, bool ok, struct td_error *err)
+{
+    ok = ok && td_db_commit(db, err);
+    td_db_rollback(db);
+    return ok;
 }

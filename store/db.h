@@ -17,6 +17,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
 #define TD_PARAMS(...) \
     (int)G_N_ELEMENTS(((const char *[]){__VA_ARGS__})), ((const char *[]){__VA_ARGS__})
 
+/* Parameters of other types. The digits last until the end of the enclosing block. */
+#define TD_INT_PARAM(number) td_db_digits((char[TD_DIGITS_SIZE]){0}, (int64_t)(number))
+#define TD_BOOL_PARAM(value) ((value) ? "true" : "false")
+
+enum {
+    TD_DIGITS_SIZE = sizeof "-9223372036854775808",
+};
+const char *td_db_digits(char room[static TD_DIGITS_SIZE], int64_t number);
+
 /* The same connection with this password in place of its own. The caller frees the text. */
 char *td_db_url_with_password(const char *url, const char *password, struct td_error *err);
 
@@ -45,6 +54,10 @@ PGresult *td_db_query(PGconn *db, const char *sql, int count, const char *const 
 /* The same for one value, which the caller frees; it is empty for NULL. */
 char *td_db_ask(PGconn *db, const char *sql, int count, const char *const *params,
                 struct td_error *err);
+
+/* The same for one integer, which is 0 for NULL. */
+bool td_db_ask_int(PGconn *db, const char *sql, int count, const char *const *params,
+                   int64_t *answer, struct td_error *err);
 
 /* The same where no rows are wanted. */
 bool td_db_execute(PGconn *db, const char *sql, int count, const char *const *params,
@@ -78,6 +91,9 @@ bool td_db_begin_reading(PGconn *db, struct td_error *err);
 
 /* Ends the transaction, if one is open. */
 void td_db_rollback(PGconn *db);
+
+/* Commits if all was `ok`, and otherwise rolls back. True if it has committed. */
+bool td_db_end(PGconn *db, bool ok, struct td_error *err);
 
 /* True for a command or query that succeeded, and otherwise as td_db_fail. */
 bool td_db_check_result(PGconn *db, const PGresult *result, struct td_error *err);

@@ -3,8 +3,6 @@
 #include "store/array.h"
 #include "store/rows.h"
 
-#include <inttypes.h>
-
 #define REFUSED_QUERY "TD001" /* the SQLSTATE of store.check_definition */
 
 static const char tallies_sql[] =
@@ -46,10 +44,11 @@ static PGresult *query_checked(PGconn *db, const struct td_definition *definitio
 static bool add_one(PGconn *db, const char *project, const struct td_definition *definition,
                     GStringChunk *texts, GArray *added, struct td_error *err)
 {
-    g_autofree char *timeout = g_strdup_printf("%d", definition->timeout_ms);
     g_autoptr(PGresult) result =
         query_checked(db, definition, "SELECT * FROM store.add_definition($1, $2, $3, $4)",
-                      TD_PARAMS(project, definition->name, definition->spec, timeout), err);
+                      TD_PARAMS(project, definition->name, definition->spec,
+                                TD_INT_PARAM(definition->timeout_ms)),
+                      err);
     if (!result)
         return false;
     struct td_row row = {result, 0, texts};
@@ -66,9 +65,7 @@ GArray *td_definitions_add(PGconn *db, const char *project, const GArray *defini
     for (guint i = 0; ok && i < definitions->len; i++)
         ok = add_one(db, project, &g_array_index(definitions, struct td_definition, i), texts,
                      added, err);
-    ok = ok && td_db_commit(db, err);
-    td_db_rollback(db);
-    return ok ? g_steal_pointer(&added) : NULL;
+    return td_db_end(db, ok, err) ? g_steal_pointer(&added) : NULL;
 }
 
 bool td_definition_remove(PGconn *db, const char *project, const char *name, struct td_error *err)
@@ -106,7 +103,7 @@ GArray *td_definitions_list(PGconn *db, const char *project, GStringChunk *texts
 GArray *td_traces_to_backfill(PGconn *db, const char *project, bool with_expired,
                               struct td_error *err)
 {
-    return td_db_select_ints(db, backfill_sql, TD_PARAMS(project, with_expired ? "true" : "false"),
+    return td_db_select_ints(db, backfill_sql, TD_PARAMS(project, TD_BOOL_PARAM(with_expired)),
                              err);
 }
 
@@ -124,7 +121,7 @@ GArray *td_traces_pending(PGconn *db, const GArray *trace_ids, const char *proje
 static PGresult *ask_trial(PGconn *db, const struct td_definition *definition, const char *trace,
                            struct td_error *err)
 {
-    g_autofree char *timeout = g_strdup_printf("%d", definition->timeout_ms);
+    const char *timeout = TD_INT_PARAM(definition->timeout_ms);
     if (!td_db_execute(db, "SELECT store.limit_next_statement($1)", TD_PARAMS(timeout), err))
         return NULL;
     return query_checked(db, definition,
@@ -135,7 +132,7 @@ static PGresult *ask_trial(PGconn *db, const struct td_definition *definition, c
 bool td_definition_try(PGconn *db, const struct td_definition *definition, int64_t trace_id,
                        GStringChunk *texts, struct td_tried_value *tried, struct td_error *err)
 {
-    g_autofree char *trace = g_strdup_printf("%" PRId64, trace_id);
+    const char *trace = TD_INT_PARAM(trace_id);
     g_autoptr(PGresult) result = ask_trial(db, definition, trace, err);
     if (!result)
         return false;

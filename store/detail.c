@@ -9,15 +9,13 @@
 #include "store/projects.h"
 #include "store/symbols.h"
 
-#include <inttypes.h>
-
 #define NO_TABLES "{}"
 
 /* Some tables of a trace, on their way back into an open transaction. */
 struct loan {
     PGconn *db;
     int64_t trace_id;
-    char id[24]; /* the same as text */
+    char id[TD_DIGITS_SIZE]; /* the same as text */
     GStrv tables;
     struct td_loader *loader;
     struct td_binaries binaries; /* of no trace: the stored use of symbols stays as it is */
@@ -26,7 +24,7 @@ struct loan {
 static struct loan loan_for(PGconn *db, int64_t trace_id)
 {
     struct loan loan = {.db = db, .trace_id = trace_id};
-    g_snprintf(loan.id, sizeof loan.id, "%" PRId64, trace_id);
+    td_db_digits(loan.id, trace_id);
     return loan;
 }
 
@@ -219,10 +217,9 @@ bool td_detail_restore(PGconn *db, int64_t trace_id, const char *view,
         td_db_ask(db, "SELECT store.tables_to_show($1, $2)", TD_PARAMS(loan.id, view), err);
     if (!lacking || g_str_equal(lacking, NO_TABLES))
         return lacking != NULL;
-    *restored = begin_from_source(&loan, NULL, source, err) &&
-                td_db_execute(db, "SELECT store.finish_restore($1)", TD_PARAMS(loan.id), err) &&
-                td_db_commit(db, err);
-    td_db_rollback(db);
+    bool ok = begin_from_source(&loan, NULL, source, err) &&
+              td_db_execute(db, "SELECT store.finish_restore($1)", TD_PARAMS(loan.id), err);
+    *restored = td_db_end(db, ok, err);
     return *restored;
 }
 
@@ -241,9 +238,8 @@ bool td_detail_backfill(PGconn *db, int64_t trace_id, const char *project,
         return due != NULL;
     bool ok = begin_from_source(&loan, due, source, err) &&
               td_db_execute(db, forget_sql, TD_PARAMS(loan.id, project), err) &&
-              evaluate_and_end(&loan, project, err) && td_db_commit(db, err);
-    td_db_rollback(db);
-    return ok;
+              evaluate_and_end(&loan, project, err);
+    return td_db_end(db, ok, err);
 }
 
 bool td_detail_begin_trial(PGconn *db, int64_t trace_id, const GArray *definitions,
@@ -257,7 +253,7 @@ bool td_detail_begin_trial(PGconn *db, int64_t trace_id, const GArray *definitio
         td_db_ask(db,
                   "SELECT CASE WHEN $3 OR NOT store.has_only_rollups($1)"
                   " THEN store.restorable_tables($1, store.tables_read($2)) ELSE '{}' END",
-                  TD_PARAMS(loan.id, specs->str, source->fetch ? "true" : "false"), err);
+                  TD_PARAMS(loan.id, specs->str, TD_BOOL_PARAM(source->fetch)), err);
     return lacking &&
            (g_str_equal(lacking, NO_TABLES) ? td_db_begin(db, err)
                                             : begin_from_source(&loan, lacking, source, err));

@@ -2,8 +2,6 @@
 
 #include "store/array.h"
 
-#include <inttypes.h>
-
 static const char tracks_sql[] =
     "SELECT project, branch, scenario, model, pinned FROM store.detect_tracks($1, $2, $3, $4, $5)";
 
@@ -79,11 +77,10 @@ GArray *td_select_track_runs(PGconn *db, const struct td_track *track, uint64_t 
                              double max_lost_share, GStringChunk *texts, struct td_error *err)
 {
     static const struct td_row_type run_row = {sizeof(struct td_track_run), read_run};
-    g_autofree char *count = g_strdup_printf("%" PRIu64, builds);
     g_autofree char *max_lost = g_strdup_printf("%g", max_lost_share);
     return td_db_select(db, runs_sql,
                         TD_PARAMS(track->project, track->branch, track->scenario, track->model,
-                                  track->pinned, count, max_lost),
+                                  track->pinned, TD_INT_PARAM(builds), max_lost),
                         &run_row, texts, err);
 }
 
@@ -110,11 +107,11 @@ static PGresult *pack_search(PGconn *db, const struct td_change_search *search,
     }
     g_autoptr(GString) searched_runs = td_array_of_ints(search->run_ids);
     g_autoptr(GString) searched_metrics = td_array_of_texts(search->metrics);
-    g_autofree char *margin = g_strdup_printf("%d", search->margin);
     return td_db_query(db, change_points_json_sql,
-                       TD_PARAMS(searched_runs->str, searched_metrics->str, margin, metrics->str,
-                                 units->str, kinds->str, verdicts->str, builds->str,
-                                 previous_builds->str, before->str, after->str, percents->str),
+                       TD_PARAMS(searched_runs->str, searched_metrics->str,
+                                 TD_INT_PARAM(search->margin), metrics->str, units->str, kinds->str,
+                                 verdicts->str, builds->str, previous_builds->str, before->str,
+                                 after->str, percents->str),
                        err);
 }
 
@@ -182,10 +179,10 @@ bool td_replace_device_ranks(PGconn *db, const char *model, const GArray *ranks,
         td_array_add_double(percents, rank->slower_percent);
         td_array_add_int(outliers, rank->is_outlier);
     }
-    g_autoptr(PGresult) packed = td_db_query(
+    g_autofree char *packed = td_db_ask(
         db, ranks_json_sql,
         TD_PARAMS(models->str, devices->str, runs->str, peers->str, percents->str, outliers->str),
         err);
     return packed && td_db_execute(db, "CALL store.replace_device_ranks($1, $2)",
-                                   TD_PARAMS(model, PQgetvalue(packed, 0, 0)), err);
+                                   TD_PARAMS(model, packed), err);
 }

@@ -1,13 +1,11 @@
 #include "store/evaluate.h"
 
-#include <inttypes.h>
-
 bool td_evaluate(PGconn *db, int64_t trace_id, const char *project, enum td_redo redo,
                  struct td_error *err)
 {
     static const char *const redo_names[] = {
         [TD_REDO_FAILED] = "failed", [TD_REDO_SYMBOLS] = "symbols"};
-    g_autofree char *trace = g_strdup_printf("%" PRId64, trace_id);
+    const char *trace = TD_INT_PARAM(trace_id);
     g_autoptr(PGresult) next = td_db_query(db, "SELECT store.begin_evaluation($1, $2, $3), false",
                                            TD_PARAMS(trace, project, redo_names[redo]), err);
     /* A time limit is a statement's, so a slow definition costs a round trip. */
@@ -23,8 +21,6 @@ bool td_evaluate(PGconn *db, int64_t trace_id, const char *project, enum td_redo
 bool td_evaluate_and_commit(PGconn *db, int64_t trace_id, const char *project, enum td_redo redo,
                             struct td_error *err)
 {
-    bool ok = td_db_begin(db, err) && td_evaluate(db, trace_id, project, redo, err) &&
-              td_db_commit(db, err);
-    td_db_rollback(db);
-    return ok;
+    bool ok = td_db_begin(db, err) && td_evaluate(db, trace_id, project, redo, err);
+    return td_db_end(db, ok, err);
 }

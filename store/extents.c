@@ -9,8 +9,5 @@ static const char disputed_sql[] =
 bool td_count_disputed_runs(PGconn *db, const GArray *run_ids, int64_t *count, struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_ints(run_ids);
-    g_autoptr(PGresult) found = td_db_query(db, disputed_sql, TD_PARAMS(ids->str), err);
-    if (found)
-        *count = td_db_int(found, 0, 0);
-    return found != NULL;
+    return td_db_ask_int(db, disputed_sql, TD_PARAMS(ids->str), count, err);
 }

@@ -135,10 +135,9 @@ GArray *td_select_history_runs(const struct td_history_query *query, guint skipp
                                const char *chosen, struct td_error *err)
 {
     const struct td_track *track = &query->track;
-    g_autofree char *builds = g_strdup_printf("%u", count), *newer = g_strdup_printf("%u", skipped);
     return td_db_select(query->db, history_runs_sql,
                         TD_PARAMS(track->project, track->branch, track->scenario, track->model,
-                                  builds, newer, chosen),
+                                  TD_INT_PARAM(count), TD_INT_PARAM(skipped), chosen),
                         &run_row, query->texts, err);
 }
 

@@ -88,7 +88,7 @@ static bool ask_claim(struct open_load *open, struct td_error *err)
     if (!await_hash(load, err))
         return false;
     g_autofree char *submission = cJSON_PrintUnformatted(load->submission);
-    const char *require_digest = load->options->require_header_digest ? "true" : "false";
+    const char *require_digest = TD_BOOL_PARAM(load->options->require_header_digest);
     return td_store_ask_outcome(load->store, "SELECT store.claim($1, $2, $3)",
                                 TD_PARAMS(submission, require_digest, open->trace_id),
                                 open->outcome, err);
@@ -399,10 +399,8 @@ bool td_store_reload(struct td_store *store, struct td_bytes blob,
         return false;
 
     g_autoptr(cJSON) result = replace_rows(&load, err);
-    if (!result || !td_db_commit(td_store_db(store), err)) {
-        td_db_rollback(td_store_db(store));
+    if (!td_db_end(td_store_db(store), result != NULL, err))
         return false;
-    }
     reloaded->trace_id = (int64_t)cJSON_GetNumberValue(cJSON_GetObjectItem(result, "trace_id"));
     reloaded->events = (int64_t)cJSON_GetNumberValue(cJSON_GetObjectItem(result, "events"));
     reloaded->json = g_steal_pointer(&result);

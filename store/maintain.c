@@ -148,7 +148,7 @@ static bool run_task(struct run *run, const struct task *task, struct td_mainten
                      struct td_error *err)
 {
     const struct td_retention *retention = run->retention;
-    g_autofree char *days = g_strdup_printf("%" PRIu64, retention->days[task->period]);
+    const char *days = TD_INT_PARAM(retention->days[task->period]);
     int64_t pass_start = 0;
     for (int pass = 0;; pass++) {
         g_autoptr(PGresult) due = list_due(run, task, days, err);

@@ -104,10 +104,10 @@ static bool draft(struct upgrade *upgrade, struct td_error *err)
     if (!run(upgrade, "SAVEPOINT draft; CALL store_upgrade.begin_draft()", err) ||
         !apply_definitions(upgrade, err))
         return false;
-    g_autoptr(PGresult) objects =
-        td_db_query(upgrade->db, "SELECT json_agg(object) FROM store_upgrade.object", 0, NULL, err);
+    g_autofree char *objects =
+        td_db_ask(upgrade->db, "SELECT json_agg(object) FROM store_upgrade.object", 0, NULL, err);
     return objects && run(upgrade, "ROLLBACK TO draft", err) &&
-           td_db_execute(upgrade->db, keep_draft_sql, TD_PARAMS(PQgetvalue(objects, 0, 0)), err);
+           td_db_execute(upgrade->db, keep_draft_sql, TD_PARAMS(objects), err);
 }
 
 static bool try_changes(struct upgrade *upgrade, struct td_error *err)

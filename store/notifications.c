@@ -55,8 +55,8 @@ GArray *td_claim_notification(PGconn *db, const char *channel, int lease_s, GStr
                               struct td_error *err)
 {
     static const struct td_row_type type = {sizeof(struct td_notification), read_notification};
-    g_autofree char *lease = g_strdup_printf("%d", lease_s);
-    return td_db_select(db, claim_sql, TD_PARAMS(channel, lease), &type, texts, err);
+    return td_db_select(db, claim_sql, TD_PARAMS(channel, TD_INT_PARAM(lease_s)), &type, texts,
+                        err);
 }
 
 bool td_note_delivered(PGconn *db, const char *channel, const char *event_id, struct td_error *err)

@@ -3,8 +3,6 @@
 #include "store/array.h"
 #include "store/rows.h"
 
-#include <inttypes.h>
-
 /* Of $1 days, where 0 stands for no limit. */
 #define FIRST_DAY_SQL "store.today() - nullif($1::integer, 0)"
 
@@ -33,9 +31,8 @@ bool td_original_check_archived(PGconn *db, const struct td_sha256 *sha256, stru
 bool td_original_record(PGconn *db, const struct td_sha256 *sha256, uint64_t stored_size,
                         struct td_error *err)
 {
-    g_autofree char *size = g_strdup_printf("%" PRIu64, stored_size);
-    return td_db_execute(db, "CALL store.record_original($1, $2)", TD_PARAMS(sha256->hex, size),
-                         err);
+    return td_db_execute(db, "CALL store.record_original($1, $2)",
+                         TD_PARAMS(sha256->hex, TD_INT_PARAM(stored_size)), err);
 }
 
 bool td_original_renew(PGconn *db, const struct td_sha256 *sha256, bool *is_on_record,
@@ -63,20 +60,19 @@ static GArray *read_digests(PGresult *result)
 
 GArray *td_originals_due(PGconn *db, uint64_t days, struct td_error *err)
 {
-    g_autofree char *limit = g_strdup_printf("%" PRIu64, days);
-    return read_digests(td_db_query_untimed(
-        db, "SELECT * FROM store.due_originals(" FIRST_DAY_SQL ")", TD_PARAMS(limit), err));
+    return read_digests(td_db_query_untimed(db,
+                                            "SELECT * FROM store.due_originals(" FIRST_DAY_SQL ")",
+                                            TD_PARAMS(TD_INT_PARAM(days)), err));
 }
 
 GArray *td_originals_take(PGconn *db, const struct td_sha256 *candidates, size_t count,
                           uint64_t days, struct td_error *err)
 {
-    g_autofree char *limit = g_strdup_printf("%" PRIu64, days);
     g_autoptr(GString) hashes = td_array_new();
     for (size_t i = 0; i < count; i++)
         td_array_add_text(hashes, td_str(candidates[i].hex));
     return read_digests(td_db_query(db, "SELECT store.take_due_originals($2, " FIRST_DAY_SQL ")",
-                                    TD_PARAMS(limit, hashes->str), err));
+                                    TD_PARAMS(TD_INT_PARAM(days), hashes->str), err));
 }
 
 bool td_originals_forget(PGconn *db, struct td_error *err)
@@ -100,7 +96,7 @@ bool td_originals_adopt(PGconn *db, const GArray *archived, bool dry_run, int64_
     }
     g_autoptr(PGresult) strays = td_db_query_untimed(
         db, "SELECT store.adopt_originals($1, $2, $3, $4)",
-        TD_PARAMS(hashes->str, sizes->str, times->str, dry_run ? "true" : "false"), err);
+        TD_PARAMS(hashes->str, sizes->str, times->str, TD_BOOL_PARAM(dry_run)), err);
     *count += strays ? td_db_int(strays, 0, 0) : 0;
     return strays != NULL;
 }

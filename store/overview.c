@@ -79,9 +79,7 @@ static const char metrics_sql[] =
 
 bool td_select_detected_at(PGconn *db, const char *project, int64_t *at, struct td_error *err)
 {
-    g_autoptr(PGresult) result = td_db_query(db, detected_sql, TD_PARAMS(project), err);
-    *at = result ? td_db_int(result, 0, 0) : 0;
-    return result != NULL;
+    return td_db_ask_int(db, detected_sql, TD_PARAMS(project), at, err);
 }
 
 bool td_select_project_state(PGconn *db, const char *project, struct td_project_state *state,

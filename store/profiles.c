@@ -150,6 +150,6 @@ GArray *td_select_line_costs(PGconn *db, const struct td_line_query *query, GStr
                         TD_PARAMS(ids->str, query->of.measure, query->of.process,
                                   query->of.old_process, query->library, query->function,
                                   query->old_name, roles->str, weights->str,
-                                  query->with_callees ? "true" : "false"),
+                                  TD_BOOL_PARAM(query->with_callees)),
                         &line_row, texts, err);
 }

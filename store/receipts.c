@@ -2,16 +2,14 @@
 
 #include "store/array.h"
 
-#include <inttypes.h>
-
 bool td_receipt_open(struct td_store *store, const struct td_sending *sending,
                      enum td_standing *standing, struct td_error *err)
 {
-    g_autofree char *size = g_strdup_printf("%" PRIu64, sending->size);
     g_autofree char *answer = td_store_ask_unchecked(
         store, "SELECT store.open_receipt($1, $2, $3, $4, $5, $6)",
-        TD_PARAMS(sending->upload_id, sending->project, sending->sha256.hex, size,
-                  sending->has_values ? "true" : "false", sending->has_archive ? "true" : "false"),
+        TD_PARAMS(sending->upload_id, sending->project, sending->sha256.hex,
+                  TD_INT_PARAM(sending->size), TD_BOOL_PARAM(sending->has_values),
+                  TD_BOOL_PARAM(sending->has_archive)),
         err);
     if (!answer)
         return false;
@@ -59,12 +57,11 @@ GPtrArray *td_uploads_finished(struct td_store *store, const GPtrArray *upload_i
 bool td_trace_file_find(struct td_store *store, int64_t trace_id, const char *project,
                         struct td_trace_file *file, struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
     g_autoptr(PGresult) row =
         td_db_query(td_store_db(store),
                     "SELECT sha256, size, format FROM store.trace WHERE trace_id = $1 AND EXISTS ("
                     "SELECT FROM store.upload WHERE trace_id = $1 AND project = $2)",
-                    TD_PARAMS(id, project), err);
+                    TD_PARAMS(TD_INT_PARAM(trace_id), project), err);
     if (!row)
         return false;
     if (PQntuples(row) == 0)

@@ -3,8 +3,6 @@
 #include "codec/decode.h"
 #include "store/projects.h"
 
-#include <inttypes.h>
-
 static const char *const state_names[] = {[TD_LETTER_OPEN] = "open",
                                           [TD_LETTER_QUEUED] = "queued",
                                           [TD_LETTER_REPLAYED] = "replayed",
@@ -135,10 +133,9 @@ GArray *td_store_dead_letters(struct td_store *store, const struct td_letter_fil
     g_autofree char *wanted = td_store_choice_text(store, filter->labels, err);
     if (!wanted)
         return NULL;
-    g_autofree char *age = g_strdup_printf("%" PRIu64, filter->max_age_ms);
     g_autoptr(cJSON) list = ask_list(
         store, "SELECT json_agg(letter) FROM store.dead_letters($1, $2, $3, $4, $5) AS letter",
-        TD_PARAMS(filter->topic, id, code, wanted, age), err);
+        TD_PARAMS(filter->topic, id, code, wanted, TD_INT_PARAM(filter->max_age_ms)), err);
     if (!list)
         return NULL;
     GArray *letters = g_array_new(false, false, sizeof(struct td_dead_letter));

@@ -9,8 +9,6 @@
 #include "store/stack_model.h"
 #include "store/symbols.h"
 
-#include <inttypes.h>
-
 /* What td_stacks_write and td_sites_write replace. The first two are of format 1. */
 static const char stack_tables[] =
     "{stack, stack_frame, perf_chain, perf_frame, profile_function, profile_library, profile_line,"
@@ -49,7 +47,7 @@ static GArray *filter_by_project(PGconn *db, const GArray *trace_ids, const char
         "SELECT id FROM unnest($1::bigint[]) WITH ORDINALITY AS given (id, place) "
         "WHERE $3 = EXISTS (SELECT FROM store.upload WHERE trace_id = id AND project = $2) "
         "ORDER BY place",
-        TD_PARAMS(ids->str, project, is_of_project ? "t" : "f"), err);
+        TD_PARAMS(ids->str, project, TD_BOOL_PARAM(is_of_project)), err);
 }
 
 GArray *td_traces_of_project(PGconn *db, const GArray *trace_ids, const char *project,
@@ -176,7 +174,7 @@ static bool run_job(struct job *job, struct td_error *err)
 bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_options *options,
                       bool *changed, struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
+    const char *id = TD_INT_PARAM(trace_id);
     struct td_heap *heap = td_heap_new(options->limits.max_memory);
     struct job job = {.db = db,
                       .trace_id = trace_id,
@@ -185,8 +183,7 @@ bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_optio
                                 .heap = heap,
                                 .arena = td_arena_make(heap),
                                 .tally = td_tally_make(heap)}};
-    bool ok = td_db_begin(db, err) && run_job(&job, err) && td_db_commit(db, err);
-    td_db_rollback(db);
+    bool ok = td_db_end(db, td_db_begin(db, err) && run_job(&job, err), err);
     *changed = ok && job.changed;
     td_heap_free(heap);
     return ok || td_fail_within(err, "trace %s", id);

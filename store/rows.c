@@ -30,6 +30,18 @@ GArray *td_db_select_ints(PGconn *db, const char *sql, int count, const char *co
     return td_db_select(db, sql, count, params, &int_row, NULL, err);
 }
 
+static void read_text(const struct td_row *row, void *item)
+{
+    *(const char **)item = td_row_text(row, 0);
+}
+
+GArray *td_db_select_texts(PGconn *db, const char *sql, int count, const char *const *params,
+                           GStringChunk *texts, struct td_error *err)
+{
+    static const struct td_row_type text_row = {sizeof(const char *), read_text};
+    return td_db_select(db, sql, count, params, &text_row, texts, err);
+}
+
 GArray *td_require_rows(GArray *items, const char *subject, const char *complaint,
                         struct td_error *err)
 {

@@ -27,6 +27,10 @@ GArray *td_rows_of(const PGresult *result, const struct td_row_type *type, GStri
 GArray *td_db_select_ints(PGconn *db, const char *sql, int count, const char *const *params,
                           struct td_error *err);
 
+/* The same for one of text: an array of const char *. */
+GArray *td_db_select_texts(PGconn *db, const char *sql, int count, const char *const *params,
+                           GStringChunk *texts, struct td_error *err);
+
 /* Passes on what td_db_select() gave, unless that is empty: then it unrefs it, and fails with
  * TD_E_NOT_FOUND and the message "subject: complaint". */
 GArray *td_require_rows(GArray *items, const char *subject, const char *complaint,

@@ -202,10 +202,7 @@ GArray *td_select_cut_runs(PGconn *db, const GArray *run_ids, struct td_error *e
 bool td_select_uncounted_time(PGconn *db, const GArray *run_ids, int64_t *ns, struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_ints(run_ids);
-    g_autoptr(PGresult) mean = td_db_query(db, uncounted_sql, TD_PARAMS(ids->str), err);
-    if (mean)
-        *ns = td_db_int(mean, 0, 0);
-    return mean != NULL;
+    return td_db_ask_int(db, uncounted_sql, TD_PARAMS(ids->str), ns, err);
 }
 
 bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char *build,

@@ -43,8 +43,8 @@ static void read_long_span(const struct td_row *row, void *item)
 static GArray *select_longest(const struct td_trace_scope *scope, const char *sql,
                               const struct td_row_type *type, int most, struct td_error *err)
 {
-    g_autofree char *limit = g_strdup_printf("%d", most);
-    return td_db_select(scope->db, sql, TD_PARAMS(scope->trace_id, limit), type, scope->texts, err);
+    return td_db_select(scope->db, sql, TD_PARAMS(scope->trace_id, TD_INT_PARAM(most)), type,
+                        scope->texts, err);
 }
 
 GArray *td_select_longest_spans(const struct td_trace_scope *scope, int most, struct td_error *err)

@@ -4,8 +4,6 @@
 #include "codec/metrics/profile.h"
 #include "store/array.h"
 
-#include <inttypes.h>
-
 static const char frames_sql[] =
     "SELECT layout, frame_id, function, path, source_file, line, inlined FROM store.any_frame"
     " WHERE trace_id = $1 AND EXISTS (SELECT FROM store.any_weight WHERE trace_id = $1)";
@@ -154,8 +152,7 @@ static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td
 bool td_store_count_samples(PGconn *db, int64_t trace_id, struct td_sample_counts *counts,
                             struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
-    g_autoptr(PGresult) sums = td_db_query(db, counts_sql, TD_PARAMS(id), err);
+    g_autoptr(PGresult) sums = td_db_query(db, counts_sql, TD_PARAMS(TD_INT_PARAM(trace_id)), err);
     if (!sums)
         return false;
     counts->kept += (double)td_db_int(sums, 0, 0);
@@ -167,12 +164,10 @@ bool td_store_count_samples(PGconn *db, int64_t trace_id, struct td_sample_count
 bool td_store_visit_stacks(PGconn *db, int64_t trace_id, const struct td_stack_visitor *visitor,
                            enum td_stack_source *source, struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
+    const char *id = TD_INT_PARAM(trace_id);
     g_autoptr(GArray) frame_ids = g_array_new(false, false, sizeof(int64_t));
     struct visit visit = {visitor, frame_ids, TD_NO_STACKS};
-    bool ok =
-        td_db_begin_reading(db, err) && read_rows(db, id, &visit, err) && td_db_commit(db, err);
-    td_db_rollback(db);
+    bool ok = td_db_begin_reading(db, err) && read_rows(db, id, &visit, err);
     *source = visit.source;
-    return ok;
+    return td_db_end(db, ok, err);
 }

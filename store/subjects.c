@@ -2,8 +2,6 @@
 
 #include "store/rows.h"
 
-#include <inttypes.h>
-
 static const char subject_sql[] =
     "SELECT spec ->> 'kind', spec ->> 'measure',"
     " coalesce(spec ->> 'process', spec #>> '{during,process}', spec #>> '{from,process}'),"
@@ -27,9 +25,8 @@ bool td_select_metric_subject(PGconn *db, int64_t run_id, const char *metric, GS
                               struct td_metric_subject *subject, struct td_error *err)
 {
     static const struct td_row_type subject_row = {sizeof(struct td_metric_subject), read_subject};
-    g_autofree char *run = g_strdup_printf("%" PRId64, run_id);
-    g_autoptr(GArray) rows =
-        td_db_select(db, subject_sql, TD_PARAMS(run, metric), &subject_row, texts, err);
+    g_autoptr(GArray) rows = td_db_select(db, subject_sql, TD_PARAMS(TD_INT_PARAM(run_id), metric),
+                                          &subject_row, texts, err);
     *subject = rows && rows->len ? g_array_index(rows, struct td_metric_subject, 0)
                                  : (struct td_metric_subject){0};
     return rows != NULL;

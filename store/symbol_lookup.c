@@ -5,8 +5,6 @@
 #include "store/array.h"
 #include "store/symbols.h"
 
-#include <inttypes.h>
-
 enum {
     BATCH_LOOKUPS = 20000,
 };
@@ -53,7 +51,7 @@ static void read_file(const PGresult *result, int row, struct td_heap *heap,
 static bool claim_files(PGconn *db, int64_t trace_id, const struct td_dict *files,
                         struct td_heap *heap, struct td_error *err)
 {
-    g_autofree char *trace = g_strdup_printf("%" PRId64, trace_id);
+    const char *trace = TD_INT_PARAM(trace_id);
     g_autoptr(GString) build_ids = td_array_new();
     for (size_t i = 0; i < td_dict_count(files); i++)
         td_array_add_text(build_ids, td_dict_key(td_dict_at(files, i)));

@@ -2,8 +2,6 @@
 
 #include "store/array.h"
 
-#include <inttypes.h>
-
 enum {
     BLOCK_SYMBOLS = 64,
     BATCH_BYTES = 4 << 20, /* of names in one statement */
@@ -39,7 +37,6 @@ static size_t add_batch(const td_symbols *symbols, size_t first, GString *vaddrs
 static bool replace_blocks(PGconn *db, const char *file_id, const char *is_plt,
                            const td_symbols *symbols, struct td_error *err)
 {
-    g_autofree char *block_size = g_strdup_printf("%d", BLOCK_SYMBOLS);
     bool ok = td_db_execute(db, "DELETE FROM store.symbol_block WHERE file_id = $1 AND is_plt = $2",
                             TD_PARAMS(file_id, is_plt), err);
     for (size_t done = 0; ok && done < symbols->count;) {
@@ -52,7 +49,9 @@ static bool replace_blocks(PGconn *db, const char *file_id, const char *is_plt,
             "       array_agg(name ORDER BY n) "
             "FROM unnest($3::bigint[], $4::bigint[], $5::text[]) "
             "     WITH ORDINALITY AS symbol (vaddr, size, name, n) GROUP BY (n - 1) / $6",
-            TD_PARAMS(file_id, is_plt, vaddrs->str, sizes->str, names->str, block_size), err);
+            TD_PARAMS(file_id, is_plt, vaddrs->str, sizes->str, names->str,
+                      TD_INT_PARAM(BLOCK_SYMBOLS)),
+            err);
     }
     return ok;
 }
@@ -61,22 +60,20 @@ static bool replace_functions(PGconn *db, const char *file_id, const char *path,
                               const struct td_symbol_file *file, struct td_error *err)
 {
     g_autofree char *valid_path = g_utf8_make_valid(path, -1);
-    g_autofree char *count = g_strdup_printf("%zu", file->functions.count);
-    g_autofree char *text = g_strdup_printf("%" PRId64, (int64_t)file->text_address);
-    g_autofree char *stext = g_strdup_printf("%" PRId64, (int64_t)file->stext_address);
     return replace_blocks(db, file_id, "false", &file->functions, err) &&
-           td_db_execute(db,
-                         "UPDATE store.symbol_file SET path = $2, source = $3, "
-                         "    function_count = $4, text_address = nullif($5::bigint, 0), "
-                         "    stext_address = nullif($6::bigint, 0) WHERE file_id = $1",
-                         TD_PARAMS(file_id, valid_path, file->source, count, text, stext), err);
+           td_db_execute(
+               db,
+               "UPDATE store.symbol_file SET path = $2, source = $3, "
+               "    function_count = $4, text_address = nullif($5::bigint, 0), "
+               "    stext_address = nullif($6::bigint, 0) WHERE file_id = $1",
+               TD_PARAMS(file_id, valid_path, file->source, TD_INT_PARAM(file->functions.count),
+                         TD_INT_PARAM(file->text_address), TD_INT_PARAM(file->stext_address)),
+               err);
 }
 
 static bool replace_layout(PGconn *db, const char *file_id, const struct td_symbol_file *file,
                            struct td_error *err)
 {
-    g_autofree char *layout = g_strdup_printf("%d", file->layout);
-    g_autofree char *plt_count = g_strdup_printf("%zu", file->plt.count);
     g_autoptr(GString) segments = td_array_new();
     TD_VEC_EACH(segment, &file->segments) {
         td_array_add_int(segments, (int64_t)segment->offset);
@@ -87,7 +84,9 @@ static bool replace_layout(PGconn *db, const char *file_id, const struct td_symb
            td_db_execute(db,
                          "UPDATE store.symbol_file SET layout = $2, segments = $3, plt_count = $4 "
                          "WHERE file_id = $1",
-                         TD_PARAMS(file_id, layout, segments->str, plt_count), err);
+                         TD_PARAMS(file_id, TD_INT_PARAM(file->layout), segments->str,
+                                   TD_INT_PARAM(file->plt.count)),
+                         err);
 }
 
 static bool merge_file(PGconn *db, const char *project, const char *path,
@@ -162,10 +161,10 @@ bool td_symbols_await_loads(PGconn *db, struct td_error *err)
 
 cJSON *td_symbols_list(PGconn *db, struct td_error *err)
 {
-    g_autoptr(PGresult) result =
-        td_db_query(db,
-                    "SELECT coalesce(json_agg(file ORDER BY path, build_id), '[]') "
-                    "FROM tracedock.symbol_file AS file",
-                    0, NULL, err);
-    return result ? cJSON_Parse(PQgetvalue(result, 0, 0)) : NULL;
+    g_autofree char *list =
+        td_db_ask(db,
+                  "SELECT coalesce(json_agg(file ORDER BY path, build_id), '[]') "
+                  "FROM tracedock.symbol_file AS file",
+                  0, NULL, err);
+    return list ? cJSON_Parse(list) : NULL;
 }

@@ -2,8 +2,6 @@
 
 #include "store/detail.h"
 
-#include <inttypes.h>
-
 /* A sleep ends at sched_wakeup, which may come from the woken thread's own CPU. So where a
  * sched_waking precedes it, that one is the cause: it is always the waker's. It may come just
  * before the range. */
@@ -139,7 +137,7 @@ struct reader {
 
 bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
+    const char *id = TD_INT_PARAM(trace_id);
     if (!td_db_begin_reading(db, err))
         return false;
     g_autoptr(PGresult) found =
@@ -159,10 +157,9 @@ bool td_timeline_open(PGconn *db, int64_t trace_id, struct td_error *err)
 bool td_timeline_extent(PGconn *db, int64_t trace_id, int64_t *start_ts, int64_t *end_ts,
                         struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
     g_autoptr(PGresult) extent =
         td_db_query(db, "SELECT min(start_ts), max(end_ts) FROM store.trace WHERE trace_id = $1",
-                    TD_PARAMS(id), err);
+                    TD_PARAMS(TD_INT_PARAM(trace_id)), err);
     if (!extent)
         return false;
     *start_ts = td_db_int(extent, 0, 0);
@@ -215,9 +212,6 @@ bool td_timeline_read(PGconn *db, int64_t trace_id, struct td_time_range range,
                       void (*use)(void *context, const struct td_timeline_row *row), void *context,
                       struct td_error *err)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, trace_id);
-    g_autofree char *from = g_strdup_printf("%" PRId64, range.from_ts);
-    g_autofree char *to = g_strdup_printf("%" PRId64, range.to_ts);
     /* The planner takes a range for one row, and would join its events pair by pair. */
     if (!td_db_run(db, "SET LOCAL enable_nestloop = off", err))
         return false;
@@ -226,7 +220,10 @@ bool td_timeline_read(PGconn *db, int64_t trace_id, struct td_time_range range,
         g_autofree char *typed = g_strdup_printf(
             "WITH given AS (SELECT $1::bigint, $2::bigint, $3::bigint) SELECT * FROM (%s) AS own",
             queries[kind]);
-        if (!td_db_each_row(db, typed, TD_PARAMS(id, from, to), read_row, &reader, err))
+        if (!td_db_each_row(db, typed,
+                            TD_PARAMS(TD_INT_PARAM(trace_id), TD_INT_PARAM(range.from_ts),
+                                      TD_INT_PARAM(range.to_ts)),
+                            read_row, &reader, err))
             return false;
     }
     return td_db_commit(db, err);

@@ -94,8 +94,8 @@ bool td_select_trace_facts(const struct td_trace_scope *scope, struct td_trace_f
 static GArray *select_first(const struct td_trace_scope *scope, const char *sql,
                             const struct td_row_type *type, int most, struct td_error *err)
 {
-    g_autofree char *limit = g_strdup_printf("%d", most);
-    return td_db_select(scope->db, sql, TD_PARAMS(scope->trace_id, scope->project, limit), type,
+    return td_db_select(scope->db, sql,
+                        TD_PARAMS(scope->trace_id, scope->project, TD_INT_PARAM(most)), type,
                         scope->texts, err);
 }
 

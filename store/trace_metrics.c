@@ -1,7 +1,5 @@
 #include "store/trace_metrics.h"
 
-#include <inttypes.h>
-
 // clang-format off
 /* The view `metric` would show the definitions of other projects too. */
 #define OWN_METRICS                                                                         \
@@ -52,17 +50,16 @@ static const struct td_row_type metric_type = {sizeof(struct td_trace_metric), r
 GArray *td_select_leading_metrics(const struct td_trace_scope *scope, int most,
                                   struct td_error *err)
 {
-    g_autofree char *limit = g_strdup_printf("%d", most);
-    return td_db_select(scope->db, leading_sql, TD_PARAMS(scope->trace_id, scope->project, limit),
+    return td_db_select(scope->db, leading_sql,
+                        TD_PARAMS(scope->trace_id, scope->project, TD_INT_PARAM(most)),
                         &metric_type, scope->texts, err);
 }
 
 GArray *td_search_trace_metrics(const struct td_trace_scope *scope, const char *text,
                                 uint64_t first, int most, struct td_error *err)
 {
-    g_autofree char *limit = g_strdup_printf("%d", most);
-    g_autofree char *offset = g_strdup_printf("%" PRIu64, first);
-    return td_db_select(scope->db, search_sql,
-                        TD_PARAMS(scope->trace_id, scope->project, limit, text, offset),
-                        &metric_type, scope->texts, err);
+    return td_db_select(
+        scope->db, search_sql,
+        TD_PARAMS(scope->trace_id, scope->project, TD_INT_PARAM(most), text, TD_INT_PARAM(first)),
+        &metric_type, scope->texts, err);
 }

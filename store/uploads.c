@@ -82,7 +82,7 @@ bool td_store_recall(struct td_store *store, const struct td_upload *upload,
     *outcome = (struct td_outcome){0};
     g_autoptr(cJSON) submission = td_submission_json(upload);
     g_autofree char *text = cJSON_PrintUnformatted(submission);
-    const char *require_digest = require_header_digest ? "true" : "false";
+    const char *require_digest = TD_BOOL_PARAM(require_header_digest);
     /* One that needs defined metrics is left to td_store_load, whose transaction adds them. */
     return td_store_check(store, err) &&
            td_store_ask_outcome(
@@ -120,10 +120,9 @@ cJSON *td_store_search(struct td_store *store, const char *key, const struct td_
     if (!wanted_text)
         return NULL;
     g_autofree char *valid_key = key ? g_utf8_make_valid(key, -1) : NULL;
-    g_autofree char *at_most = g_strdup_printf("%" PRIu64, MIN(limit, INT64_MAX));
-    g_autofree char *found =
-        td_store_ask_unchecked(store, "SELECT store.search_uploads($1, $2, $3)",
-                               TD_PARAMS(valid_key, wanted_text, at_most), err);
+    g_autofree char *found = td_store_ask_unchecked(
+        store, "SELECT store.search_uploads($1, $2, $3)",
+        TD_PARAMS(valid_key, wanted_text, TD_INT_PARAM(MIN(limit, INT64_MAX))), err);
     return found ? cJSON_Parse(found) : NULL;
 }
 
@@ -131,8 +130,7 @@ bool td_store_check_within(struct td_store *store, const GPtrArray *upload_ids,
                            const struct td_labels *labels, struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_texts(upload_ids);
-    g_autoptr(cJSON) wanted = td_labels_json(labels);
-    g_autofree char *wanted_text = cJSON_PrintUnformatted(wanted);
+    g_autofree char *wanted_text = td_labels_text(labels);
     g_autofree char *wider = td_store_ask(store,
                                           "SELECT min(upload_id) FROM store.csv_runs() WHERE "
                                           "upload_id = ANY ($1) AND NOT labels @> $2",

@@ -12,21 +12,12 @@ static bool fail_to_find(int64_t verdict_id, struct td_error *err)
                    "the project has no verdict %" PRId64 "; old ones are removed", verdict_id);
 }
 
-static GArray *select_by_id(PGconn *db, const char *sql, int64_t verdict_id,
-                            const struct td_row_type *type, GStringChunk *texts,
-                            struct td_error *err)
-{
-    g_autofree char *id = g_strdup_printf("%" PRId64, verdict_id);
-    return td_db_select(db, sql, TD_PARAMS(id), type, texts, err);
-}
-
 char *td_select_verdict_json(PGconn *db, const char *project, int64_t verdict_id,
                              struct td_error *err)
 {
     static const char sql[] =
         "SELECT (SELECT result FROM store.verdict WHERE project = $1 AND verdict_id = $2)";
-    g_autofree char *id = g_strdup_printf("%" PRId64, verdict_id);
-    g_autofree char *json = td_db_ask(db, sql, TD_PARAMS(project, id), err);
+    g_autofree char *json = td_db_ask(db, sql, TD_PARAMS(project, TD_INT_PARAM(verdict_id)), err);
     return json && (*json || fail_to_find(verdict_id, err)) ? g_steal_pointer(&json) : NULL;
 }
 
@@ -65,12 +56,7 @@ GArray *td_select_brief_metrics(PGconn *db, int64_t verdict_id, GStringChunk *te
         " candidate_runs, baseline, candidate, change, low, high, detectable, place)"
         " WHERE verdict_id = $1 ORDER BY gated DESC, abs(change) DESC NULLS LAST, place";
     static const struct td_row_type type = {sizeof(struct td_brief_metric), read_brief};
-    return select_by_id(db, sql, verdict_id, &type, texts, err);
-}
-
-static void read_graph(const struct td_row *row, void *item)
-{
-    *(const char **)item = td_row_text(row, 0);
+    return td_db_select(db, sql, TD_PARAMS(TD_INT_PARAM(verdict_id)), &type, texts, err);
 }
 
 GArray *td_select_flame_graphs(PGconn *db, int64_t verdict_id, GStringChunk *texts,
@@ -78,8 +64,7 @@ GArray *td_select_flame_graphs(PGconn *db, int64_t verdict_id, GStringChunk *tex
 {
     static const char sql[] =
         "SELECT unnest(flame_graphs) FROM store.verdict WHERE verdict_id = $1";
-    static const struct td_row_type type = {sizeof(const char *), read_graph};
-    return select_by_id(db, sql, verdict_id, &type, texts, err);
+    return td_db_select_texts(db, sql, TD_PARAMS(TD_INT_PARAM(verdict_id)), texts, err);
 }
 
 GArray *td_select_gone_traces(PGconn *db, const char *project, const GArray *trace_ids,
@@ -127,7 +112,8 @@ bool td_select_verdict_sequel(PGconn *db, int64_t verdict_id, GStringChunk *text
         " WHERE v.verdict_id = $1";
     // clang-format on
     static const struct td_row_type type = {sizeof(struct td_verdict_sequel), read_sequel};
-    g_autoptr(GArray) rows = select_by_id(db, sql, verdict_id, &type, texts, err);
+    g_autoptr(GArray) rows =
+        td_db_select(db, sql, TD_PARAMS(TD_INT_PARAM(verdict_id)), &type, texts, err);
     if (!rows || (rows->len == 0 && !fail_to_find(verdict_id, err)))
         return false;
     *sequel = g_array_index(rows, struct td_verdict_sequel, 0);

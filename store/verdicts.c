@@ -17,18 +17,13 @@ enum {
     BRIEF_COLUMNS = 14,
 };
 
-static void add_text(GString *array, const char *text)
-{
-    td_array_add_text(array, text ? td_str(text) : (struct td_bytes){0});
-}
-
 /* `column` points to the first of the arrays, in the order of insert_sql. */
 static void add_brief(GString **column, const struct td_brief_metric *brief)
 {
     const char *texts[] = {brief->name, brief->scenario, brief->verdict, brief->reason,
                            brief->unit};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        add_text(*column++, texts[i]);
+        td_array_add_text(*column++, td_str(texts[i]));
     td_array_add_int(*column++, brief->is_gated);
     td_array_add_int(*column++, (int64_t)brief->baseline_runs);
     td_array_add_int(*column++, (int64_t)brief->candidate_runs);
@@ -48,18 +43,14 @@ bool td_insert_verdict(PGconn *db, const struct td_verdict_record *record, int64
         add_brief(columns, &g_array_index(record->briefs, struct td_brief_metric, i));
 
     g_autoptr(GString) baseline = td_array_of_texts(record->baseline);
-    g_autoptr(GString) graphs = td_array_new();
-    for (guint i = 0; i < record->flame_graphs->len; i++)
-        add_text(graphs, record->flame_graphs->pdata[i]);
+    g_autoptr(GString) graphs = td_array_of_texts(record->flame_graphs);
     const char *params[RECORD_PARAMS + BRIEF_COLUMNS] = {
         baseline->str,       record->candidate, record->verdict, record->policy_json,
         record->result_json, record->project,   graphs->str};
     for (int i = 0; i < BRIEF_COLUMNS; i++)
         params[RECORD_PARAMS + i] = columns[i]->str;
-    g_autoptr(PGresult) inserted = td_db_query(db, insert_sql, G_N_ELEMENTS(params), params, err);
+    bool ok = td_db_ask_int(db, insert_sql, G_N_ELEMENTS(params), params, verdict_id, err);
     for (int i = 0; i < BRIEF_COLUMNS; i++)
         g_string_free(columns[i], true);
-    if (inserted)
-        *verdict_id = td_db_int(inserted, 0, 0);
-    return inserted != NULL;
+    return ok;
 }

@@ -125,10 +125,11 @@ bool td_record_schema(PGconn *db, const struct td_schema *schema, const GPtrArra
                            TD_PARAMS(migration->name, migration->sha256), err))
             return false;
     }
-    g_autofree char *version = g_strdup_printf("%d", schema->version);
-    g_autofree char *oldest_program = g_strdup_printf("%d", schema->oldest_program);
     g_autofree char *checksum = checksum_of(schema);
-    return td_db_execute(db, record_sql, TD_PARAMS(version, oldest_program, checksum), err);
+    return td_db_execute(
+        db, record_sql,
+        TD_PARAMS(TD_INT_PARAM(schema->version), TD_INT_PARAM(schema->oldest_program), checksum),
+        err);
 }
 
 bool td_check_schema(PGconn *db, struct td_error *err)

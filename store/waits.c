@@ -27,10 +27,10 @@ static GArray *select_of_subject(PGconn *db, const char *sql, const struct td_ro
                                  const struct td_wait_selection *selection, struct td_error *err)
 {
     g_autoptr(GString) ids = td_array_of_runs(selection->runs);
-    g_autofree char *subject = g_strdup_printf("%d", selection->subject);
-    const char *is_pattern = selection->is_pattern ? "true" : "false";
-    return td_db_select(db, sql, TD_PARAMS(ids->str, subject, selection->name, is_pattern), type,
-                        selection->texts, err);
+    const char *is_pattern = TD_BOOL_PARAM(selection->is_pattern);
+    return td_db_select(
+        db, sql, TD_PARAMS(ids->str, TD_INT_PARAM(selection->subject), selection->name, is_pattern),
+        type, selection->texts, err);
 }
 
 static void read_split(const struct td_row *row, void *item)
