@@ -23,6 +23,12 @@ static int64_t or_else(int64_t value, int64_t fallback)
     return value != TD_NULL ? value : fallback;
 }
 
+/* A thread without a process stands for one. What has neither goes with the CPUs. */
+static int64_t pid_of(const struct td_timeline_row *row)
+{
+    return or_else(row->pid, or_else(row->tid, TD_CPUS_PID));
+}
+
 /* Each kind of interrupt has a track of its own after its CPU's, as they need not nest. */
 static int64_t cpu_track(const struct td_timeline_row *row)
 {
@@ -161,22 +167,21 @@ static void write_slice(struct timeline *timeline, const struct td_timeline_row 
 {
     g_autoptr(cJSON) event = new_span(timeline, row, "B");
     describe(event, row->category, row->name,
-             (struct track){or_else(row->pid, or_else(row->tid, TD_CPUS_PID)),
-                            or_else(row->tid, cpu_track(row))});
+             (struct track){pid_of(row), or_else(row->tid, cpu_track(row))});
     if (row->args)
         add_text(cJSON_AddObjectToObject(event, "args"), "args", row->args);
     write_event(timeline, event);
 }
 
+/* Perfetto drops one that lacks a pid or an id. */
 static void write_async_edge(struct timeline *timeline, const struct td_timeline_row *row,
                              const char *phase, int64_t ts)
 {
     int64_t cookie = or_else(row->cookie, row->tid); /* a thread makes one system call at a time */
-    bool has_id = row->name && cookie != TD_NULL;
-    g_autofree char *id = has_id ? g_strdup_printf("%s %" PRId64, row->name, cookie) : NULL;
+    g_autofree char *id =
+        g_strdup_printf("%s %" PRId64, row->name ? row->name : "", or_else(cookie, 0));
     g_autoptr(cJSON) event = new_event_at(timeline, phase, ts);
-    describe(event, row->category, row->name,
-             (struct track){or_else(row->pid, row->tid), row->tid});
+    describe(event, row->category, row->name, (struct track){pid_of(row), row->tid});
     add_text(cJSON_AddObjectToObject(event, "id2"), "local", id);
     if (row->details && !g_str_equal(phase, "e"))
         cJSON_AddRawToObject(event, "args", row->details);

@@ -352,6 +352,16 @@ def test_exported_frames_and_samples_are_no_slices(site):
     assert again.rows("SELECT FROM thread WHERE mine AND tid >= 10000000") == []
 
 
+def test_every_exported_async_event_has_the_pid_and_id_that_perfetto_needs(site):
+    nameless = [at(2, "b", id2={"local": 7}), at(3, "e", id2={"local": 7})]
+    first = site.load([at(1, "i", "everywhere", s="g"), *nameless])
+    written = json.loads(site.program("export", first.id, "--format", "json").stdout)
+    edges = [(e["ph"], e.get("pid"), "local" in e["id2"]) for e in written["traceEvents"] if e.get("cat") == "async"]
+    assert edges == [("b", 10_000_000, True), ("e", 10_000_000, True), ("b", 1, True), ("e", 1, True)]
+    spans = "SELECT ts, dur, pid FROM slice WHERE mine ORDER BY ts"
+    assert site.load(written).rows(spans) == first.rows(spans) == [(1000, 0, None), (2000, 1000, 1)]
+
+
 def test_a_round_trip_invents_no_owner_and_no_binder_call(site):
     again = site.reload(site.load([at(1, "i", "everywhere", s="g")]))
     assert again.rows("SELECT name, pid, tid FROM slice WHERE mine") == [("everywhere", None, None)]
