@@ -70,7 +70,7 @@ cJSON *td_recipe_members(const cJSON *object, const char *names, struct td_error
         TD_BAD_RECIPE(err, "must be an object");
         return NULL;
     }
-    td_json members = cJSON_CreateObject();
+    g_autoptr(cJSON) members = cJSON_CreateObject();
     for (const cJSON *member = object->child; member; member = member->next) {
         g_autofree char *key = td_recipe_name(member->string, names, "key", err);
         if (!key)

@@ -3,7 +3,7 @@
 #ifndef TD_RECIPE_CHECK_H
 #define TD_RECIPE_CHECK_H
 
-#include "base/error.h"
+#include "base/json.h"
 #include "codec/formats/perf/options/options.h"
 
 #include <glib.h>
@@ -18,14 +18,6 @@ enum td_kernel {
 
 /* Ends a message about a limit that only Linux has. */
 #define TD_OR_HONGMENG ", or give the recipe \"kernel\": \"hongmeng\" if that is the device's"
-
-static inline void td_json_delete(cJSON **json)
-{
-    cJSON_Delete(*json);
-}
-
-/* Declares a cJSON pointer that is deleted at the end of its scope. */
-#define td_json __attribute__((cleanup(td_json_delete))) cJSON *
 
 /* The one of `names` that `given` spells, whatever its case, underscores and dashes; the caller
  * frees it. An entry "name=other" gives `name` for either. Fails by naming the nearest. */

@@ -77,7 +77,7 @@ static bool add_word(const struct td_option *option, const cJSON *value, cJSON *
     bool is_list = option->kind >= TD_OPTION_INTEGERS;
     if (cJSON_IsArray(value) && !is_list)
         return TD_BAD_RECIPE(err, "takes one value, not a list");
-    td_json items = td_recipe_list(value);
+    g_autoptr(cJSON) items = td_recipe_list(value);
     g_autoptr(GString) word = g_string_new(NULL);
     for (const cJSON *item = items->child; item; item = item->next) {
         g_autofree char *text = td_recipe_text(item);
@@ -223,10 +223,10 @@ static bool check_clock(const cJSON *settings, enum td_kernel kernel, struct td_
 static cJSON *read_settings(const cJSON *object, enum td_kernel kernel, struct td_error *err)
 {
     g_autofree char *names = key_names();
-    td_json given = td_recipe_members(object, names, err);
+    g_autoptr(cJSON) given = td_recipe_members(object, names, err);
     if (!given)
         return NULL;
-    td_json settings = cJSON_CreateObject();
+    g_autoptr(cJSON) settings = cJSON_CreateObject();
     EACH_OPTION(option)
     {
         const cJSON *value = cJSON_GetObjectItem(given, option->key);
@@ -301,7 +301,7 @@ static GPtrArray *arguments_of(const cJSON *settings, struct td_error *err)
 
 char *td_hiperf_command(const cJSON *given, enum td_kernel kernel, struct td_error *err)
 {
-    td_json settings = read_settings(given, kernel, err);
+    g_autoptr(cJSON) settings = read_settings(given, kernel, err);
     g_autoptr(GPtrArray) arguments = settings ? arguments_of(settings, err) : NULL;
     if (!arguments)
         return NULL;
@@ -321,7 +321,7 @@ char *td_hiperf_command(const cJSON *given, enum td_kernel kernel, struct td_err
 
 char *td_hiperf_record_args(const cJSON *given, enum td_kernel kernel, struct td_error *err)
 {
-    td_json settings = read_settings(given, kernel, err);
+    g_autoptr(cJSON) settings = read_settings(given, kernel, err);
     if (!settings)
         return NULL;
     cJSON_ReplaceItemInObject(settings, "output", cJSON_CreateArray());
@@ -347,10 +347,10 @@ bool td_hiperf_check_args(const char *record_args, enum td_kernel kernel, struct
     if (g_strv_contains((const char *const *)words, "-o") ||
         g_strv_contains((const char *const *)words, "--control"))
         return TD_BAD_RECIPE(err, "the plugin adds -o and --control itself");
-    td_json parsed = td_options_parse(&td_hiperf, words);
+    g_autoptr(cJSON) parsed = td_options_parse(&td_hiperf, words);
     cJSON_DeleteItemFromObject(parsed, "other_options");
     cJSON_DeleteItemFromObject(parsed, "data_limit"); /* now in bytes, without its unit */
     cJSON_ReplaceItemInObject(parsed, "control", cJSON_CreateString("prepare"));
-    td_json settings = read_settings(parsed, kernel, err);
+    g_autoptr(cJSON) settings = read_settings(parsed, kernel, err);
     return settings;
 }

@@ -133,8 +133,8 @@ static cJSON *read_field(const ProtobufCFieldDescriptor *field, const struct td_
 {
     if (field->label != PROTOBUF_C_LABEL_REPEATED)
         return read_value(field, limit, value, err);
-    td_json items = td_recipe_list(value);
-    td_json list = cJSON_CreateArray();
+    g_autoptr(cJSON) items = td_recipe_list(value);
+    g_autoptr(cJSON) list = cJSON_CreateArray();
     for (const cJSON *item = items->child; item; item = item->next)
         if (!cJSON_AddItemToArray(list, read_value(field, limit, item, err)))
             return NULL;
@@ -147,10 +147,10 @@ cJSON *td_proto_read(const ProtobufCMessageDescriptor *type, const cJSON *object
     g_autoptr(GString) names = g_string_new(NULL);
     for (unsigned i = 0; i < type->n_fields; i++)
         g_string_append_printf(names, "%s ", type->fields[i].name);
-    td_json given = td_recipe_members(object, names->str, err);
+    g_autoptr(cJSON) given = td_recipe_members(object, names->str, err);
     if (!given)
         return NULL;
-    td_json message = cJSON_CreateObject();
+    g_autoptr(cJSON) message = cJSON_CreateObject();
     for (unsigned i = 0; i < type->n_fields; i++) {
         const char *key = type->fields[i].name;
         const cJSON *value = cJSON_GetObjectItem(given, key);
@@ -202,7 +202,7 @@ void td_proto_print(const ProtobufCMessageDescriptor *type, const cJSON *message
                     GString *out)
 {
     for (const cJSON *member = message->child; member; member = member->next) {
-        td_json values = td_recipe_list(member);
+        g_autoptr(cJSON) values = td_recipe_list(member);
         for (const cJSON *value = values->child; value; value = value->next)
             print_value(protobuf_c_message_descriptor_get_field_by_name(type, member->string),
                         value, indent, out);

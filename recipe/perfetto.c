@@ -165,14 +165,14 @@ static cJSON *take_list(cJSON *settings, const char *key)
 /* Takes a setting that asks for what Perfetto does anyway. */
 static void take_if(cJSON *settings, const char *key, const char *value)
 {
-    if (g_strcmp0(cJSON_GetStringValue(cJSON_GetObjectItem(settings, key)), value) == 0)
+    if (g_strcmp0(td_json_text(settings, key), value) == 0)
         take(settings, key);
 }
 
 /* Takes a setting that differs only in its name. */
 static void copy(struct writer *w, cJSON *settings, const char *key, const char *field)
 {
-    td_json values = take_list(settings, key);
+    g_autoptr(cJSON) values = take_list(settings, key);
     for (const cJSON *value = values->child; value; value = value->next) {
         g_autofree char *text = td_recipe_text(value);
         if (cJSON_IsString(value))
@@ -204,7 +204,7 @@ static const char *atrace_category(const char *name)
 /* Returns whether "app" is among them, which is no category on Android. */
 static bool write_categories(struct writer *w, cJSON *config)
 {
-    td_json names = take_list(config, "hitrace_categories");
+    g_autoptr(cJSON) names = take_list(config, "hitrace_categories");
     g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
     bool has_app = false;
     for (const cJSON *name = names->child; name; name = name->next) {
@@ -244,7 +244,7 @@ static bool write_ftrace(struct writer *w, cJSON *config, struct td_error *err)
 static void write_counters(struct writer *w, cJSON *config, const char *key,
                            const ProtobufCEnumDescriptor *type, int last, const char *field)
 {
-    td_json names = take_list(config, key);
+    g_autoptr(cJSON) names = take_list(config, key);
     g_autofree char *prefix = g_ascii_strup(field, -1);
     for (const cJSON *name = names->child; name; name = name->next) {
         if (protobuf_c_enum_descriptor_get_value_by_name(type, name->valuestring)->value > last)
@@ -339,7 +339,7 @@ static void write_sampled_event(struct writer *w, const char *event, cJSON *opti
     write_enum(w, "counter: ", event);
     copy(w, options, "frequency", "frequency");
     copy(w, options, "period", "period");
-    const char *clock = cJSON_GetStringValue(cJSON_GetObjectItem(options, "clock"));
+    const char *clock = td_json_text(options, "clock");
     if (clock && is_among(clock, "realtime monotonic monotonic_raw boottime")) {
         write_enum(w, "timestamp_clock: PERF_CLOCK_", clock);
         take(options, "clock");
@@ -358,7 +358,7 @@ static void write_sampled_event(struct writer *w, const char *event, cJSON *opti
 /* Takes the options that only hold hiperf's defaults. */
 static void take_defaults(cJSON *options)
 {
-    td_json defaults = td_options_parse(&td_hiperf, (char *[]){"hiperf", "record", NULL});
+    g_autoptr(cJSON) defaults = td_options_parse(&td_hiperf, (char *[]){"hiperf", "record", NULL});
     for (const cJSON *member = defaults->child; member; member = member->next)
         if (cJSON_Compare(member, cJSON_GetObjectItem(options, member->string), true))
             take(options, member->string);
@@ -370,16 +370,16 @@ static bool write_sampling(struct writer *w, char *const *words, struct td_error
     /* Without these it would sample other threads or events than the recipe's. */
     static const char *const essential[] = {"tids", "command",      "groups",
                                             "cpus", "exclude_tids", "exclude_threads"};
-    td_json options = td_options_parse(&td_hiperf, words);
+    g_autoptr(cJSON) options = td_options_parse(&td_hiperf, words);
     for (size_t i = 0; i < G_N_ELEMENTS(essential); i++)
         if (td_any_is_set(options, essential[i]))
             return TD_BAD_RECIPE(err, "%s cannot be written for Perfetto", essential[i]);
-    td_json events = take_list(options, "events");
+    g_autoptr(cJSON) events = take_list(options, "events");
     for (const cJSON *event = events->child; event; event = event->next) {
         if (!is_among(event->valuestring, COUNTERS))
             return TD_BAD_RECIPE(err, "events: \"%.80s\" is not one of Perfetto's: " COUNTERS,
                                  event->valuestring);
-        td_json rest = cJSON_Duplicate(options, true);
+        g_autoptr(cJSON) rest = cJSON_Duplicate(options, true);
         write_sampled_event(w, event->valuestring, rest);
         if (!event->next) {
             take_defaults(rest);
@@ -391,8 +391,8 @@ static bool write_sampling(struct writer *w, char *const *words, struct td_error
 
 static bool write_hiperf(struct writer *w, cJSON *config, struct td_error *err)
 {
-    g_autofree char *command = g_strconcat(
-        "hiperf record ", cJSON_GetStringValue(cJSON_GetObjectItem(config, "record_args")), NULL);
+    g_autofree char *command =
+        g_strconcat("hiperf record ", td_json_text(config, "record_args"), NULL);
     g_auto(GStrv) words = g_regex_split_simple(" +", g_strstrip(command), 0, 0);
     take(config, "record_args");
     take_if(config, "outfile_name", TD_HIPERF_PLUGIN_OUTPUT);
@@ -415,8 +415,8 @@ static bool write_plugin(struct writer *w, const struct td_recipe_plugin *plugin
     for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
         if (strcmp(writers[i].plugin, w->part) != 0)
             continue;
-        td_json common = cJSON_Duplicate(plugin->common, true);
-        td_json config = cJSON_Duplicate(plugin->config, true);
+        g_autoptr(cJSON) common = cJSON_Duplicate(plugin->common, true);
+        g_autoptr(cJSON) config = cJSON_Duplicate(plugin->config, true);
         w->interval_ms = take_number(common, "sample_interval");
         if (!writers[i].write(w, config, err))
             return td_fail_within(err, "%s", w->part);
@@ -433,13 +433,12 @@ static bool write_plugin(struct writer *w, const struct td_recipe_plugin *plugin
 /* One buffer for all sources, which is emptied into the file as hiprofiler's are. */
 static void write_buffer(struct writer *w, cJSON *config)
 {
-    td_json buffers = take_list(config, "buffers");
+    g_autoptr(cJSON) buffers = take_list(config, "buffers");
     double kb = 0;
     bool discards = false;
     for (const cJSON *buffer = buffers->child; buffer; buffer = buffer->next) {
         kb += number_of(buffer, "pages") * KB_PER_PAGE;
-        discards |=
-            g_strcmp0(cJSON_GetStringValue(cJSON_GetObjectItem(buffer, "policy")), "FLATTEN") == 0;
+        discards |= g_strcmp0(td_json_text(buffer, "policy"), "FLATTEN") == 0;
     }
     begin(w, "buffers");
     line(w, "size_kb: %.0f", kb > 0 ? kb : DEFAULT_BUFFER_KB);
@@ -451,8 +450,8 @@ static void write_buffer(struct writer *w, cJSON *config)
 
 static void write_session(struct writer *w, const cJSON *request)
 {
-    td_json rest = request ? cJSON_Duplicate(request, true) : cJSON_CreateObject();
-    td_json config = cJSON_DetachItemFromObject(rest, "session_config");
+    g_autoptr(cJSON) rest = request ? cJSON_Duplicate(request, true) : cJSON_CreateObject();
+    g_autoptr(cJSON) config = cJSON_DetachItemFromObject(rest, "session_config");
     if (!config)
         config = cJSON_CreateObject();
     w->part = "the recipe";

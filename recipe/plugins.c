@@ -60,7 +60,7 @@ static bool check_nativehook(const cJSON *config, struct td_error *err)
 
 static bool check_clock_id(const cJSON *config, struct td_error *err)
 {
-    const char *clock = cJSON_GetStringValue(cJSON_GetObjectItem(config, "clock_id"));
+    const char *clock = td_json_text(config, "clock_id");
     return (clock && strcmp(clock, "UNKNOW") != 0) ||
            TD_BAD_RECIPE(err, "it does not start without a clock_id; use BOOTTIME");
 }

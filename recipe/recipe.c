@@ -8,7 +8,7 @@
 /* Takes the key out of `members`. Linux is the default, since its limits are the tighter. */
 static bool take_kernel(cJSON *members, enum td_kernel *kernel, struct td_error *err)
 {
-    td_json given = cJSON_DetachItemFromObject(members, "kernel");
+    g_autoptr(cJSON) given = cJSON_DetachItemFromObject(members, "kernel");
     g_autofree char *text = given ? td_recipe_text(given) : g_strdup("linux");
     g_autofree char *name = td_recipe_name(text, "linux hongmeng", "kernel", err);
     *kernel = g_strcmp0(name, "hongmeng") == 0 ? TD_KERNEL_HONGMENG : TD_KERNEL_LINUX;
@@ -18,13 +18,13 @@ static bool take_kernel(cJSON *members, enum td_kernel *kernel, struct td_error 
 static char *convert(const cJSON *recipe, const char *recorder, GPtrArray *warnings,
                      struct td_error *err)
 {
-    td_json members = td_recipe_members(
+    g_autoptr(cJSON) members = td_recipe_members(
         recipe, "description kernel hiperf request_id session_config plugin_configs", err);
     enum td_kernel kernel = TD_KERNEL_LINUX;
     if (!members || !take_kernel(members, &kernel, err))
         return NULL;
     cJSON_DeleteItemFromObject(members, "description");
-    td_json hiperf = cJSON_DetachItemFromObject(members, "hiperf");
+    g_autoptr(cJSON) hiperf = cJSON_DetachItemFromObject(members, "hiperf");
     g_autofree char *command = hiperf ? td_hiperf_command(hiperf, kernel, err) : NULL;
     if (hiperf && !command) {
         td_fail_within(err, "hiperf");
@@ -50,7 +50,7 @@ static char *convert(const cJSON *recipe, const char *recorder, GPtrArray *warni
 char *td_recipe_convert(struct td_bytes file, const char *recorder, GPtrArray *warnings,
                         struct td_error *err)
 {
-    td_json recipe = td_user_file_json(file, err);
+    g_autoptr(cJSON) recipe = td_user_file_json(file, err);
     if (!recipe)
         err->code = TD_E_BAD_RECIPE;
     return recipe ? convert(recipe, recorder, warnings, err) : NULL;

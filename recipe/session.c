@@ -52,7 +52,7 @@ static bool complete_hiperf(const struct session *session, cJSON *config, struct
         set(config, "record_args", cJSON_CreateString(arguments));
         session->out->uses_hiperf = true;
     }
-    const char *arguments = cJSON_GetStringValue(cJSON_GetObjectItem(config, "record_args"));
+    const char *arguments = td_json_text(config, "record_args");
     if (!td_hiperf_check_args(arguments, session->kernel, err))
         return td_fail_within(err, "record_args");
     if (td_any_is_set(config, "duration") && g_regex_match_simple("(^| )-d ", arguments, 0, 0))
@@ -72,11 +72,11 @@ static bool add_plugin(struct session *session, const struct td_config_type *typ
         return TD_BAD_RECIPE(err, "it is given twice");
     cJSON_AddTrueToObject(session->plugins, type->plugin);
 
-    td_json block = cJSON_DetachItemFromObject(given, "config_data");
+    g_autoptr(cJSON) block = cJSON_DetachItemFromObject(given, "config_data");
     if (!block)
         block = cJSON_CreateObject();
-    td_json config = td_proto_read(type->message, block, err);
-    td_json common =
+    g_autoptr(cJSON) config = td_proto_read(type->message, block, err);
+    g_autoptr(cJSON) common =
         config ? td_proto_read(&pb__profiler_plugin_config__descriptor, given, err) : NULL;
     if (!common || (type->message == &pb__hiperf_plugin_config__descriptor &&
                     !complete_hiperf(session, config, err)))
@@ -94,11 +94,12 @@ static bool add_plugin(struct session *session, const struct td_config_type *typ
 static bool add_plugins(struct session *session, const cJSON *plugins, struct td_error *err)
 {
     for (const cJSON *plugin = plugins->child; plugin; plugin = plugin->next) {
-        td_json given = td_recipe_members(plugin,
-                                          "plugin_name=name config_data sample_interval clock "
-                                          "is_protobuf_serialize plugin_sha256",
-                                          err);
-        td_json name = cJSON_DetachItemFromObject(given, "plugin_name");
+        g_autoptr(cJSON) given =
+            td_recipe_members(plugin,
+                              "plugin_name=name config_data sample_interval clock "
+                              "is_protobuf_serialize plugin_sha256",
+                              err);
+        g_autoptr(cJSON) name = cJSON_DetachItemFromObject(given, "plugin_name");
         const struct td_config_type *type = given ? find_type(name, err) : NULL;
         if (!type)
             return td_fail_within(err, "plugin_configs");
@@ -114,16 +115,16 @@ static bool add_plugins(struct session *session, const cJSON *plugins, struct td
 td_recipe_session *td_recipe_session_read(const cJSON *request, const cJSON *hiperf,
                                           enum td_kernel kernel, struct td_error *err)
 {
-    td_json rest = cJSON_Duplicate(request, true);
-    td_json given = cJSON_DetachItemFromObject(rest, "plugin_configs");
+    g_autoptr(cJSON) rest = cJSON_Duplicate(request, true);
+    g_autoptr(cJSON) given = cJSON_DetachItemFromObject(rest, "plugin_configs");
     g_autoptr(td_recipe_session) out = g_new0(td_recipe_session, 1);
     out->plugins = g_array_new(false, false, sizeof(struct td_recipe_plugin));
     out->request = td_proto_read(&pb__create_session_request__descriptor, rest, err);
     if (!out->request)
         return NULL;
 
-    td_json plugins = td_recipe_list(given);
-    td_json names = cJSON_CreateObject();
+    g_autoptr(cJSON) plugins = td_recipe_list(given);
+    g_autoptr(cJSON) names = cJSON_CreateObject();
     struct session session = {cJSON_GetObjectItem(out->request, "session_config"), hiperf, names,
                               out, kernel};
     return add_plugins(&session, plugins, err) ? g_steal_pointer(&out) : NULL;
