@@ -1,6 +1,7 @@
 #include "store/pack.h"
 
 #include <glib.h>
+#include <xxhash.h>
 
 enum {
     FIELD_BITS = 8 * 24,    /* what a column with codes adds to the block's `fields` */
@@ -101,16 +102,7 @@ static struct td_bytes text_at(const struct cells *cells, size_t row)
 /* Never TD_NULL. */
 static int64_t hash_text(struct td_bytes text)
 {
-    uint64_t hash = text.size, word;
-    size_t at = 0;
-    for (; at + sizeof word <= text.size; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        hash = mix(hash ^ word);
-        hash ^= hash >> 32;
-    }
-    for (word = 0; at < text.size; at++)
-        word = word << 8 | text.data[at];
-    return (int64_t)(mix(hash ^ word) >> 1);
+    return (int64_t)(XXH3_64bits(text.data, text.size) >> 1);
 }
 
 static void read_texts(struct cells *cells)
