@@ -1,7 +1,6 @@
 #include "store/costs.h"
 
 #include "store/array.h"
-#include "store/select.h"
 
 static const char *const kind_names[] = {
     [TD_COST_FUNCTION] = "function",
@@ -33,9 +32,6 @@ static const char part_costs_sql[] =
     "  FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[])"
     "  WITH ORDINALITY AS part (kind, measure, name, library, process, place)) AS part USING (key)"
     " GROUP BY 1, 2";
-
-static const char traces_sql[] =
-    "SELECT run_id, trace_id FROM store.run_trace WHERE run_id = ANY ($1) ORDER BY 1, 2";
 
 const char *td_cost_kind_name(enum td_cost_kind kind)
 {
@@ -108,19 +104,6 @@ GArray *td_select_part_costs(PGconn *db, const GArray *runs, const GArray *parts
         db, part_costs_sql,
         TD_PARAMS(ids->str, kinds->str, measures->str, names->str, libraries->str, processes->str),
         &cost_row, NULL, err);
-}
-
-static void read_trace(const struct td_row *row, void *item)
-{
-    *(struct td_run_trace *)item =
-        (struct td_run_trace){.run_id = td_row_int(row, 0), .trace_id = td_row_int(row, 1)};
-}
-
-GArray *td_select_run_traces(PGconn *db, const GArray *run_ids, struct td_error *err)
-{
-    static const struct td_row_type trace_row = {sizeof(struct td_run_trace), read_trace};
-    g_autoptr(GString) ids = td_array_of_ints(run_ids);
-    return td_db_select(db, traces_sql, TD_PARAMS(ids->str), &trace_row, NULL, err);
 }
 
 static void read_mean(const struct td_row *row, void *item)

@@ -53,10 +53,6 @@ GArray *td_select_part_costs(PGconn *db, const GArray *runs, const GArray *parts
 /* The ids of struct td_weighted_run, as a parameter of a query. The caller frees it. */
 GString *td_array_of_runs(const GArray *runs);
 
-/* The traces of runs, whose ids are int64_t, in order of run: an array of struct td_run_trace that
- * the caller unrefs. */
-GArray *td_select_run_traces(PGconn *db, const GArray *run_ids, struct td_error *err);
-
 /* Over those of `runs`, of struct td_weighted_run, that have the metric; NaN if none has. */
 bool td_select_metric_mean(PGconn *db, const GArray *runs, const char *metric, double *mean,
                            struct td_error *err);

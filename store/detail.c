@@ -18,7 +18,6 @@ struct loan {
     char id[TD_DIGITS_SIZE]; /* the same as text */
     GStrv tables;
     struct td_loader *loader;
-    struct td_binaries binaries; /* of no trace: the stored use of symbols stays as it is */
 };
 
 static struct loan loan_for(PGconn *db, int64_t trace_id)
@@ -56,25 +55,9 @@ static bool write_block(void *context, const struct td_block *block, struct td_e
            sink.write(sink.context, block, err);
 }
 
-static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
-                         struct td_arena *arena, struct td_error *err)
+static bool take_connection(void *loader, struct td_error *err)
 {
-    struct loan *loan = context;
-    return td_loader_wait(loan->loader, err) &&
-           td_symbols_find(&loan->binaries, lookups, count, arena, err);
-}
-
-static bool open_binary(void *context, struct td_bytes build_id, enum td_binary_part part,
-                        struct td_bytes *elf, struct td_error *err)
-{
-    struct loan *loan = context;
-    return td_loader_wait(loan->loader, err) &&
-           td_binaries_open(&loan->binaries, build_id, part, elf, err);
-}
-
-static void close_binaries(void *context)
-{
-    td_binaries_close(&((struct loan *)context)->binaries);
+    return td_loader_wait(loader, err);
 }
 
 static bool copy_tables(struct loan *loan, struct td_bytes blob,
@@ -84,11 +67,12 @@ static bool copy_tables(struct loan *loan, struct td_bytes blob,
     loan->loader = td_loader_new(loan->db, loan->trace_id, err);
     if (!loan->loader)
         return false;
-    loan->binaries = (struct td_binaries){.db = loan->db, .options = given};
+    /* Of no trace, so that the stored use of symbols stays as it is. */
+    struct td_stored_symbols symbols = {{.db = loan->db, .options = given},
+                                        {take_connection, loan->loader}};
     struct td_decode_options options = *given;
     options.require_header_digest = false; /* its load has decided that */
-    options.symbols = (struct td_symbol_source){
-        .find = find_symbols, .open = open_binary, .end = close_binaries, .context = loan};
+    options.symbols = td_stored_symbol_source(&symbols);
     int64_t copy_us = 0;
     bool ok = td_decode(blob, &options, (struct td_sink){write_block, loan}, summary, err) &&
               td_loader_finish(loan->loader, &copy_us, err);

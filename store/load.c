@@ -5,7 +5,6 @@
 #include "store/load.h"
 
 #include "codec/core/pipeline.h"
-#include "store/binaries.h"
 #include "store/detail.h"
 #include "store/evaluate.h"
 #include "store/loader.h"
@@ -31,7 +30,6 @@ struct open_load {
     struct load *load;
     const char *trace_id;
     struct td_loader *loader;
-    struct td_binaries binaries;
     const char *const *left_out; /* the tables of a load on demand, or NULL */
 
     enum {
@@ -133,33 +131,13 @@ static bool note_progress(void *context, double done)
            (!options->progress || options->progress(options->progress_context, done));
 }
 
-static bool take_connection(struct open_load *open, struct td_error *err)
+static bool take_connection(void *context, struct td_error *err)
 {
+    struct open_load *open = context;
     if (!may_decode(open, err) || !td_loader_wait(open->loader, err))
         return false;
     open->used_symbols = true;
     return true;
-}
-
-static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
-                         struct td_arena *arena, struct td_error *err)
-{
-    struct open_load *open = context;
-    return take_connection(open, err) &&
-           td_symbols_find(&open->binaries, lookups, count, arena, err);
-}
-
-static bool open_binary(void *context, struct td_bytes build_id, enum td_binary_part part,
-                        struct td_bytes *elf, struct td_error *err)
-{
-    struct open_load *open = context;
-    return take_connection(open, err) &&
-           td_binaries_open(&open->binaries, build_id, part, elf, err);
-}
-
-static void close_binaries(void *context)
-{
-    td_binaries_close(&((struct open_load *)context)->binaries);
 }
 
 static void add_milliseconds(cJSON *timings, const char *name, int64_t microseconds)
@@ -181,10 +159,10 @@ static cJSON *copy_trace(struct open_load *open, struct td_error *err)
     if (!open->loader)
         return NULL;
     td_loader_hold(open->loader, open->stage == UNCLAIMED);
-    open->binaries = (struct td_binaries){.db = db, .trace_id = trace_id, .options = load->options};
+    struct td_stored_symbols symbols = {{.db = db, .trace_id = trace_id, .options = load->options},
+                                        {take_connection, open}};
     struct td_decode_options options = *load->options;
-    options.symbols = (struct td_symbol_source){
-        .find = find_symbols, .open = open_binary, .end = close_binaries, .context = open};
+    options.symbols = td_stored_symbol_source(&symbols);
     options.progress = note_progress;
     options.progress_context = open;
     struct td_summary summary;

@@ -17,12 +17,9 @@ static enum td_status status_named(const char *name)
 /* A code from a newer program is still a rejection, and the JSON keeps its name. */
 static enum td_code code_named(const char *name)
 {
-#define CODE(code, text, error_class) code,
-    static const enum td_code codes[] = {TD_ERRORS(CODE)};
-#undef CODE
-    for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
-        if (g_strcmp0(name, td_error_name(codes[i])) == 0)
-            return codes[i];
+    for (int code = TD_OK + 1; code < TD_CODE_COUNT; code++)
+        if (g_strcmp0(name, td_error_name((enum td_code)code)) == 0)
+            return (enum td_code)code;
     return TD_E_MALFORMED;
 }
 

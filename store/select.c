@@ -1,6 +1,8 @@
 #include "store/select.h"
 
+#include "store/array.h"
 #include "store/projects.h"
+#include "store/rows.h"
 
 /* A file that expired and was sent again has two traces; the newer has the detail. */
 static const char trace_sql[] =
@@ -28,6 +30,14 @@ static const char files_sql[] =
     "  SELECT run_id, sha256, trace_id FROM store.run_result JOIN store.upload USING (upload_id))"
     " AS part USING (run_id) WHERE" IS_OF_BUILD;
 
+static void read_trace(const struct td_row *row, void *item)
+{
+    *(struct td_run_trace *)item =
+        (struct td_run_trace){.run_id = td_row_int(row, 0), .trace_id = td_row_int(row, 1)};
+}
+
+static const struct td_row_type trace_row = {sizeof(struct td_run_trace), read_trace};
+
 /* `project` is NULL if finding it has failed. */
 static GArray *select_traces(PGconn *db, const char *sql, const char *key, const char *project,
                              const struct td_labels *labels, struct td_error *err)
@@ -36,21 +46,13 @@ static GArray *select_traces(PGconn *db, const char *sql, const char *key, const
         return NULL;
     g_autofree char *wanted_text = td_labels_text(labels);
     g_autofree char *valid_key = g_utf8_make_valid(key, -1);
-    g_autoptr(PGresult) rows =
-        td_db_query(db, sql, TD_PARAMS(valid_key, wanted_text, project), err);
-    if (!rows)
-        return NULL;
-    if (!PQntuples(rows)) {
-        td_fail(err, TD_E_NOT_FOUND, "no loaded trace matches \"%s\"%s%s", valid_key,
-                labels->count ? " with the labels " : "", labels->count ? wanted_text : "");
-        return NULL;
-    }
-    GArray *traces = g_array_new(false, false, sizeof(struct td_run_trace));
-    for (int row = 0; row < PQntuples(rows); row++) {
-        struct td_run_trace trace = {td_db_int(rows, row, 0), td_db_int(rows, row, 1)};
-        g_array_append_val(traces, trace);
-    }
-    return traces;
+    g_autoptr(GArray) traces =
+        td_db_select(db, sql, TD_PARAMS(valid_key, wanted_text, project), &trace_row, NULL, err);
+    if (!traces || traces->len)
+        return g_steal_pointer(&traces);
+    td_fail(err, TD_E_NOT_FOUND, "no loaded trace matches \"%s\"%s%s", valid_key,
+            labels->count ? " with the labels " : "", labels->count ? wanted_text : "");
+    return NULL;
 }
 
 GArray *td_select_trace(PGconn *db, const char *key, const struct td_labels *labels,
@@ -84,4 +86,12 @@ GArray *td_select_build_files(PGconn *db, const char *build, const struct td_lab
                               struct td_error *err)
 {
     return select_of_build(db, files_sql, build, labels, err);
+}
+
+GArray *td_select_run_traces(PGconn *db, const GArray *run_ids, struct td_error *err)
+{
+    static const char sql[] =
+        "SELECT run_id, trace_id FROM store.run_trace WHERE run_id = ANY ($1) ORDER BY 1, 2";
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_select(db, sql, TD_PARAMS(ids->str), &trace_row, NULL, err);
 }

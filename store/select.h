@@ -1,4 +1,4 @@
-/* Finds the traces that a user names. One thread at a time per connection. */
+/* Finds the traces of runs, or that a user names. One thread at a time per connection. */
 #ifndef TD_STORE_SELECT_H
 #define TD_STORE_SELECT_H
 
@@ -9,7 +9,11 @@ struct td_run_trace {
     int64_t run_id, trace_id;
 };
 
-/* All return an array of struct td_run_trace, which the caller unrefs, or fail with
+/* The traces of runs, whose ids are int64_t, in order of run: an array of struct td_run_trace that
+ * the caller unrefs. */
+GArray *td_select_run_traces(PGconn *db, const GArray *run_ids, struct td_error *err);
+
+/* The others also return an array of struct td_run_trace, which the caller unrefs, or fail with
  * TD_E_NOT_FOUND if it would be empty. */
 
 /* The one trace with this id, upload id, or SHA-256 or its start, and an upload with `labels`.

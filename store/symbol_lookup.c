@@ -1,4 +1,5 @@
-/* td_symbols_find. Only the symbols that frames hit leave the server, however big the file. */
+/* Answers the codec's lookups. Only the symbols that frames hit leave the server, however big the
+ * file. */
 #include "base/dict.h"
 #include "codec/symbols/answer.h"
 #include "codec/symbols/lines/lines.h"
@@ -158,4 +159,31 @@ bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, si
     struct td_symbol_source parts = {.open = td_binaries_open, .context = binaries};
     return ok && find_elsewhere(binaries->options->symbols, &files, lookups, count, arena, err) &&
            td_lines_add(parts, lookups, count, arena, err);
+}
+
+static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
+                         struct td_arena *arena, struct td_error *err)
+{
+    struct td_stored_symbols *symbols = context;
+    return symbols->take_connection.run(symbols->take_connection.context, err) &&
+           td_symbols_find(&symbols->binaries, lookups, count, arena, err);
+}
+
+static bool open_binary(void *context, struct td_bytes build_id, enum td_binary_part part,
+                        struct td_bytes *elf, struct td_error *err)
+{
+    struct td_stored_symbols *symbols = context;
+    return symbols->take_connection.run(symbols->take_connection.context, err) &&
+           td_binaries_open(&symbols->binaries, build_id, part, elf, err);
+}
+
+static void close_binaries(void *context)
+{
+    td_binaries_close(&((struct td_stored_symbols *)context)->binaries);
+}
+
+struct td_symbol_source td_stored_symbol_source(struct td_stored_symbols *symbols)
+{
+    return (struct td_symbol_source){
+        .find = find_symbols, .open = open_binary, .end = close_binaries, .context = symbols};
 }

@@ -11,6 +11,7 @@
 #ifndef TD_STORE_SYMBOLS_H
 #define TD_STORE_SYMBOLS_H
 
+#include "codec/core/pipeline.h"
 #include "store/binaries.h"
 
 #include <cJSON.h>
@@ -34,6 +35,15 @@ bool td_symbols_await_loads(PGconn *db, struct td_error *err);
 /* Answers all of a trace's lookups, inside the transaction that writes its frames. */
 bool td_symbols_find(struct td_binaries *binaries, struct td_lookup *lookups, size_t count,
                      struct td_arena *arena, struct td_error *err);
+
+/* For a decoder whose rows are being copied over the same connection. */
+struct td_stored_symbols {
+    struct td_binaries binaries;
+    struct td_step take_connection; /* runs before each query */
+};
+
+/* It borrows `symbols`. */
+struct td_symbol_source td_stored_symbol_source(struct td_stored_symbols *symbols);
 
 /* The rows of the view symbol_file, as a JSON array that the caller deletes. */
 cJSON *td_symbols_list(PGconn *db, struct td_error *err);

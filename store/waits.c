@@ -1,7 +1,6 @@
 #include "store/waits.h"
 
 #include "store/array.h"
-#include "store/select.h"
 
 static const char splits_sql[] =
     "SELECT * FROM store.splits_of_runs($1, $2, $3, $4) ORDER BY place";
