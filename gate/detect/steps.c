@@ -1,6 +1,7 @@
 /* Each place is tested with windows of several widths on its two sides. The most significant place
  * becomes a step, no window crosses it from then on, and its neighbours are tested again.
- * Excursions are marked before that, and what wandering noise explains is dropped afterwards. */
+ * Excursions are marked before that, and what wandering noise explains is dropped afterwards.
+ * Sharp steps go first and need no window, since other steps or an outlier can spoil them all. */
 #include "gate/detect/steps.h"
 
 #include "base/heap.h"
@@ -16,7 +17,8 @@
 #define WANDER_ERRORS 4.5 /* set on synthetic noise: see docs/detect.md */
 
 enum {
-    SHORTEST_LEVEL = 5,     /* anything shorter between two steps must be an excursion */
+    SHORTEST_LEVEL = 5, /* between two steps, but for sharp ones and excursions */
+    SHORTEST_SHARP_LEVEL = 3,
     SHORTEST_END_LEVEL = 3, /* at an end of the series, where it may go on */
     SHORTEST_RETURN = 2,    /* at the end, to the level before an excursion */
     WIDEST = TD_LARGEST_SAMPLE,
@@ -29,6 +31,7 @@ struct place {
     double chance;
     size_t left, right;    /* the widths that gave it */
     GSequenceIter *queued; /* if it is significant */
+    double sharp_gap;      /* 0 unless the series has a sharp step here */
     bool is_step;
     bool bounds_excursion;
 };
@@ -69,6 +72,8 @@ static size_t room_after(const struct search *search, size_t at)
 static bool has_room(const struct search *search, size_t at)
 {
     size_t left = room_before(search, at), right = room_after(search, at);
+    if (search->places[at].sharp_gap > 0)
+        return !search->places[at].is_step && MIN(left, right) >= SHORTEST_SHARP_LEVEL;
     bool reaches_start = left == at, reaches_end = at + right == search->series.count;
     return !search->places[at].is_step &&
            left >= (reaches_start ? SHORTEST_END_LEVEL : SHORTEST_LEVEL) &&
@@ -133,13 +138,19 @@ static void try_windows(struct search *search, size_t at, size_t left, size_t ri
 {
     struct td_group earlier = before(search, at, left), later = after(search, at, right);
     double chance = test(earlier, later);
-    if (chance < search->places[at].chance && is_abrupt(earlier, later) && is_clear(earlier, later))
-        search->places[at] = (struct place){.chance = chance, .left = left, .right = right};
+    struct place *place = &search->places[at];
+    if (chance < place->chance && is_abrupt(earlier, later) && is_clear(earlier, later)) {
+        place->chance = chance;
+        place->left = left;
+        place->right = right;
+    }
 }
 
 static int compare_places(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
     const struct place *first = a, *second = b;
+    if (first->sharp_gap != second->sharp_gap)
+        return first->sharp_gap > second->sharp_gap ? -1 : 1;
     if (first->chance != second->chance)
         return first->chance < second->chance ? -1 : 1;
     return TD_COMPARE(first, second);
@@ -152,12 +163,13 @@ static void test_place(struct search *search, size_t at)
     place->chance = search->significance;
     if (!has_room(search, at))
         return;
+    place->left = place->right = widths[0]; /* for a sharp step that no window shows */
     size_t left = room_before(search, at), right = room_after(search, at);
     for (size_t i = 0; i < G_N_ELEMENTS(widths); i++)
         for (size_t j = 0; j < G_N_ELEMENTS(widths); j++)
             try_windows(search, at, MIN(left, widths[i]), MIN(right, widths[j]), td_rank_chance);
     try_windows(search, at, left, right, td_gap_chance);
-    if (place->chance < search->significance)
+    if (place->sharp_gap > 0 || place->chance < search->significance)
         place->queued = g_sequence_insert_sorted(search->queue, place, compare_places, NULL);
 }
 
@@ -166,6 +178,8 @@ static void test_place(struct search *search, size_t at)
 static size_t locate(const struct search *search, size_t at)
 {
     const struct place *place = &search->places[at];
+    if (place->sharp_gap > 0)
+        return at;
     double old = td_median_of(before(search, at, place->left));
     double new = td_median_of(after(search, at, place->right));
     double cost = 0, least = INFINITY;
@@ -261,7 +275,8 @@ static void drop_wandering(struct search *search)
         dropped = false;
         for (size_t at = 1; at < search->series.count; at++) {
             struct place *place = &search->places[at];
-            if (place->is_step && !place->bounds_excursion && is_wandering(search, at)) {
+            bool is_sure = place->bounds_excursion || place->sharp_gap > 0;
+            if (place->is_step && !is_sure && is_wandering(search, at)) {
                 place->is_step = false;
                 dropped = true;
             }
@@ -283,6 +298,8 @@ GArray *td_find_steps(struct td_group series)
     g_autoptr(GSequence) queue = g_sequence_new(NULL);
     struct search search = {series, FALSE_ALARM_RATE / TESTS_PER_PLACE / (double)series.count,
                             places, queue};
+    for (size_t at = 1; at < series.count; at++)
+        places[at].sharp_gap = td_sharp_step_at(series, at);
     mark_excursions(&search);
     test_places(&search, 1, series.count);
     while (!g_sequence_is_empty(queue)) {

@@ -63,6 +63,32 @@ def test_a_reverted_step_is_found_with_its_revert(detect, before, length, after)
     assert (up["change_percent"], down["change_percent"]) == pytest.approx((50, -33), abs=6)
 
 
+@pytest.mark.parametrize("spread", [0, 0.01])
+def test_other_steps_and_outliers_hide_no_sharp_step(spread):
+    histories = {
+        "stairs": ([100, 150, 300], [5, 6, 3], [5, 11]),
+        "even stairs": ([100, 150, 200, 250], [5, 5, 5, 5], [5, 10, 15]),
+        "down": ([300, 150, 100], [3, 6, 5], [3, 9]),
+        "close": ([100, 150, 300], [20, 3, 20], [20, 23]),
+        "another just begun": ([100, 150, 300], [5, 6, 1], [5]),
+        "odd first build": ([300, 100, 150], [1, 5, 5], [6]),
+        "outlier": ([100, 300, 100, 150], [4, 1, 4, 4], [9]),
+        "two peaks": ([100, 150] * 4, [2, 1, 3, 3, 1, 2, 1, 1], []),
+    }
+    series = {name: noisy(np.repeat(levels, lengths), spread) for name, (levels, lengths, _) in histories.items()}
+    assert evaluation.detect(BINARY, series) == {name: steps for name, (_, _, steps) in histories.items()}
+
+
+def test_coarse_values_that_tie_make_no_sharp_step():
+    counts = np.array([1, 1, 1, 2, 2, 2, 2, 3, 2, 2, 3, 3, 2, 2])
+    assert evaluation.detect(BINARY, {"counts": counts, "frames": counts * 16.67}) == {"counts": [], "frames": []}
+
+
+def test_a_sharp_step_is_measured_between_its_own_levels(detect):
+    changes = detect([100] * 20 + [150] * 3 + [300] * 20)["change_points"]
+    assert [change["change_percent"] for change in changes] == [50, 100]
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [

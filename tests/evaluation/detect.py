@@ -151,6 +151,11 @@ def power(program: Path) -> Iterator[str]:
         found = detect(program, {f"m{i}": rng.normal(100, 5, len(step)) + step for i in range(TRIALS)})
         hits = sum(matches([30, 34], at) == 2 for at in found.values())
         yield f"| {size}, and its revert 4 points later | 14 | {share(hits, TRIALS)} |"
+    for size in (10, 20):
+        step = np.repeat([0, 5 * size, 10 * size], [5, 6, 3])
+        found = detect(program, {f"m{i}": rng.normal(100, 5, len(step)) + step for i in range(TRIALS)})
+        hits = sum(at == [5, 11] for at in found.values())
+        yield f"| {size} twice in 14 points, both at their exact places | 3 | {share(hits, TRIALS)} |"
 
 
 def main() -> None:
