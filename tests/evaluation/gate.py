@@ -1,7 +1,7 @@
 """Measures the gate's false alarms and finds on real same-code runs, beside three usual tests.
 
 Usage: .venv/bin/python tests/evaluation/gate.py REPEATS.CSV [--gates N] [--max-runs N] ...
-       .venv/bin/python tests/evaluation/gate.py --drift [--gates N]
+       .venv/bin/python tests/evaluation/gate.py --drift [--gates N] [--build-noise SIGMA]
 docs/gate-method.md has the method and the current figures.
 """
 
@@ -71,11 +71,11 @@ def draw(
     return Case(earlier, runs(night - apart, picks[:side]), runs(night, picks[side:]))
 
 
-def draw_drifting(rng: random.Random, history: int) -> Case:
+def draw_drifting(rng: random.Random, history: int, build_noise: float = DRIFT) -> Case:
     """Synthetic builds of the same code, each of which moves all runs of a metric together."""
 
     def values() -> list[float]:
-        level = 100 * rng.lognormvariate(0, DRIFT)
+        level = 100 * rng.lognormvariate(0, build_noise)
         return [round(level * rng.lognormvariate(0, DRIFT_RUN_NOISE), 3) for _ in range(DRIFT_RUNS)]
 
     baseline, candidate, *earlier = ({f"m{i}": values() for i in range(DRIFT_METRICS)} for _ in range(history + 2))
@@ -176,10 +176,10 @@ def evaluate(cases: list[Case], method: Callable[[Case], set[str]]) -> list[floa
     return [not_green(cases, method), *found(cases, method)]
 
 
-def print_drift(rng: random.Random, gates: int) -> None:
+def print_drift(rng: random.Random, gates: int, build_noise: float) -> None:
     print("| Builds of history | Clean gates not green |\n|---|---|")
     for history in DRIFT_HISTORIES:
-        cases = [draw_drifting(rng, history) for _ in range(gates)]
+        cases = [draw_drifting(rng, history, build_noise) for _ in range(gates)]
         print(f"| {history} | {not_green(cases, tracedock):.1f}% |", flush=True)
 
 
@@ -207,13 +207,14 @@ def main() -> None:
     parser.add_argument("--most-added", type=int, help="with --max-runs, add no more than this at a time")
     parser.add_argument("--candidate-only", action="store_true", help="with --max-runs, add none to the baseline")
     parser.add_argument("--drift", action="store_true", help="use synthetic builds that drift, and no file")
+    parser.add_argument("--build-noise", type=float, default=DRIFT, help="with --drift, each build's lognormal sigma")
     options = parser.parse_args()
     if options.drift == bool(options.repeats):
         parser.error("give either the file or --drift")
 
     rng = random.Random(options.seed)
     if options.drift:
-        print_drift(rng, options.gates)
+        print_drift(rng, options.gates, options.build_noise)
         return
     nights = read(options.repeats, builds=not options.benchmarks)
     shape = {"history": options.history, "apart": options.apart, "side": options.max_runs or RUNS}
