@@ -67,6 +67,14 @@ static inline bool td_bytes_ends(struct td_bytes bytes, const char *suffix)
     return size <= bytes.size && td_bytes_is(td_bytes_skip(bytes, bytes.size - size), suffix);
 }
 
+#define TD_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static inline struct td_bytes td_bytes_without_bom(struct td_bytes text)
+{
+    bool has_mark = td_bytes_starts(text, TD_BYTE_ORDER_MARK);
+    return has_mark ? td_bytes_skip(text, strlen(TD_BYTE_ORDER_MARK)) : text;
+}
+
 /* Splits at the first (or last) `mark`. Without one they return false and set nothing. */
 bool td_bytes_split(struct td_bytes bytes, const char *mark, struct td_bytes *before,
                     struct td_bytes *after);
@@ -97,5 +105,12 @@ bool td_parse_int(struct td_bytes text, int64_t *out);
 
 /* The same for up to 16 hex digits, with or without 0x. */
 bool td_parse_hex(struct td_bytes text, uint64_t *out);
+
+/* Decimal, or hex after 0x, in which a negative number is its two's complement. */
+static inline bool td_parse_int_or_hex(struct td_bytes text, int64_t *out)
+{
+    return td_bytes_starts(text, "0x") ? td_parse_hex(text, (uint64_t *)out)
+                                       : td_parse_int(text, out);
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
-#include <cJSON.h>
+#include "base/json.h"
+
 #include <glib.h>
 #include <stdio.h>
 
@@ -24,15 +25,12 @@ char *td_printable(const char *text)
 static char *json_line(const char *time, const char *level, const char *upload_id,
                        const char *message)
 {
-    cJSON *entry = cJSON_CreateObject();
+    g_autoptr(cJSON) entry = cJSON_CreateObject();
     cJSON_AddStringToObject(entry, "time", time);
     cJSON_AddStringToObject(entry, "level", level);
-    if (upload_id)
-        cJSON_AddStringToObject(entry, "upload_id", upload_id);
+    td_json_add_text_if_any(entry, "upload_id", upload_id);
     cJSON_AddStringToObject(entry, "message", message);
-    char *line = cJSON_PrintUnformatted(entry);
-    cJSON_Delete(entry);
-    return line;
+    return cJSON_PrintUnformatted(entry);
 }
 
 static char *text_line(const char *time, const char *level, const char *upload_id,

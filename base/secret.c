@@ -1,5 +1,7 @@
 #include "base/secret.h"
 
+#include "base/bytes.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <stdio.h>
@@ -22,12 +24,11 @@ static int read_start(const char *path, char *text, size_t *size)
 
 char *td_secret_read_text(const char *flag, const char *path, struct td_error *err)
 {
-    static const char bom[] = "\xEF\xBB\xBF";
     char text[MAX_SECRET_SIZE + 2] = "";
     size_t size = MAX_SECRET_SIZE + 1;
     int failure = read_start(path, text, &size);
     bool is_text = !failure && g_utf8_validate_len(text, size, NULL);
-    const char *content = g_strstrip(g_str_has_prefix(text, bom) ? text + strlen(bom) : text);
+    const char *content = g_strstrip((char *)td_bytes_without_bom(td_str(text)).data);
 
     /* Not the path either: it may be the secret itself, given by mistake. */
     const char *fault = failure                  ? g_strerror(failure)

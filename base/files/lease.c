@@ -1,5 +1,6 @@
 #include "base/files/lease.h"
 
+#include "base/exit_status.h"
 #include "base/spool.h"
 
 #include <errno.h>
@@ -12,10 +13,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-enum {
-    EXIT_SYSTEM_ERROR = 3,
-};
 
 struct td_lease {
     int file;
@@ -34,7 +31,7 @@ static _Noreturn void exit_for_lost_bytes(void)
     static const char message[] = "tracedock: system_error: the file was changed while in use, "
                                   "and no copy could be kept in --spool-dir\n";
     G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-    _exit(EXIT_SYSTEM_ERROR);
+    _exit(TD_EXIT_UNREACHABLE);
 }
 
 static bool switch_to_copy(const struct td_lease *lease)

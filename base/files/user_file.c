@@ -14,7 +14,6 @@ static bool check_size(void *limit, G_GNUC_UNUSED uint64_t packed, uint64_t size
 
 static char *copy_text(struct td_bytes bytes, struct td_error *err)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (!bytes.size) {
         td_fail(err, TD_E_USAGE, "it is empty");
         return NULL;
@@ -23,8 +22,7 @@ static char *copy_text(struct td_bytes bytes, struct td_error *err)
         td_fail(err, TD_E_USAGE, "it is not UTF-8 text; save it as that");
         return NULL;
     }
-    if (td_bytes_starts(bytes, byte_order_mark))
-        bytes = td_bytes_skip(bytes, strlen(byte_order_mark));
+    bytes = td_bytes_without_bom(bytes);
     return g_strndup((const char *)bytes.data, bytes.size);
 }
 
