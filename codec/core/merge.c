@@ -8,6 +8,7 @@ enum {
     CACHE_LINE = 64,
     /* Of input. Events are twice as large, and a few batches must fit in a core's own cache. */
     BATCH_BYTES = TD_TASK_BYTES / 4,
+    DENSE_BATCH_BYTES = BATCH_BYTES / 4,
     EVENTS_AT_ONCE = 32, /* are allocated and zeroed */
     EVENTS_PER_CHECK = 256,
     EVENTS_AHEAD = 8, /* are prefetched */
@@ -265,9 +266,9 @@ static bool take_batch(void *context, size_t task, void *result, struct td_error
 
 static void plan_tasks(struct merger *merger)
 {
-    size_t bytes = BATCH_BYTES;
+    size_t enough = merger->merge->is_dense ? DENSE_BATCH_BYTES : BATCH_BYTES, bytes = enough;
     for (size_t i = 0; i < merger->chunks->count; i++) {
-        if (bytes >= BATCH_BYTES) {
+        if (bytes >= enough) {
             TD_VEC_PUSH(merger->trace->heap, &merger->task_starts) = i;
             bytes = 0;
         }

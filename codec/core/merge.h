@@ -37,6 +37,9 @@ struct td_merge {
 
     /* Optional: the offset of an event's first td_bytes. The text there is prefetched. */
     size_t text_offset;
+
+    /* The file packs an event into a few bytes, so a batch takes less of it for as many events. */
+    bool is_dense;
 };
 
 struct td_scratch *td_batch_scratch(struct td_batch *batch);

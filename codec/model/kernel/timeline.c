@@ -423,7 +423,8 @@ bool td_timeline_run(struct td_trace *trace, const struct td_event_source *sourc
                              .source = source->context,
                              .apply = apply,
                              .target = &timeline,
-                             .text_offset = offsetof(struct td_event, comm)};
+                             .text_offset = offsetof(struct td_event, comm),
+                             .is_dense = source->is_dense};
     if (!td_merge_run(trace, &merge, source->chunks, err))
         return false;
     if (!timeline.has_renames) /* or else no thread was renamed unseen */

@@ -23,6 +23,7 @@ struct td_event_source {
     struct td_kernel_symbols *symbols;
     bool lookups_are_final; /* each event's comm and tgid were looked up after the recording */
     bool has_streams;       /* more than one, so an event may come once in each */
+    bool is_dense;          /* as in td_merge */
 
     /* Optional, for events without a tgid: that of the thread that has `tid` at `ts`, or 0. */
     int32_t (*tgid_of)(const void *context, int32_t tid, int64_t ts);

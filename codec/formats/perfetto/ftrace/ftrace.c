@@ -383,6 +383,7 @@ static bool run_timeline(struct ftrace *ftrace, struct td_error *err)
                                      .clock_offset = ftrace->offset,
                                      .symbols = &symbols,
                                      .has_streams = ftrace->streams.count > 1,
+                                     .is_dense = true,
                                      .tgid_of = tgid_of};
     return !ftrace->chunks.count || td_timeline_run(ftrace->trace, &source, err);
 }
