@@ -4,7 +4,6 @@
 #include "codec/formats/perfetto/frames.h"
 #include "codec/formats/perfetto/ftrace/ftrace.h"
 #include "codec/formats/perfetto/packets/file.h"
-#include "codec/formats/perfetto/packets/framing.h"
 #include "codec/formats/perfetto/packets/packets.h"
 #include "codec/formats/perfetto/polls/polls.h"
 #include "codec/formats/perfetto/profiles/profiles.h"
@@ -18,11 +17,6 @@ static td_packet_reader *const readers[] = {
     td_perfetto_read_sys_stats, td_perfetto_read_config, td_perfetto_read_service,
     td_packets_count_unread,
 };
-
-bool td_perfetto_recognise(struct td_bytes file)
-{
-    return td_framing_recognise(file);
-}
 
 static bool run_readers(struct td_trace *trace, struct td_packets *packets, struct td_error *err)
 {

@@ -3,8 +3,7 @@
 #define TD_PERFETTO_H
 
 #include "codec/core/trace.h"
-
-bool td_perfetto_recognise(struct td_bytes file);
+#include "codec/formats/perfetto/packets/framing.h" /* td_perfetto_recognise */
 
 /* Indexes the packets, then runs each reader on them. */
 bool td_perfetto_decode(struct td_trace *trace, struct td_bytes file, struct td_error *err);

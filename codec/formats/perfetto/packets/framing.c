@@ -125,7 +125,7 @@ static bool has_binary_byte(struct td_bytes bytes)
 }
 
 /* There is no magic number, and a packet's tag is a line feed. */
-bool td_framing_recognise(struct td_bytes file)
+bool td_perfetto_recognise(struct td_bytes file)
 {
     bool is_known = false, is_binary = false;
     struct td_reader in = td_reader(file);

@@ -35,7 +35,8 @@ bool td_framing_next(struct td_reader *in, struct td_packet_header *header);
 /* Whether what follows the last whole packet is the start of another, or only zeros. */
 bool td_framing_is_cut(struct td_bytes rest);
 
-bool td_framing_recognise(struct td_bytes file);
+/* The format has no magic number, so this goes by the first packets. */
+bool td_perfetto_recognise(struct td_bytes file);
 
 /* Reports the packet that begins at `start` as broken, and returns false. */
 bool td_framing_fail(const struct td_trace *trace, const uint8_t *start, struct td_error *err);
