@@ -54,12 +54,16 @@ struct td_callstacks {
     struct td_stacks *stacks;
     struct td_modules *modules;
     struct td_scratch scratch;
-    struct td_map in_packets; /* state and field, iid -> the entry's bytes */
-    struct td_map memos;      /* state and table, iid -> union memo */
+    /* A scope is where an id has one meaning: an incremental state, or a dump with own tables. */
+    struct td_map dump_scopes; /* state -> the scope of such a dump, while it is under way */
+    uint64_t last_scope;
+    struct td_map in_packets; /* scope and field, iid -> the entry's bytes */
+    struct td_map memos;      /* scope and table, iid -> union memo */
     TD_VEC(int32_t) locations;
 
     /* Of the look-up under way. After an error every entry is taken as undefined. */
-    const struct td_packet *packet;
+    uint32_t state;
+    uint64_t scope;
     struct td_error error;
 };
 
@@ -76,43 +80,53 @@ struct td_callstacks *td_callstacks_new(struct td_trace *trace, struct td_packet
                                .stacks = td_stacks_of(trace),
                                .modules = td_modules_read(trace, packets, err),
                                .scratch = td_scratch_make(trace),
+                               .dump_scopes = td_map_make(trace->heap, sizeof(uint64_t)),
+                               .last_scope = UINT32_MAX, /* above every state */
                                .in_packets = td_map_make(trace->heap, sizeof(struct td_bytes)),
                                .memos = td_map_make(trace->heap, sizeof(union memo))};
     return callstacks->modules ? callstacks : NULL;
 }
 
-static uint64_t pair(uint32_t high, uint32_t low)
+static uint64_t key_of(uint64_t scope, uint32_t table)
 {
-    return (uint64_t)high << 32 | low;
+    return scope * TABLE_END + table;
 }
 
-static struct td_field first_field(struct td_bytes message, uint32_t tag)
+static uint64_t dump_scope(struct td_callstacks *callstacks, uint32_t state)
 {
-    struct td_reader in = td_reader(message);
-    for (struct td_field field; td_next_field(&in, &field);)
-        if (field.tag == tag)
-            return field;
-    return (struct td_field){0};
+    uint64_t *scope = td_map_put(&callstacks->dump_scopes, state, 0);
+    if (!*scope)
+        *scope = ++callstacks->last_scope;
+    return *scope;
 }
 
 void td_callstacks_add_tables(struct td_callstacks *callstacks, const struct td_packet *packet)
 {
     struct td_reader in = td_reader(packet->body);
     for (struct td_field field;
-         !td_heap_exceeded(callstacks->trace->heap, 0) && td_next_field(&in, &field);)
-        if (td_field_number(&field) <= LAST_TABLE_IN_PACKET && field.bytes.size)
-            *(struct td_bytes *)td_map_put(
-                &callstacks->in_packets, pair(packet->state, td_field_number(&field)),
-                first_field(field.bytes, TD_TAG(1, VARINT)).value) = field.bytes;
+         !td_heap_exceeded(callstacks->trace->heap, 0) && td_next_field(&in, &field);) {
+        uint32_t number = td_field_number(&field);
+        if (number > LAST_TABLE_IN_PACKET || !field.bytes.size)
+            continue;
+        uint64_t key = key_of(dump_scope(callstacks, packet->state), number);
+        uint64_t iid = td_find_field(field.bytes, TD_TAG(1, VARINT)).value;
+        *(struct td_bytes *)td_map_put(&callstacks->in_packets, key, iid) = field.bytes;
+    }
+}
+
+void td_callstacks_end_dump(struct td_callstacks *callstacks, const struct td_packet *packet)
+{
+    uint64_t *scope = td_map_find(&callstacks->dump_scopes, packet->state, 0);
+    if (scope)
+        td_map_remove(&callstacks->dump_scopes, scope);
 }
 
 static struct td_bytes entry_of(const struct td_callstacks *callstacks, enum table table,
                                 uint64_t iid)
 {
-    const struct td_packet *packet = callstacks->packet;
-    const struct td_bytes *own =
-        td_map_find(&callstacks->in_packets, pair(packet->state, field_in_packet[table]), iid);
-    return own ? *own : td_packets_interned(callstacks->packets, packet->state, table, iid);
+    const struct td_bytes *own = td_map_find(
+        &callstacks->in_packets, key_of(callstacks->scope, field_in_packet[table]), iid);
+    return own ? *own : td_packets_interned(callstacks->packets, callstacks->state, table, iid);
 }
 
 /* NULL if it is undefined. */
@@ -129,7 +143,7 @@ static const void *message_of(struct td_callstacks *callstacks, enum table table
 static union memo recall(struct td_callstacks *callstacks, enum table table, uint64_t iid,
                          maker *make)
 {
-    uint64_t key = pair(callstacks->packet->state, table);
+    uint64_t key = key_of(callstacks->scope, table);
     const union memo *known = td_map_find(&callstacks->memos, key, iid);
     if (known)
         return *known;
@@ -272,7 +286,9 @@ static union memo make_stack(struct td_callstacks *callstacks, enum table table,
 bool td_callstacks_find(struct td_callstacks *callstacks, const struct td_packet *packet,
                         uint64_t iid, struct td_callstack *found, struct td_error *err)
 {
-    callstacks->packet = packet;
+    const uint64_t *of_dump = td_map_find(&callstacks->dump_scopes, packet->state, 0);
+    callstacks->state = packet->state;
+    callstacks->scope = of_dump ? *of_dump : packet->state;
     *found = recall(callstacks, CALLSTACKS, iid, make_stack).stack;
     if (callstacks->error.code == TD_OK)
         return true;

@@ -18,6 +18,9 @@ struct td_callstacks *td_callstacks_new(struct td_trace *trace, struct td_packet
 /* Takes the tables that Android 10 keeps inside a profile_packet. */
 void td_callstacks_add_tables(struct td_callstacks *callstacks, const struct td_packet *packet);
 
+/* Forgets them. Its stacks' ids are addresses, which the next dump may use for other stacks. */
+void td_callstacks_end_dump(struct td_callstacks *callstacks, const struct td_packet *packet);
+
 /* The stack that `iid` means in the packet's incremental state. */
 bool td_callstacks_find(struct td_callstacks *callstacks, const struct td_packet *packet,
                         uint64_t iid, struct td_callstack *found, struct td_error *err);

@@ -187,6 +187,7 @@ static bool end_dump(struct reader *reader, const struct td_packet *packet,
             TD_VEC_PUSH(trace->heap, &reported->heap->at_peak) = reported->totals;
         trace->summary->events++;
     }
+    td_callstacks_end_dump(reader->callstacks, packet);
     sequence->pending.count = 0;
     sequence->round++;
     return true;
