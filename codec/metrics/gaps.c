@@ -58,7 +58,19 @@ static const struct cause {
                           "dwarf,65528` copies more of each stack"},
 };
 
+/* In place of advice that is about another recorder. */
+static const char *const advice_for_perfetto[TD_GAP_CAUSES] = {
+    [TD_GAP_NO_BUILD_ID] = "link with -Wl,--build-id, or leave the symbols in the files on the "
+                           "device; the kernel's names need a debug build of Android, or root",
+    [TD_GAP_NO_JIT_MAP] = "Perfetto takes no map, and names only what the JIT of Android's runtime "
+                          "registers on the device, so compile that code ahead of time",
+    [TD_GAP_NO_MAPPING] = "Perfetto found none in /proc/PID/maps, unless the view quality has "
+                          "lost_events; then give linux.perf a larger buffer",
+    [TD_GAP_NO_CALL_GRAPH] = "set callstack_sampling.user_frames of linux.perf to UNWIND_DWARF",
+};
+
 struct td_gaps {
+    bool has_perfetto, has_other_formats;
     double samples, by_cause[TD_GAP_CAUSES];
     GHashTable *subjects[TD_GAP_CAUSES]; /* a file or process to its samples, a double */
 };
@@ -122,8 +134,15 @@ void td_gaps_add(td_gaps *gaps, const struct td_gap *gap)
             add_subject(gaps, cause, subject_of(gap), (double)gap->samples);
 }
 
+void td_gaps_add_format(td_gaps *gaps, const char *format)
+{
+    *(g_strcmp0(format, "perfetto") == 0 ? &gaps->has_perfetto : &gaps->has_other_formats) = true;
+}
+
 void td_gaps_merge(td_gaps *to, const td_gaps *from)
 {
+    to->has_perfetto |= from->has_perfetto;
+    to->has_other_formats |= from->has_other_formats;
     to->samples += from->samples;
     for (int cause = 0; cause < TD_GAP_CAUSES; cause++) {
         GHashTableIter each;
@@ -186,7 +205,12 @@ char **td_gaps_explain(const td_gaps *gaps)
         g_string_printf(text, "%.0f%% of the samples lack %s: %s", percent,
                         cause->kind == TD_LACKS_NAME ? "a name" : "callers", cause->reason);
         append_subjects(text, gaps->subjects[i]);
-        g_string_append_printf(text, "; %s", cause->advice);
+        const char *for_perfetto = gaps->has_perfetto ? advice_for_perfetto[i] : NULL;
+        if (!for_perfetto || gaps->has_other_formats)
+            g_string_append_printf(text, "; %s", cause->advice);
+        if (for_perfetto)
+            g_string_append_printf(text, "; %s%s", gaps->has_other_formats ? "for Perfetto: " : "",
+                                   for_perfetto);
         g_ptr_array_add(sentences, g_string_free(text, false));
     }
     g_ptr_array_add(sentences, NULL);

@@ -52,6 +52,10 @@ struct td_gap {
 };
 
 void td_gaps_add(td_gaps *gaps, const struct td_gap *gap);
+
+/* Of a trace whose rows were added, as in trace.format. The advice depends on it. */
+void td_gaps_add_format(td_gaps *gaps, const char *format);
+
 void td_gaps_merge(td_gaps *to, const td_gaps *from);
 
 /* Its samples no longer count as lacking. */

@@ -211,6 +211,48 @@ def test_heap_dumps_are_running_totals(load):
     assert trace.quality("lost_events") == {"heap profile: its buffer overran": 1}
 
 
+def test_android_10_defines_its_stacks_for_one_dump_only(load):
+    def with_tables(index, function, samples, sequence=5, continued=None):
+        tables = {1: texts(function), 2: {1: 1, 2: 1}, 3: {1: 1, 2: [1]}}
+        body = {**tables, 5: {1: 7, 2: samples}, 6: continued, 7: index}
+        return packet("profile_packet", body, ts=10 * (index + 1), sequence=sequence)
+
+    trace = load(
+        with_tables(0, "first", [totals(1, 100, 100)]),
+        with_tables(1, "second", [totals(1, 300, 0)], continued=1),
+        with_tables(0, "elsewhere", [totals(1, 50, 0)], sequence=6),
+        packet("profile_packet", {7: 2}, sequence=5),
+    )
+    assert dict(trace.rows("function, allocated_bytes", "allocation_site")) == {
+        "first": 100,
+        "second": 300,
+        "elsewhere": 50,
+    }
+
+
+def test_a_samples_stack_is_that_of_its_incremental_state(load):
+    swapped = STACKS | {7: [{1: 1, 2: [2, 1]}]}
+    trace = load(sampler({2: 100}), sample(10, 1), sampler({2: 100}, swapped), sample(20, 2), sample(30, 3, stack=3))
+    assert trace.rows("callchain_id", "perf_sample", "ORDER BY ts") == [(1,), (2,), (None,)]
+    assert trace.rows("name", "perf_callchain", "AND is_leaf ORDER BY callchain_id") == [("work()",), ("main",)]
+
+
+def test_hints_are_for_perfettos_recorder(shared, tmp_path):
+    interned = {
+        17: texts("libapp.so", "//anon"),
+        19: [{1: 1, 7: [1]}, {1: 2, 7: [2]}, {1: 3}],
+        6: [{1: iid, 3: iid, 4: 16} for iid in (1, 2, 3)],
+        7: [{1: iid, 2: [iid]} for iid in (1, 2, 3)],
+    }
+    path = tmp_path / "unnamed.pftrace"
+    path.write_bytes(APP + sampler({2: 100}, interned) + b"".join(sample(n, n, stack=n) for n in (1, 2, 3)))
+    for command in ("inspect", "ingest"):
+        done = Program(TRACEDOCK_DATABASE_URL=shared.url)(command, path)
+        said = done.stdout + done.stderr
+        assert all(advice in said for advice in ("--build-id", "Android's runtime", "/proc/PID/maps", "user_frames"))
+        assert "perf record" not in said
+
+
 @pytest.mark.parametrize("last", [dump(2, 20, [totals(1, 100, 0)]), dump(1, 20, [totals(1, 500, 0)], continued=1)])
 def test_a_heap_whose_dumps_are_not_whole_gives_no_metric(load, last):
     trace = load(dump(0, 10, [totals(1, 100, 0)], interned=STACKS), last)

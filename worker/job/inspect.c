@@ -73,7 +73,10 @@ static bool decode(void *context, struct td_error *err)
 {
     const struct job *job = context;
     struct td_sink sink = {keep_rows, job->found};
-    return td_decode(job->blob, job->options, sink, &job->found->summary, err);
+    if (!td_decode(job->blob, job->options, sink, &job->found->summary, err))
+        return false;
+    td_gaps_add_format(job->found->gaps, job->found->summary.format);
+    return true;
 }
 
 bool td_inspect(struct td_bytes blob, const char *expected_sha256,
