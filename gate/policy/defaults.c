@@ -23,6 +23,7 @@ static const struct metric_default {
     {"startup/*", "ns", TD_MODE_GATE, 5 * MS},
     {"frame_p*", "ns", TD_MODE_GATE, 0.2 * MS},
     {"jank_rate/*", "*", TD_MODE_GATE, 0.01},
+    {"missed_frame_rate/*", "*", TD_MODE_GATE, 0.01}, /* a dropped frame is in no other */
     {"?ss_peak/*", "bytes", TD_MODE_GATE, 1 << 20},
     {"heap_*", "bytes", TD_MODE_GATE, 1 << 18},
     {"slice_*", "ns", TD_MODE_REPORT, 0.1 * MS},

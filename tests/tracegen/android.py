@@ -93,7 +93,7 @@ class _Run:
             self.switch_to(waiter)
         self.mark("E|{pid}")
 
-    def frame(self, token: int, loader_ms: float, compose_ms: float) -> None:
+    def frame(self, token: int, loader_ms: float, compose_ms: float, *, is_dropped: bool = False) -> None:
         vsync = self.now
         self.switch_to(APP)
         self.work(f"Choreographer#doFrame {token}", 4, loader_ms)
@@ -105,8 +105,9 @@ class _Run:
         self.switch_to(IDLE)
         by_flinger = SF_CPU_DEADLINE if self.now > drawn + PERIOD else NO_JANK
         jank = APP_DEADLINE if drawn > vsync + PERIOD else by_flinger
+        jank, present = (DROPPED_JANK, DROPPED) if is_dropped else (jank, ON_TIME)
         self.timeline.display(token + 1, (drawn, drawn + PERIOD), (drawn, self.now), by_flinger)
-        self.timeline.surface(token, (vsync, vsync + PERIOD), (vsync, drawn), jank, shown_in=token + 1)
+        self.timeline.surface(token, (vsync, vsync + PERIOD), (vsync, drawn), jank, shown_in=token + 1, present=present)
 
     def start_up(self, loader_ms: float) -> None:
         self.switch_to(BINDER)
@@ -124,13 +125,21 @@ class _Run:
         self.switch_to(IDLE)
 
 
-def record_run(rng: random.Random, *, start_ms: float = 20, stall_ms: float = 0, compose_ms: float = 2) -> bytes:
-    """The start-up waits `start_ms` for the loader. Every fourth frame waits `stall_ms`, and takes `compose_ms`."""
+def record_run(
+    rng: random.Random, *, start_ms: float = 20, stall_ms: float = 0, compose_ms: float = 2, drops: bool = False
+) -> bytes:
+    """The start-up waits `start_ms` for the loader.
+
+    Every fourth frame waits `stall_ms`, takes `compose_ms`, and with `drops` is never shown.
+    """
     run = _Run(rng)
     run.start_up(start_ms)
     for number in range(1, FRAMES):
         run.now += PERIOD - run.now % PERIOD
-        run.frame(1000 + 2 * number, *((stall_ms, compose_ms) if number % 4 == 1 else (0, 2)))
+        if number % 4 == 1:
+            run.frame(1000 + 2 * number, stall_ms, compose_ms, is_dropped=drops)
+        else:
+            run.frame(1000 + 2 * number, 0, 2)
     tasks = [Task(APP.tid, APP.pid, PACKAGE), RENDER_THREAD, LOADER, SYSTEM, BINDER, FLINGER]
     return (
         perfetto_ftrace.process_tree(tasks, run.events[0].ts)
