@@ -8,7 +8,7 @@ from pytest import approx
 
 from support.database import temporary_database
 from support.program import Ingest, Program
-from tracegen import android, ftrace, perfetto_ftrace, text
+from tracegen import android, ftrace, perfetto, perfetto_ftrace, text
 from tracegen.android import APP, BINDER, FLINGER, MS, PACKAGE, RENDER_THREAD, SYSTEM
 from tracegen.ftrace import IDLE, Task
 
@@ -153,6 +153,16 @@ def test_a_frames_waits_follow_its_markers_from_thread_to_thread(frames):
     assert median[0][1:] == ms(4 + 1 + 2, 3, 1 + 20)
 
 
+def test_a_frame_from_before_the_recording_leaves_the_traces_start_alone(load):
+    timeline = android.Timeline()
+    timeline.surface(1, None, ms(10, 20))
+    timeline.surface(2, None, ms(1000, 1010))
+    select = load(perfetto.packet("service_event", {2: 1}, ts=900 * MS) + timeline.packets)
+    assert select("ts", "frame", "ORDER BY ts") == [ms(10), ms(1000)]
+    assert select("start_ts, end_ts", "trace") == [ms(900, 1010)]
+    assert select("value", "metric", "AND name ~ '^frame_count/'") == [(1,)]
+
+
 COLD_START = in_order(
     span(BINDER, 100, INTENT),
     launch(f"launching: {PACKAGE}", 105, 300),
@@ -238,6 +248,7 @@ def test_api_28_has_hot_starts_without_a_launch(load):
 @pytest.mark.long
 def test_planted_regressions_go_through_kafka_and_turn_the_gate_red(pipeline, tmp_path):
     builds = {"base": {}, "same": {}, "start": {"start_ms": 100}, "jank": {"stall_ms": 12}, "sf": {"compose_ms": 20}}
+    builds["drops"] = {"drops": True}
     rng = random.Random(1)
     pipeline.worker()
     for build, planted in builds.items():
@@ -255,6 +266,8 @@ def test_planted_regressions_go_through_kafka_and_turn_the_gate_red(pipeline, tm
         return json.loads(done.stdout)
 
     gate("same", 0)
+    gate("drops", 1)
+    gate("drops", 0, f"jank_rate/{PACKAGE}")
     for candidate, metric, waited_ms in (("start", f"startup/{PACKAGE}", 80), ("jank", f"jank_rate/{PACKAGE}", 3)):
         gate(candidate, 1)
         (explanation,) = gate(candidate, 1, metric)["explanations"]

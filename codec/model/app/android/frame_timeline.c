@@ -263,12 +263,6 @@ static void write_frame(struct td_frame_timeline *timeline, const struct frame *
     struct td_trace *trace = timeline->trace;
     struct td_frame_row row = row_of(timeline, frame);
     td_frame_add_row(trace, &row);
-    /* SurfaceFlinger reports a frame when it shows the next, however much later that is. */
-    int64_t end_ts = end_of(actual_of(frame));
-    if (end_ts != TD_NULL && end_ts < timeline->began) {
-        td_trace_count(trace, TD_Q_SKIPPED_EVENTS, "frame from before the recording", 1);
-        return;
-    }
     count_doubts(trace, frame, &row);
 
     int64_t dur = frame->extents[SHOWN].starts ? row.dur : TD_NULL;
@@ -283,13 +277,43 @@ static void write_frame(struct td_frame_timeline *timeline, const struct frame *
     }
 }
 
+/* SurfaceFlinger reports a frame when it shows the next, however much later that is. */
+static bool is_stale(const struct td_frame_timeline *timeline, const struct frame *frame)
+{
+    int64_t end_ts = end_of(actual_of(frame));
+    return end_ts != TD_NULL && end_ts < timeline->began;
+}
+
+/* They leave the trace's start alone, which would otherwise tell of time that was not recorded. */
+static void write_stale_frames(struct td_frame_timeline *timeline)
+{
+    struct td_trace *trace = timeline->trace;
+    td_writer_flush(&trace->writer);
+    int64_t start_ts = trace->writer.start_ts;
+    TD_VEC_EACH(frame, &timeline->frames) {
+        if (!is_stale(timeline, *frame))
+            continue;
+        struct td_frame_row row = row_of(timeline, *frame);
+        td_frame_add_row(trace, &row);
+        td_trace_count(trace, TD_Q_SKIPPED_EVENTS, "frame from before the recording", 1);
+    }
+    td_writer_flush(&trace->writer);
+    trace->writer.start_ts = start_ts;
+    td_writer_cover(&trace->writer, timeline->began, timeline->began);
+}
+
 void td_frame_timeline_finish(struct td_frame_timeline *timeline)
 {
     place_frames(timeline);
+    bool has_stale = false;
     TD_VEC_EACH(frame, &timeline->frames) {
-        if ((*frame)->id)
-            write_frame(timeline, *frame);
-        else
+        if (!(*frame)->id)
             td_trace_count(timeline->trace, TD_Q_SKIPPED_EVENTS, "frame that was only expected", 1);
+        else if (is_stale(timeline, *frame))
+            has_stale = true;
+        else
+            write_frame(timeline, *frame);
     }
+    if (has_stale)
+        write_stale_frames(timeline);
 }
