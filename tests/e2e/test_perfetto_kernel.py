@@ -42,17 +42,18 @@ def counts(select, kind):
 def test_one_scenario_gives_the_same_metrics_in_both_formats(load):
     model = scenario.Model("phone", 2_000_000, 1, 8_000_000)
     htrace, pftrace = (
-        dict(load(record(random.Random(1), model, {}))("name, value", "metric"))
-        for record in (scenario.record_run, scenario.record_perfetto_run)
+        load(record(random.Random(1), model, {})) for record in (scenario.record_run, scenario.record_perfetto_run)
     )
-    assert {name.split("/")[0] for name in pftrace} >= {
-        "cpu_time",
-        "runnable_time",
-        "slice_sum",
-        "jank_rate",
-        "startup",
-    }
-    assert pftrace == {name: value for name, value in htrace.items() if not name.startswith(("period/", "rss_"))}
+    families = {name.split("/")[0] for (name,) in pftrace("name", "metric")}
+    assert families >= {"cpu_time", "runnable_time", "slice_sum", "jank_rate", "startup", "period", "rss_peak"}
+    for view, columns in {
+        "metric": "name, value, unit",
+        "profile_function": "process, function, self_period, total_period",
+        "process_memory": "ts, pid, vm_size_kb, vm_rss_kb, rss_anon_kb",
+    }.items():
+        assert pftrace(columns, view) == htrace(columns, view) != []
+    meminfo = "ts, name, value", "system_memory", "name ~ '^Mem'"  # OpenHarmony's polls also have zram
+    assert pftrace(*meminfo) == htrace(*meminfo) != []
 
 
 def test_other_kinds_of_event_give_the_same_rows_in_both_formats(load):

@@ -130,6 +130,8 @@ class _Run:
         self.now = self.start
         self.until_sample = SAMPLE_PERIOD
         self.events: list[Event] = []
+        self.samples: list[tuple[int, Task, int, list[Work]]] = []  # time, thread, CPU and stack
+        self.cycles = SAMPLE_PERIOD * model.khz // MS  # of each sample
         self.profile = hiperf.Recording(
             clock=hiperf.CLOCK_BOOTTIME, command="hiperf record -a -f 4000 --call-stack fp --clockid boottime"
         )
@@ -157,11 +159,10 @@ class _Run:
     def _spend(self, duration: int, task: Task, cpu: int, stack: list[Work]) -> None:
         user = [self.addresses[work.function] for work in stack if work.library != hiperf.KERNEL]
         kernel = [self.addresses[work.function] for work in stack if work.library == hiperf.KERNEL]
-        cycles = SAMPLE_PERIOD * self.model.khz // MS
         while self.until_sample < duration:
-            self.profile.sample(
-                self.now + self.until_sample, task.pid, task.tid, user, kernel=kernel, period=cycles, cpu=cpu
-            )
+            ts = self.now + self.until_sample
+            self.profile.sample(ts, task.pid, task.tid, user, kernel=kernel, period=self.cycles, cpu=cpu)
+            self.samples.append((ts, task, cpu, stack))
             self.until_sample += SAMPLE_PERIOD
         self.until_sample -= duration
         self.now += duration
@@ -225,20 +226,52 @@ class _Run:
                 self._queue_to_gpu(number, cpu)
             self.events.append(ftrace.switch(self.now, task, IDLE, cpu=cpu))
 
-    def memory_record(self, ts: int) -> bytes:
+    def _poll_memory(self, ts: int) -> tuple[dict[Task, int], dict[int, int]]:
+        """Each process's resident kB, and the device's figures by their keys, which both formats share."""
         grown_kb = (ts - self.start) * 12 // MS
         rss = {APP: 148_000 + grown_kb + self.rng.randrange(1500), RENDER: 96_000 + self.rng.randrange(800)}
+        total, free = 1, 2  # MemTotal and MemFree
+        return rss, {total: self.model.memory_kb, free: self.model.memory_kb // 2 - sum(rss.values())}
+
+    def memory_record(self, ts: int) -> bytes:
+        rss, device = self._poll_memory(ts)
         processes = [
             {"pid": task.pid, "name": task.name, "vm_size_kb": 20 * kb, "vm_rss_kb": kb, "rss_anon_kb": kb * 3 // 5}
             for task, kb in rss.items()
         ]
-        total, free = 1, 2  # keys of MemTotal and MemFree
-        meminfo = [
-            {"key": total, "value": self.model.memory_kb},
-            {"key": free, "value": self.model.memory_kb // 2 - sum(rss.values())},
-        ]
+        meminfo = [{"key": key, "value": kb} for key, kb in device.items()]
         data = proto.encode("MemoryData", processesinfo=processes, meminfo=meminfo)
         return container.record("memory-plugin", data, ts=self.realtime_at_boot + ts)
+
+    def memory_packets(self, ts: int) -> bytes:
+        rss, device = self._poll_memory(ts)
+        processes = [{1: task.pid, 2: 20 * kb, 3: kb, 4: kb * 3 // 5} for task, kb in rss.items()]
+        meminfo = [{1: key, 2: kb} for key, kb in device.items()]
+        return perfetto.packet("process_stats", {1: processes}, ts=ts) + perfetto.packet(
+            "sys_stats", {1: meminfo}, ts=ts
+        )
+
+    def sample_packets(self) -> bytes:
+        """A function's name and its frame share an id, and so do a library's path and its mapping."""
+        libraries = {path: iid for iid, path in enumerate(sorted({work.library for work in _ALL_WORK}), 1)}
+        frames = {work: iid for iid, work in enumerate(_ALL_WORK, 1)}
+        stacks: dict[tuple[int, ...], int] = {}
+        packets = []
+        for ts, task, cpu, stack in self.samples:
+            iid = stacks.setdefault(tuple(frames[work] for work in reversed(stack)), len(stacks) + 1)
+            packets.append(
+                perfetto.packet("perf_sample", {1: cpu, 2: task.pid, 3: task.tid, 4: iid}, ts=ts, sequence=4)
+            )
+        interned: dict[int, perfetto.Value] = {
+            17: [{1: iid, 2: "kernel" if path == hiperf.KERNEL else path} for path, iid in libraries.items()],
+            19: [{1: iid, 7: iid} for iid in libraries.values()],
+            5: [{1: iid, 2: work.function} for work, iid in frames.items()],
+            6: [{1: iid, 2: iid, 3: libraries[work.library], 4: 0x100 * iid} for work, iid in frames.items()],
+            7: [{1: iid, 2: stack} for stack, iid in stacks.items()],
+        }
+        timebase = {1: self.cycles, 4: 10}  # its period, and the counter of cycles
+        sampler = perfetto.packet(flags=perfetto.CLEARED, defaults={12: {1: timebase}}, interned=interned, sequence=4)
+        return sampler + b"".join(packets)
 
 
 def _play(rng: random.Random, model: Model, slowdowns: Mapping[str, float]) -> tuple[_Run, int]:
@@ -266,7 +299,9 @@ def record_run(rng: random.Random, model: Model, slowdowns: Mapping[str, float])
 
 
 def record_perfetto_run(rng: random.Random, model: Model, slowdowns: Mapping[str, float]) -> bytes:
-    """The kernel's events of the same run, as a Perfetto trace."""
+    """The same run as a Perfetto trace."""
     run, first = _play(rng, model, slowdowns)
     clocks = perfetto.snapshot(boottime=first, realtime=run.realtime_at_boot + first)
-    return clocks + perfetto_ftrace.recording(run.events, 200 * MS)
+    times = (flush[-1].ts for flush in ftrace.flushes(run.events, 200 * MS))
+    polls = b"".join(run.memory_packets(ts) for ts in times if ts >= run.start)
+    return clocks + perfetto_ftrace.recording(run.events, 200 * MS) + polls + run.sample_packets()
