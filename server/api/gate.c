@@ -107,7 +107,7 @@ static bool await_runs(struct td_request *request, const struct td_gate_options 
     if (has_runs(request, &gate))
         return true;
     struct td_waiting_line *line = &request->context->jobs->waiting;
-    if (!td_waiting_line_join(line, request, err))
+    if (!td_waiting_line_enter(line, request, err))
         return false;
     bool ok =
         td_run_job_for_effect(request, "policy", err) && poll_runs(request, &gate, deadline, err);

@@ -1,11 +1,7 @@
 #include "server/api/lanes.h"
 
-#include "server/api/timed_wait.h"
+#include "server/jobs/waiting_line.h"
 #include "transport/kafka/manifest.h"
-
-enum {
-    TICK_US = 250 * 1000, /* between two looks at whether the client is still there */
-};
 
 /* A lane that sends chunks holds about 10 MiB, and one that sends single messages 2 MiB. */
 static const struct size_class {
@@ -18,69 +14,53 @@ static const struct size_class {
 };
 
 struct td_lanes {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool is_taken[TD_LANE_COUNT];
-    GQueue waiting[G_N_ELEMENTS(classes)]; /* of requests */
+    struct td_waiting_line lines[G_N_ELEMENTS(classes)]; /* with a turn for each lane */
+    pthread_mutex_t lock;                                /* guards the holders */
+    const struct td_request *holders[TD_LANE_COUNT];     /* NULL where the lane is free */
 };
 
 struct td_lanes *td_lanes_new(void)
 {
-    struct td_lanes *lanes = g_new0(struct td_lanes, 1);
-    pthread_mutex_init(&lanes->lock, NULL);
-    pthread_cond_init(&lanes->changed, NULL);
+    struct td_lanes *lanes = g_new(struct td_lanes, 1);
+    *lanes = (struct td_lanes){.lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
+        lanes->lines[i] = td_waiting_line_make(
+            "files", (unsigned)(classes[i].end_lane - classes[i].first_lane), UINT_MAX);
     return lanes;
 }
 
 void td_lanes_free(struct td_lanes *lanes)
 {
-    pthread_cond_destroy(&lanes->changed);
-    pthread_mutex_destroy(&lanes->lock);
     g_free(lanes);
-}
-
-static int take_free_lane(struct td_lanes *lanes, const struct size_class *size_class)
-{
-    for (int lane = size_class->first_lane; lane < size_class->end_lane; lane++) {
-        if (!lanes->is_taken[lane]) {
-            lanes->is_taken[lane] = true;
-            return lane;
-        }
-    }
-    return -1;
 }
 
 int td_lanes_enter(struct td_lanes *lanes, const struct td_request *request, uint64_t size,
                    struct td_error *err)
 {
-    const struct size_class *size_class = classes;
-    while (size > size_class->max_size)
-        size_class++;
-    GQueue *waiting = &lanes->waiting[size_class - classes];
+    size_t i = 0;
+    while (size > classes[i].max_size)
+        i++;
+    if (!td_waiting_line_enter(&lanes->lines[i], request, err))
+        return -1;
 
     pthread_mutex_lock(&lanes->lock);
-    g_queue_push_tail(waiting, (void *)request);
-    int lane = -1;
-    for (;;) {
-        if (g_queue_peek_head(waiting) == request)
-            lane = take_free_lane(lanes, size_class);
-        if (lane >= 0 || td_request_client_has_gone(request))
-            break;
-        td_wait_until(&lanes->changed, &lanes->lock, g_get_monotonic_time() + TICK_US);
-    }
-    g_queue_remove(waiting, request);
-    pthread_cond_broadcast(&lanes->changed);
+    int lane = classes[i].first_lane;
+    while (lanes->holders[lane])
+        lane++;
+    lanes->holders[lane] = request;
     pthread_mutex_unlock(&lanes->lock);
-
-    if (lane < 0)
-        td_fail(err, TD_E_CANCELLED, "the client has gone");
     return lane;
 }
 
+/* The lane is free before the turn ends, so whoever gets a turn finds a lane. */
 void td_lanes_leave(struct td_lanes *lanes, int lane)
 {
     pthread_mutex_lock(&lanes->lock);
-    lanes->is_taken[lane] = false;
-    pthread_cond_broadcast(&lanes->changed);
+    const struct td_request *holder = g_steal_pointer(&lanes->holders[lane]);
     pthread_mutex_unlock(&lanes->lock);
+
+    size_t i = 0;
+    while (lane >= classes[i].end_lane)
+        i++;
+    td_waiting_line_leave(&lanes->lines[i], holder);
 }

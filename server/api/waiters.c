@@ -1,6 +1,6 @@
 #include "server/api/waiters.h"
 
-#include "server/api/timed_wait.h"
+#include "base/timed_wait.h"
 #include "store/receipts.h"
 
 enum {

@@ -1,9 +1,11 @@
 #include "server/http/pool.h"
 
+#include "base/timed_wait.h"
+
 #include <pthread.h>
 
 enum {
-    PATIENCE_SECONDS = 5,
+    PATIENCE_US = 5 * G_USEC_PER_SEC,
     CHECK_HOLDS_US = 100 * 1000,
 };
 
@@ -34,12 +36,10 @@ void td_pool_free(struct td_pool *pool)
 
 static struct td_store *await_idle(struct td_pool *pool)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
+    int64_t deadline = g_get_monotonic_time() + PATIENCE_US;
     pthread_mutex_lock(&pool->mutex);
-    while (!pool->idle->len && pthread_cond_timedwait(&pool->given, &pool->mutex, &deadline) == 0)
-        continue;
+    while (!pool->idle->len && g_get_monotonic_time() < deadline)
+        td_wait_until(&pool->given, &pool->mutex, deadline);
     struct td_store *store =
         pool->idle->len ? g_ptr_array_steal_index(pool->idle, pool->idle->len - 1) : NULL;
     pthread_mutex_unlock(&pool->mutex);

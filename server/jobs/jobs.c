@@ -178,32 +178,10 @@ static cJSON *run(const struct td_request *request, const char *name, int *answe
     return NULL;
 }
 
-static bool await_turn(struct td_waiting_line *line, const struct td_request *request,
-                       struct td_error *err)
-{
-    while (is_wanted(request, err)) {
-        if (td_waiting_line_is_turn_of(line, request))
-            return true;
-        g_usleep(TICK_MS * G_TIME_SPAN_MILLISECOND);
-    }
-    return false;
-}
-
-static bool take_turn(struct td_waiting_line *line, struct td_request *request,
-                      struct td_error *err)
-{
-    td_request_release_store(request);
-    if (!td_waiting_line_join(line, request, err))
-        return false;
-    if (await_turn(line, request, err))
-        return true;
-    td_waiting_line_leave(line, request);
-    return false;
-}
-
 bool td_begin_page_job(struct td_request *request, struct td_error *err)
 {
-    return take_turn(&request->context->jobs->for_pages, request, err);
+    td_request_release_store(request);
+    return td_waiting_line_enter(&request->context->jobs->for_pages, request, err);
 }
 
 void td_end_page_job(const struct td_request *request)
@@ -215,9 +193,10 @@ static cJSON *run_in_turn(struct td_request *request, const char *name, int *ans
                           struct td_error *err)
 {
     struct td_waiting_line *line = &request->context->jobs->running;
-    if (!take_turn(line, request, err))
+    td_request_release_store(request);
+    if (!td_waiting_line_enter(line, request, err))
         return NULL;
-    cJSON *reply = run(request, name, answer, err);
+    cJSON *reply = is_wanted(request, err) ? run(request, name, answer, err) : NULL;
     td_waiting_line_leave(line, request);
     return reply;
 }

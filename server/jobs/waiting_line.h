@@ -2,7 +2,7 @@
 #ifndef TD_SERVER_WAITING_LINE_H
 #define TD_SERVER_WAITING_LINE_H
 
-#include "base/error.h"
+#include "server/http/request.h"
 
 #include <glib.h>
 #include <pthread.h>
@@ -12,14 +12,16 @@ struct td_waiting_line {
     unsigned turns;   /* at a time */
     unsigned places;  /* in all, with those whose turn it is */
     pthread_mutex_t mutex;
-    GQueue members;
+    pthread_cond_t moved;
+    GQueue members; /* of requests; the first `turns` have their turn */
 };
 
 struct td_waiting_line td_waiting_line_make(const char *what, unsigned turns, unsigned places);
 
-/* Any address stands for a member. Fails at once if no place is free. */
-bool td_waiting_line_join(struct td_waiting_line *line, void *member, struct td_error *err);
-bool td_waiting_line_is_turn_of(struct td_waiting_line *line, const void *member);
-void td_waiting_line_leave(struct td_waiting_line *line, const void *member);
+/* Waits for the request's turn, which lasts until it leaves. Fails at once with TD_E_BUSY if no
+ * place is free, and with TD_E_CANCELLED if the client goes meanwhile. */
+bool td_waiting_line_enter(struct td_waiting_line *line, const struct td_request *request,
+                           struct td_error *err);
+void td_waiting_line_leave(struct td_waiting_line *line, const struct td_request *request);
 
 #endif

@@ -1,5 +1,6 @@
 #include "worker/job/queue.h"
 
+#include "base/timed_wait.h"
 #include "transport/kafka/message.h"
 
 #include <pthread.h>
@@ -52,13 +53,9 @@ struct td_queue *td_queue_new(struct td_consumer *consumer, unsigned slots)
     *queue = (struct td_queue){.consumer = consumer,
                                .slots = slots,
                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                               .changed = PTHREAD_COND_INITIALIZER,
                                .entries = g_ptr_array_new_with_free_func(free_entry),
                                .running = g_new0(struct entry *, slots)};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&queue->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
     return queue;
 }
 
@@ -103,8 +100,7 @@ static void unlock(struct td_queue *queue, bool changed)
 static void await_change(struct td_queue *queue)
 {
     int64_t due = g_get_monotonic_time() + TD_KAFKA_TICK_MS * G_TIME_SPAN_MILLISECOND;
-    struct timespec until = {due / G_USEC_PER_SEC, due % G_USEC_PER_SEC * 1000};
-    pthread_cond_timedwait(&queue->changed, &queue->mutex, &until);
+    td_wait_until(&queue->changed, &queue->mutex, due);
 }
 
 static bool has_room(const struct td_queue *queue)

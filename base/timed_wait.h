@@ -1,6 +1,6 @@
-/* The server's locks are POSIX's: ThreadSanitizer cannot see GLib's. */
-#ifndef TD_SERVER_TIMED_WAIT_H
-#define TD_SERVER_TIMED_WAIT_H
+/* A wait with a deadline, on POSIX's locks: ThreadSanitizer cannot see GLib's. */
+#ifndef TD_TIMED_WAIT_H
+#define TD_TIMED_WAIT_H
 
 #include <glib.h>
 #include <pthread.h>
