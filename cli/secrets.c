@@ -57,7 +57,7 @@ static bool read_database_files(struct td_settings *settings, struct td_error *e
 
 bool td_secrets_prepare(struct td_settings *settings, struct td_error *err)
 {
-    if (td_child_is_self()) {
+    if (td_process_is_child()) {
         settings->database_url = g_getenv(loader_variable);
         settings->debuginfod_urls =
             settings->debuginfod_urls ? g_getenv(loader_servers_variable) : NULL;

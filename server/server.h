@@ -19,7 +19,7 @@ struct td_server_config {
 /* Serves until SIGTERM or SIGINT, which it blocks. Call it before any other thread exists. */
 bool td_server_run(const struct td_server_config *config, struct td_error *err);
 
-/* In place of that, where td_child_is_self. It needs no Kafka. */
+/* In place of that, where td_process_is_child. It needs no Kafka. */
 void td_server_do_job(struct td_server_config *config);
 
 #endif

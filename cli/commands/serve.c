@@ -45,7 +45,7 @@ enum td_exit td_command_serve(const struct td_settings *settings)
         .jobs = (unsigned)settings->jobs,
         .job_timeout_ms = (int64_t)MIN(settings->job_timeout, INT32_MAX),
     };
-    if (td_child_is_self()) {
+    if (td_process_is_child()) {
         td_server_do_job(&config);
         return TD_EXIT_DONE;
     }

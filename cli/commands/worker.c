@@ -22,7 +22,7 @@ enum td_exit td_command_worker(const struct td_settings *settings)
         .job_timeout_ms = (int64_t)MIN(settings->job_timeout, INT32_MAX),
         .stop_grace_ms = (int64_t)MIN(settings->stop_grace, INT32_MAX),
     };
-    if (td_child_is_self()) {
+    if (td_process_is_child()) {
         td_child_serve(config.database_url, archive, &config.decode);
         return TD_EXIT_DONE;
     }

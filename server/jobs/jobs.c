@@ -4,15 +4,9 @@
 #include "worker/job/channel.h"
 #include "worker/job/process.h"
 
-#include <signal.h>
-#include <sys/prctl.h>
-
 enum {
-    TICK_MS = 20,
     CONNECTIONS_PER_PLACE = 4, /* so both lines together leave half of them to uploads and pages */
 };
-
-#define PROCESS_NAME "the job's process"
 
 /* Orders and replies. Both sides are the same program, so neither checks the other's. */
 
@@ -67,16 +61,12 @@ static int carry_out(struct td_server_context *context, const struct td_job_kind
 
 void td_job_serve(struct td_server_context *context, const struct td_job_kind *kinds)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "tracedock-job");
-    /* The greeting fails if the server died before this. */
-    g_autoptr(cJSON) reply = cJSON_CreateObject();
     int body = -1;
-    g_autoptr(cJSON) order = td_channel_send(TD_PARENT_CHANNEL, reply, -1)
-                                 ? td_channel_receive(TD_PARENT_CHANNEL, &body)
-                                 : NULL;
+    g_autoptr(cJSON) order =
+        td_process_greet("tracedock-job") ? td_channel_receive(TD_PARENT_CHANNEL, &body) : NULL;
     if (!order)
         return;
+    g_autoptr(cJSON) reply = cJSON_CreateObject();
     struct td_error err;
     int answer =
         carry_out(context, kinds, order, body, cJSON_AddObjectToObject(reply, "headers"), &err);
@@ -115,48 +105,27 @@ static bool is_wanted(const struct td_request *request, struct td_error *err)
            td_fail(err, TD_E_CANCELLED, "the connection ended before the job did");
 }
 
-static bool may_go_on(const struct job *job, struct td_error *err)
+static bool may_go_on(void *argument, struct td_error *err)
 {
+    const struct job *job = argument;
     const struct td_server_context *context = job->request->context;
     if (!is_wanted(job->request, err))
         return false;
     if (g_get_monotonic_time() > job->deadline)
         return td_fail(err, TD_E_WORKER_CRASHED, "the job took more than %g s (--job-timeout)",
                        (double)context->jobs->timeout_ms / 1000);
-    return td_check_process_memory(td_process_memory(&job->process),
-                                   context->decode.limits.max_memory, PROCESS_NAME, err);
-}
-
-/* Without a message, the process is gone: with the code `death` if it died of itself. */
-static cJSON *await_message(struct job *job, int *fd, enum td_code death, struct td_error *err)
-{
-    while (!td_process_has_spoken(&job->process, TICK_MS)) {
-        if (!may_go_on(job, err)) {
-            kill(job->process.pid, SIGKILL); /* PostgreSQL rolls its transaction back */
-            td_process_reap(&job->process);
-            return NULL;
-        }
-    }
-    cJSON *message = td_channel_receive(job->process.channel, fd);
-    if (!message)
-        td_fail_for_death(err, death, PROCESS_NAME, td_process_reap(&job->process));
-    return message;
+    return td_check_process_memory(&job->process, td_process_memory(&job->process),
+                                   context->decode.limits.max_memory, err);
 }
 
 static cJSON *ask(struct job *job, const cJSON *order, int *answer, struct td_error *err)
 {
-    g_autoptr(cJSON) greeting = td_process_start(&job->process, PROCESS_NAME, err)
-                                    ? await_message(job, NULL, TD_E_SYSTEM, err)
-                                    : NULL;
-    if (!greeting)
-        return NULL;
-    cJSON *reply = NULL;
-    if (td_channel_send(job->process.channel, order, job->request->body))
-        reply = await_message(job, answer, TD_E_WORKER_CRASHED, err);
-    else
-        td_fail(err, TD_E_SYSTEM, "cannot reach " PROCESS_NAME);
-    if (job->process.pid)
-        td_process_reap(&job->process);
+    struct td_process *process = &job->process;
+    bool is_sent = td_process_start(process, "the job's process", may_go_on, job, err) &&
+                   td_process_send(process, order, job->request->body, err);
+    cJSON *reply = is_sent ? td_process_await(process, may_go_on, job, answer, err) : NULL;
+    if (process->pid)
+        td_process_reap(process);
     return reply;
 }
 

@@ -3,7 +3,7 @@
 #ifndef TD_CHANNEL_H
 #define TD_CHANNEL_H
 
-#include "store/outcome.h"
+#include "base/json.h"
 
 /* `fd` is -1 for none. False if the other side is gone. */
 bool td_channel_send(int channel, const cJSON *message, int fd);

@@ -5,8 +5,6 @@
 #include "worker/archive/keep.h"
 #include "worker/job/channel.h"
 
-#include <signal.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -23,10 +21,8 @@ static cJSON *request_json(const struct td_upload *upload)
     cJSON_AddStringToObject(request, "source", upload->source);
     cJSON_AddStringToObject(request, "lease_id", upload->lease_id);
     cJSON_AddBoolToObject(request, "is_suspect", upload->is_suspect);
-    if (upload->manifest)
-        cJSON_AddStringToObject(request, "manifest", upload->manifest);
-    if (upload->sha256)
-        cJSON_AddStringToObject(request, "sha256", upload->sha256);
+    td_json_add_text_if_any(request, "manifest", upload->manifest);
+    td_json_add_text_if_any(request, "sha256", upload->sha256);
     g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, upload->uploaded_at_us);
     cJSON_AddStringToObject(request, "uploaded_at_us", time);
     cJSON_AddItemToObject(request, "labels", td_labels_json(upload->labels));
@@ -129,27 +125,14 @@ static bool serve_one(struct td_store *store, struct td_archive *archive,
 void td_child_serve(const char *database_url, struct td_archive *archive,
                     const struct td_decode_options *options)
 {
-    /* If the parent died before this, the greeting fails. SIGTERM and SIGINT stay blocked, as they
-     * were in the parent: a signal to the whole group is not a crash. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "tracedock-load");
-
     struct td_store *store = td_store_new(database_url);
-    g_autoptr(cJSON) greeting = cJSON_CreateObject();
-    bool connected = td_channel_send(TD_PARENT_CHANNEL, greeting, -1);
+    bool connected = td_process_greet("tracedock-load");
     while (connected)
         connected = serve_one(store, archive, options);
     td_store_free(store);
 }
 
 /* The parent. */
-
-static int reap(struct td_child *child)
-{
-    int status = td_process_reap(&child->process);
-    td_share_report(child->share, 0);
-    return status;
-}
 
 uint64_t td_child_budget(uint64_t max_memory)
 {
@@ -160,11 +143,12 @@ static bool check_memory(const struct td_child *child, struct td_error *err)
 {
     uint64_t used = td_process_memory(&child->process);
     td_share_report(child->share, used);
-    return td_check_process_memory(used, child->max_memory, "the loading process", err);
+    return td_check_process_memory(&child->process, used, child->max_memory, err);
 }
 
-static bool may_start(struct td_child *child, struct td_error *err)
+static bool may_start(void *context, struct td_error *err)
 {
+    const struct td_child *child = context;
     return !*child->cancel || td_fail(err, TD_E_CANCELLED, "stopped during a load");
 }
 
@@ -186,8 +170,9 @@ static void report_progress(struct td_child *child)
     child->clock_ms = clock_ms;
 }
 
-static bool may_load(struct td_child *child, struct td_error *err)
+static bool may_load(void *context, struct td_error *err)
 {
+    struct td_child *child = context;
     if (!may_wait(child, err))
         return false;
     if (child->partings != td_attempt_partings(child->attempts))
@@ -205,26 +190,6 @@ static bool may_load(struct td_child *child, struct td_error *err)
     return !child->gave_way;
 }
 
-/* NULL, with the code `death` if the child died instead of answering. */
-static cJSON *await_reply(struct td_child *child,
-                          bool (*may_go_on)(struct td_child *, struct td_error *),
-                          enum td_code death, struct td_error *err)
-{
-    while (!td_process_has_spoken(&child->process, TICK_MS)) {
-        if (!may_go_on(child, err)) {
-            kill(child->process.pid, SIGKILL); /* PostgreSQL rolls its transaction back */
-            reap(child);
-            return NULL;
-        }
-    }
-    cJSON *reply = td_channel_receive(child->process.channel, NULL);
-    if (reply)
-        return reply;
-
-    td_fail_for_death(err, death, "the loading process", reap(child));
-    return NULL;
-}
-
 bool td_child_start(struct td_child *child, struct td_error *err)
 {
     unsigned partings = td_attempt_partings(child->attempts);
@@ -232,20 +197,16 @@ bool td_child_start(struct td_child *child, struct td_error *err)
         td_child_stop(child);
     child->partings = partings;
     if (child->process.pid && td_process_has_spoken(&child->process, 0))
-        reap(child); /* it died between jobs, which is no trace's fault */
-    if (child->process.pid)
-        return true;
-
-    if (!td_process_start(&child->process, "the loading process", err))
-        return false;
-    g_autoptr(cJSON) greeting = await_reply(child, may_start, TD_E_SYSTEM, err);
-    return greeting;
+        td_child_stop(child); /* it died between jobs, which is no trace's fault */
+    return child->process.pid ||
+           td_process_start(&child->process, "the loading process", may_start, child, err);
 }
 
 void td_child_stop(struct td_child *child)
 {
     if (child->process.pid)
-        reap(child);
+        td_process_reap(&child->process);
+    td_share_report(child->share, 0);
 }
 
 static bool await_turn(struct td_child *child, struct td_error *err)
@@ -265,7 +226,9 @@ static cJSON *await_outcome(struct td_child *child, struct td_error *err)
     for (child->awaits_archive = false;;) {
         td_attempt_reset_clock(child->attempts);
         child->clock_ms = 0;
-        g_autoptr(cJSON) message = await_reply(child, may_load, TD_E_WORKER_CRASHED, err);
+        g_autoptr(cJSON) message = td_process_await(&child->process, may_load, child, NULL, err);
+        if (!message)
+            td_share_report(child->share, 0); /* before it waits for another turn */
         const cJSON *notice = cJSON_GetObjectItem(message, "awaits_archive");
         if (!notice)
             return g_steal_pointer(&message);
@@ -276,13 +239,9 @@ static cJSON *await_outcome(struct td_child *child, struct td_error *err)
 static cJSON *ask(struct td_child *child, const cJSON *request, int blob, struct td_error *err)
 {
     child->gave_way = false;
-    if (!await_turn(child, err) || !td_child_start(child, err))
-        return NULL;
-    if (!td_channel_send(child->process.channel, request, blob)) {
-        td_fail(err, TD_E_SYSTEM, "cannot reach the loading process");
-        return NULL;
-    }
-    return await_outcome(child, err);
+    bool is_sent = await_turn(child, err) && td_child_start(child, err) &&
+                   td_process_send(&child->process, request, blob, err);
+    return is_sent ? await_outcome(child, err) : NULL;
 }
 
 /* What malloc keeps of a large trace would be missing from the other children's budget. */

@@ -1,23 +1,37 @@
 #include "worker/job/process.h"
 
+#include "worker/job/channel.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 enum {
     MAX_MESSAGE_SIZE = 1 << 20,
+    TICK_MS = 20,
 };
 
 static const char child_variable[] = "TRACEDOCK_IS_LOADER";
 
-bool td_child_is_self(void)
+bool td_process_is_child(void)
 {
     return g_getenv(child_variable);
+}
+
+/* SIGTERM and SIGINT stay blocked, as they were in the parent: a signal to the whole group is not a
+ * crash. */
+bool td_process_greet(const char *title)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, title);
+    g_autoptr(cJSON) greeting = cJSON_CreateObject();
+    return td_channel_send(TD_PARENT_CHANNEL, greeting, -1);
 }
 
 /* Returns an errno value. */
@@ -45,7 +59,33 @@ static int spawn_self(pid_t *child, int channel)
     return failure;
 }
 
-bool td_process_start(struct td_process *process, const char *name, struct td_error *err)
+static void fail_for_death(const char *name, int status, enum td_code code, struct td_error *err)
+{
+    if (WIFSIGNALED(status))
+        td_fail(err, code, "%s died of signal %d (%s)", name, WTERMSIG(status),
+                g_strsignal(WTERMSIG(status)));
+    else
+        td_fail(err, code, "%s exited with status %d", name, WEXITSTATUS(status));
+}
+
+static cJSON *await_message(struct td_process *process, td_process_check *may_go_on, void *context,
+                            int *fd, enum td_code death, struct td_error *err)
+{
+    while (!td_process_has_spoken(process, TICK_MS)) {
+        if (!may_go_on(context, err)) {
+            kill(process->pid, SIGKILL); /* PostgreSQL rolls its transaction back */
+            td_process_reap(process);
+            return NULL;
+        }
+    }
+    cJSON *message = td_channel_receive(process->channel, fd);
+    if (!message)
+        fail_for_death(process->name, td_process_reap(process), death, err);
+    return message;
+}
+
+bool td_process_start(struct td_process *process, const char *name, td_process_check *may_go_on,
+                      void *context, struct td_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -61,9 +101,22 @@ bool td_process_start(struct td_process *process, const char *name, struct td_er
         close(ends[0]);
         return td_fail(err, TD_E_SYSTEM, "cannot start %s: %s", name, g_strerror(failure));
     }
-    process->pid = pid;
-    process->channel = ends[0];
-    return true;
+    *process = (struct td_process){pid, ends[0], name};
+    g_autoptr(cJSON) greeting = await_message(process, may_go_on, context, NULL, TD_E_SYSTEM, err);
+    return greeting != NULL;
+}
+
+bool td_process_send(const struct td_process *process, const cJSON *message, int fd,
+                     struct td_error *err)
+{
+    return td_channel_send(process->channel, message, fd) ||
+           td_fail(err, TD_E_SYSTEM, "cannot reach %s", process->name);
+}
+
+cJSON *td_process_await(struct td_process *process, td_process_check *may_go_on, void *context,
+                        int *fd, struct td_error *err)
+{
+    return await_message(process, may_go_on, context, fd, TD_E_WORKER_CRASHED, err);
 }
 
 bool td_process_has_spoken(const struct td_process *process, int timeout_ms)
@@ -83,14 +136,14 @@ uint64_t td_process_memory(const struct td_process *process)
 
 /* The decoder keeps to its budget by itself. This catches what escapes that count, before the
  * kernel kills the whole container. An rlimit would count reserved addresses, and name no cause. */
-bool td_check_process_memory(uint64_t used, uint64_t max_memory, const char *name,
+bool td_check_process_memory(const struct td_process *process, uint64_t used, uint64_t max_memory,
                              struct td_error *err)
 {
     uint64_t margin = max_memory / 8 + TD_UNBUDGETED_MEMORY;
     uint64_t beyond_margin = used > margin ? used - margin : 0;
     return beyond_margin <= max_memory ||
            td_fail(err, TD_E_WORKER_CRASHED, "%s grew to %" PRIu64 " MiB, far beyond --max-memory",
-                   name, used >> 20);
+                   process->name, used >> 20);
 }
 
 int td_process_reap(struct td_process *process)
@@ -103,12 +156,4 @@ int td_process_reap(struct td_process *process)
     TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
     process->pid = 0;
     return status;
-}
-
-bool td_fail_for_death(struct td_error *err, enum td_code code, const char *name, int status)
-{
-    if (WIFSIGNALED(status))
-        return td_fail(err, code, "%s died of signal %d (%s)", name, WTERMSIG(status),
-                       g_strsignal(WTERMSIG(status)));
-    return td_fail(err, code, "%s exited with status %d", name, WEXITSTATUS(status));
 }
