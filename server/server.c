@@ -52,36 +52,32 @@ static void allow_more_files(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static char *metrics_text(struct server *server)
+static const char *why_unhealthy(void *context)
 {
-    struct td_exposition page = {.text = g_string_new(NULL)};
-    td_health_expose(server->context.health, &page);
-    td_daemon_expose(server->daemon, &page);
-    td_notifier_expose(server->notifier, &page);
-    return g_string_free(page.text, false);
+    const struct server *server = context;
+    return td_health_why_unhealthy(server->context.health);
 }
 
-static struct td_http_reply answer_monitor(void *context, const char *path)
+static const char *why_unready(void *context)
+{
+    const struct server *server = context;
+    return td_health_why_unready(server->context.health);
+}
+
+static void expose(void *context, struct td_exposition *page)
 {
     struct server *server = context;
-    if (g_str_equal(path, "/healthz"))
-        return td_http_probe_reply(td_health_why_unhealthy(server->context.health));
-    if (g_str_equal(path, "/readyz"))
-        return td_http_probe_reply(td_health_why_unready(server->context.health));
-    if (g_str_equal(path, "/metrics"))
-        return (struct td_http_reply){200, TD_METRICS_CONTENT_TYPE, metrics_text(server)};
-    return td_http_unknown_reply();
+    td_health_expose(server->context.health, page);
+    td_daemon_expose(server->daemon, page);
+    td_notifier_expose(server->notifier, page);
 }
 
 static bool start_monitor(struct server *server, const char *address, struct td_error *err)
 {
-    if (!address)
-        return true;
-    server->monitor = td_http_start(address, (struct td_http_handler){answer_monitor, server}, err);
-    if (server->monitor)
-        td_log(&server->context.log, TD_LOG_INFO,
-               "serving /healthz, /readyz and /metrics on port %u", td_http_port(server->monitor));
-    return server->monitor != NULL;
+    struct td_http_handler handler = {why_unhealthy, why_unready, expose, server};
+    if (address)
+        server->monitor = td_http_start(address, handler, &server->context.log, err);
+    return server->monitor || !address;
 }
 
 /* False if a signal has come. */

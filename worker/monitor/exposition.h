@@ -5,8 +5,6 @@
 #include <glib.h>
 #include <stdint.h>
 
-#define TD_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
-
 enum {
     TD_BUCKET_COUNT = 14,
 };

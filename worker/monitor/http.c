@@ -7,6 +7,8 @@
 #include <netinet/in.h>
 #include <unistd.h>
 
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
 enum {
     MAX_CONNECTIONS = 256,
     IDLE_SECONDS = 10,
@@ -15,20 +17,13 @@ enum {
 struct td_http {
     struct MHD_Daemon *daemon;
     struct td_http_handler handler;
-    unsigned port;
 };
 
-struct td_http_reply td_http_probe_reply(const char *problem)
-{
-    return (struct td_http_reply){problem ? 503 : 200, "text/plain",
-                                  g_strconcat(problem ? problem : "ok", "\n", NULL)};
-}
-
-struct td_http_reply td_http_unknown_reply(void)
-{
-    return (struct td_http_reply){404, "text/plain",
-                                  g_strdup("try /healthz, /readyz or /metrics\n")};
-}
+struct reply {
+    unsigned status;
+    const char *content_type;
+    char *body;
+};
 
 static struct addrinfo *resolve(const char *address, struct td_error *err)
 {
@@ -75,16 +70,34 @@ int td_http_listen(const char *address, unsigned *port, struct td_error *err)
     return fd;
 }
 
+static struct reply probe_reply(const char *problem)
+{
+    return (struct reply){problem ? 503 : 200, "text/plain",
+                          g_strconcat(problem ? problem : "ok", "\n", NULL)};
+}
+
+static struct reply answer(const struct td_http_handler *handler, const char *method,
+                           const char *path)
+{
+    if (!g_str_equal(method, "GET") && !g_str_equal(method, "HEAD"))
+        return (struct reply){405, "text/plain", g_strdup("")};
+    if (g_str_equal(path, "/healthz"))
+        return probe_reply(handler->why_unhealthy(handler->context));
+    if (g_str_equal(path, "/readyz"))
+        return probe_reply(handler->why_unready(handler->context));
+    if (!g_str_equal(path, "/metrics"))
+        return (struct reply){404, "text/plain", g_strdup("try /healthz, /readyz or /metrics\n")};
+    struct td_exposition page = {.text = g_string_new(NULL)};
+    handler->expose(handler->context, &page);
+    return (struct reply){200, METRICS_CONTENT_TYPE, g_string_free(page.text, false)};
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method,
                                   G_GNUC_UNUSED const char *version, G_GNUC_UNUSED const char *data,
                                   G_GNUC_UNUSED size_t *size, G_GNUC_UNUSED void **state)
 {
-    const struct td_http_handler *handler = context;
-    struct td_http_reply reply =
-        g_str_equal(method, "GET") || g_str_equal(method, "HEAD")
-            ? handler->answer(handler->context, path)
-            : (struct td_http_reply){MHD_HTTP_METHOD_NOT_ALLOWED, "text/plain", g_strdup("")};
+    struct reply reply = answer(context, method, path);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(reply.body), reply.body, MHD_RESPMEM_MUST_COPY);
     g_free(reply.body);
@@ -98,11 +111,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 }
 
 struct td_http *td_http_start(const char *address, struct td_http_handler handler,
-                              struct td_error *err)
+                              const struct td_logger *log, struct td_error *err)
 {
     g_autofree struct td_http *http = g_new0(struct td_http, 1);
     http->handler = handler;
-    int fd = td_http_listen(address, &http->port, err);
+    unsigned port;
+    int fd = td_http_listen(address, &port, err);
     if (fd < 0)
         return NULL;
     http->daemon = MHD_start_daemon(
@@ -113,6 +127,7 @@ struct td_http *td_http_start(const char *address, struct td_http_handler handle
         td_fail(err, TD_E_SYSTEM, "cannot start the HTTP server");
         return NULL;
     }
+    td_log(log, TD_LOG_INFO, "serving /healthz, /readyz and /metrics on port %u", port);
     return g_steal_pointer(&http);
 }
 
@@ -122,9 +137,4 @@ void td_http_stop(struct td_http *http)
         return;
     MHD_stop_daemon(http->daemon); /* which closes the socket */
     g_free(http);
-}
-
-unsigned td_http_port(const struct td_http *http)
-{
-    return http->port;
 }

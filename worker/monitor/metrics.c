@@ -95,12 +95,11 @@ static void write_backlog(struct td_exposition *page, const struct td_figures *f
         td_expose_sample(page, seconds(now - oldest), "%s", "");
 }
 
-char *td_metrics_text(const struct td_figures *figures, const GArray *backlog)
+void td_worker_expose(const struct td_figures *figures, const GArray *backlog,
+                      struct td_exposition *page)
 {
-    struct td_exposition page = {.text = g_string_new(NULL)};
-    write_state(&page, figures);
-    write_counts(&page, figures);
-    write_stages(&page, figures);
-    write_backlog(&page, figures, backlog);
-    return g_string_free(page.text, false);
+    write_state(page, figures);
+    write_counts(page, figures);
+    write_stages(page, figures);
+    write_backlog(page, figures, backlog);
 }

@@ -6,7 +6,8 @@
 
 #include "worker/monitor/stats.h"
 
-/* `backlog` is td_backlog_measure's result, NULL if unknown. The caller frees the text. */
-char *td_metrics_text(const struct td_figures *figures, const GArray *backlog);
+/* `backlog` is td_backlog_measure's result, NULL if unknown. */
+void td_worker_expose(const struct td_figures *figures, const GArray *backlog,
+                      struct td_exposition *page);
 
 #endif

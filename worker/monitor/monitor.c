@@ -25,20 +25,27 @@ struct td_monitor {
     GArray *waiting; /* the latest measurement; NULL if it failed */
 };
 
-static struct td_http_reply answer(void *context, const char *path)
+static const char *why_unhealthy(void *context)
+{
+    const struct td_monitor *monitor = context;
+    struct td_figures figures = td_stats_read(monitor->stats);
+    return td_why_unhealthy(&figures, g_get_monotonic_time());
+}
+
+static const char *why_unready(void *context)
+{
+    const struct td_monitor *monitor = context;
+    struct td_figures figures = td_stats_read(monitor->stats);
+    return td_why_unready(&figures);
+}
+
+static void expose(void *context, struct td_exposition *page)
 {
     struct td_monitor *monitor = context;
     struct td_figures figures = td_stats_read(monitor->stats);
-    if (g_str_equal(path, "/healthz"))
-        return td_http_probe_reply(td_why_unhealthy(&figures, g_get_monotonic_time()));
-    if (g_str_equal(path, "/readyz"))
-        return td_http_probe_reply(td_why_unready(&figures));
-    if (!g_str_equal(path, "/metrics"))
-        return td_http_unknown_reply();
     pthread_mutex_lock(&monitor->mutex);
-    char *text = td_metrics_text(&figures, monitor->waiting);
+    td_worker_expose(&figures, monitor->waiting, page);
     pthread_mutex_unlock(&monitor->mutex);
-    return (struct td_http_reply){200, TD_METRICS_CONTENT_TYPE, text};
 }
 
 static bool probe_database(void *context, struct td_error *err)
@@ -116,14 +123,13 @@ struct td_monitor *td_monitor_start(const char *address, const struct td_kafka_c
     monitor->kafka.log_failures = false; /* the worker's other clients report the same ones */
     monitor->kafka.timeout_ms = MIN(kafka->timeout_ms, KAFKA_TIMEOUT_MS);
 
-    if (!(monitor->http = td_http_start(address, (struct td_http_handler){answer, monitor}, err)) ||
+    struct td_http_handler handler = {why_unhealthy, why_unready, expose, monitor};
+    if (!(monitor->http = td_http_start(address, handler, &kafka->log, err)) ||
         !(monitor->backlog = td_backlog_open(&monitor->kafka, err)) ||
         !start_watchers(monitor, err)) {
         td_monitor_stop(monitor);
         return NULL;
     }
-    td_log(&kafka->log, TD_LOG_INFO, "serving /healthz, /readyz and /metrics on port %u",
-           td_http_port(monitor->http));
     return monitor;
 }
 
