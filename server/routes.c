@@ -10,17 +10,10 @@
 #include "server/api/verdicts.h"
 #include "server/http/sign_in.h"
 #include "server/monitor/health.h"
-#include "server/pages/frame.h"
 #include "server/pages/history.h"
 #include "server/pages/overview.h"
 #include "server/pages/trace/trace.h"
 #include "server/pages/verdict.h"
-
-struct td_response *td_show_error(const struct td_request *request, unsigned status,
-                                  const struct td_error *error)
-{
-    return td_frame_error(request, status, error);
-}
 
 /* The first that matches is taken. server/openapi.json describes each. */
 // clang-format off

@@ -8,6 +8,4 @@
 extern const struct td_route td_routes[]; /* ended by a NULL method */
 extern const struct td_job_kind td_job_kinds[];
 
-td_error_page td_show_error;
-
 #endif

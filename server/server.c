@@ -6,7 +6,9 @@
 #include "server/http/daemon.h"
 #include "server/monitor/health.h"
 #include "server/notify/notifier.h"
+#include "server/pages/frame.h"
 #include "server/routes.h"
+#include "transport/webhook.h"
 #include "worker/monitor/http.h"
 
 #include <malloc.h>
@@ -28,6 +30,7 @@ struct server {
     sigset_t signals;
     struct td_jobs jobs;
     struct td_daemon *daemon;
+    struct td_webhook *webhook; /* or NULL */
     struct td_notifier *notifier;
     struct td_http *monitor; /* or NULL */
 };
@@ -119,13 +122,14 @@ static bool start(struct server *server, const struct td_server_config *config,
     context->jobs = &server->jobs;
     server->http.listen = config->http.listen ? config->http.listen : DEFAULT_ADDRESS;
     server->http.routes = td_routes;
-    server->http.error_page = td_show_error;
-    if (!(context->health = td_health_start(context, err)))
+    server->http.error_page = td_frame_error;
+    if (!td_webhook_open(config->webhook_url, config->webhook_secret_file, &server->webhook, err) ||
+        !(context->health = td_health_start(context, err)))
         return false;
     context->senders = td_senders_new(context->kafka, td_health_kafka_is_away(context->health));
     if (!(server->daemon = td_daemon_start(&server->http, context, err)))
         return false;
-    server->notifier = td_notifier_start(context, config->webhook);
+    server->notifier = td_notifier_start(context, server->webhook);
     return start_monitor(server, config->monitor_listen, err);
 }
 
@@ -134,6 +138,7 @@ static void stop(struct server *server)
     struct td_server_context *context = &server->context;
     td_http_stop(server->monitor);
     td_notifier_stop(server->notifier);
+    td_webhook_close(server->webhook);
     td_daemon_stop(server->daemon);
     td_senders_free(context->senders);
     td_health_stop(context->health);

@@ -1,8 +1,8 @@
 #include "transport/debuginfod.h"
 
 #include "base/spool.h"
+#include "transport/curl.h"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
 enum {
@@ -99,8 +99,7 @@ struct td_debuginfod *td_debuginfod_new(const struct td_debuginfod_config *confi
     client->failures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     g_auto(GStrv) urls = g_strsplit_set(config->urls, ", \t\r\n", 0);
-    bool ok = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ||
-              td_fail(err, TD_E_SYSTEM, "cannot start libcurl");
+    bool ok = td_curl_start(err);
     for (char **url = urls; ok && *url; url++)
         ok = !**url || add_server(client, *url, err);
     if (!ok)
@@ -155,10 +154,7 @@ static size_t on_data(char *data, size_t one, size_t count, void *context)
 static CURLcode perform(const char *url, int64_t timeout_ms, struct download *download)
 {
     CURL *curl = download->curl;
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says */
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracedock/" TD_VERSION);
+    td_curl_set_url(curl, url);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);

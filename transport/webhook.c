@@ -1,8 +1,8 @@
 #include "transport/webhook.h"
 
 #include "base/secret.h"
+#include "transport/curl.h"
 
-#include <curl/curl.h>
 #include <glib.h>
 #include <inttypes.h>
 
@@ -62,21 +62,21 @@ static bool read_keys(const char *path, GPtrArray *keys, struct td_error *err)
     return true;
 }
 
-struct td_webhook *td_webhook_open(const char *url, const char *secret_file, struct td_error *err)
+bool td_webhook_open(const char *url, const char *secret_file, struct td_webhook **webhook,
+                     struct td_error *err)
 {
-    if (!url || !secret_file) {
-        td_fail(err, TD_E_USAGE, "give both --webhook-url and --webhook-secret-file, or neither");
-        return NULL;
-    }
-    struct td_webhook *webhook = g_new(struct td_webhook, 1);
-    webhook->url = g_strdup(url);
-    webhook->keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    if ((curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ||
-         td_fail(err, TD_E_SYSTEM, "cannot start libcurl")) &&
-        check_url(url, err) && read_keys(secret_file, webhook->keys, err))
-        return webhook;
-    td_webhook_close(webhook);
-    return NULL;
+    *webhook = NULL;
+    if (!url != !secret_file)
+        return td_fail(err, TD_E_USAGE,
+                       "give both --webhook-url and --webhook-secret-file, or neither");
+    if (!url)
+        return true;
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    if (!td_curl_start(err) || !check_url(url, err) || !read_keys(secret_file, keys, err))
+        return false;
+    *webhook = g_new(struct td_webhook, 1);
+    **webhook = (struct td_webhook){g_strdup(url), g_steal_pointer(&keys)};
+    return true;
 }
 
 void td_webhook_close(struct td_webhook *webhook)
@@ -136,10 +136,7 @@ static CURLcode perform(CURL *curl, const struct td_webhook *webhook,
                         const struct td_webhook_post *post)
 {
     struct curl_slist *headers = signed_headers(webhook, post);
-    curl_easy_setopt(curl, CURLOPT_URL, webhook->url);
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says */
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracedock/" TD_VERSION);
+    td_curl_set_url(curl, webhook->url);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TD_WEBHOOK_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);

@@ -17,8 +17,10 @@ enum {
 
 struct td_webhook;
 
-/* Call it before any other thread exists. The file has a secret a line, and each one signs. */
-struct td_webhook *td_webhook_open(const char *url, const char *secret_file, struct td_error *err);
+/* Call it before any other thread exists. The file has a secret a line, and each one signs.
+ * With neither a URL nor a file it succeeds, and `*webhook` is NULL. */
+bool td_webhook_open(const char *url, const char *secret_file, struct td_webhook **webhook,
+                     struct td_error *err);
 void td_webhook_close(struct td_webhook *webhook);
 
 struct td_webhook_post {

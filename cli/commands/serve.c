@@ -32,7 +32,6 @@ enum td_exit td_command_serve(const struct td_settings *settings)
                     .kafka = &kafka,
                     .archive = archive,
                     .decode = td_settings_decode_options(settings),
-                    .spool_dir = td_settings_spool_dir(settings),
                     .public_url = settings->public_url,
                     .perfetto_url = settings->perfetto_url,
                     .open_projects = (const char *const *)open_projects},
@@ -41,6 +40,8 @@ enum td_exit td_command_serve(const struct td_settings *settings)
                  .tls_key_file = settings->tls_key_file,
                  .limits = limits_of(settings)},
         .monitor_listen = settings->monitor_listen,
+        .webhook_url = settings->webhook_url,
+        .webhook_secret_file = settings->webhook_secret_file,
         .stop_grace_ms = (int64_t)MIN(settings->drain_timeout, INT32_MAX),
         .jobs = (unsigned)settings->jobs,
         .job_timeout_ms = (int64_t)MIN(settings->job_timeout, INT32_MAX),
@@ -49,15 +50,7 @@ enum td_exit td_command_serve(const struct td_settings *settings)
         td_server_do_job(&config);
         return TD_EXIT_DONE;
     }
-    struct td_webhook *webhook = NULL;
-    if (settings->webhook_url || settings->webhook_secret_file) {
-        config.webhook = webhook =
-            td_webhook_open(settings->webhook_url, settings->webhook_secret_file, &err);
-        if (!webhook)
-            return td_report_error(settings, NULL, &err);
-    }
     bool ok = td_settings_kafka(settings, &kafka, &err) && td_server_run(&config, &err);
-    td_webhook_close(webhook);
     td_settings_kafka_clear(&kafka);
     return ok ? TD_EXIT_DONE : td_report_error(settings, NULL, &err);
 }

@@ -14,7 +14,6 @@ enum td_exit td_command_worker(const struct td_settings *settings)
         .archive = archive,
         .database_url = settings->database_url,
         .decode = td_settings_decode_options(settings),
-        .spool_dir = td_settings_spool_dir(settings),
         .listen = settings->listen,
         .public_url = settings->public_url,
         .jobs = (unsigned)settings->jobs,

@@ -114,7 +114,7 @@ bool td_body_open(struct td_exchange *exchange, struct td_error *err)
         return false;
     if (keep_in_memory(exchange, size))
         return true;
-    request->body = td_spool_open(request->context->spool_dir, err);
+    request->body = td_spool_open(request->context->decode.spool_dir, err);
     if (request->body < 0)
         return false;
     if (size > td_spool_capacity(request->body))

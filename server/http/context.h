@@ -14,7 +14,6 @@ struct td_server_context {
     const struct td_kafka_config *kafka;
     struct td_archive *archive; /* or NULL */
     struct td_decode_options decode;
-    const char *spool_dir;
     struct td_jobs *jobs;
     const char *public_url;           /* or NULL */
     const char *const *open_projects; /* which anyone may read; ended by NULL */

@@ -28,7 +28,7 @@ static bool write_to(int fd, const struct td_request *request, td_answer_writer 
 int td_answer_write(const struct td_request *request, td_answer_writer *write, cJSON *headers,
                     struct td_error *err)
 {
-    int fd = td_spool_open(request->context->spool_dir, err);
+    int fd = td_spool_open(request->context->decode.spool_dir, err);
     if (fd < 0 || write_to(fd, request, write, headers, err))
         return fd;
     close(fd);

@@ -1,6 +1,7 @@
 #include "transport/s3/request.h"
 
-#include <curl/curl.h>
+#include "transport/curl.h"
+
 #include <glib.h>
 
 enum {
@@ -90,9 +91,6 @@ static int on_progress(void *argument, G_GNUC_UNUSED curl_off_t to_receive,
 
 static void set_connection(CURL *curl, const struct td_s3_config *config, bool answers_slowly)
 {
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever the environment says */
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracedock/" TD_VERSION);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)config->timeout_ms);
     if (answers_slowly) {
         curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)config->timeout_ms * SLOW_ANSWER_TIMEOUTS);
@@ -243,7 +241,7 @@ static bool perform(const struct td_s3_config *config, const char *url,
         curl_easy_cleanup(curl);
         return false;
     }
-    curl_easy_setopt(curl, CURLOPT_URL, url);
+    td_curl_set_url(curl, url);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->reason);

@@ -1,9 +1,9 @@
 #include "transport/s3/transfer.h"
 
 #include "base/spool.h"
+#include "transport/curl.h"
 #include "transport/s3/refusal.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
 
 enum {
@@ -27,8 +27,7 @@ bool td_s3_start(const struct td_s3_config *config, struct td_error *err)
         return td_fail(err, TD_E_USAGE,
                        "signing for S3 needs libcurl 7.87 or later, and this is %s",
                        version->version);
-    return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ||
-           td_fail(err, TD_E_SYSTEM, "cannot start libcurl");
+    return td_curl_start(err);
 }
 
 static bool write_piece(void *context, struct td_bytes piece, uint64_t announced,

@@ -90,7 +90,7 @@ static bool check_services(struct job *job, struct td_error *err)
 
 bool td_job_prepare(struct td_job_tools *tools, struct td_error *err)
 {
-    int spool = td_spool_open(tools->spool_dir, err);
+    int spool = td_spool_open(tools->decode->spool_dir, err);
     if (spool < 0) {
         err->code = TD_E_USAGE;
         return false;
@@ -114,7 +114,7 @@ static bool fetch(struct job *job, struct td_error *err)
 {
     const struct td_message *message = &job->message;
     int64_t start = g_get_monotonic_time();
-    int fd = td_spool_open(job->tools->spool_dir, err);
+    int fd = td_spool_open(job->tools->decode->spool_dir, err);
     if (fd < 0)
         return false;
     td_stats_watch_file(job->tools->stats, fd);

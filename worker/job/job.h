@@ -16,7 +16,6 @@ struct td_job_tools {
     struct td_logger log;
     struct td_stats *stats;
     const struct td_decode_options *decode;
-    const char *spool_dir;
     const char *public_url;      /* or NULL */
     struct td_archive *archive;  /* or NULL */
     const atomic_bool *stopping; /* once set, nothing is retried */

@@ -86,7 +86,6 @@ static bool open_tools(struct slot *slot, struct td_error *err)
         .log = config->kafka.log,
         .stats = stats,
         .decode = &config->decode,
-        .spool_dir = config->spool_dir,
         .public_url = config->public_url,
         .archive = config->archive,
         .stopping = &service->stopping,
@@ -325,7 +324,7 @@ bool td_service_run(const struct td_service_config *config, struct td_error *err
     };
     service.kafka.cancel = &service.cancelled;
     service.kafka.log_failures = true;
-    service.kafka.chunk_cache = td_chunk_cache_new(config->spool_dir);
+    service.kafka.chunk_cache = td_chunk_cache_new(config->decode.spool_dir);
 
     bool ok = (service.database_url = td_db_impatient_url(config->database_url, err)) &&
               (service.consumer = td_consumer_open(&service.kafka, err)) &&

@@ -15,7 +15,6 @@ struct td_service_config {
     const char *database_url;
     struct td_archive *archive; /* or NULL */
     struct td_decode_options decode;
-    const char *spool_dir;
     const char *listen;     /* where to serve probes and metrics, or NULL */
     const char *public_url; /* for the links of completion events, or NULL */
     unsigned jobs;
