@@ -52,8 +52,7 @@ char *td_format_labels(const cJSON *labels)
 cJSON *td_json_with_file(const char *file, const cJSON *json)
 {
     cJSON *copy = cJSON_CreateObject();
-    if (file)
-        cJSON_AddStringToObject(copy, "file", file);
+    td_json_add_text_if_any(copy, "file", file);
     const cJSON *member = NULL;
     cJSON_ArrayForEach(member, json)
         cJSON_AddItemToObject(copy, member->string, cJSON_Duplicate(member, true));
@@ -140,15 +139,12 @@ void td_warn_of_outcome(const char *subject, const cJSON *outcome)
 {
     const cJSON *given = cJSON_GetObjectItemCaseSensitive(outcome, "labels");
     const cJSON *kept = NULL;
-    cJSON_ArrayForEach(kept, cJSON_GetObjectItemCaseSensitive(outcome, "run_keeps")) {
-        g_autofree char *line =
-            g_strdup_printf("%s: warning: %s=%s changes nothing, since its run already has %s=%s; "
-                            "`tracedock relabel` corrects the earlier uploads",
-                            subject, kept->string, td_json_text(given, kept->string), kept->string,
-                            cJSON_GetStringValue(kept));
-        g_autofree char *printable = td_printable(line);
-        fprintf(stderr, "%s\n", printable);
-    }
+    cJSON_ArrayForEach(kept, cJSON_GetObjectItemCaseSensitive(outcome, "run_keeps"))
+        td_print_warning(subject,
+                         "%s=%s changes nothing, since its run already has %s=%s; "
+                         "`tracedock relabel` corrects the earlier uploads",
+                         kept->string, td_json_text(given, kept->string), kept->string,
+                         cJSON_GetStringValue(kept));
     const cJSON *warning = NULL;
     cJSON_ArrayForEach(warning, cJSON_GetObjectItemCaseSensitive(outcome, "warnings"))
         td_print_warning(subject, "%s", cJSON_IsString(warning) ? warning->valuestring : "");

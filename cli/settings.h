@@ -82,12 +82,12 @@ typedef GPtrArray *td_setting_LIST;   /* of strings, never NULL; the flag may be
     X(TD_FOR_DECODING | TD_FOR_UPLOAD, SIZE, max_blob_size, "SIZE", "8GiB", "Largest trace") \
     X(TD_FOR_DECODING, COUNT, max_expansion, "N", "200", "How many times compressed data may grow, beyond its first 64 MiB") \
     X(TD_FOR_DECODING, SIZE, max_record_size, "SIZE", "256MiB", "Largest record in a trace") \
-    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, max_memory, "SIZE", "2GiB", "Memory for decoding one file") \
+    X(TD_FOR_DECODING, SIZE, max_memory, "SIZE", "2GiB", "Memory for decoding one file") \
     X(TD_FOR_SYMBOLS, TEXT, kernel_build_id, "HEX", NULL, "The kernel that a kallsyms file is from") \
-    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, binary_cache, "SIZE", "1GiB", "Room in --spool-dir for binaries that are kept from trace to trace, for each job") \
-    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, TEXT, debuginfod_urls, "URL,...", NULL, "debuginfod servers to ask for binaries that are not stored (default: none)") \
-    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, DURATION, debuginfod_timeout, "TIME", "1m", "How long they may take in all, for one trace") \
-    X(TD_FOR_DECODING | TD_FOR_SYMBOLS, SIZE, debuginfod_max_size, "SIZE", "1GiB", "How much they may send in all, for one trace") \
+    X(TD_FOR_DECODING, SIZE, binary_cache, "SIZE", "1GiB", "Room in --spool-dir for binaries that are kept from trace to trace, for each job") \
+    X(TD_FOR_DECODING, TEXT, debuginfod_urls, "URL,...", NULL, "debuginfod servers to ask for binaries that are not stored (default: none)") \
+    X(TD_FOR_DECODING, DURATION, debuginfod_timeout, "TIME", "1m", "How long they may take in all, for one trace") \
+    X(TD_FOR_DECODING, SIZE, debuginfod_max_size, "SIZE", "1GiB", "How much they may send in all, for one trace") \
     X(TD_FOR_DECODING, COUNT, max_stack_depth, "N", "4096", "Deepest call stack") \
     X(TD_FOR_LABELS | TD_FOR_WORKER | TD_FOR_SERVER, COUNT, max_labels, "N", "64", "Most labels of an upload, up to 256") \
     X(TD_FOR_ARCHIVE, TEXT, archive, "DIR|s3://BUCKET/PREFIX", NULL, "Where the originals of traces are kept (default: nowhere)") \

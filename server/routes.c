@@ -24,7 +24,7 @@ const struct td_route td_routes[] = {
 
     /* Uploads */
     {"POST", "/api/v1/uploads", TD_SCOPE_UPLOAD, td_api_upload, .max_body = TD_ANY_BLOB,
-     .precheck = td_api_check_upload, .takes_own_store = true, .reads_source = true,
+     .precheck = td_api_upload_check, .takes_own_store = true, .reads_source = true,
      .parameters = TD_NAMES("build", "scenario", "device", "model", "branch", "commit", "run", "parts",
                             "recorded_at", "label", "metric", "sha256", "wait", "wait_timeout")},
     {"GET", "/api/v1/uploads/{upload_id}", TD_SCOPE_UPLOAD | TD_SCOPE_READ, td_api_upload_state,
@@ -56,7 +56,7 @@ const struct td_route td_routes[] = {
      .parameters = TD_NAMES("branch", "scenario", "model", "build", "skip")},
 
     /* Verdicts */
-    {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_page_verdict, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES("scenario")},
+    {"GET", "/verdicts/{id}", TD_SCOPE_READ, td_verdict_page, .object = TD_OBJECT_VERDICT, .parameters = TD_NAMES("scenario")},
 
     /* Traces */
     {"GET", "/traces/{trace_id}", TD_SCOPE_READ, td_trace_page, TD_OBJECT_TRACE,

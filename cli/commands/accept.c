@@ -17,8 +17,7 @@ static void print_json(const struct td_acceptance *acceptance)
                    {"merged_as", acceptance->merged_as}};
     g_autoptr(cJSON) json = cJSON_CreateObject();
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
-        if (members[i].value)
-            cJSON_AddStringToObject(json, members[i].name, members[i].value);
+        td_json_add_text_if_any(json, members[i].name, members[i].value);
     td_print_json(json);
 }
 

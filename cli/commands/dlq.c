@@ -31,8 +31,7 @@ static cJSON *result_json(const struct td_dead_letter *letter, const char *statu
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "upload_id", letter->origin.upload_id);
     cJSON_AddStringToObject(json, "status", status);
-    if (replayed_as)
-        cJSON_AddStringToObject(json, "replayed_as", replayed_as);
+    td_json_add_text_if_any(json, "replayed_as", replayed_as);
     return json;
 }
 

@@ -17,8 +17,9 @@ static void print_note(G_GNUC_UNUSED void *context, const char *text)
 static bool restore(void *restorer, PGconn *db, int64_t trace_id, const char *view,
                     struct td_error *err)
 {
+    struct td_detail_source source = td_restorer_source(restorer);
     bool restored = false;
-    bool ok = td_restore(restorer, db, trace_id, view, &restored, err);
+    bool ok = td_detail_restore(db, trace_id, view, &source, &restored, err);
     if (restored)
         fprintf(stderr, "tracedock: restored the detail of trace %" PRId64 " from the archive\n",
                 trace_id);

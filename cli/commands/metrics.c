@@ -20,7 +20,7 @@ struct call {
     PGconn *db;
     GStringChunk *texts;
     enum td_exit status;
-    struct td_restorer restorer;
+    struct td_detail_source originals; /* its `fetch` is NULL without --archive */
 };
 
 static const char *project_of(const struct call *call)
@@ -145,8 +145,8 @@ static bool backfill_trace(struct call *call, int64_t trace_id, struct td_error 
     const char *project = call->settings->project;
     if (!td_evaluate_and_commit(call->db, trace_id, project, TD_REDO_FAILED, err))
         return false;
-    if (!call->restorer.archive ||
-        td_restore_metrics(&call->restorer, call->db, trace_id, project, err))
+    if (!call->originals.fetch ||
+        td_detail_backfill(call->db, trace_id, project, &call->originals, err))
         return true;
     if (td_error_class(err->code) == TD_RETRY)
         return false;
@@ -161,7 +161,7 @@ static bool check_none_pending(struct call *call, const GArray *traces, struct t
         return pending != NULL;
     td_print_warning("backfill",
                      "traces that stay pending, since their events are not in the database: %u%s",
-                     pending->len, call->restorer.archive ? "" : "; give --archive");
+                     pending->len, call->originals.fetch ? "" : "; give --archive");
     call->status = TD_EXIT_MISSING;
     return true;
 }
@@ -170,7 +170,7 @@ static bool check_none_pending(struct call *call, const GArray *traces, struct t
 static bool backfill(struct call *call, struct td_error *err)
 {
     g_autoptr(GArray) traces = td_traces_to_backfill(call->db, call->settings->project,
-                                                     call->restorer.archive != NULL, err);
+                                                     call->originals.fetch != NULL, err);
     if (!traces)
         return false;
     struct td_progress progress = td_progress_start("backfill");
@@ -225,7 +225,7 @@ static bool try_file(struct call *call, struct td_error *err)
         return false;
     int64_t trace_id = g_array_index(traces, struct td_run_trace, 0).trace_id;
     /* Closing the connection rolls it back. */
-    if (!td_restore_for_trial(&call->restorer, call->db, trace_id, call->definitions, err))
+    if (!td_detail_begin_trial(call->db, trace_id, call->definitions, &call->originals, err))
         return false;
     for (guint i = 0; i < call->definitions->len; i++) {
         const struct td_definition *definition = definition_at(call, i);
@@ -275,13 +275,9 @@ static enum td_exit run(const struct td_settings *settings, const struct action 
         return td_report_error(settings, NULL, &err);
     g_autoptr(PGconn) db = td_db_open(settings->database_url, &err);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
-    struct call call = {settings,
-                        operands,
-                        definitions,
-                        db,
-                        texts,
-                        TD_EXIT_DONE,
-                        {archive, td_settings_decode_options(settings)}};
+    struct td_restorer restorer = {archive, td_settings_decode_options(settings)};
+    struct call call = {
+        settings, operands, definitions, db, texts, TD_EXIT_DONE, td_restorer_source(&restorer)};
     return db && action->run(&call, &err) ? call.status : td_report_error(settings, NULL, &err);
 }
 

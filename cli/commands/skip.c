@@ -13,8 +13,7 @@ static void print_json(const struct td_unfinished *upload)
                    {"last_error", upload->last_error}, {"skipped_by", upload->skipped_by}};
     g_autoptr(cJSON) json = cJSON_CreateObject();
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
-        if (members[i].value)
-            cJSON_AddStringToObject(json, members[i].name, members[i].value);
+        td_json_add_text_if_any(json, members[i].name, members[i].value);
     cJSON_AddNumberToObject(json, "failures", (double)upload->failures);
     cJSON_AddNumberToObject(json, "takeovers", (double)upload->takeovers);
     td_print_json(json);

@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+static const char reload_command[] = "tracedock reload --outdated";
+
 struct printer {
     const struct td_settings *settings;
     enum td_exit worst;
@@ -33,31 +35,35 @@ static void print_file(void *context, const struct td_imported_file *file)
     td_print_json(json);
 }
 
+static void print_updated_json(unsigned count, const GArray *to_reload)
+{
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "traces_updated", count);
+    if (to_reload->len) {
+        td_json_add_ids(json, "traces_to_reload", (const int64_t *)to_reload->data, to_reload->len);
+        cJSON_AddStringToObject(json, "command", reload_command);
+    }
+    td_print_json(json);
+}
+
+static void print_updated(unsigned count, const GArray *to_reload)
+{
+    td_print_line("Traces updated: %u.", count);
+    if (!to_reload->len)
+        return;
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (unsigned i = 0; i < to_reload->len; i++)
+        g_string_append_printf(ids, " %" PRId64, g_array_index(to_reload, int64_t, i));
+    td_print_line("Traces that were unwound without these binaries:%s", ids->str);
+    td_print_line(
+        "For their callers run `%s`, or `tracedock reload FILE` for one that `ingest` loaded.",
+        reload_command);
+}
+
 static void print_traces_updated(void *context, unsigned count, const GArray *to_reload)
 {
-    static const char command[] = "tracedock reload --outdated";
     const struct printer *printer = context;
-    bool json = printer->settings->json;
-    g_autoptr(GString) ids = g_string_new(NULL);
-    for (unsigned i = 0; to_reload && i < to_reload->len; i++)
-        g_string_append_printf(ids, "%s%" PRId64,
-                               !i     ? ""
-                               : json ? ","
-                                      : " ",
-                               g_array_index(to_reload, int64_t, i));
-
-    if (!ids->len) {
-        td_print_line(json ? "{\"traces_updated\":%u}" : "Traces updated: %u.", count);
-    } else if (json) {
-        td_print_line("{\"traces_updated\":%u,\"traces_to_reload\":[%s],\"command\":\"%s\"}", count,
-                      ids->str, command);
-    } else {
-        td_print_line("Traces updated: %u.", count);
-        td_print_line("Traces that were unwound without these binaries: %s", ids->str);
-        td_print_line(
-            "For their callers run `%s`, or `tracedock reload FILE` for one that `ingest` loaded.",
-            command);
-    }
+    (printer->settings->json ? print_updated_json : print_updated)(count, to_reload);
 }
 
 static void print_pending(G_GNUC_UNUSED void *context, unsigned count)

@@ -37,7 +37,7 @@ static bool read_request(struct upload *upload, const struct td_request *request
            td_wait_read(&upload->wait, request, err);
 }
 
-bool td_api_check_upload(const struct td_request *request, struct td_error *err)
+bool td_api_upload_check(const struct td_request *request, struct td_error *err)
 {
     g_auto(scoped_upload) upload = {0};
     return read_request(&upload, request, err) && td_senders_check(request->context->senders, err);

@@ -5,7 +5,7 @@
 
 #include "server/http/response.h"
 
-td_precheck td_api_check_upload;
+td_precheck td_api_upload_check;
 td_handler td_api_upload, td_api_upload_state, td_api_original;
 
 #endif

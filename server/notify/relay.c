@@ -111,11 +111,9 @@ static bool attempt(struct td_relay *relay, const struct td_notification *notifi
 
 static bool relay_one(struct td_relay *relay, bool *is_delivered, struct td_error *err)
 {
-    GStringChunk *texts = g_string_chunk_new(1024);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     g_autoptr(GArray) due = td_claim_notification(relay->db, relay->channel, LEASE_S, texts, err);
-    bool ok = due && (due->len == 0 || attempt(relay, (const void *)due->data, is_delivered, err));
-    g_string_chunk_free(texts);
-    return ok;
+    return due && (due->len == 0 || attempt(relay, (const void *)due->data, is_delivered, err));
 }
 
 /* `outbox` is NULL if it is unknown. */

@@ -62,7 +62,7 @@ static void note_no_runs(struct td_outline *page, const struct td_request *reque
                                      build));
 }
 
-struct td_response *td_page_verdict(struct td_request *request, struct td_error *err)
+struct td_response *td_verdict_page(struct td_request *request, struct td_error *err)
 {
     PGconn *db = td_store_db(request->store);
     int64_t id = 0;

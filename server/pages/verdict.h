@@ -4,6 +4,6 @@
 
 #include "server/http/response.h"
 
-td_handler td_page_verdict;
+td_handler td_verdict_page;
 
 #endif

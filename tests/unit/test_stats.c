@@ -41,7 +41,7 @@ static void an_outage_costs_readiness_and_a_bad_trace_does_not(G_GNUC_UNUSED voi
     assert_string_equal(readiness(stats), "ready");
     td_stats_retry(stats, TD_E_SYSTEM);
     assert_string_equal(readiness(stats), "system_error");
-    td_stats_progress(stats);
+    td_stats_step_worked(stats);
     assert_string_equal(readiness(stats), "ready");
     td_stats_dependency(stats, TD_NEEDS_KAFKA, false);
     assert_string_equal(readiness(stats), "kafka_unavailable");

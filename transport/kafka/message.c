@@ -218,3 +218,9 @@ void td_message_clear(struct td_message *message)
     td_labels_clear(&message->labels);
     g_clear_pointer(&message->values, td_results_free);
 }
+
+int64_t td_upload_time_us(const rd_kafka_message_t *record)
+{
+    int64_t ms = rd_kafka_message_timestamp(record, NULL);
+    return ms > 0 && ms < g_get_real_time() / 1000 ? ms * 1000 : 0;
+}

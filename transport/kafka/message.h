@@ -58,4 +58,8 @@ bool td_message_peek(struct td_message *message, const rd_kafka_message_t *recor
                      struct td_error *err);
 void td_message_clear(struct td_message *message);
 
+/* In µs since 1970, or 0 if it cannot be true. Unless the topic stamps them, records carry their
+ * sender's time, which may be anything. */
+int64_t td_upload_time_us(const rd_kafka_message_t *record);
+
 #endif

@@ -32,10 +32,9 @@ cJSON *td_receipt_json(const struct td_receipt *receipt)
 
 /* From each partition's present end, as a number: "latest" would be looked up later, perhaps after
  * a quick worker's event. */
-static bool follow_events(struct td_uploader *uploader, const struct td_kafka_config *config,
-                          struct td_error *err)
+static bool follow_events(struct td_uploader *uploader, struct td_error *err)
 {
-    uploader->events = td_cursor_open(config, TD_TOPIC_COMPLETED, err);
+    uploader->events = td_cursor_open(uploader->config, TD_TOPIC_COMPLETED, err);
     int partitions;
     if (!uploader->events || !td_client_partitions(td_cursor_client(uploader->events),
                                                    TD_TOPIC_COMPLETED, &partitions, err))
@@ -79,7 +78,7 @@ static bool ensure_connected(struct td_uploader *uploader, struct td_error *err)
     bool ok = uploader->producer && td_topics_ensure(td_producer_client(uploader->producer), wanted,
                                                      uploader->topics, err);
     if (ok && uploader->will_wait)
-        ok = follow_events(uploader, uploader->config, err);
+        ok = follow_events(uploader, err);
     if (!ok)
         disconnect(uploader);
     return ok;

@@ -76,7 +76,7 @@ static bool retry_until_done(struct job *job, bool (*step)(struct job *, struct 
         if (!back_off(job->tools, ms))
             return td_fail(err, TD_E_CANCELLED, "stopped while waiting to retry");
     }
-    td_stats_progress(job->tools->stats);
+    td_stats_step_worked(job->tools->stats);
     return true;
 }
 
@@ -165,7 +165,8 @@ static bool begin_attempt(struct job *job, struct td_error *err)
 static bool load_in_child(struct job *job, struct td_error *err)
 {
     int64_t start = g_get_monotonic_time();
-    td_stats_progress(job->tools->stats); /* or a past outage would count until a long load ends */
+    td_stats_step_worked(
+        job->tools->stats); /* or a past outage would count until a long load ends */
     /* No trace is given up for what the loads beside it did to the memory or the processors. */
     bool alone = job->attempt.failures + 1 >= MAX_ATTEMPTS || td_trial_is_due(&job->attempt);
     if (!td_child_load(&job->tools->child, &job->upload, job->spool, alone, &job->outcome, err))
@@ -296,13 +297,6 @@ static void log_outcome(const struct job *job, int64_t started_us)
                job->upload.size, (g_get_monotonic_time() - started_us) / G_TIME_SPAN_MILLISECOND);
 }
 
-/* Unless the topic stamps them, records carry their sender's time, which may be anything. */
-static int64_t upload_time_us(const rd_kafka_message_t *record)
-{
-    int64_t ms = rd_kafka_message_timestamp(record, NULL);
-    return ms > 0 && ms < g_get_real_time() / 1000 ? ms * 1000 : 0;
-}
-
 bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, struct td_error *err)
 {
     int64_t started_us = g_get_monotonic_time();
@@ -324,7 +318,7 @@ bool td_job_run(struct td_job_tools *tools, const rd_kafka_message_t *record, st
         .manifest = manifest,
         .sha256 = *message->sha256.hex ? message->sha256.hex : NULL,
         .size = message->is_manifest ? (uint64_t)message->manifest.size : message->value.size,
-        .uploaded_at_us = upload_time_us(record),
+        .uploaded_at_us = td_upload_time_us(record),
         .labels = &message->labels,
         .values = message->values,
     };

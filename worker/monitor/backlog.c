@@ -1,9 +1,8 @@
 #include "worker/monitor/backlog.h"
 
 #include "transport/kafka/cursor.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t,
-                              rd_kafka_topic_partition_list_destroy)
+#include "transport/kafka/message.h"
+#include "transport/kafka/offsets.h"
 
 struct td_backlog {
     struct td_cursor *uploads;
@@ -71,27 +70,26 @@ static bool date_first(struct td_cursor *cursor, int32_t partition, struct td_wa
         waiting->count = 0;
         return true;
     }
-    /* Unless the topic stamps them, records carry their sender's time, which may be anything. */
-    int64_t ms = rd_kafka_message_timestamp(record, NULL), now = g_get_real_time();
-    waiting->first_at = ms > 0 && ms < now / 1000 ? ms * 1000 : now;
+    int64_t uploaded_at = td_upload_time_us(record);
+    waiting->first_at = uploaded_at ? uploaded_at : g_get_real_time();
     return true;
 }
 
-static rd_kafka_topic_partition_list_t *all_partitions(const struct td_client *client, int count)
+static td_offsets *all_partitions(const struct td_client *client, int count)
 {
-    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(count);
+    td_offsets *list = rd_kafka_topic_partition_list_new(count);
     rd_kafka_topic_partition_list_add_range(list, client->topic_names[TD_TOPIC_UPLOADS], 0,
                                             count - 1);
     return list;
 }
 
 /* Each partition's RD_KAFKA_OFFSET_BEGINNING, _END or _STORED, in the order of their numbers. */
-static rd_kafka_topic_partition_list_t *ask_offsets(struct td_client *client, int count,
-                                                    int64_t which, struct td_error *err)
+static td_offsets *ask_offsets(struct td_client *client, int count, int64_t which,
+                               struct td_error *err)
 {
     if (!td_client_usable(client, err))
         return NULL;
-    g_autoptr(rd_kafka_topic_partition_list_t) list = all_partitions(client, count);
+    g_autoptr(td_offsets) list = all_partitions(client, count);
     for (int i = 0; i < count; i++)
         list->elems[i].offset = which;
     int timeout_ms = client->config->timeout_ms;
@@ -113,9 +111,9 @@ static bool count_all(struct td_backlog *backlog, GArray *all, struct td_error *
     struct td_client *reader = td_cursor_client(backlog->uploads);
     int count = (int)all->len;
     /* The ends come last, so that the other two cannot have passed them. */
-    g_autoptr(rd_kafka_topic_partition_list_t) done = NULL;
-    g_autoptr(rd_kafka_topic_partition_list_t) starts = NULL;
-    g_autoptr(rd_kafka_topic_partition_list_t) ends = NULL;
+    g_autoptr(td_offsets) done = NULL;
+    g_autoptr(td_offsets) starts = NULL;
+    g_autoptr(td_offsets) ends = NULL;
     if (!(done = ask_offsets(&backlog->group, count, RD_KAFKA_OFFSET_STORED, err)) ||
         !(starts = ask_offsets(reader, count, RD_KAFKA_OFFSET_BEGINNING, err)) ||
         !(ends = ask_offsets(reader, count, RD_KAFKA_OFFSET_END, err)))

@@ -283,7 +283,7 @@ void td_stats_retry(struct td_stats *stats, enum td_code code)
     unlock(stats);
 }
 
-void td_stats_progress(struct td_stats *stats)
+void td_stats_step_worked(struct td_stats *stats)
 {
     lock(stats)->obstacle = TD_OK;
     unlock(stats);

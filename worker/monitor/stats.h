@@ -104,7 +104,7 @@ void td_stats_load(struct td_stats *stats, const struct td_outcome *outcome, int
 
 /* A step has failed and will be repeated; a step has worked. */
 void td_stats_retry(struct td_stats *stats, enum td_code code);
-void td_stats_progress(struct td_stats *stats);
+void td_stats_step_worked(struct td_stats *stats);
 
 /* NULL if all is well, or else the reason, which is a constant. */
 const char *td_why_unhealthy(const struct td_figures *figures, int64_t now);

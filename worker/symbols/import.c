@@ -215,10 +215,10 @@ static bool name_trace(struct import *import, int64_t trace_id, bool *changed, s
 {
     PGconn *db = td_store_db(import->store);
     struct td_restorer restorer = restorer_of(import);
+    struct td_detail_source source = td_restorer_source(&restorer);
     if (!td_trace_resolve(db, trace_id, import->request->options, changed, err))
         return false;
-    return !*changed || !restorer.archive ||
-           td_restore_metrics(&restorer, db, trace_id, NULL, err) ||
+    return !*changed || !restorer.archive || td_detail_backfill(db, trace_id, NULL, &source, err) ||
            td_error_class(err->code) == TD_MISSING;
 }
 

@@ -45,10 +45,12 @@ bool td_trace_restore_job(const struct td_request *request, G_GNUC_UNUSED FILE *
                           G_GNUC_UNUSED cJSON *headers, struct td_error *err)
 {
     struct td_restorer restorer = {request->context->archive, request->context->decode};
+    struct td_detail_source source = td_restorer_source(&restorer);
     int64_t trace_id;
     bool restored;
     return td_request_id(request, &trace_id, err) && td_store_check_writable(request->store, err) &&
-           td_restore(&restorer, td_store_db(request->store), trace_id, "slice", &restored, err);
+           td_detail_restore(td_store_db(request->store), trace_id, "slice", &source, &restored,
+                             err);
 }
 
 static bool read_range(const struct td_request *request, struct td_time_range *range,
