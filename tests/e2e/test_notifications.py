@@ -119,7 +119,8 @@ def test_refused_events_are_retried_and_hold_up_no_other(db, webhook, flags):
 @pytest.mark.plain_only
 def test_servers_share_the_events_while_kafka_is_away(db, webhook, flags):
     with closing(socket.create_server(("127.0.0.1", 0))) as silent:
-        away = ["--brokers", f"127.0.0.1:{silent.getsockname()[1]}", "--broker-timeout", "200ms"]
+        # With a colon, as in Java's properties files: that names brokers too.
+        away = ["-X", f"bootstrap.servers: 127.0.0.1:{silent.getsockname()[1]}", "--broker-timeout", "200ms"]
         with serving(db, *flags, *away), serving(db, *flags, *away):
             db.execute(
                 """DO $$ BEGIN

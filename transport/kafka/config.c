@@ -102,8 +102,8 @@ static bool has_brokers(const rd_kafka_conf_t *conf, struct td_error *err)
 bool td_kafka_names_brokers(const struct td_kafka_config *config)
 {
     for (const char *const *pair = config->properties; pair && *pair; pair++)
-        if (g_regex_match_simple(
-                "\\A\\s*(bootstrap\\.servers|metadata\\.broker\\.list)\\s*=", *pair, 0, 0))
+        if (g_regex_match_simple("\\A\\s*(bootstrap\\.servers|metadata\\.broker\\.list)\\s*[=:]",
+                                 *pair, 0, 0))
             return true;
     return config->brokers != NULL;
 }
