@@ -53,7 +53,7 @@ static bool accepts_operand_count(const char *synopsis, unsigned count)
 {
     bool takes_none = *synopsis == '\0';
     bool are_optional = *synopsis == '[';
-    bool takes_several = strstr(synopsis, "...") != NULL;
+    bool takes_several = strstr(synopsis, "...") || strchr(synopsis, ' ');
     if (count == 0)
         return takes_none || are_optional;
     return count == 1 ? !takes_none : takes_several;
