@@ -186,9 +186,7 @@ static void resolve_root(struct td_descriptors *descriptors, struct descriptor *
         return;
     }
     struct td_process *process = td_tracks_process(descriptors->tracks, pid, ts);
-    if (!process->name.size) /* the system's name for it holds */
-        td_tasks_name_process(descriptors->trace->tasks, process, root->owner_name,
-                              MAX(root->last_ts, ts));
+    td_describe_process(descriptors->trace, process, root->owner_name, MAX(root->last_ts, ts));
     root->resolved = (struct td_described_track){
         .track = td_tracks_named(descriptors->tracks, process, root->uuid, root->name),
         .process = process};
@@ -248,4 +246,11 @@ void td_descriptors_finish(struct td_descriptors *descriptors)
         if (known->pid != TD_NULL && !known->resolved.track)
             resolve(descriptors, known, MAX(known->ts, 0));
     }
+}
+
+void td_describe_process(struct td_trace *trace, struct td_process *process, struct td_bytes name,
+                         int64_t ts)
+{
+    if (!process->name.size)
+        td_tasks_name_process(trace->tasks, process, name, ts);
 }

@@ -33,4 +33,8 @@ void td_descriptors_finish(struct td_descriptors *descriptors);
 /* Empty if it has none. */
 struct td_bytes td_descriptor_process_name(const Pb__ProcessDescriptor *process);
 
+/* Names it, unless the system has: that name holds. */
+void td_describe_process(struct td_trace *trace, struct td_process *process, struct td_bytes name,
+                         int64_t ts);
+
 #endif

@@ -3,20 +3,12 @@
 
 #include "base/wire.h"
 #include "codec/core/unpack.h"
-#include "codec/formats/perfetto/tracks/texts.h"
+#include "codec/formats/perfetto/tracks/slices.h"
 #include "codec/formats/perfetto/tracks/values.h"
 
 #include <glib.h>
 
 enum {
-    TYPE_BEGIN = 1,
-    TYPE_END,
-    TYPE_INSTANT,
-    TYPE_COUNTER,
-
-    SCOPE_GLOBAL = 1,
-    SCOPE_PROCESS,
-
     EVENTS_PER_STRETCH = 4096,
 };
 
@@ -28,7 +20,7 @@ struct reader {
     struct td_descriptors *descriptors;
     struct td_track_writers writers;
     struct td_track_values values;
-    struct td_track_texts texts;
+    struct td_track_slices slices;
 
     uint64_t events;          /* of this walk so far */
     TD_VEC(int64_t) earliest; /* by stretch of events: of any time from there on */
@@ -137,14 +129,6 @@ static bool read_thread_descriptor(struct reader *reader, const struct td_packet
     return true;
 }
 
-/* The system's name for a process holds. */
-static void name_process(struct reader *reader, struct td_process *process, struct td_bytes name,
-                         int64_t ts)
-{
-    if (!process->name.size)
-        td_tasks_name_process(reader->trace->tasks, process, name, ts);
-}
-
 static bool read_process_descriptor(struct reader *reader, const struct td_packet *packet,
                                     struct td_error *err)
 {
@@ -152,132 +136,9 @@ static bool read_process_descriptor(struct reader *reader, const struct td_packe
         unpack(reader, &pb__process_descriptor__descriptor, packet, err);
     int64_t ts = MAX(packet->ts, 0);
     if (message && message->has_pid)
-        name_process(reader, td_tracks_process(reader->tracks, message->pid, ts),
-                     td_descriptor_process_name(message), ts);
+        td_describe_process(reader->trace, td_tracks_process(reader->tracks, message->pid, ts),
+                            td_descriptor_process_name(message), ts);
     return message != NULL;
-}
-
-/* Whom an event is about. */
-struct place {
-    td_track track; /* 0 for the thread's own */
-    struct td_thread *thread;
-    struct td_process *process;
-};
-
-static struct place place_of_track(struct reader *reader, uint64_t uuid, int64_t ts)
-{
-    const struct td_described_track *track = td_descriptors_track(reader->descriptors, uuid, ts);
-    return track->is_counter ? (struct place){0}
-                             : (struct place){track->track, track->thread, track->process};
-}
-
-static struct place place_of_thread(struct td_thread *thread)
-{
-    return (struct place){0, thread, thread->process};
-}
-
-static struct place place_of_writer(struct reader *reader, const struct td_track_reading *at)
-{
-    const struct td_track_writer *writer = at->writer;
-    if (writer->thread)
-        return place_of_thread(writer->thread);
-    struct place usual = place_of_track(reader, writer->defaults->track_uuid, at->ts);
-    if (usual.thread || !writer->thread_uuid || writer->describes_others)
-        return usual;
-    return place_of_track(reader, writer->thread_uuid, at->ts);
-}
-
-static struct place place_of(struct reader *reader, const struct td_track_reading *at)
-{
-    const Pb__LegacyEvent *legacy = at->event->legacy_event;
-    bool has_pid = legacy && legacy->has_pid_override, has_tid = legacy && legacy->has_tid_override;
-    bool asks_for_global = at->event->has_track_uuid && at->event->has_type && !has_pid && !has_tid;
-    if (at->uuid || asks_for_global)
-        return place_of_track(reader, at->uuid, at->ts);
-
-    struct place place = place_of_writer(reader, at);
-    if (!place.process && !at->event->has_type) /* it would pair with another thread's */
-        place.track = 0;
-    if (has_pid) {
-        place = (struct place){0};
-        if (legacy->pid_override > 0)
-            place.process = td_tracks_process(reader->tracks, legacy->pid_override, at->ts);
-        place.track = td_tracks_named(reader->tracks, place.process, 0, TD_NO_BYTES);
-    }
-    if (!has_tid)
-        return place;
-    if (!place.process)
-        return (struct place){0};
-    return place_of_thread(
-        td_tracks_thread(reader->tracks, place.process->main->tid, legacy->tid_override, at->ts));
-}
-
-static void take_legacy_fields(struct td_phase_event *slice, const Pb__LegacyEvent *legacy)
-{
-    slice->phase = legacy->phase;
-    if (__builtin_mul_overflow(legacy->duration_us, 1000, &slice->dur))
-        slice->dur = INT64_MAX;
-    if (!legacy->has_duration_us || legacy->duration_us == -1) /* Chrome's for an open one */
-        slice->dur = TD_NULL;
-    if (legacy->phase != 'R' && legacy->instant_event_scope == SCOPE_GLOBAL)
-        slice->scope = 'g';
-    if (legacy->phase != 'R' && legacy->instant_event_scope == SCOPE_PROCESS)
-        slice->scope = 'p';
-    slice->has_id = legacy->id_case != PB__LEGACY_EVENT__ID__NOT_SET;
-    slice->id_is_local = legacy->id_case == PB__LEGACY_EVENT__ID_LOCAL_ID;
-    slice->id = legacy->unscoped_id; /* all three share their place */
-    slice->id_text = td_pb(legacy->id_scope);
-}
-
-static bool read_metadata(struct reader *reader, const struct td_track_reading *at,
-                          struct place place, struct td_bytes what)
-{
-    struct td_bytes name = td_track_event_argument(at->event);
-    if (place.thread && td_bytes_is(what, "thread_name"))
-        td_tasks_name_thread(reader->trace->tasks, place.thread, name, TD_FROM_LOOKUP, at->ts);
-    else if (place.process && td_bytes_is(what, "process_name"))
-        name_process(reader, place.process, name, at->ts);
-    else
-        return false;
-    return true;
-}
-
-static void count_unread_event(struct reader *reader, const Pb__TrackEvent *event, int phase)
-{
-    char subject[TD_MAX_SUBJECT];
-    if (phase > ' ' && phase <= '~')
-        g_snprintf(subject, sizeof subject, "track event of phase %c", phase);
-    else
-        g_snprintf(subject, sizeof subject, "track event of type %d", event->type);
-    td_trace_count(reader->trace, TD_Q_SKIPPED_EVENTS, subject, 1);
-}
-
-static void read_slice(struct reader *reader, const struct td_track_reading *at,
-                       struct td_track_writer *writer)
-{
-    static const char phases[] = {[TYPE_BEGIN] = 'B', [TYPE_END] = 'E', [TYPE_INSTANT] = 'i'};
-    const Pb__TrackEvent *event = at->event;
-    struct place place = place_of(reader, at);
-    struct td_phase_event slice = {
-        .phase = (uint32_t)event->type < sizeof phases ? phases[event->type] : 0,
-        .ts = at->ts,
-        .name = td_track_event_name(&reader->texts, writer->state, event),
-        .category = td_track_event_categories(&reader->texts, writer->state, event),
-        .thread = place.thread,
-        .process = place.process,
-        .track = place.track};
-    if (event->legacy_event && event->legacy_event->has_phase)
-        take_legacy_fields(&slice, event->legacy_event);
-    if (!slice.name.data && slice.phase != 'E' && slice.phase != 'e')
-        slice.name = td_str("[unknown]");
-    if (slice.phase == 'M' && slice.name.data && read_metadata(reader, at, place, slice.name))
-        return;
-
-    td_track track = reader->must_keep_all ? td_tracks_of_event(reader->tracks, &slice) : 0;
-    if (track)
-        td_track_writers_use(&reader->writers, reader->tracks, writer, track, at->ts);
-    if (!td_tracks_phase(reader->tracks, &slice))
-        count_unread_event(reader, event, slice.phase);
 }
 
 static void count_unread_fields(struct reader *reader, const Pb__TrackEvent *event)
@@ -323,10 +184,10 @@ static bool read_event(struct reader *reader, const struct td_packet *packet,
     reader->trace->summary->events++;
     count_unread_fields(reader, event);
     td_track_values_add_extra(&reader->values, &at);
-    if (event->type == TYPE_COUNTER)
+    if (event->type == TD_TRACK_EVENT_COUNTER)
         td_track_values_add_own(&reader->values, &at);
     else
-        read_slice(reader, &at, writer);
+        td_track_slices_add(&reader->slices, &at, writer);
     return true;
 }
 
@@ -365,12 +226,17 @@ bool td_perfetto_read_tracks(struct td_trace *trace, struct td_packets *packets,
     struct reader reader = {.trace = trace,
                             .packets = packets,
                             .scratch = td_scratch_make(trace),
-                            .tracks = td_tracks_new(trace),
-                            .texts = {.trace = trace, .packets = packets}};
+                            .tracks = td_tracks_new(trace)};
     reader.descriptors = td_descriptors_new(trace, reader.tracks);
     reader.values = td_track_values_make(trace, reader.tracks, reader.descriptors);
     if (!walk(&reader, scan, err))
         return false;
+    reader.slices =
+        (struct td_track_slices){.trace = trace,
+                                 .tracks = reader.tracks,
+                                 .descriptors = reader.descriptors,
+                                 .writers = reader.must_keep_all ? &reader.writers : NULL,
+                                 .texts = {.trace = trace, .packets = packets}};
     int64_t *earliest = reader.earliest.items;
     for (size_t i = reader.earliest.count; i > 1; i--)
         earliest[i - 2] = MIN(earliest[i - 2], earliest[i - 1]);
