@@ -1,4 +1,4 @@
--- Kernel events and markers. The numbers are those of the enums in codec/ftrace.
+-- Kernel events and markers. The numbers are those of the enums in codec/model.
 
 CREATE OR REPLACE FUNCTION store.state_name(state smallint) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE

@@ -27,6 +27,8 @@ CALL store.declare_table('perf_sample', 'blocks',
 -- that lookup from queries such as max(depth). A filter on first_row, unlike one on source, is
 -- expected to keep nearly all rows. Stacks are looked up by id at any age, so they are not read
 -- through store.chosen_rows; WITH keeps the planner from scanning those of all traces instead.
+-- A WITH around the frames too would speed up joins over many traces, but a join to a few samples
+-- would then look up the frames of all the trace's stacks.
 CALL store.declare_view('tracedock.perf_callchain', $$
 SELECT chosen_id AS trace_id, chain.first_row + link.depth AS id, chain.callchain_id, link.depth,
        link.depth = cardinality(chain.frame_ids) - 1 AS is_leaf,
