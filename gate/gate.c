@@ -7,9 +7,9 @@
 #include "gate/report/notifications.h"
 #include "gate/report/stored.h"
 #include "gate/result/runs.h"
-#include "store/extents.h"
 #include "store/notifications.h"
 #include "store/projects.h"
+#include "store/runs.h"
 #include "store/verdicts.h"
 #include "store/version.h"
 

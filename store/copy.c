@@ -6,7 +6,6 @@ enum {
     LENGTH_SIZE = 4,
     ARRAY_HEADER_SIZE = LENGTH_SIZE + 20,
     LARGEST_NUMBER = LENGTH_SIZE + 8,
-    BLOCK_KEY_COLUMNS = 5,
     BUNDLE_KEY_COLUMNS = 2,
     PACKING_COLUMNS = 2, /* fields and codes */
     FIELD_NUMBERS = 4,
@@ -208,7 +207,8 @@ static char *put_columns(char *out, const struct td_block *block)
 
 static char *put_block(char *out, int64_t trace_id, const struct td_block *block)
 {
-    out = put16(out, (uint16_t)(BLOCK_KEY_COLUMNS + block->table->column_count + PACKING_COLUMNS));
+    out =
+        put16(out, (uint16_t)(TD_BLOCK_KEY_COLUMNS + block->table->column_count + PACKING_COLUMNS));
     out = put_cell(out, TD_I64, &trace_id);
     out = put_cell(out, TD_I64, &(int64_t){(int64_t)block->first_row});
     out = put_cell(out, TD_I32, &(int64_t){(int64_t)block->row_count});
@@ -254,7 +254,7 @@ static const struct {
 static size_t room_for(const struct td_block *block)
 {
     const struct td_table *table = block->table;
-    size_t room = (block->row_count + BLOCK_KEY_COLUMNS + FIELD_NUMBERS) *
+    size_t room = (block->row_count + TD_BLOCK_KEY_COLUMNS + FIELD_NUMBERS) *
                   (table->column_count + 2) * LARGEST_NUMBER;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct td_column *column = &table->columns[i];

@@ -11,6 +11,10 @@
 
 #include <glib.h>
 
+enum {
+    TD_BLOCK_KEY_COLUMNS = 5, /* from trace_id to max_end */
+};
+
 /* The name of the table in schema `store` that takes this table's tuples. The caller frees it. */
 char *td_copy_target(const struct td_table *table);
 

@@ -15,4 +15,11 @@ enum td_object_kind {
 bool td_project_has(PGconn *db, const char *project, enum td_object_kind kind, const char *id,
                     bool *has, struct td_error *err);
 
+/* Those of the traces (int64_t) that a project has uploaded, or has not, in their order. The
+ * caller unrefs the array. */
+GArray *td_traces_of_project(PGconn *db, const GArray *trace_ids, const char *project,
+                             struct td_error *err);
+GArray *td_traces_not_of_project(PGconn *db, const GArray *trace_ids, const char *project,
+                                 struct td_error *err);
+
 #endif

@@ -38,30 +38,6 @@ GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_
         TD_PARAMS(wanted->str), err);
 }
 
-static GArray *filter_by_project(PGconn *db, const GArray *trace_ids, const char *project,
-                                 bool is_of_project, struct td_error *err)
-{
-    g_autoptr(GString) ids = td_array_of_ints(trace_ids);
-    return td_db_select_ints(
-        db,
-        "SELECT id FROM unnest($1::bigint[]) WITH ORDINALITY AS given (id, place) "
-        "WHERE $3 = EXISTS (SELECT FROM store.upload WHERE trace_id = id AND project = $2) "
-        "ORDER BY place",
-        TD_PARAMS(ids->str, project, TD_BOOL_PARAM(is_of_project)), err);
-}
-
-GArray *td_traces_of_project(PGconn *db, const GArray *trace_ids, const char *project,
-                             struct td_error *err)
-{
-    return filter_by_project(db, trace_ids, project, true, err);
-}
-
-GArray *td_traces_not_of_project(PGconn *db, const GArray *trace_ids, const char *project,
-                                 struct td_error *err)
-{
-    return filter_by_project(db, trace_ids, project, false, err);
-}
-
 static bool find_symbols(void *context, struct td_lookup *lookups, size_t count,
                          struct td_arena *arena, struct td_error *err)
 {

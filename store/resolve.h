@@ -15,10 +15,4 @@ GArray *td_traces_out_of_date(PGconn *db, const GPtrArray *build_ids, struct td_
 bool td_trace_resolve(PGconn *db, int64_t trace_id, const struct td_decode_options *options,
                       bool *changed, struct td_error *err);
 
-/* Those of the traces that a project has uploaded, or has not, in their order. */
-GArray *td_traces_of_project(PGconn *db, const GArray *trace_ids, const char *project,
-                             struct td_error *err);
-GArray *td_traces_not_of_project(PGconn *db, const GArray *trace_ids, const char *project,
-                                 struct td_error *err);
-
 #endif

@@ -216,3 +216,49 @@ bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char
         (struct td_arrivals){.runs = td_db_int(counts, 0, 0), .rejected = td_db_int(counts, 0, 1)};
     return true;
 }
+
+bool td_count_disputed_runs(PGconn *db, const GArray *run_ids, int64_t *count, struct td_error *err)
+{
+    static const char sql[] =
+        "SELECT count(*) FROM store.run WHERE run_id = ANY ($1)"
+        " AND EXISTS (SELECT FROM store.uploads_of(run) WHERE labels ->> 'model' <> run.model)";
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_ask_int(db, sql, TD_PARAMS(ids->str), count, err);
+}
+
+static void read_trace(const struct td_row *row, void *item)
+{
+    *(struct td_labelled_trace *)item = (struct td_labelled_trace){.run_id = td_row_int(row, 0),
+                                                                   .run_label = td_row_text(row, 1),
+                                                                   .trace_id = td_row_int(row, 2)};
+}
+
+GArray *td_select_labelled_traces(PGconn *db, const GArray *run_ids, GStringChunk *texts,
+                                  struct td_error *err)
+{
+    static const char sql[] =
+        "SELECT run_id, label, trace_id FROM store.run LEFT JOIN store.run_trace USING (run_id)"
+        " WHERE run_id = ANY ($1) ORDER BY 1, 3";
+    static const struct td_row_type trace_row = {sizeof(struct td_labelled_trace), read_trace};
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_select(db, sql, TD_PARAMS(ids->str), &trace_row, texts, err);
+}
+
+static void read_kind(const struct td_row *row, void *item)
+{
+    *(struct td_result_kind *)item = (struct td_result_kind){.run_id = td_row_int(row, 0),
+                                                             .name = td_row_text(row, 1),
+                                                             .unit = td_row_text(row, 2),
+                                                             .direction = td_row_text(row, 3),
+                                                             .is_estimate = td_row_bool(row, 4)};
+}
+
+GArray *td_select_result_kinds(PGconn *db, const GArray *run_ids, GStringChunk *texts,
+                               struct td_error *err)
+{
+    static const char sql[] =
+        "SELECT run_id, name, unit, direction, is_estimate FROM store.results_of_runs($1)";
+    static const struct td_row_type kind_row = {sizeof(struct td_result_kind), read_kind};
+    g_autoptr(GString) ids = td_array_of_ints(run_ids);
+    return td_db_select(db, sql, TD_PARAMS(ids->str), &kind_row, texts, err);
+}

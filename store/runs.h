@@ -2,7 +2,7 @@
 #ifndef TD_STORE_RUNS_H
 #define TD_STORE_RUNS_H
 
-#include "store/extents.h"
+#include "store/rows.h"
 
 /* What is NULL does not narrow. */
 struct td_gate_query {
@@ -53,6 +53,14 @@ struct td_run_query {
     const GPtrArray *builds;
     const char *scenario, *model; /* "" for runs without the label */
     double max_lost_share;        /* of a run's events; past it the run has a fault */
+};
+
+/* How much was loaded of a run. */
+struct td_run_extent {
+    int64_t traces;
+    int64_t recordings;  /* fewer than traces, if some are the files of a split recording */
+    double duration;     /* that its .htrace files cover, in ns */
+    bool declares_parts; /* an upload said how many traces it has */
 };
 
 struct td_stored_run {
@@ -115,5 +123,33 @@ struct td_arrivals {
 /* How much of a build is there, under the query's scenario and model. */
 bool td_count_arrivals(PGconn *db, const struct td_gate_query *query, const char *build,
                        struct td_arrivals *out, struct td_error *err);
+
+/* How many of these runs have a file that was sent again under another model. */
+bool td_count_disputed_runs(PGconn *db, const GArray *run_ids, int64_t *count,
+                            struct td_error *err);
+
+/* What lets a user find a run again. */
+struct td_labelled_trace {
+    int64_t run_id;
+    const char *run_label; /* may be NULL */
+    int64_t trace_id;      /* 0 for a run without a trace */
+};
+
+/* Those of these runs, whose ids are int64_t, in order of run and trace: an array that the caller
+ * unrefs, with its text in `texts`. */
+GArray *td_select_labelled_traces(PGconn *db, const GArray *run_ids, GStringChunk *texts,
+                                  struct td_error *err);
+
+/* All about a value that a test harness gave a run, but its number. */
+struct td_result_kind {
+    int64_t run_id;
+    const char *name, *unit, *direction;
+    bool is_estimate;
+};
+
+/* Of struct td_result_kind, with the text kept in `texts`; the caller unrefs it. `run_ids` are
+ * int64_t. */
+GArray *td_select_result_kinds(PGconn *db, const GArray *run_ids, GStringChunk *texts,
+                               struct td_error *err);
 
 #endif

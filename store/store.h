@@ -39,7 +39,8 @@ bool td_store_check_schema(struct td_store *store, struct td_error *err);
 char *td_store_ask(struct td_store *store, const char *sql, int count, const char *const *params,
                    struct td_error *err);
 
-/* The same for the later queries of an operation, which must stay on one connection. */
+/* The same for the later queries of an operation, which must stay on one connection. Unlike
+ * td_db_ask, it drops the connection if it fails. */
 char *td_store_ask_unchecked(struct td_store *store, const char *sql, int count,
                              const char *const *params, struct td_error *err);
 

@@ -18,10 +18,6 @@ static const char columns_sql[] =
     " WHERE attrelid = to_regclass(format('store.%I', $1::text)) AND NOT attisdropped"
     " AND attnum > 0 AND attname NOT IN ('fields', 'codes') ORDER BY attnum";
 
-enum {
-    BLOCK_KEY_COLUMNS = 5,
-};
-
 static const char *stored_type(const PGresult *columns, const char *name)
 {
     for (int row = 0; row < PQntuples(columns); row++)
@@ -33,7 +29,7 @@ static const char *stored_type(const PGresult *columns, const char *name)
 /* A block's `fields` go by the places of its columns, and not by their names. */
 static bool is_in_place(const PGresult *columns, const struct td_table *table, size_t index)
 {
-    int row = BLOCK_KEY_COLUMNS + (int)index;
+    int row = TD_BLOCK_KEY_COLUMNS + (int)index;
     return row < PQntuples(columns) &&
            g_str_equal(PQgetvalue(columns, row, 0), table->columns[index].name);
 }

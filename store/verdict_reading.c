@@ -1,6 +1,5 @@
 #include "store/verdict_reading.h"
 
-#include "store/array.h"
 #include "store/rows.h"
 
 #include <inttypes.h>
@@ -65,15 +64,6 @@ GArray *td_select_flame_graphs(PGconn *db, int64_t verdict_id, GStringChunk *tex
     static const char sql[] =
         "SELECT unnest(flame_graphs) FROM store.verdict WHERE verdict_id = $1";
     return td_db_select_texts(db, sql, TD_PARAMS(TD_INT_PARAM(verdict_id)), texts, err);
-}
-
-GArray *td_select_gone_traces(PGconn *db, const char *project, const GArray *trace_ids,
-                              struct td_error *err)
-{
-    static const char sql[] = "SELECT id FROM unnest($2::bigint[]) AS id WHERE NOT EXISTS ("
-                              "SELECT FROM store.upload WHERE trace_id = id AND project = $1)";
-    g_autoptr(GString) ids = td_array_of_ints(trace_ids);
-    return td_db_select_ints(db, sql, TD_PARAMS(project, ids->str), err);
 }
 
 static void read_sequel(const struct td_row *row, void *item)

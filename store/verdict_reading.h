@@ -19,10 +19,6 @@ GArray *td_select_brief_metrics(PGconn *db, int64_t verdict_id, GStringChunk *te
 GArray *td_select_flame_graphs(PGconn *db, int64_t verdict_id, GStringChunk *texts,
                                struct td_error *err);
 
-/* Those of these int64_t that the project no longer has. */
-GArray *td_select_gone_traces(PGconn *db, const char *project, const GArray *trace_ids,
-                              struct td_error *err);
-
 /* Times are in seconds since 1970. */
 struct td_verdict_sequel {
     int64_t decided_at;

@@ -1,7 +1,7 @@
 #include "gate/explain/subject.h"
 
 #include "gate/search/growth.h"
-#include "store/subjects.h"
+#include "store/definitions.h"
 
 enum {
     KERNEL_NAME_LENGTH = 15, /* the kernel cuts a process's name to this, at either end */

@@ -3,7 +3,7 @@
 #include "codec/metrics/names.h"
 #include "gate/explain/waits_device.h"
 #include "gate/explain/waits_wakers.h"
-#include "store/subjects.h"
+#include "store/definitions.h"
 
 #include <math.h>
 #include <string.h>

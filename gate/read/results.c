@@ -1,6 +1,6 @@
 #include "gate/read/results.h"
 
-#include "store/results.h"
+#include "store/runs.h"
 
 /* A series' values among the runs just read. */
 struct batch {

@@ -2,6 +2,7 @@
 
 #include "gate/report/reader.h"
 #include "gate/result/runs.h"
+#include "store/membership.h"
 #include "store/verdict_reading.h"
 
 #include <inttypes.h>
@@ -48,7 +49,7 @@ static bool find_gone_traces(PGconn *db, struct td_gate_result *result, struct t
         for (int side = 0; side < TD_COMPARED_GROUPS; side++)
             add_trace_ids(ids, explanation->typical[side].trace_ids);
     }
-    g_autoptr(GArray) gone = td_select_gone_traces(db, result->project, ids, err);
+    g_autoptr(GArray) gone = td_traces_not_of_project(db, ids, result->project, err);
     for (guint i = 0; gone && i < gone->len; i++)
         g_hash_table_add(result->runs->gone_traces,
                          g_memdup2(&g_array_index(gone, int64_t, i), sizeof(int64_t)));

@@ -4,7 +4,7 @@
 #define TD_GATE_RESULT_RUNS_H
 
 #include "gate/result/result.h"
-#include "store/run_traces.h"
+#include "store/runs.h"
 
 struct td_listed_run {
     struct td_run run;

@@ -3,6 +3,7 @@
 #include "base/files/snapshot.h"
 #include "store/binaries.h"
 #include "store/definitions.h"
+#include "store/membership.h"
 #include "store/resolve.h"
 #include "store/symbols.h"
 #include "worker/repair/reload.h"
