@@ -46,8 +46,7 @@ bool td_jit_map_read(struct td_heap *heap, struct td_bytes file, struct td_jit_f
                      struct td_error *err)
 {
     *out = (struct td_jit_file){0};
-    if (td_bytes_starts(file, "\xef\xbb\xbf"))
-        file = td_bytes_skip(file, 3);
+    file = td_bytes_without_bom(file);
     while (file.size && !td_heap_exceeded(heap, 0)) {
         struct td_jit_code code = {.name = td_bytes_trim(take_until(&file, '\n', '\r'))};
         if (code.name.size && !(take_hex(&code.name, &code.start) &&

@@ -86,9 +86,7 @@ static void keep_functions(td_symbols *symbols)
 
 bool td_kallsyms_read(struct td_bytes text, struct td_symbol_file *out, struct td_error *err)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (td_bytes_starts(text, byte_order_mark))
-        text = td_bytes_skip(text, strlen(byte_order_mark));
+    text = td_bytes_without_bom(text);
     bool has_address = false;
     while (text.size && !td_heap_exceeded(out->heap, 0)) {
         size_t size = 0;

@@ -23,8 +23,7 @@ static bool add_letter(struct td_state_letters *letters, struct td_bytes entry)
     struct td_bytes number, letter;
     int64_t value = 0;
     if (!td_bytes_split(td_bytes_trim(entry), ", \"", &number, &letter) || letter.size != 2 ||
-        !(td_bytes_starts(number, "0x") ? td_parse_hex(number, (uint64_t *)&value)
-                                        : td_parse_int(number, &value)))
+        !td_parse_int_or_hex(number, &value))
         return false;
     for (unsigned bit = 0; bit < G_N_ELEMENTS(letters->by_bit); bit++) {
         if (value == 1 << bit) {

@@ -65,9 +65,7 @@ static const struct {
 /* A CR alone ends a line too, as after a progress bar. The caller frees the text. */
 static char *valid_text(struct td_bytes file)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (td_bytes_starts(file, byte_order_mark))
-        file = td_bytes_skip(file, strlen(byte_order_mark));
+    file = td_bytes_without_bom(file);
     char *text = g_utf8_make_valid(file.size ? (const char *)file.data : "", (gssize)file.size);
     for (char *at = text; (at = strchr(at, '\r')); at++)
         if (at[1] != '\n')

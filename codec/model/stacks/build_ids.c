@@ -52,9 +52,7 @@ static bool read_line(struct td_trace *trace, struct td_bytes line, struct td_di
 static bool read_list(struct td_trace *trace, const struct td_companion *list,
                       struct td_dict *claims, struct td_error *err)
 {
-    const char *bom = "\xEF\xBB\xBF";
-    struct td_bytes text =
-        td_bytes_skip(list->bytes, td_bytes_starts(list->bytes, bom) ? strlen(bom) : 0);
+    struct td_bytes text = td_bytes_without_bom(list->bytes);
     for (size_t number = 1; text.size; number++) {
         struct td_bytes line = td_bytes_trim(td_bytes_take_line(&text));
         if (line.size && line.data[0] != '#' && !read_line(trace, line, claims))

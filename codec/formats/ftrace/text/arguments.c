@@ -12,16 +12,10 @@ static struct td_bytes up_to(struct td_bytes text, char mark)
     return end ? td_bytes_head(text, (size_t)(end - text.data)) : text;
 }
 
-static bool parse_number(struct td_bytes text, int64_t *out)
-{
-    return td_bytes_starts(text, "0x") ? td_parse_hex(text, (uint64_t *)out)
-                                       : td_parse_int(text, out);
-}
-
 /* "S", "D|K", "R+", back to the bits of prev_state. trace-cmd can print the number itself. */
 static bool parse_state(struct td_bytes letters, int64_t *out)
 {
-    if (letters.size && g_ascii_isdigit(letters.data[0]) && parse_number(letters, out))
+    if (letters.size && g_ascii_isdigit(letters.data[0]) && td_parse_int_or_hex(letters, out))
         return true;
     *out = td_state_of_letters(letters);
     return letters.size;
@@ -32,7 +26,7 @@ static void set_function(struct td_event *event, const struct td_event_field *fi
                          struct td_bytes text)
 {
     int64_t address = 0;
-    if (parse_number(text, &address))
+    if (td_parse_int_or_hex(text, &address))
         td_event_set_number(event, field, address);
     else
         td_event_set_text(event, &(struct td_event_field){.offset = field->offset + sizeof address},
@@ -64,7 +58,7 @@ static bool set_field(struct td_event *event, const struct td_event_field *field
         return true;
     case TD_FORM_NUMBER:
     case TD_FORM_OPTIONAL:
-        ok = parse_number(first_word(value), &number);
+        ok = td_parse_int_or_hex(first_word(value), &number);
         break;
     case TD_FORM_HEX:
         ok = td_parse_hex(first_word(value), (uint64_t *)&number);
@@ -159,14 +153,14 @@ static bool parse_clock(const struct td_event_type *type, struct td_bytes text,
 {
     struct td_bytes value, before;
     if (!td_bytes_split(text, " cpu_id=", &before, &value) ||
-        !parse_number(first_word(value), &event->power.cpu))
+        !td_parse_int_or_hex(first_word(value), &event->power.cpu))
         event->power.cpu = TD_NULL;
     event->power.name = text;
     bool has_value = td_bytes_split(text, " state=", &event->power.name, &value) ||
                      (type->kind == TD_EV_CLOCK_RATE &&
                       td_bytes_split_last(text, ' ', &event->power.name, &value));
     return type->kind != TD_EV_CLOCK_RATE ||
-           (has_value && parse_number(first_word(value), &event->power.value));
+           (has_value && td_parse_int_or_hex(first_word(value), &event->power.value));
 }
 
 /* How trace-cmd prints a task: "name:tid [priority]". `rest` is what follows. */
@@ -238,7 +232,7 @@ static bool parse_syscall(bool is_exit, struct td_bytes text, struct td_event *e
         return false;
     }
     return !is_exit || (td_bytes_split_last(rest, ' ', &before, &ret) &&
-                        parse_number(ret, &event->syscall.ret));
+                        td_parse_int_or_hex(ret, &event->syscall.ret));
 }
 
 static struct td_bytes take_word(struct td_bytes *text)

@@ -241,10 +241,8 @@ static inline bool find_time(struct td_bytes *search, struct td_bytes *rest,
 
 struct td_bytes td_text_line_take(struct td_bytes *text)
 {
-    struct td_bytes line = td_bytes_take_line(text);
-    if (td_bytes_starts(line, TD_BYTE_ORDER_MARK)) /* joined files have several */
-        line = td_bytes_skip(line, strlen(TD_BYTE_ORDER_MARK));
-    line = td_bytes_trim(line);
+    /* Joined files have several byte order marks. */
+    struct td_bytes line = td_bytes_trim(td_bytes_without_bom(td_bytes_take_line(text)));
     /* In an old systrace page the lines are one JavaScript string. Only newlines are escaped. */
     if (td_bytes_ends(line, "\\n\\"))
         return td_bytes_trim_end(td_bytes_head(line, line.size - strlen("\\n\\")));

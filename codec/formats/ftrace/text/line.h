@@ -18,8 +18,6 @@ struct td_text_line {
     struct td_bytes event, arguments;
 };
 
-#define TD_BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Takes the next line from `text`, trimmed. */
 struct td_bytes td_text_line_take(struct td_bytes *text);
 
