@@ -2,7 +2,8 @@
 
 #include "base/reader.h"
 #include "codec/symbols/compressed.h"
-#include "codec/symbols/plt.h"
+#include "codec/symbols/section.h"
+#include "codec/symbols/symbol_file.h"
 
 #include <glib.h>
 #include <inttypes.h>

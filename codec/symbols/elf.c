@@ -2,6 +2,7 @@
 #include "codec/symbols/compressed.h"
 #include "codec/symbols/demangle.h"
 #include "codec/symbols/plt.h"
+#include "codec/symbols/section.h"
 
 struct reading {
     Elf *elf;

@@ -1,5 +1,7 @@
 #include "codec/symbols/plt.h"
 
+#include "codec/symbols/section.h"
+
 #include <glib.h>
 
 enum {
@@ -19,18 +21,6 @@ static const struct layout {
     {EM_ARM, R_ARM_JUMP_SLOT, R_ARM_IRELATIVE, 20, 12}, /* GNU ld */
     {EM_RISCV, R_RISCV_JUMP_SLOT, R_RISCV_IRELATIVE, 32, 16},
 };
-
-Elf_Scn *td_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) &&
-            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
-            return section;
-    return NULL;
-}
 
 static bool read_relocation(Elf_Data *data, int index, GElf_Rela *out)
 {

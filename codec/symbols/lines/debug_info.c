@@ -3,7 +3,7 @@
 #include "base/reader.h"
 #include "codec/core/table.h"
 #include "codec/symbols/lines/function_name.h"
-#include "codec/symbols/plt.h"
+#include "codec/symbols/section.h"
 
 #include <dwarf.h>
 #include <glib.h>
@@ -130,18 +130,10 @@ bool td_debug_info_is_full(const struct td_debug_info *info)
     return info->room_at_first && taken > MIN(ENOUGH_UNITS_SIZE, info->room_at_first / 2);
 }
 
-/* 0 if there is none. */
-static Dwarf_Word number(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
-}
-
 static uint64_t line_program_size(const struct td_debug_info *info, struct td_unit *unit)
 {
     struct td_reader in = info->line_programs;
-    td_read_bytes(&in, number(&unit->die, DW_AT_stmt_list));
+    td_read_bytes(&in, td_die_number(&unit->die, DW_AT_stmt_list));
     uint64_t size = td_read_u32(&in);
     if (size == UINT32_MAX) /* 64-bit DWARF */
         size = td_read_u64(&in);
@@ -203,8 +195,8 @@ static struct td_line call_site(struct td_debug_info *info, struct td_unit *unit
     Dwarf_Files *files = NULL;
     const char *path = NULL;
     if (dwarf_hasattr(inlined, DW_AT_call_file) && !dwarf_getsrcfiles(&unit->die, &files, NULL))
-        path = dwarf_filesrc(files, number(inlined, DW_AT_call_file), NULL, NULL);
-    Dwarf_Word line = number(inlined, DW_AT_call_line);
+        path = dwarf_filesrc(files, td_die_number(inlined, DW_AT_call_file), NULL, NULL);
+    Dwarf_Word line = td_die_number(inlined, DW_AT_call_line);
     return (struct td_line){.file = full_path(info, unit, path),
                             .line = line <= INT32_MAX ? (int64_t)line : 0};
 }

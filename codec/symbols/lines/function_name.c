@@ -217,13 +217,6 @@ static void put_parameters(struct printer *printer, Dwarf_Die *function)
         put(printer, " &&");
 }
 
-static Dwarf_Word number(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
-}
-
 static void put_bounds(struct printer *printer, Dwarf_Die *array)
 {
     TD_EACH_CHILD(range, array) {
@@ -231,7 +224,7 @@ static void put_bounds(struct printer *printer, Dwarf_Die *array)
             break;
         if (dwarf_hasattr(&range, DW_AT_upper_bound))
             g_string_append_printf(printer->out, "[%" PRIu64 "]",
-                                   number(&range, DW_AT_upper_bound) + 1);
+                                   td_die_number(&range, DW_AT_upper_bound) + 1);
         else
             put(printer, "[]");
     }
@@ -311,7 +304,7 @@ static void put_value(struct printer *printer, Dwarf_Die *parameter)
     Dwarf_Die type;
     GString *out = printer->out;
     size_t start = out->len;
-    uint64_t value = number(parameter, DW_AT_const_value);
+    uint64_t value = td_die_number(parameter, DW_AT_const_value);
     put(printer, "(");
     put_type(printer, type_of(parameter, &type), ")");
     if (g_str_equal(out->str + start, "(bool)")) {
@@ -424,8 +417,10 @@ static char *lambda_signature(struct printer *printer, Dwarf_Die *call_operator)
 
 static bool is_declared_before(Dwarf_Die *a, Dwarf_Die *b)
 {
-    Dwarf_Word line_a = number(a, DW_AT_decl_line), line_b = number(b, DW_AT_decl_line);
-    Dwarf_Word column_a = number(a, DW_AT_decl_column), column_b = number(b, DW_AT_decl_column);
+    Dwarf_Word line_a = td_die_number(a, DW_AT_decl_line),
+               line_b = td_die_number(b, DW_AT_decl_line);
+    Dwarf_Word column_a = td_die_number(a, DW_AT_decl_column),
+               column_b = td_die_number(b, DW_AT_decl_column);
     if (line_a != line_b)
         return line_a < line_b;
     return column_a != column_b ? column_a < column_b : (char *)a->addr < (char *)b->addr;

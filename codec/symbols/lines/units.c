@@ -189,3 +189,10 @@ bool td_scope_of(struct td_units *units, Dwarf_Die *die, Dwarf_Die *scope)
         *scope = *found;
     return found != NULL;
 }
+
+Dwarf_Word td_die_number(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+}

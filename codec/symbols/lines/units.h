@@ -48,6 +48,9 @@ size_t td_unit_functions(const struct td_unit *unit, uint64_t vaddr,
 /* The namespace, class or function in which a function, class or namespace is declared. */
 bool td_scope_of(struct td_units *units, Dwarf_Die *die, Dwarf_Die *scope);
 
+/* The value of an attribute; 0 if there is none. */
+Dwarf_Word td_die_number(Dwarf_Die *die, unsigned name);
+
 /* Over the children of a DIE. */
 #define TD_EACH_CHILD(child, parent)                                                       \
     for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); more_; \

@@ -2,7 +2,8 @@
 
 #include "base/dict.h"
 #include "base/map.h"
-#include "codec/symbols/plt.h"
+#include "codec/symbols/section.h"
+#include "codec/symbols/symbol_file.h"
 #include "codec/symbols/unwind/exidx.h"
 
 #include <glib.h>
