@@ -11,7 +11,7 @@ from support.stack import ROOT
 pytestmark = pytest.mark.plain_only
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
-PRELUDE = "SET search_path = tracedock;\nSELECT max(trace_id) AS trace FROM trace \\gset\n"
+CHOOSE_TRACE = "SELECT max(trace_id) AS trace FROM tracedock.trace \\gset\n"
 
 
 def examples(page):
@@ -21,7 +21,9 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_example_queries_run(ingest, db, page):
     ingest(recordings.perf_recording())
-    script = PRELUDE + "".join(examples(page))
+    # Only the pages of tables say to set the path. The stack's login would find our schema by its own name.
+    schema = "tracedock" if page.parent.name == "tables" else "public"
+    script = f"SET search_path = {schema};\n" + CHOOSE_TRACE + "".join(examples(page))
     command = ["psql", "-X", "-v", "ON_ERROR_STOP=1", db.url]
     done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
