@@ -1,7 +1,6 @@
 #include "codec/formats/trace_event/document.h"
 
 #include "codec/core/json_stream.h"
-#include "codec/formats/ftrace/text/line.h"
 #include "codec/formats/trace_event/outline.h"
 
 #include <glib.h>
@@ -25,7 +24,7 @@ static struct td_bytes content_of(struct td_bytes file)
     return td_bytes_trim_end(file);
 }
 
-bool td_json_document_recognise(struct td_bytes file)
+bool td_trace_event_recognise(struct td_bytes file)
 {
     struct td_bytes rest = content_of(file), name, value;
     if (td_outline_take_mark(&rest, "["))

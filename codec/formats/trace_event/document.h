@@ -11,7 +11,7 @@ struct td_json_document {
     int64_t origin;               /* ns, to add to every time */
 };
 
-bool td_json_document_recognise(struct td_bytes file);
+bool td_trace_event_recognise(struct td_bytes file);
 
 /* Counts the other members, and marks the trace as unfinished if the file is cut off. */
 bool td_json_document_read(struct td_trace *trace, struct td_bytes file,

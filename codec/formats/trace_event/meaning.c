@@ -1,5 +1,6 @@
 #include "codec/formats/trace_event/meaning.h"
 
+#include "codec/core/stated.h"
 #include "codec/formats/trace_event/exported.h"
 #include "codec/formats/trace_event/plain_ids.h"
 #include "codec/model/counters.h"
@@ -89,7 +90,7 @@ static struct td_process *process_of(struct td_json_meaning *meaning,
     if (is_of_no_process(meaning, event))
         return NULL;
     int32_t pid = id_of(meaning, event->pid);
-    struct td_process *process = td_tracks_process(meaning->tracks, pid, ts);
+    struct td_process *process = td_stated_process(meaning->trace->tasks, pid, ts);
     if (pid < 0 && !process->listed_name.data)
         td_tasks_list_process(meaning->trace->tasks, process, event->pid);
     return process;
@@ -106,7 +107,7 @@ static struct td_thread *thread_of(struct td_json_meaning *meaning,
         return td_tasks_thread_at(tasks, tid, ts);
     if (!process_of(meaning, event, ts))
         return NULL;
-    struct td_thread *thread = td_tracks_thread(meaning->tracks, pid, tid, ts);
+    struct td_thread *thread = td_stated_thread(tasks, pid, tid, ts);
     if (tid < 0)
         td_tasks_name_thread(tasks, thread, event->tid, TD_FROM_LISTING, ts);
     return thread;
@@ -136,11 +137,8 @@ void td_json_meaning_describe(struct td_json_meaning *meaning, const struct td_j
     } else if (td_bytes_is(event->name, "trace_buffer_overflowed")) {
         td_tally_add(&trace->tally, TD_Q_LOST_EVENTS, event->name, 1); /* at least */
     } else if (!td_bytes_ends(event->name, "_sort_index")) {
-        td_tally_add(&trace->tally, TD_Q_SKIPPED_EVENTS,
-                     td_arena_printf(&meaning->scratch, "metadata %.*s",
-                                     TD_BYTES_ARG(td_bytes_head(event->name, TD_MAX_SUBJECT))),
-                     1);
-        td_arena_reset(&meaning->scratch);
+        td_tally_printf(&trace->tally, TD_Q_SKIPPED_EVENTS, 1, "metadata %.*s",
+                        TD_BYTES_ARG(td_bytes_head(event->name, TD_MAX_SUBJECT)));
     }
 }
 
@@ -241,9 +239,7 @@ static struct td_bytes join_arguments(struct td_json_meaning *meaning,
 static void set_id(struct td_json_meaning *meaning, const struct td_json_event *event,
                    struct td_phase_event *slice)
 {
-    bool is_number = td_bytes_starts(event->id, "0x")
-                         ? td_parse_hex(event->id, &slice->id)
-                         : td_parse_int(event->id, (int64_t *)&slice->id);
+    bool is_number = td_parse_int_or_hex(event->id, (int64_t *)&slice->id);
     slice->id_text = td_arena_printf(&meaning->scratch, "%.*s\n%.*s\n%.*s",
                                      TD_BYTES_ARG(event->category), TD_BYTES_ARG(event->scope),
                                      TD_BYTES_ARG(is_number ? TD_NO_BYTES : event->id));

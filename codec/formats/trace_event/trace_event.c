@@ -22,11 +22,6 @@ struct scan {
     TD_VEC(struct td_json_event) metadata;
 };
 
-bool td_trace_event_recognise(struct td_bytes file)
-{
-    return td_json_document_recognise(file);
-}
-
 static void scan_event(void *context, const struct td_json_event *event)
 {
     struct scan *scan = context;

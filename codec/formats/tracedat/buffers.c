@@ -124,8 +124,7 @@ static bool add_plain(struct gathering *gathering, const struct td_dat_cpu *cpu,
         pages.bytes.size -= part;
         dat->trace->summary->unfinished = true;
         td_trace_count(dat->trace, TD_Q_SKIPPED_BYTES, "cut page", part);
-        g_autofree char *subject = g_strdup_printf("cut-off cpu %" PRIu32, cpu->cpu);
-        td_trace_count(dat->trace, TD_Q_LOST_EVENTS, subject, 1);
+        td_tally_printf(&dat->trace->tally, TD_Q_LOST_EVENTS, 1, "cut-off cpu %" PRIu32, cpu->cpu);
     }
     td_raw_recording_add_pages(&dat->recording, pages);
     return take(gathering, pages.bytes.size, err);

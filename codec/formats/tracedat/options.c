@@ -15,12 +15,10 @@ struct td_bytes td_dat_chosen_clock(struct td_bytes list)
     return td_bytes_trim(list);
 }
 
-/* Decimal, or hex after 0x, in which a negative number is its two's complement. */
 static bool add_offset(struct td_dat *dat, struct td_bytes text, int64_t unit_ns)
 {
     int64_t number = 0, *offset = &dat->recording.clock.offset;
-    return (td_bytes_starts(text, "0x") ? td_parse_hex(text, (uint64_t *)&number)
-                                        : td_parse_int(text, &number)) &&
+    return td_parse_int_or_hex(text, &number) &&
            !__builtin_mul_overflow(number, unit_ns, &number) &&
            !__builtin_add_overflow(*offset, number, offset) && *offset >= -TD_MAX_TIME &&
            *offset <= TD_MAX_TIME;
@@ -104,10 +102,8 @@ static bool read_option(struct td_dat *dat, unsigned id, struct td_reader in)
 
 bool td_dat_read_option(struct td_dat *dat, unsigned id, struct td_reader in, struct td_error *err)
 {
-    if (id > TD_DAT_TEXT_BUFFER) {
-        g_autofree char *subject = g_strdup_printf("trace-cmd option %u", id);
-        td_trace_count(dat->trace, TD_Q_SKIPPED_RECORDS, subject, 1);
-    }
+    if (id > TD_DAT_TEXT_BUFFER)
+        td_tally_printf(&dat->trace->tally, TD_Q_SKIPPED_RECORDS, 1, "trace-cmd option %u", id);
     if (!read_option(dat, id, in))
         return td_fail(err, TD_E_MALFORMED, "option %u of the trace-cmd file is damaged", id);
     return td_trace_check_memory(dat->trace, 0, err);

@@ -1,7 +1,9 @@
 #include "codec/formats/perfetto/ftrace/bundles.h"
 
+#include "codec/core/bisect.h"
 #include "codec/formats/perfetto/ftrace/compact.h"
 #include "codec/metrics/names.h"
+#include "codec/model/kernel/timeline.h"
 
 #include <inttypes.h>
 
@@ -27,15 +29,8 @@ struct decoding {
 static struct td_bundle_stretch stretch_of(const struct td_bundles *bundles,
                                            const struct td_chunk *chunk)
 {
-    size_t after = 0;
-    for (size_t high = bundles->stretches.count; after < high;) {
-        size_t middle = (after + high) / 2;
-        if (bundles->stretches.items[middle].start <= chunk->bytes.data)
-            after = middle + 1;
-        else
-            high = middle;
-    }
-    return bundles->stretches.items[after - 1];
+    const struct td_bundle_stretch *all = bundles->stretches.items;
+    return all[TD_BISECT(i, bundles->stretches.count, all[i].start <= chunk->bytes.data) - 1];
 }
 
 /* The recorder hides a kernel address behind a number, which means nothing without its name. */
@@ -127,9 +122,8 @@ bool td_bundle_decode(const void *context, const struct td_chunk *chunk, struct 
     /* No event takes less than two bytes. */
     if (!td_trace_check_memory(trace, chunk->bytes.size / 2 * sizeof(struct td_event), err))
         return false;
-    if (chunk->flags & TD_AFTER_LOSS)
-        *(struct td_event *)td_batch_add(batch) =
-            (struct td_event){.ts = chunk->first_time, .kind = TD_EV_LOSS, .cpu = chunk->cpu};
+    if (chunk->flags & TD_AFTER_LOSS) /* the first pass has counted it */
+        td_batch_add_loss(batch, chunk->cpu, chunk->first_time, 0);
 
     struct td_reader in = td_reader(chunk->bytes);
     for (struct td_field field; td_next_field(&in, &field);)

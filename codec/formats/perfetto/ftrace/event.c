@@ -154,10 +154,8 @@ void td_wrapped_event_count(const struct td_event_kinds *kinds,
                             const struct td_wrapped_event *wrapped, struct td_tally *tally)
 {
     struct td_bytes name = name_of(kinds, wrapped);
-    char unnamed[32];
-    if (!name.size) {
-        g_snprintf(unnamed, sizeof unnamed, "event %u", wrapped->number);
-        name = td_str(unnamed);
-    }
-    td_tally_add(tally, TD_Q_SKIPPED_EVENTS, name, 1);
+    if (name.size)
+        td_tally_add(tally, TD_Q_SKIPPED_EVENTS, name, 1);
+    else
+        td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "event %u", wrapped->number);
 }

@@ -1,6 +1,7 @@
 #include "codec/formats/perfetto/ftrace/lineage.h"
 
 #include "base/wire.h"
+#include "codec/core/bisect.h"
 #include "codec/core/owners.h"
 
 #include <glib.h>
@@ -178,14 +179,8 @@ static void fold_lives(struct td_lineage *lineage)
 static struct fact *life_at(const struct td_lineage *lineage, int32_t tid, int64_t ts)
 {
     struct fact *lives = lineage->facts.items;
-    size_t after = 0;
-    for (size_t high = lineage->facts.count; after < high;) {
-        size_t middle = (after + high) / 2;
-        if (lives[middle].tid < tid || (lives[middle].tid == tid && lives[middle].ts <= ts))
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after = TD_BISECT(i, lineage->facts.count,
+                             lives[i].tid < tid || (lives[i].tid == tid && lives[i].ts <= ts));
     return after && lives[after - 1].tid == tid ? &lives[after - 1] : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/wire.h"
+#include "codec/core/bisect.h"
 
 #include <glib.h>
 
@@ -213,15 +214,10 @@ uint32_t td_clock_graph_default(const struct td_clock_graph *graph)
 /* By the last point that is not after `ns`, or else by the first. */
 static int64_t step(const struct clock *clock, int64_t ns)
 {
-    size_t low = 0, high = clock->points.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (clock->points.items[middle].from <= ns)
-            low = middle;
-        else
-            high = middle;
-    }
-    return ns - clock->points.items[low].from + clock->points.items[low].to;
+    const struct point *points = clock->points.items;
+    const struct point *point =
+        &points[TD_BISECT(i, clock->points.count - 1, points[i + 1].from <= ns)];
+    return ns - point->from + point->to;
 }
 
 int64_t td_clock_graph_convert(const struct td_clock_graph *graph, uint32_t sequence,

@@ -3,6 +3,7 @@
 #include "codec/formats/perfetto/packets/sequences.h"
 
 enum {
+    TAG_INTERNED_ID = TD_TAG(1, VARINT), /* in every kind of entry */
     TAG_INTERNED_TEXT = TD_TAG(2, BYTES),
     FIELDS_BEFORE_TEXT = 8, /* at most; a writer has only the id there */
 };
@@ -28,16 +29,6 @@ static uint64_t interned_key(uint32_t state, uint32_t field)
     return (uint64_t)state << 32 | field;
 }
 
-/* Every kind of entry has its id in field 1. */
-static uint64_t iid_of(struct td_bytes entry)
-{
-    struct td_reader in = td_reader(entry);
-    for (struct td_field field; td_next_field(&in, &field);)
-        if (field.tag == TD_TAG(1, VARINT))
-            return field.value;
-    return 0;
-}
-
 static bool intern_entries(struct td_packets *packets, uint32_t state, struct td_bytes data)
 {
     struct td_reader in = td_reader(data);
@@ -45,8 +36,9 @@ static bool intern_entries(struct td_packets *packets, uint32_t state, struct td
          !td_heap_exceeded(packets->trace->heap, 0) && td_next_field(&in, &field);) {
         if (!field.bytes.size)
             continue;
-        struct td_bytes *entry = td_map_put(
-            &packets->interned, interned_key(state, td_field_number(&field)), iid_of(field.bytes));
+        uint64_t iid = td_find_field(field.bytes, TAG_INTERNED_ID).value;
+        struct td_bytes *entry =
+            td_map_put(&packets->interned, interned_key(state, td_field_number(&field)), iid);
         if (!entry->data) /* the first holds, as in Perfetto */
             *entry = field.bytes;
     }
@@ -64,9 +56,9 @@ static bool intern(struct td_packets *packets, uint32_t state, struct td_bytes p
 
 static void count_lost(struct td_trace *trace, uint32_t kind, const char *what)
 {
-    char name[TD_MAX_KIND_NAME], subject[TD_MAX_SUBJECT];
-    g_snprintf(subject, sizeof subject, "%s %s", td_packet_kind_name(kind, name), what);
-    td_trace_count(trace, TD_Q_LOST_EVENTS, subject, 1);
+    char name[TD_MAX_KIND_NAME];
+    td_tally_printf(&trace->tally, TD_Q_LOST_EVENTS, 1, "%s %s", td_packet_kind_name(kind, name),
+                    what);
 }
 
 /* False if it is not valid protobuf. */

@@ -22,11 +22,7 @@ void td_sequences_free(struct td_sequences *sequences)
 static void set_defaults(struct td_sequence *sequence, struct td_bytes defaults)
 {
     sequence->defaults = defaults;
-    sequence->default_clock = 0;
-    struct td_reader in = td_reader(defaults);
-    for (struct td_field field; td_next_field(&in, &field);)
-        if (field.tag == TD_TAG_CLOCK)
-            sequence->default_clock = (uint32_t)field.value;
+    sequence->default_clock = (uint32_t)td_find_field(defaults, TD_TAG_CLOCK).value;
 }
 
 static void set_scales(struct td_sequences *sequences, const struct td_sequence *sequence,

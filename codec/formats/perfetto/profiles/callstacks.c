@@ -225,7 +225,7 @@ static int32_t locate(struct td_callstacks *callstacks, struct mapping mapping, 
     if (added) {
         location->mapping = mapping.file;
         location->ip = mapping.elf_start + offset;
-        location->is_kernel = td_bytes_is(mapping.file->path, TD_PERFETTO_KERNEL_PATH);
+        location->is_kernel = td_bytes_is(mapping.file->path, TD_KERNEL_PATH);
         location->has_anchor = mapping.file->path.size && !location->is_kernel;
         location->file_offset = location->has_anchor ? (int64_t)offset : TD_NULL;
         location->anchor = TD_FROM_FILE_START;

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "codec/core/unpack.h"
+#include "codec/symbols/demangle.h"
 #include "codec/symbols/symbol_file.h"
 
 #include <glib.h>
@@ -15,8 +16,8 @@ struct td_modules {
     struct td_trace *trace;
     struct td_stacks *stacks;
     struct td_scratch scratch;
-    struct td_symbol_file texts; /* only its arena is used, for one text at a time */
-    struct td_map lines;         /* by mapping and address */
+    struct td_arena texts; /* for one at a time */
+    struct td_map lines;   /* by mapping and address */
 };
 
 static bool is_hex_text(struct td_bytes id)
@@ -42,7 +43,7 @@ static struct td_bytes build_id_text(struct td_arena *arena, struct td_bytes id)
 static struct td_bytes device_path(struct td_bytes path)
 {
     if (td_bytes_is(path, "/kernel"))
-        return td_str(TD_PERFETTO_KERNEL_PATH);
+        return td_str(TD_KERNEL_PATH);
     if (td_bytes_starts(path, "/["))
         return td_bytes_skip(path, 1);
     return path.size && !td_bytes_is(path, "/") ? path : TD_NO_BYTES;
@@ -51,22 +52,18 @@ static struct td_bytes device_path(struct td_bytes path)
 const struct td_mapping *td_modules_mapping(struct td_modules *modules, struct td_bytes path,
                                             struct td_bytes build_id)
 {
-    td_arena_reset(&modules->texts.arena);
+    td_arena_reset(&modules->texts);
     return td_stacks_mapping(
         modules->stacks, device_path(path),
-        build_id_text(&modules->texts.arena, td_bytes_head(build_id, TD_MAX_SUBJECT)));
+        build_id_text(&modules->texts, td_bytes_head(build_id, TD_MAX_SUBJECT)));
 }
 
 struct td_bytes td_modules_function(struct td_modules *modules, struct td_bytes name)
 {
     if (!name.size)
         return TD_NO_BYTES;
-    name = td_bytes_head(name, TD_MAX_TEXT);
-    if (td_bytes_starts(name, "_Z") || td_bytes_starts(name, "_R")) {
-        td_arena_reset(&modules->texts.arena);
-        g_autofree char *mangled = g_strndup((const char *)name.data, name.size);
-        name = td_str(td_symbol_name(&modules->texts, mangled, ""));
-    }
+    td_arena_reset(&modules->texts);
+    name = td_demangle_if_mangled(&modules->texts, td_bytes_head(name, TD_MAX_TEXT));
     return td_stacks_text(modules->stacks, name);
 }
 
@@ -111,7 +108,7 @@ struct td_modules *td_modules_read(struct td_trace *trace, struct td_packets *pa
 {
     struct td_modules *modules = TD_ARENA_NEW(&trace->arena, struct td_modules);
     *modules = (struct td_modules){trace, td_stacks_of(trace), td_scratch_make(trace),
-                                   td_symbol_file_make(trace->heap),
+                                   td_arena_make(trace->heap),
                                    td_map_make(trace->heap, sizeof(struct td_module_lines))};
     bool ok =
         td_packets_each(packets, TD_KINDS(TD_PACKET_MODULE_SYMBOLS), use_symbols, modules, err);

@@ -6,8 +6,6 @@
 #include "codec/formats/perfetto/packets/packets.h"
 #include "codec/model/stacks/stacks.h"
 
-#define TD_PERFETTO_KERNEL_PATH "[kernel.kallsyms]"
-
 /* Outermost first. */
 struct td_module_lines {
     const struct td_line *lines;

@@ -1,6 +1,7 @@
 #include "codec/formats/perfetto/tracks/descriptors.h"
 
 #include "base/map.h"
+#include "codec/core/stated.h"
 #include "codec/core/unpack.h"
 
 #include <glib.h>
@@ -160,17 +161,16 @@ static struct descriptor *root_of(struct td_descriptors *descriptors, struct des
 static void resolve_thread(struct td_descriptors *descriptors, struct descriptor *root, int32_t pid,
                            int64_t ts)
 {
-    struct td_tracks *tracks = descriptors->tracks;
+    struct td_tasks *tasks = descriptors->trace->tasks;
     bool is_main = root->tid == root->pid && !root->is_sandboxed;
     bool is_kernels = pid == root->pid && !root->is_sandboxed && root->tid == (int32_t)root->tid;
     struct td_thread *thread =
-        is_main || is_kernels
-            ? td_tracks_thread(tracks, pid, is_main ? pid : (int32_t)root->tid, ts)
-            : td_tracks_sandboxed_thread(tracks, pid, (int32_t)root->tid, ts);
-    td_tasks_name_thread(descriptors->trace->tasks, thread, root->owner_name, TD_FROM_LOOKUP, ts);
+        is_main || is_kernels ? td_stated_thread(tasks, pid, is_main ? pid : (int32_t)root->tid, ts)
+                              : td_stated_sandboxed_thread(tasks, pid, (int32_t)root->tid, ts);
+    td_tasks_name_thread(tasks, thread, root->owner_name, TD_FROM_LOOKUP, ts);
     bool *has_track = td_map_put(&descriptors->has_track, thread->index, 0);
     root->resolved = (struct td_described_track){
-        .track = td_tracks_of_thread(tracks, thread, *has_track ? root->uuid : 0),
+        .track = td_tracks_of_thread(descriptors->tracks, thread, *has_track ? root->uuid : 0),
         .thread = thread,
         .process = thread->process};
     *has_track = true;
@@ -185,7 +185,7 @@ static void resolve_root(struct td_descriptors *descriptors, struct descriptor *
         resolve_thread(descriptors, root, pid, ts);
         return;
     }
-    struct td_process *process = td_tracks_process(descriptors->tracks, pid, ts);
+    struct td_process *process = td_stated_process(descriptors->trace->tasks, pid, ts);
     td_describe_process(descriptors->trace, process, root->owner_name, MAX(root->last_ts, ts));
     root->resolved = (struct td_described_track){
         .track = td_tracks_named(descriptors->tracks, process, root->uuid, root->name),

@@ -2,6 +2,7 @@
 #include "codec/formats/perfetto/tracks/events.h"
 
 #include "base/wire.h"
+#include "codec/core/stated.h"
 #include "codec/core/unpack.h"
 #include "codec/formats/perfetto/tracks/slices.h"
 #include "codec/formats/perfetto/tracks/values.h"
@@ -123,7 +124,8 @@ static bool read_thread_descriptor(struct reader *reader, const struct td_packet
     if (!message->has_pid || !message->has_tid)
         return true;
     int64_t ts = MAX(MAX(packet->ts, legacy_time(reader, packet, writer->reference_us)), 0);
-    writer->thread = td_tracks_thread(reader->tracks, message->pid, (int32_t)message->tid, ts);
+    writer->thread =
+        td_stated_thread(reader->trace->tasks, message->pid, (int32_t)message->tid, ts);
     td_tasks_name_thread(reader->trace->tasks, writer->thread, td_pb(message->thread_name),
                          TD_FROM_LOOKUP, ts);
     return true;
@@ -136,7 +138,8 @@ static bool read_process_descriptor(struct reader *reader, const struct td_packe
         unpack(reader, &pb__process_descriptor__descriptor, packet, err);
     int64_t ts = MAX(packet->ts, 0);
     if (message && message->has_pid)
-        td_describe_process(reader->trace, td_tracks_process(reader->tracks, message->pid, ts),
+        td_describe_process(reader->trace,
+                            td_stated_process(reader->trace->tasks, message->pid, ts),
                             td_descriptor_process_name(message), ts);
     return message != NULL;
 }

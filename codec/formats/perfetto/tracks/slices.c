@@ -1,8 +1,7 @@
 #include "codec/formats/perfetto/tracks/slices.h"
 
+#include "codec/core/stated.h"
 #include "codec/core/unpack.h"
-
-#include <glib.h>
 
 enum {
     SCOPE_GLOBAL = 1,
@@ -54,15 +53,15 @@ static struct place place_of(struct td_track_slices *slices, const struct td_tra
     if (has_pid) {
         place = (struct place){0};
         if (legacy->pid_override > 0)
-            place.process = td_tracks_process(slices->tracks, legacy->pid_override, at->ts);
+            place.process = td_stated_process(slices->trace->tasks, legacy->pid_override, at->ts);
         place.track = td_tracks_named(slices->tracks, place.process, 0, TD_NO_BYTES);
     }
     if (!has_tid)
         return place;
     if (!place.process)
         return (struct place){0};
-    return place_of_thread(
-        td_tracks_thread(slices->tracks, place.process->main->tid, legacy->tid_override, at->ts));
+    return place_of_thread(td_stated_thread(slices->trace->tasks, place.process->main->tid,
+                                            legacy->tid_override, at->ts));
 }
 
 static void take_legacy_fields(struct td_phase_event *slice, const Pb__LegacyEvent *legacy)
@@ -98,12 +97,11 @@ static bool read_metadata(struct td_track_slices *slices, const struct td_track_
 static void count_unread_event(struct td_track_slices *slices, const Pb__TrackEvent *event,
                                int phase)
 {
-    char subject[TD_MAX_SUBJECT];
+    struct td_tally *tally = &slices->trace->tally;
     if (phase > ' ' && phase <= '~')
-        g_snprintf(subject, sizeof subject, "track event of phase %c", phase);
+        td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "track event of phase %c", phase);
     else
-        g_snprintf(subject, sizeof subject, "track event of type %d", event->type);
-    td_trace_count(slices->trace, TD_Q_SKIPPED_EVENTS, subject, 1);
+        td_tally_printf(tally, TD_Q_SKIPPED_EVENTS, 1, "track event of type %d", event->type);
 }
 
 void td_track_slices_add(struct td_track_slices *slices, const struct td_track_reading *at,
