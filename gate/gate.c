@@ -1,12 +1,11 @@
 #include "gate/gate.h"
 
-#include "gate/explain/expired.h"
 #include "gate/explain/explain.h"
-#include "gate/explain/gaps.h"
 #include "gate/read/read.h"
 #include "gate/report/notifications.h"
 #include "gate/report/stored.h"
 #include "gate/result/runs.h"
+#include "gate/warn/warn.h"
 #include "store/notifications.h"
 #include "store/projects.h"
 #include "store/runs.h"
@@ -127,77 +126,6 @@ static void warn_of_short_pools(struct td_gate_result *result, const struct td_g
     }
 }
 
-static bool warn_of_mixed_decoders(PGconn *db, const struct td_measurements *measurements,
-                                   struct td_gate_result *result, struct td_error *err)
-{
-    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, td_run_is_compared);
-    g_autoptr(GArray) versions = td_select_decoder_versions(db, run_ids, err);
-    if (!versions)
-        return false;
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (guint i = 0; i < versions->len; i++)
-        g_string_append_printf(list, "%s%" PRId64, i > 0 ? ", " : "",
-                               g_array_index(versions, int64_t, i));
-    if (versions->len > 1)
-        td_result_warn(result,
-                       "different decoder versions (%s) loaded these runs, which can itself change "
-                       "a metric; see `tracedock reload --outdated`",
-                       list->str);
-    return true;
-}
-
-static bool warn_of_disputed_models(PGconn *db, const struct td_measurements *measurements,
-                                    struct td_gate_result *result, struct td_error *err)
-{
-    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, td_run_is_compared);
-    int64_t runs = 0;
-    if (!td_count_disputed_runs(db, run_ids, &runs, err))
-        return false;
-    if (runs > 0)
-        td_result_warn(result,
-                       "files of %" PRId64 " runs were sent again under another model, and count "
-                       "under the first; see `tracedock relabel`",
-                       runs);
-    return true;
-}
-
-static void warn_of_estimates(const struct td_measurements *measurements,
-                              struct td_gate_result *result)
-{
-    guint count = 0;
-    const char *example = NULL;
-    for (guint i = 0; i < measurements->series->len; i++) {
-        const struct td_series *series = measurements->series->pdata[i];
-        if (series->is_estimate && count++ == 0)
-            example = series->name;
-    }
-    if (count > 0)
-        td_result_warn(result,
-                       "perf counted %s%s for only a part of the time, so the values are estimates",
-                       example, count > 1 ? " and other events" : "");
-}
-
-static bool is_candidate(const struct td_run *run)
-{
-    return run->role == TD_ROLE_CANDIDATE;
-}
-
-/* A switch can be lost with no notice, and the time around it is then in no metric. */
-static bool warn_of_uncounted_time(PGconn *db, const struct td_measurements *measurements,
-                                   struct td_gate_result *result, struct td_error *err)
-{
-    g_autoptr(GArray) run_ids = td_measurements_run_ids(measurements, is_candidate);
-    int64_t ns = 0;
-    if (!td_select_uncounted_time(db, run_ids, &ns, err))
-        return false;
-    if (ns > 0)
-        td_result_warn(result,
-                       "the candidate's traces lack some switches, so up to %.3f ms of CPU time a "
-                       "run is in no metric",
-                       (double)ns / 1e6);
-    return true;
-}
-
 /* A gate that asks for more runs has not had its last word. */
 static bool queue_if_red(PGconn *db, const struct td_verdict_record *record,
                          const struct td_gate_result *result, struct td_error *err)
@@ -239,17 +167,7 @@ static void explain_and_store(PGconn *db, const struct td_gate *gate,
     struct td_error err;
     if (!td_result_read_traces(db, result, &err))
         td_result_warn(result, "the runs are listed without their traces: %s", err.message);
-    warn_of_estimates(judgement->measurements, result);
-    if (!warn_of_mixed_decoders(db, judgement->measurements, result, &err))
-        td_result_warn(result, "the runs' decoder versions were not checked: %s", err.message);
-    if (!warn_of_disputed_models(db, judgement->measurements, result, &err))
-        td_result_warn(result, "the runs' models were not checked: %s", err.message);
-    if (!warn_of_uncounted_time(db, judgement->measurements, result, &err))
-        td_result_warn(result, "the runs were not checked for lost switches: %s", err.message);
-    if (!td_warn_of_expired_metrics(db, judgement, result, &err))
-        td_result_warn(result, "the runs were not checked for expired metrics: %s", err.message);
-    if (!td_warn_of_gaps(db, judgement->measurements, result, &err))
-        td_result_warn(result, "the profiles were not checked for missing names: %s", err.message);
+    td_warn_of_stored_runs(db, judgement, result);
     if (!td_explain(db, judgement, gate->with_flame_graphs, result, &err))
         td_result_warn(result, "the explanation is incomplete: %s", err.message);
     if (!store_verdict(db, gate, result, &err))
@@ -272,6 +190,7 @@ static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *
     if (!is_complete(&candidate) || !is_complete(&baseline))
         judgement->verdict = td_graver_verdict(judgement->verdict, TD_DATA_MISSING);
     struct td_gate_result *result = td_result_new(judgement);
+    td_warn_of_judgement(result, judgement);
     result->project = td_result_text(result, gate->query.project);
     result->links_root = td_result_text(result, gate->public_url);
     warn_of_arrivals(result, &baseline);
@@ -295,7 +214,9 @@ struct td_gate_result *td_gate_run(const struct td_gate *gate, struct td_error *
     if (gate->table) {
         choose_sides(gate->table, &gate->query);
         g_autoptr(td_judgement) judgement = td_judge(gate->table, gate->policy);
-        return td_result_new(judgement);
+        struct td_gate_result *result = td_result_new(judgement);
+        td_warn_of_judgement(result, judgement);
+        return result;
     }
     /* The first connection is not waited for, since the password may be wrong. */
     g_autoptr(PGconn) db = td_db_open(gate->database_url, err);

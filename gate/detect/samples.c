@@ -6,8 +6,8 @@
 #include <math.h>
 
 #define NORMAL_MAD_TO_DEVIATION 1.482602218505602 /* 1 / the upper quartile of N(0, 1) */
-#define PLAIN_NOISE_Z \
-    2.4 /* nearer to an even order than this, the exact test is not worth its time */
+
+#define PLAIN_NOISE_Z 2.4 /* nearer to an even order, the exact test is not worth its time */
 
 double td_spread_of(struct td_group sample)
 {

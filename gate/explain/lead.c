@@ -10,7 +10,7 @@
 
 /* Of a metric that is only part of a process's cost: what grew by more lies mostly outside it. */
 #define MOST_SHARE 1.5
-#define MOST 0.5
+#define LEAST_SLICE_SHARE 0.5
 
 enum {
     MOST_LEADS = 4,
@@ -157,7 +157,7 @@ static bool may_lead(const struct search *search, const struct td_suspect *suspe
 {
     const struct td_function *function = td_function_at(search->profiles, suspect->function);
     if (search->source == TD_SLICE_TIMES)
-        return share >= MOST && g_str_equal(function->name, search->subject->slice);
+        return share >= LEAST_SLICE_SHARE && g_str_equal(function->name, search->subject->slice);
 
     bool is_placed = function->is_named ? !g_str_equal(function->name, "[other]")
                                         : search->source == TD_FUNCTION_COSTS &&

@@ -3,10 +3,6 @@
 #include "gate/search/growth.h"
 #include "store/definitions.h"
 
-enum {
-    KERNEL_NAME_LENGTH = 15, /* the kernel cuts a process's name to this, at either end */
-};
-
 /* What follows a family's prefix. */
 enum rest {
     PROCESS,
@@ -142,6 +138,6 @@ bool td_subject_has_process(const struct td_subject *subject, const char *proces
         return true;
     /* The profile and the scheduler's events may know a process by different names. */
     g_autofree char *name = g_strndup(wanted, may_go_on ? strcspn(wanted, "/") : strlen(wanted));
-    return length == KERNEL_NAME_LENGTH && subject->kind != TD_ABOUT_EVENT &&
+    return length == TD_KERNEL_NAME_LENGTH && subject->kind != TD_ABOUT_EVENT &&
            (g_str_has_prefix(name, process) || g_str_has_suffix(name, process));
 }

@@ -1,6 +1,7 @@
 #include "gate/explain/waits_device.h"
 
 #include "base/heap.h"
+#include "gate/explain/subject.h"
 
 #include <math.h>
 #include <string.h>
@@ -49,15 +50,12 @@ static const struct td_run_load *load_at(const GArray *rows, guint index)
     return &g_array_index(rows, struct td_run_load, index);
 }
 
-/* The kernel cuts a name to 15 bytes, at either end, so a bundle's process may have part of it. */
+/* A bundle's process may have only the part of its name that the kernel keeps. */
 static bool is_named_in(const char *metric, const char *process)
 {
-    enum {
-        CUT_NAME = 15,
-    };
     g_autofree char *parts = g_strconcat(metric, "/", NULL);
     g_autofree char *part = g_strconcat("/", process, "/", NULL);
-    return strstr(parts, strlen(process) == CUT_NAME ? process : part) != NULL;
+    return strstr(parts, strlen(process) == TD_KERNEL_NAME_LENGTH ? process : part) != NULL;
 }
 
 static int by_size(const void *a, const void *b)

@@ -6,14 +6,11 @@
 
 static bool could_be_devices(const struct td_finding *finding)
 {
-    for (guint i = 0; i < finding->models->len; i++) {
-        const struct td_comparison *model = td_finding_model(finding, i);
-        double baseline = td_finding_value(finding, model->difference.baseline);
-        if (model->model == finding->worst.model)
-            return model->could_be_devices &&
-                   td_finding_sign(finding) * (baseline - finding->rule.budget) <= 0;
-    }
-    return false;
+    const struct td_comparison *model = td_finding_model_named(finding, finding->worst.model);
+    if (!model || !model->could_be_devices)
+        return false;
+    double baseline = td_finding_value(finding, model->difference.baseline);
+    return td_finding_sign(finding) * (baseline - finding->rule.budget) <= 0;
 }
 
 static void decide(struct td_finding *finding, enum td_verdict verdict)

@@ -80,7 +80,7 @@ static enum td_verdict judge_split(struct splitter *splitter)
     g_autoptr(td_judgement) judgement = td_judge(splitter->measurements, splitter->policy);
     for (guint i = 0; i < judgement->findings->len; i++) {
         const struct td_finding *finding = td_judgement_finding(judgement, i);
-        if (td_finding_is_gated(finding) && !td_verdict_is_green(finding->verdict))
+        if (td_finding_fails(finding))
             g_ptr_array_add(splitter->alarms, (void *)finding->series);
     }
     return judgement->verdict;

@@ -56,6 +56,12 @@ static inline bool td_finding_is_gated(const struct td_finding *finding)
     return finding->rule.mode == TD_MODE_GATE;
 }
 
+/* Whether it keeps the gate from passing. */
+static inline bool td_finding_fails(const struct td_finding *finding)
+{
+    return td_finding_is_gated(finding) && !td_verdict_is_green(finding->verdict);
+}
+
 static inline struct td_comparison *td_finding_model(const struct td_finding *finding, guint index)
 {
     return &g_array_index(finding->models, struct td_comparison, index);
@@ -78,10 +84,9 @@ void td_finding_drop_models(struct td_finding *finding);
 void td_finding_decide(struct td_finding *finding, enum td_verdict verdict, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* 1 if a rise is a worsening, or -1. */
 static inline double td_finding_sign(const struct td_finding *finding)
 {
-    return finding->rule.direction == TD_HIGHER_IS_BETTER ? -1 : 1;
+    return td_direction_sign((enum td_direction)finding->rule.direction);
 }
 
 /* How much worse the candidate is, on the finding's scale. */

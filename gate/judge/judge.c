@@ -55,16 +55,11 @@ enum expectation {
 };
 
 /* An acceptance can give one metric other runs than the rest of its scenario has. */
-static size_t baseline_runs(const struct td_series *series, const struct scenario *scenario)
+static size_t baseline_runs(const struct td_finding *finding, const struct scenario *scenario)
 {
-    if (!series->runs)
-        return scenario->runs[TD_ROLE_BASELINE];
-    size_t count = 0;
-    for (guint i = 0; i < series->runs->len; i++) {
-        const struct td_run *run = series->runs->pdata[i];
-        count += run->role == TD_ROLE_BASELINE && run->scenario == series->scenario;
-    }
-    return count;
+    return finding->series->runs ? td_series_count_runs(finding->measurements, finding->series,
+                                                        TD_ROLE_BASELINE, NULL)
+                                 : scenario->runs[TD_ROLE_BASELINE];
 }
 
 static enum expectation expectation_of(const struct td_finding *finding,
@@ -79,7 +74,7 @@ static enum expectation expectation_of(const struct td_finding *finding,
         return NAMED;
     if (judgement->measurements->chosen || td_series_is_own(finding->series))
         return CHOSEN;
-    bool is_steady = runs == baseline_runs(finding->series, scenario) &&
+    bool is_steady = runs == baseline_runs(finding, scenario) &&
                      runs >= (size_t)judgement->policy->min_runs &&
                      fabs(finding->baseline_median) > rule->absolute_floor;
     bool candidate_skipped_scenario = scenario->runs[TD_ROLE_CANDIDATE] == 0;
@@ -94,9 +89,8 @@ static void decide_too_few(struct td_finding *finding, const struct scenario *sc
     /* The shortfall is spread over the models, and rounded up. */
     finding->more_runs = wanted > compared ? (wanted - compared + models - 1) / models : 1;
     /* Either the runs are too few, or this metric is absent from some of them. */
-    bool is_in_every_run =
-        finding->runs[TD_ROLE_BASELINE] == baseline_runs(finding->series, scenario) &&
-        finding->runs[TD_ROLE_CANDIDATE] == scenario->runs[TD_ROLE_CANDIDATE];
+    bool is_in_every_run = finding->runs[TD_ROLE_BASELINE] == baseline_runs(finding, scenario) &&
+                           finding->runs[TD_ROLE_CANDIDATE] == scenario->runs[TD_ROLE_CANDIDATE];
     bool lacks_runs = td_fewer_runs(scenario->runs) < wanted || is_in_every_run;
     bool is_asked_for = expectation == CHOSEN || expectation == NAMED;
     td_finding_decide(finding, lacks_runs || is_asked_for ? TD_INCONCLUSIVE : TD_SPARSE,

@@ -27,11 +27,6 @@ static size_t family_length(const char *name)
     return 0;
 }
 
-static bool is_on(const struct td_run *run, enum td_role side, const char *model)
-{
-    return run->role == side && run->model == model;
-}
-
 /* NaN if no run has it. */
 static double median_on(const struct td_series *series, enum td_role side, const char *model,
                         size_t *runs)
@@ -40,7 +35,7 @@ static double median_on(const struct td_series *series, enum td_role side, const
     *runs = 0;
     for (guint i = 0; i < series->points->len; i++) {
         const struct td_point *point = &g_array_index(series->points, struct td_point, i);
-        if (is_on(point->run, side, model))
+        if (point->run->role == side && point->run->model == model)
             values[(*runs)++] = point->value;
     }
     return td_median_of((struct td_group){values, *runs});
@@ -48,13 +43,7 @@ static double median_on(const struct td_series *series, enum td_role side, const
 
 static size_t count_runs(const struct td_finding *finding, enum td_role side, const char *model)
 {
-    const GPtrArray *runs = td_series_runs(finding->measurements, finding->series);
-    size_t count = 0;
-    for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *run = runs->pdata[i];
-        count += is_on(run, side, model) && run->scenario == finding->series->scenario;
-    }
-    return count;
+    return td_series_count_runs(finding->measurements, finding->series, side, model);
 }
 
 /* A marker that was put around work that was there before costs only its own time. */

@@ -1,5 +1,7 @@
 #include "gate/judge/unjudged.h"
 
+#include "gate/judge/finding.h"
+
 /* One scenario on one model. */
 struct cell {
     struct td_unjudged counts;
@@ -41,8 +43,7 @@ static GArray *count_cells(const struct td_measurements *measurements)
 static size_t fewer_runs(const struct cell *cell, const struct td_policy *policy)
 {
     const size_t *runs = cell->counts.runs;
-    return policy->only_budgets ? runs[TD_ROLE_CANDIDATE]
-                                : MIN(runs[TD_ROLE_BASELINE], runs[TD_ROLE_CANDIDATE]);
+    return policy->only_budgets ? runs[TD_ROLE_CANDIDATE] : td_fewer_runs(runs);
 }
 
 /* Where no model has enough runs of its own, the models are judged together or not at all. */

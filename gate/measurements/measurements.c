@@ -121,3 +121,16 @@ struct td_series *td_measurements_series(struct td_measurements *all, const char
     g_ptr_array_add(all->series, series);
     return series;
 }
+
+guint td_series_count_runs(const struct td_measurements *all, const struct td_series *series,
+                           enum td_role side, const char *model)
+{
+    const GPtrArray *runs = td_series_runs(all, series);
+    guint count = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const struct td_run *run = runs->pdata[i];
+        count += run->role == side && run->scenario == series->scenario &&
+                 (!model || run->model == model);
+    }
+    return count;
+}

@@ -29,6 +29,12 @@ extern const char *const td_direction_names[];
 /* Any other name is no direction. */
 enum td_direction td_direction_named(const char *name);
 
+/* 1 if a rise is a worsening, or -1. */
+static inline double td_direction_sign(enum td_direction direction)
+{
+    return direction == TD_HIGHER_IS_BETTER ? -1 : 1;
+}
+
 /* A label that was not given is "". */
 struct td_run {
     int64_t id;
@@ -138,6 +144,11 @@ static inline const GPtrArray *td_series_runs(const struct td_measurements *all,
 {
     return series->runs ? series->runs : all->runs;
 }
+
+/* How many of those one side has in its scenario, with a value or not. `model` may be NULL for all.
+ */
+guint td_series_count_runs(const struct td_measurements *all, const struct td_series *series,
+                           enum td_role side, const char *model);
 
 static inline void td_series_add(struct td_series *series, const struct td_run *run, double value)
 {

@@ -195,7 +195,7 @@ void td_say_lead(GPtrArray *pool, const struct td_explanation *explanation, GPtr
 /* On any model, or on the one that is past its budget. */
 static bool lacks_baseline(const struct td_metric_result *metric)
 {
-    double sign = metric->direction == TD_HIGHER_IS_BETTER ? -1 : 1;
+    double sign = td_direction_sign(metric->direction);
     for (guint i = 0; i < metric->models->len; i++) {
         const struct td_model_result *model = metric->models->pdata[i];
         bool is_past = sign * (td_median_of(model->sides[TD_ROLE_CANDIDATE]) - metric->budget) > 0;

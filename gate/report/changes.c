@@ -1,5 +1,7 @@
 #include "gate/report/changes.h"
 
+#include "base/heap.h"
+
 const char *td_say_change_size(GPtrArray *pool, const struct td_change_point *change)
 {
     return isnan(change->change_percent) ? "from zero"
@@ -38,8 +40,7 @@ static int by_group_and_worst_first(const void *a, const void *b)
         return first->group < second->group ? -1 : 1;
     if (needs_attention(first) != needs_attention(second))
         return needs_attention(first) ? -1 : 1;
-    return (magnitude_of(first) < magnitude_of(second)) -
-           (magnitude_of(first) > magnitude_of(second));
+    return TD_COMPARE(magnitude_of(second), magnitude_of(first));
 }
 
 void td_sort_changes(GArray *changes)

@@ -268,8 +268,6 @@ cJSON *td_detection_json(const struct td_detection *detection, const char *links
     for (guint i = 0; i < detection->devices->len; i++)
         fill_device(td_json_append_object(devices),
                     &g_array_index(detection->devices, struct td_device_rank, i));
-    cJSON *warnings = cJSON_AddArrayToObject(json, "warnings");
-    for (guint i = 0; i < detection->warnings->len; i++)
-        cJSON_AddItemToArray(warnings, cJSON_CreateString(detection->warnings->pdata[i]));
+    td_json_add_texts(json, "warnings", detection->warnings);
     return json;
 }

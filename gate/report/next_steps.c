@@ -43,7 +43,7 @@ static void add_function(GPtrArray *pool, const struct td_explanation *explanati
 
 static size_t worst_of(struct td_group runs, enum td_direction direction)
 {
-    double sign = direction == TD_HIGHER_IS_BETTER ? -1 : 1;
+    double sign = td_direction_sign(direction);
     size_t worst = 0;
     for (size_t i = 1; i < runs.count; i++)
         if (sign * runs.values[i] > sign * runs.values[worst])

@@ -1,9 +1,5 @@
 #include "gate/result/result.h"
 
-#include "gate/policy/idle.h"
-#include "gate/policy/unmatched.h"
-#include "gate/policy/unowned.h"
-#include "gate/result/drift.h"
 #include "gate/result/reruns.h"
 #include "gate/result/runs.h"
 
@@ -223,15 +219,10 @@ static void add_finding(struct td_gate_result *result, struct td_finding *findin
         td_finding_drop_models(finding);
 }
 
-static bool fails(const struct td_finding *finding)
-{
-    return td_finding_is_gated(finding) && !td_verdict_is_green(finding->verdict);
-}
-
 static void add_findings(struct td_gate_result *result, struct td_judgement *judgement)
 {
     guint next = 0, count = judgement->findings->len;
-    while (next < count && fails(td_judgement_finding(judgement, next)))
+    while (next < count && td_finding_fails(td_judgement_finding(judgement, next)))
         add_finding(result, td_judgement_finding(judgement, next++));
     for (guint i = 0; i < judgement->unjudged->len; i++)
         add_unjudged(result, &g_array_index(judgement->unjudged, struct td_unjudged, i));
@@ -259,78 +250,6 @@ static void add_left_out(struct td_gate_result *result, const GPtrArray *runs)
         const struct td_run *run = runs->pdata[i];
         if (run->left_out_reason)
             td_result_leave_out(result, run);
-    }
-}
-
-/* Stands for one side in a run's scenario and on its model. Equal labels have one address. */
-static char *side_key(const struct td_run *run, enum td_role side)
-{
-    return g_strdup_printf("%d %p %p", side, (const void *)run->scenario, (const void *)run->model);
-}
-
-static void warn_of_lone_models(struct td_gate_result *result, const GPtrArray *runs)
-{
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *run = runs->pdata[i];
-        if (td_run_is_compared(run))
-            g_hash_table_add(known, side_key(run, run->role));
-    }
-    for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *run = runs->pdata[i];
-        if (!td_run_is_compared(run))
-            continue;
-        /* Adding the absent side keeps the next run from repeating the warning. */
-        bool was_absent = g_hash_table_add(known, side_key(run, td_other_side(run->role)));
-        if (was_absent)
-            td_result_warn(result, "only the %s ran scenario \"%s\" on model \"%s\"",
-                           td_side_name(run->role), run->scenario, run->model);
-    }
-}
-
-static void warn_of_two_peaks(struct td_gate_result *result)
-{
-    for (guint i = 0; i < result->metrics->len; i++) {
-        const struct td_metric_result *metric = result->metrics->pdata[i];
-        if (metric->is_gated && metric->figures.two_peaked)
-            td_result_warn(
-                result,
-                "%s%s%s has two peaks: its runs fall into two camps, which can hide a change",
-                metric->name, *metric->scenario ? " in " : "", metric->scenario);
-    }
-}
-
-/* Over all the side's runs of the scenario: one without the metric had none of that time. */
-static double mean_ms(const struct td_series *series, const GPtrArray *runs, enum td_role side)
-{
-    double sum = 0, count = 0;
-    for (guint i = 0; i < series->points->len; i++) {
-        const struct td_point *point = &g_array_index(series->points, struct td_point, i);
-        sum += point->run->role == side ? point->value : 0;
-    }
-    for (guint i = 0; i < runs->len; i++) {
-        const struct td_run *run = runs->pdata[i];
-        count += run->role == side && run->scenario == series->scenario;
-    }
-    return count > 0 ? sum / count / 1e6 : 0;
-}
-
-static void warn_of_unowned_time(struct td_gate_result *result,
-                                 const struct td_judgement *judgement)
-{
-    const struct td_measurements *measurements = judgement->measurements;
-    for (guint i = 0; i < measurements->series->len; i++) {
-        const struct td_series *series = measurements->series->pdata[i];
-        if (!g_str_equal(series->name, TD_UNOWNED_CPU_TIME) ||
-            !td_policy_doubts_owner(judgement->policy, series))
-            continue;
-        double baseline = mean_ms(series, measurements->runs, TD_ROLE_BASELINE);
-        double candidate = mean_ms(series, measurements->runs, TD_ROLE_CANDIDATE);
-        if (baseline + candidate > 0)
-            td_result_warn(result,
-                           "%.3f ms of CPU time a run%s%s has no process (baseline: %.3f ms), so a "
-                           "process's own figure may be too low; those threads are judged by name",
-                           candidate, *series->scenario ? " in " : "", series->scenario, baseline);
     }
 }
 
@@ -368,16 +287,6 @@ struct td_gate_result *td_result_new(struct td_judgement *judgement)
     for (guint i = 0; i < judgement->unmatched->len; i++)
         add_unmatched_rule(result, judgement->unmatched->pdata[i]);
     add_findings(result, judgement);
-
-    if (judgement->tested == 0 && judgement->verdict == TD_DATA_MISSING)
-        td_result_warn(result, "no gated metric could be compared");
-    if (!result->only_budgets)
-        warn_of_lone_models(result, runs);
-    td_warn_of_idle_rules(judgement->policy, judgement->measurements, result->warnings);
-    td_warn_of_unmatched_definitions(judgement->policy, judgement->measurements, result->warnings);
-    warn_of_two_peaks(result);
-    warn_of_unowned_time(result, judgement);
-    td_result_warn_of_drift(result, judgement);
     return result;
 }
 

@@ -88,8 +88,8 @@ typedef struct td_gate_result {
     GStringChunk *texts;
 } td_gate_result;
 
-/* It has no explanations yet. Ungated findings lose their models to it, or a large gate would hold
- * them all twice. */
+/* It has no warnings or explanations yet. Ungated findings lose their models to it, or a large gate
+ * would hold them all twice. */
 struct td_gate_result *td_result_new(struct td_judgement *judgement);
 struct td_gate_result *td_result_new_empty(void);
 void td_result_free(struct td_gate_result *result);

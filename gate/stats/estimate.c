@@ -8,11 +8,9 @@
 
 #define CLIP_SCALES 2.0     /* Huber's k: it costs 2% of efficiency on normal noise */
 #define MAX_HISTORY_DF 30.0 /* noise changes, so a long history is worth no more than this */
-#define LEAST_UNCLIPPED_SHARE                                          \
-    0.3 /* variance_of divides by the share, which few runs can make 0 \
-         */
-#define ROUNDING_VARIANCE_DIVISOR \
-    12 /* an error spread evenly over a step has the variance step^2 / 12 */
+
+#define LEAST_UNCLIPPED_SHARE 0.3    /* a divisor, which few runs can make 0 */
+#define ROUNDING_VARIANCE_DIVISOR 12 /* of step^2, for an error spread evenly over a step */
 
 enum {
     HUBER_ROUNDS = 20,

@@ -5,6 +5,7 @@
 #include "codec/symbols/symbol_file.h"
 #include "gate/measurements/csv.h"
 #include "gate/report/stored.h"
+#include "gate/warn/warn.h"
 #include "recipe/recipe.h"
 #include "store/labels.h"
 #include "tests/fuzz/targets.h"
@@ -113,6 +114,7 @@ static void judge(struct td_measurements *table, const struct td_policy *policy)
     }
     g_autoptr(td_judgement) judgement = td_judge(table, policy);
     g_autoptr(td_gate_result) result = td_result_new(judgement);
+    td_warn_of_judgement(result, judgement);
     td_stored_result_free(td_stored_result_new(result));
 }
 

@@ -1,4 +1,5 @@
-#include "gate/explain/expired.h"
+/* A metric that expired with the baseline's detail looks new, and passes. This says so. */
+#include "gate/warn/checks.h"
 
 #include "store/runs.h"
 

@@ -1,4 +1,6 @@
-#include "gate/explain/gaps.h"
+/* CPU profiles that lack many names or callers, or sides that differ in that, cannot be trusted to
+ * name a cause. */
+#include "gate/warn/checks.h"
 
 #include "store/costs.h"
 #include "store/gaps.h"
@@ -83,9 +85,10 @@ static void warn_of_side(struct td_gate_result *result, enum td_role side,
                        lacking->first_scenario, others ? others : "", *sentence);
 }
 
-bool td_warn_of_gaps(PGconn *db, const struct td_measurements *measurements,
+bool td_warn_of_gaps(PGconn *db, const struct td_judgement *judgement,
                      struct td_gate_result *result, struct td_error *err)
 {
+    const struct td_measurements *measurements = judgement->measurements;
     g_autoptr(td_gaps) of_baseline = td_gaps_new(), of_candidate = td_gaps_new();
     struct lacking sides[] = {
         [TD_ROLE_BASELINE] = {.gaps = of_baseline}, [TD_ROLE_CANDIDATE] = {.gaps = of_candidate}};

@@ -1,4 +1,5 @@
-#include "gate/policy/idle.h"
+/* Rules that look like a check, but can never fail the gate. */
+#include "gate/warn/checks.h"
 
 #include <math.h>
 
@@ -44,15 +45,14 @@ static const char *why_idle(const struct td_policy *policy, const struct td_rule
     return reason;
 }
 
-void td_warn_of_idle_rules(const struct td_policy *policy,
-                           const struct td_measurements *measurements, GPtrArray *warnings)
+void td_warn_of_idle_rules(struct td_gate_result *result, const struct td_judgement *judgement)
 {
+    const struct td_policy *policy = judgement->policy;
     for (guint i = 0; i < policy->rules->len; i++) {
         const struct td_rule *rule = &g_array_index(policy->rules, struct td_rule, i);
-        const char *reason = why_idle(policy, rule, measurements);
+        const char *reason = why_idle(policy, rule, judgement->measurements);
         if (reason)
-            g_ptr_array_add(warnings,
-                            g_strdup_printf("the rule metrics[%u], \"%s\", can never fail: %s", i,
-                                            rule->name, reason));
+            td_result_warn(result, "the rule metrics[%u], \"%s\", can never fail: %s", i,
+                           rule->name, reason);
     }
 }

@@ -1,4 +1,5 @@
-#include "gate/result/drift.h"
+/* Warns where drift between builds is unknown, and where it excuses a worsening. */
+#include "gate/warn/checks.h"
 
 #include "gate/stats/builds.h"
 
@@ -34,7 +35,7 @@ static bool is_excused(const struct td_finding *finding)
     return false;
 }
 
-void td_result_warn_of_drift(struct td_gate_result *result, const struct td_judgement *judgement)
+void td_warn_of_drift(struct td_gate_result *result, const struct td_judgement *judgement)
 {
     size_t tested = 0, without_history = 0;
     for (guint i = 0; i < judgement->findings->len; i++) {
