@@ -112,7 +112,7 @@ void td_devices_add(struct td_devices *devices, const struct td_history *history
     const char *unit = history->series->unit;
     if (history->rule.direction == TD_NO_DIRECTION || (*unit && !g_str_equal(unit, "ns")))
         return;
-    double sign = history->rule.direction == TD_LOWER_IS_BETTER ? 1 : -1;
+    double sign = td_direction_sign((enum td_direction)history->rule.direction);
     size_t remaining = 0;
     struct td_stretch build;
     for (struct td_stretch rest = history->points; td_history_take(&rest, TD_SAME_BUILD, &build);)

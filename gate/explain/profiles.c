@@ -4,8 +4,7 @@
 
 struct tree_reader {
     struct td_profiles *profiles;
-    GHashTable
-        *nodes; /* by their ids in the current trace, which overwrite those of earlier ones */
+    GHashTable *nodes; /* by their ids in the current trace, which replace earlier traces' */
 };
 
 static void add_function(void *profiles, const struct td_stored_cost *cost)

@@ -65,11 +65,16 @@ struct td_rule td_rule_make(const char *name, int mode)
                             .sensitivity = NAN};
 }
 
+bool td_rule_covers_scenario(const struct td_rule *rule, const char *scenario)
+{
+    return !rule->scenario || g_pattern_match_simple(rule->scenario, scenario);
+}
+
 bool td_rule_matches(const struct td_rule *rule, const struct td_series *series)
 {
     /* A name can hold * or ? itself, which then match themselves too. */
     return g_pattern_match_simple(rule->name, series->name) &&
-           (!rule->scenario || g_pattern_match_simple(rule->scenario, series->scenario));
+           td_rule_covers_scenario(rule, series->scenario);
 }
 
 bool td_policy_checks(const struct td_policy *policy, const struct td_rule *rule)
@@ -89,7 +94,7 @@ bool td_policy_gates_scenario(const struct td_policy *policy, const char *scenar
 {
     for (guint i = 0; i < policy->rules->len; i++) {
         const struct td_rule *rule = &g_array_index(policy->rules, struct td_rule, i);
-        if (rule->scenario && !g_pattern_match_simple(rule->scenario, scenario))
+        if (!td_rule_covers_scenario(rule, scenario))
             continue;
         if (td_policy_checks(policy, rule))
             return true;

@@ -55,6 +55,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(td_policy, td_policy_free)
 /* A rule that sets only these two. */
 struct td_rule td_rule_make(const char *name, int mode);
 
+bool td_rule_covers_scenario(const struct td_rule *rule, const char *scenario);
 bool td_rule_matches(const struct td_rule *rule, const struct td_series *series);
 
 /* Whether the rule gates what it matches, given what the gate has to check it with. */

@@ -24,7 +24,7 @@ static bool gates_family(const struct td_policy *policy, const struct family *fa
     bool gates_a_process = false;
     for (guint i = 0; i < policy->rules->len; i++) {
         const struct td_rule *rule = &g_array_index(policy->rules, struct td_rule, i);
-        if (rule->scenario && !g_pattern_match_simple(rule->scenario, scenario))
+        if (!td_rule_covers_scenario(rule, scenario))
             continue;
         bool gates = rule->mode == TD_MODE_GATE;
         if (g_str_equal(rule->name, family->unowned))
