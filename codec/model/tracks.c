@@ -1,6 +1,5 @@
 #include "codec/model/tracks.h"
 
-#include "codec/core/stated.h"
 #include "codec/model/counters.h"
 #include "codec/model/decimal.h"
 #include "codec/model/track_slices.h"
@@ -59,22 +58,6 @@ struct td_tracks *td_tracks_new(struct td_trace *trace)
     tracks->counters = td_counters_new(trace);
     td_dict_put(&tracks->texts, td_str(""), NULL);
     return tracks;
-}
-
-struct td_process *td_tracks_process(struct td_tracks *tracks, int32_t pid, int64_t ts)
-{
-    return td_stated_process(tracks->trace->tasks, pid, ts);
-}
-
-struct td_thread *td_tracks_thread(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts)
-{
-    return td_stated_thread(tracks->trace->tasks, pid, tid, ts);
-}
-
-struct td_thread *td_tracks_sandboxed_thread(struct td_tracks *tracks, int32_t pid, int32_t tid,
-                                             int64_t ts)
-{
-    return td_stated_sandboxed_thread(tracks->trace->tasks, pid, tid, ts);
 }
 
 static uint32_t process_number(const struct td_process *process)

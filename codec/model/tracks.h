@@ -13,15 +13,6 @@ typedef uint32_t td_track; /* 0 is none */
 
 struct td_tracks *td_tracks_new(struct td_trace *trace);
 
-/* Who a program says that it is, settled. A tid that is known to be another process's, as in a
- * sandbox, gives another thread. So does 0, which is then not the idle thread. */
-struct td_process *td_tracks_process(struct td_tracks *tracks, int32_t pid, int64_t ts);
-struct td_thread *td_tracks_thread(struct td_tracks *tracks, int32_t pid, int32_t tid, int64_t ts);
-
-/* For a tid that is known not to be the kernel's. */
-struct td_thread *td_tracks_sandboxed_thread(struct td_tracks *tracks, int32_t pid, int32_t tid,
-                                             int64_t ts);
-
 /* The thread's own track has id 0. Other writers in its process may have tracks of their own for
  * it. */
 td_track td_tracks_of_thread(struct td_tracks *tracks, const struct td_thread *thread, uint64_t id);

@@ -1,5 +1,6 @@
 #include "codec/symbols/plt.h"
 
+#include "codec/symbols/demangle.h"
 #include "codec/symbols/section.h"
 
 #include <glib.h>
@@ -54,10 +55,10 @@ static void read_slots(Elf *elf, const struct layout *layout, struct td_symbol_f
         const char *name = gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol)
                                ? elf_strptr(elf, table_header.sh_link, symbol.st_name)
                                : NULL;
-        TD_VEC_PUSH(out->heap, &out->plt) =
-            (struct td_symbol){.vaddr = (int64_t)relocation.r_offset,
-                               .size = 1,
-                               .name = td_symbol_name(out, name ? name : "", "@plt")};
+        struct td_bytes stub =
+            td_arena_printf(&out->arena, "%s@plt", td_demangle(&out->arena, name ? name : ""));
+        TD_VEC_PUSH(out->heap, &out->plt) = (struct td_symbol){
+            .vaddr = (int64_t)relocation.r_offset, .size = 1, .name = (const char *)stub.data};
     }
     td_symbols_settle(&out->plt);
 }

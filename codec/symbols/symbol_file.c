@@ -2,7 +2,6 @@
 
 #include "base/reader.h"
 #include "codec/core/bisect.h"
-#include "codec/symbols/demangle.h"
 
 #include <elf.h>
 #include <glib.h>
@@ -10,13 +9,6 @@
 struct td_symbol_file td_symbol_file_make(struct td_heap *heap)
 {
     return (struct td_symbol_file){.heap = heap, .arena = td_arena_make(heap)};
-}
-
-const char *td_symbol_name(struct td_symbol_file *file, const char *name, const char *suffix)
-{
-    return (const char *)td_arena_printf(&file->arena, "%s%s", td_demangle(&file->arena, name),
-                                         suffix)
-        .data;
 }
 
 void td_symbol_file_note_anchor(struct td_symbol_file *file, struct td_bytes name, uint64_t vaddr)

@@ -66,9 +66,6 @@ bool td_symbol_file_fits(const struct td_symbol_file *file, struct td_error *err
 
 const char *td_hex_id(struct td_arena *arena, struct td_bytes id);
 
-/* `name` demangled, made valid and followed by `suffix`, on the file's arena. */
-const char *td_symbol_name(struct td_symbol_file *file, const char *name, const char *suffix);
-
 /* Notes the address if the name is that of an anchor. */
 void td_symbol_file_note_anchor(struct td_symbol_file *file, struct td_bytes name, uint64_t vaddr);
 
