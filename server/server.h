@@ -9,7 +9,8 @@ struct td_server_config {
     struct td_server_context context; /* the settings; the server adds what it starts */
     struct td_http_config http;       /* likewise, without the routes */
     const char *monitor_listen;       /* or NULL */
-    const char *webhook_url, *webhook_secret_file; /* likewise */
+    const char *webhook_url;          /* or NULL */
+    const char *webhook_secret_file;
     int64_t stop_grace_ms;
     unsigned jobs;
     int64_t job_timeout_ms;

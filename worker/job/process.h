@@ -37,7 +37,7 @@ typedef bool td_process_check(void *context, struct td_error *err);
 bool td_process_start(struct td_process *process, const char *name, td_process_check *may_go_on,
                       void *context, struct td_error *err);
 
-/* td_channel_send, which here tells of its failure. */
+/* As td_channel_send, with an error if the child is gone. */
 bool td_process_send(const struct td_process *process, const cJSON *message, int fd,
                      struct td_error *err);
 
