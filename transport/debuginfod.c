@@ -1,7 +1,7 @@
 #include "transport/debuginfod.h"
 
 #include "base/spool.h"
-#include "transport/curl.h"
+#include "transport/curl/setup.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "transport/webhook.h"
 
 #include "base/secret.h"
-#include "transport/curl.h"
+#include "transport/curl/setup.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "transport/s3/request.h"
 
-#include "transport/curl.h"
+#include "transport/curl/setup.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 #include "transport/s3/transfer.h"
 
 #include "base/spool.h"
-#include "transport/curl.h"
+#include "transport/curl/setup.h"
 #include "transport/s3/refusal.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "transport/curl.h"
+#include "transport/curl/setup.h"
 
 bool td_curl_start(struct td_error *err)
 {

@@ -1,6 +1,6 @@
 /* What all our requests through libcurl have in common. */
-#ifndef TD_TRANSPORT_CURL_H
-#define TD_TRANSPORT_CURL_H
+#ifndef TD_CURL_SETUP_H
+#define TD_CURL_SETUP_H
 
 #include "base/error.h"
 
