@@ -77,7 +77,7 @@ def mixed(site):
         named("thread", "painter", pid=2, tid=7),
         at(10, "X", "nest outer", dur=100, args={"file": "a.c", "size": 1.50, "hot": True, "data": {"name": "x"}}),
         at(10, "B", "nest first"),
-        at(30, "E"),
+        at(30, "E", args={"result": 0}),
         at(30, "X", "nest second", dur=20, tts=5),
         at(35, "i", "nest instant"),
         at(200, "X", "overlap a", dur=10),
@@ -202,7 +202,7 @@ def test_the_rest_is_counted_by_name(mixed):
         "metadata num_cpus": 1,
         "counter value that is no number": 1,
     }
-    assert mixed.quality("skipped_fields") == {"tts": 1, "nested args": 1}
+    assert mixed.quality("skipped_fields") == {"tts": 1, "nested args": 1, "args of an end": 1}
     assert mixed.quality("skipped_records") == {"stackFrames": 1}
     assert mixed.quality("lost_events") == {"trace_buffer_overflowed": 1}
 
@@ -251,6 +251,35 @@ def test_a_file_that_is_cut_off_keeps_its_whole_events(inspect):
         assert (found["events"], found["unfinished"]) == (events, True), last
     found = inspect(f"[{ONE},{ONE[:-1]}\0\0")
     assert (found["events"], found["unfinished"]) == (1, True)
+
+
+def test_a_full_buffer_of_unknown_loss_leaves_the_trace_unfinished(inspect):
+    notice = {"ph": "M", "name": "trace_buffer_overflowed"}
+    for trace, is_full in [
+        ({"traceEvents": [at(1, "i")], "viztracer_metadata": {"overflow": False}}, False),
+        ({"traceEvents": [at(1, "i")], "viztracer_metadata": {"overflow": True}}, True),
+        ([at(1, "i"), notice], True),
+    ]:
+        found = inspect(json.dumps(trace))
+        assert (found["unfinished"], found["quality"]["lost_events"]) == (is_full, int(is_full)), trace
+
+
+def test_chromiums_statistics_give_the_size_of_a_loss(site):
+    """The 100 events took 8,000 bytes of the buffers."""
+    buffers = [
+        {"bytes_written": 12_000, "chunks_written": 12, "bytes_overwritten": 8000, "chunks_overwritten": 8},
+        {"bytes_written": 4000, "chunks_written": 2, "chunks_discarded": 3, "trace_writer_packet_loss": 4},
+        {"abi_violations": 1, "patches_failed": 2},
+    ]
+    metadata = {"trace_processor_stats": {"traced_buf": buffers, "traced_final_flush_failed": 1}}
+    trace = site.load({"traceEvents": [at(n, "i") for n in range(100)], "metadata": metadata})
+    assert trace.quality("lost_events") == {
+        "overwritten in the ring buffer (estimated)": 100,
+        "discarded by a full buffer (estimated)": 75,
+        "dropped by a writer": 4,
+        "broken in a buffer": 3,
+        "not flushed at the end": 1,
+    }
 
 
 def test_damage_is_refused(inspect):

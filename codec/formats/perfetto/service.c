@@ -1,6 +1,7 @@
 #include "codec/formats/perfetto/service.h"
 
 #include "codec/core/unpack.h"
+#include "codec/model/buffer_losses.h"
 
 #include <glib.h>
 #include <perfetto_service.pb-c.h>
@@ -17,59 +18,38 @@ enum stage {
     READ_OUT, /* older services say so after each batch, but write their statistics last */
 };
 
-/* Of all buffers. Doubles, since they are scaled and the input may make them overflow. */
-struct losses {
-    double overwritten, discarded; /* in events, by estimate */
-    double dropped, broken, failed_flushes;
-};
-
 struct service {
     struct td_trace *trace;
     struct td_scratch scratch;
     double events_per_byte;
     enum stage stage;
     bool has_stats;
-    struct losses losses; /* so far in this recording */
+    struct td_buffer_losses losses; /* so far in this recording */
 };
-
-static void count(struct td_trace *trace, const char *subject, double lost)
-{
-    td_trace_count(trace, TD_Q_LOST_EVENTS, subject, (uint64_t)MIN(lost + 0.5, 1e18));
-}
 
 static void end_recording(struct service *service)
 {
     struct td_trace *trace = service->trace;
-    count(trace, "overwritten in the ring buffer (estimated)", service->losses.overwritten);
-    count(trace, "discarded by a full buffer (estimated)", service->losses.discarded);
-    count(trace, "dropped by a writer", service->losses.dropped);
-    count(trace, "broken in a buffer", service->losses.broken);
-    count(trace, "not flushed at the end", service->losses.failed_flushes);
-    service->losses = (struct losses){0};
+    td_buffer_losses_count(trace, &service->losses, service->events_per_byte);
+    service->losses = (struct td_buffer_losses){0};
     trace->summary->unfinished |=
         service->stage != NOT_STARTED && !(service->stage == READ_OUT && service->has_stats);
     service->stage = NOT_STARTED;
     service->has_stats = false;
 }
 
-/* A chunk holds hundreds of events, and the gate weighs losses against events. So lost bytes are
- * taken to be as dense as the file's. */
-static double estimate(const struct service *service, double chunks, double bytes)
+static struct td_buffer_counts counts_of(const Pb__PerfettoBufferStats *buffer)
 {
-    double least = MAX(chunks, bytes > 0 ? 1 : 0);
-    return MAX(least, bytes * service->events_per_byte);
-}
-
-static void add_buffer(struct service *service, const Pb__PerfettoBufferStats *buffer)
-{
-    double chunk_size = (double)buffer->bytes_written / (double)MAX(buffer->chunks_written, 1);
-    double discarded = (double)buffer->chunks_discarded;
-    struct losses *losses = &service->losses;
-    losses->overwritten +=
-        estimate(service, (double)buffer->chunks_overwritten, (double)buffer->bytes_overwritten);
-    losses->discarded += estimate(service, discarded, discarded * chunk_size);
-    losses->dropped += (double)buffer->trace_writer_packet_loss;
-    losses->broken += (double)buffer->abi_violations + (double)buffer->patches_failed;
+    return (struct td_buffer_counts){
+        .bytes_written = (double)buffer->bytes_written,
+        .bytes_overwritten = (double)buffer->bytes_overwritten,
+        .chunks_written = (double)buffer->chunks_written,
+        .chunks_overwritten = (double)buffer->chunks_overwritten,
+        .chunks_discarded = (double)buffer->chunks_discarded,
+        .trace_writer_packet_loss = (double)buffer->trace_writer_packet_loss,
+        .abi_violations = (double)buffer->abi_violations,
+        .patches_failed = (double)buffer->patches_failed,
+    };
 }
 
 /* The counts run from the start of the recording, so the last ones hold. */
@@ -80,9 +60,10 @@ static bool take_stats(struct service *service, struct td_bytes body, struct td_
     if (!stats)
         return false;
     service->has_stats = true;
-    service->losses = (struct losses){.failed_flushes = stats->final_flush_outcome == FLUSH_FAILED};
+    service->losses =
+        (struct td_buffer_losses){.flush_failed = stats->final_flush_outcome == FLUSH_FAILED};
     for (size_t i = 0; i < stats->n_buffer_stats; i++)
-        add_buffer(service, stats->buffer_stats[i]);
+        td_buffer_losses_add(&service->losses, counts_of(stats->buffer_stats[i]));
     return true;
 }
 

@@ -1,6 +1,5 @@
 #include "codec/formats/trace_event/document.h"
 
-#include "codec/core/json_stream.h"
 #include "codec/formats/trace_event/outline.h"
 
 #include <glib.h>
@@ -83,25 +82,6 @@ static bool read_events(struct walk *walk, struct td_error *err)
     return true;
 }
 
-static bool take_origin(void *origin, const struct td_json_value *value)
-{
-    int64_t *ns = origin;
-    return td_parse_int(value->text, ns) && *ns >= 0 && *ns <= TD_MAX_TIME;
-}
-
-static bool read_origin(struct walk *walk, struct td_bytes metadata, struct td_error *err)
-{
-    static const char *const paths[] = {".ts_origin_ns"};
-    struct td_json *json =
-        td_json_open(walk->trace->heap,
-                     (struct td_json_reader){paths, 1, take_origin, &walk->document->origin, true});
-    td_json_feed(json, metadata);
-    return td_json_close(json) ||
-           td_fail(err, TD_E_MALFORMED,
-                   "the metadata at byte %" PRIu64 " is not JSON, or its ts_origin_ns is no time",
-                   td_trace_offset(walk->trace, metadata.data));
-}
-
 static bool read_member(struct walk *walk, struct td_bytes name, struct td_error *err)
 {
     if (td_bytes_is(name, "traceEvents"))
@@ -111,8 +91,9 @@ static bool read_member(struct walk *walk, struct td_bytes name, struct td_error
     bool is_whole = td_outline_take_value(&walk->rest, &value);
     if (!value.size)
         return stop(walk, "a value", err);
-    if (td_bytes_is(name, "metadata"))
-        return !is_whole || read_origin(walk, value, err);
+    if (td_json_metadata_is_named(name))
+        return !is_whole ||
+               td_json_metadata_read(walk->trace, value, &walk->document->metadata, err);
     if (td_bytes_is(name, "systemTraceEvents") && td_bytes_starts(value, "\"") &&
         !walk->document->system_trace.size)
         walk->document->system_trace = value;

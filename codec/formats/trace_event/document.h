@@ -4,11 +4,12 @@
 #define TD_TRACE_EVENT_DOCUMENT_H
 
 #include "codec/core/merge.h"
+#include "codec/formats/trace_event/metadata.h"
 
 struct td_json_document {
     td_chunks chunks;             /* whole events with commas between them */
     struct td_bytes system_trace; /* a JSON string as written; the file may end inside it */
-    int64_t origin;               /* ns, to add to every time */
+    struct td_json_metadata metadata;
 };
 
 bool td_trace_event_recognise(struct td_bytes file);

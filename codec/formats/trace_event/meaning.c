@@ -2,6 +2,7 @@
 
 #include "codec/core/stated.h"
 #include "codec/formats/trace_event/exported.h"
+#include "codec/formats/trace_event/metadata.h"
 #include "codec/formats/trace_event/plain_ids.h"
 #include "codec/model/counters.h"
 #include "codec/model/kernel/timeline.h"
@@ -10,6 +11,7 @@
 #include <glib.h>
 
 #define READ_PHASES "BEXiIRbenSFC"
+#define END_PHASES "EeF"
 
 struct td_json_meaning {
     struct td_trace *trace;
@@ -135,7 +137,7 @@ void td_json_meaning_describe(struct td_json_meaning *meaning, const struct td_j
     } else if (td_bytes_is(event->name, "thread_name")) {
         td_tasks_name_thread(trace->tasks, thread_of(meaning, event, 0), name, TD_FROM_LOOKUP, 0);
     } else if (td_bytes_is(event->name, "trace_buffer_overflowed")) {
-        td_tally_add(&trace->tally, TD_Q_LOST_EVENTS, event->name, 1); /* at least */
+        td_json_note_full_buffer(trace);
     } else if (!td_bytes_ends(event->name, "_sort_index")) {
         td_tally_printf(&trace->tally, TD_Q_SKIPPED_EVENTS, 1, "metadata %.*s",
                         TD_BYTES_ARG(td_bytes_head(event->name, TD_MAX_SUBJECT)));
@@ -282,6 +284,9 @@ static void add_slice(struct td_json_meaning *meaning, const struct td_json_even
         restore(&meaning->scratch, event, &slice);
     else if (slice.has_id)
         set_id(meaning, event, &slice);
+    if (!meaning->is_export && strchr(END_PHASES, event->phase))
+        td_trace_count(meaning->trace, TD_Q_SKIPPED_FIELDS, "args of an end",
+                       event->argument_count);
     td_tracks_phase(meaning->tracks, &slice);
     td_arena_reset(&meaning->scratch);
 }

@@ -40,9 +40,10 @@ static bool scan_chunk(void *context, size_t task, void *result, struct td_error
     td_arena_reset(&scan->scratch.arena);
     scan->first_time = TD_MAX_TIME;
     scan->metadata.count = 0;
-    return td_json_events_read(file->document.chunks.items[task].bytes,
-                               (struct td_json_events){file->document.origin, scan_event, scan},
-                               &scan->scratch, err);
+    return td_json_events_read(
+        file->document.chunks.items[task].bytes,
+        (struct td_json_events){file->document.metadata.origin, scan_event, scan}, &scan->scratch,
+        err);
 }
 
 /* The scan's tally is dropped: the second pass counts the same. */
@@ -75,7 +76,8 @@ static bool decode_chunk(const void *context, const struct td_chunk *chunk, stru
     const struct file *file = context;
     struct selection selection = {file->meaning, batch};
     return td_json_events_read(
-        chunk->bytes, (struct td_json_events){file->document.origin, select_event, &selection},
+        chunk->bytes,
+        (struct td_json_events){file->document.metadata.origin, select_event, &selection},
         td_batch_scratch(batch), err);
 }
 
@@ -103,6 +105,7 @@ static bool decode_events(struct file *file, struct td_error *err)
     if (!td_pipeline_run(&scan, trace->options->threads, err) ||
         !td_merge_run(trace, &merge, &file->document.chunks, err))
         return false;
+    td_json_metadata_count_losses(trace, &file->document.metadata);
     if (file->error.code == TD_OK)
         return td_json_meaning_finish(file->meaning, err);
     *err = file->error;
