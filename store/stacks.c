@@ -34,7 +34,9 @@ static const char counts_sql[] =
     "SELECT (SELECT sum(samples) FROM store.profile_process"
     "  WHERE trace_id = $1 AND " IS_NOT_COMBINED "),"
     " sum(count) FILTER (WHERE kind = 'lost_events' AND subject = 'perf'),"
-    " sum(count) FILTER (WHERE kind = 'absurd_periods') FROM store.quality WHERE trace_id = $1";
+    " sum(count) FILTER (WHERE kind = 'absurd_periods'),"
+    " sum(count) FILTER (WHERE kind = 'lost_events' AND starts_with(subject, 'perf: stopped'))"
+    " FROM store.quality WHERE trace_id = $1";
 
 /* The columns of the query for frames, and of those for weights. */
 enum {
@@ -158,6 +160,7 @@ bool td_store_count_samples(PGconn *db, int64_t trace_id, struct td_sample_count
     counts->kept += (double)td_db_int(sums, 0, 0);
     counts->lost += (double)td_db_int(sums, 0, 1);
     counts->absurd_periods += td_db_int(sums, 0, 2);
+    counts->stops += td_db_int(sums, 0, 3);
     return true;
 }
 

@@ -49,6 +49,7 @@ enum td_stack_source {
 struct td_sample_counts {
     double kept, lost;      /* a file can claim any number of lost ones */
     int64_t absurd_periods; /* samples that have one */
+    int64_t stops;          /* samplers that gave up before their recording ended */
 };
 
 /* Adds a trace's to `counts`. They outlive its detail. */

@@ -158,6 +158,16 @@ def test_a_clock_sample_weighs_one_tick_however_long_the_cpu_was_idle(load):
     assert trace.quality("unresolved_frames") == {"undefined stack id": 1}
 
 
+def test_a_sampler_that_gave_up_has_no_total_and_its_export_says_so(load, shared):
+    gave_up = packet("perf_sample", {19: {1: 1}}, ts=30 * MS, sequence=3)
+    trace = load(sampler({2: 100, 4: CPU_CLOCK}), sample(10, 10 * MS), sample(20, 20 * MS), gave_up)
+    assert trace.quality("lost_events") == {"perf: stopped at its memory limit": 1}
+    assert trace.metrics("^period") == {}
+    exported = Program(TRACEDOCK_DATABASE_URL=shared.url)("export", str(trace.id), "--format", "folded")
+    assert exported.stdout.endswith(f"main;work() {20 * MS}\n")
+    assert "the sampler stopped early" in exported.stderr
+
+
 def test_a_varying_period_is_known_only_if_the_sample_before_it_is(load):
     def recording(sequence, other_process):
         taken = [(10, 500, 0), (90, 4000, 0), (20, 800, 0), (15, 70, 1)]  # in the order of unwinding
