@@ -1,6 +1,7 @@
 #include "store/attempt.h"
 
 #include "base/json.h"
+#include "base/timed_wait.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -82,8 +83,7 @@ static void *send_heartbeats(void *argument)
     pthread_mutex_lock(&attempts->mutex);
     for (uint64_t tick = 1; !attempts->closed; tick++) {
         int64_t due = g_get_monotonic_time() + attempts->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
-        struct timespec until = {due / G_USEC_PER_SEC, due % G_USEC_PER_SEC * 1000};
-        pthread_cond_timedwait(&attempts->closing, &attempts->mutex, &until);
+        td_wait_until(&attempts->closing, &attempts->mutex, due);
         if (attempts->upload_id)
             renew_lease(attempts);
         else if (tick % TICKS_PER_SWEEP == 0 && !attempts->closed)
@@ -111,12 +111,8 @@ struct td_attempts *td_attempts_open(const char *url, int64_t lifetime_ms, int64
                                      .lifetime_ms = lifetime_ms,
                                      .heartbeat_ms = heartbeat_ms,
                                      .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                     .closing = PTHREAD_COND_INITIALIZER,
                                      .store = td_store_new(url)};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&attempts->closing, &monotonic);
-    pthread_condattr_destroy(&monotonic);
 
     int failure = pthread_create(&attempts->thread, NULL, send_heartbeats, attempts);
     if (!failure)

@@ -189,12 +189,12 @@ GArray *td_select_history_changes(const struct td_history_query *query, struct t
 
 static void read_choice(const struct td_row *row, void *item)
 {
-    *(struct td_choice *)item = (struct td_choice){.branch = td_row_text(row, 0),
-                                                   .scenario = td_row_text(row, 1),
-                                                   .model = td_row_text(row, 2)};
+    *(struct td_history_choice *)item = (struct td_history_choice){.branch = td_row_text(row, 0),
+                                                                   .scenario = td_row_text(row, 1),
+                                                                   .model = td_row_text(row, 2)};
 }
 
-static const struct td_row_type choice_row = {sizeof(struct td_choice), read_choice};
+static const struct td_row_type choice_row = {sizeof(struct td_history_choice), read_choice};
 
 GArray *td_select_branch_choices(const struct td_history_query *query, const char *build,
                                  struct td_error *err)

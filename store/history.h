@@ -39,12 +39,12 @@ struct td_history_query {
     const char *metric;
 };
 
-struct td_choice {
+struct td_history_choice {
     const char *branch, *scenario, *model; /* those that the query is for */
 };
 
-/* The project's branches as struct td_choice, the likeliest first: those of `build`, which may be
- * NULL, then those with a known ancestry, then by their number of runs. */
+/* The project's branches as struct td_history_choice, the likeliest first: those of `build`, which
+ * may be NULL, then those with a known ancestry, then by their number of runs. */
 GArray *td_select_branch_choices(const struct td_history_query *query, const char *build,
                                  struct td_error *err);
 

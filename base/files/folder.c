@@ -1,6 +1,7 @@
 #include "base/files/folder.h"
 
 #include "base/spool.h"
+#include "base/texts.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -11,11 +12,6 @@ struct packer {
     const char *folder, *spool_dir;
     uint64_t max_size, size;
 };
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 static GPtrArray *list_names(const char *path, bool (*is_wanted)(const char *name),
                              struct td_error *err)
@@ -30,7 +26,7 @@ static GPtrArray *list_names(const char *path, bool (*is_wanted)(const char *nam
     for (const char *name = NULL; (name = g_dir_read_name(folder));)
         if (is_wanted(name))
             g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    td_sort_texts(names);
     return names;
 }
 

@@ -1,5 +1,7 @@
 #include "codec/core/config.h"
 
+#include "base/texts.h"
+
 #include <glib.h>
 
 #define CONFIG_COLUMNS(X) \
@@ -12,15 +14,10 @@ enum {
     DIGEST_ROOM = 128, /* for what stands in for the end of a text that is too long */
 };
 
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 /* Frees `texts`. */
 static char *join_sorted(GPtrArray *texts, const char *separator)
 {
-    g_ptr_array_sort(texts, compare_texts);
+    td_sort_texts(texts);
     GString *joined = g_string_new(NULL);
     for (unsigned i = 0; i < texts->len; i++)
         if (!i || strcmp(texts->pdata[i - 1], texts->pdata[i]) != 0)

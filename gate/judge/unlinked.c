@@ -1,4 +1,5 @@
 /* Withholds a verdict that could be the devices', on models where no device links the sides. */
+#include "base/texts.h"
 #include "gate/judge/finding.h"
 
 #include <math.h>
@@ -61,11 +62,6 @@ static enum td_verdict weigh_devices(const struct td_finding *finding, guint ind
     return may_hide ? TD_INCONCLUSIVE : TD_PASS;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* "a", "b" and 3 more */
 static char *name_devices(const struct td_finding *finding, const char *model, enum td_role side)
 {
@@ -77,7 +73,7 @@ static char *name_devices(const struct td_finding *finding, const char *model, e
         if (run->role == side && run->model == model && g_hash_table_add(seen, (void *)run->device))
             g_ptr_array_add(devices, (void *)run->device);
     }
-    g_ptr_array_sort(devices, by_name);
+    td_sort_texts(devices);
     GString *names = g_string_new(NULL);
     for (guint i = 0; i < MIN(devices->len, NAMED_DEVICES); i++)
         g_string_append_printf(names, "%s\"%s\"", i ? ", " : "", (char *)devices->pdata[i]);

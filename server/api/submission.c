@@ -1,5 +1,6 @@
 #include "server/api/submission.h"
 
+#include "base/texts.h"
 #include "codec/formats/results/values.h"
 #include "server/http/context.h"
 #include "store/receipts.h"
@@ -71,11 +72,6 @@ bool td_submitted_is_named(const struct td_submitted *submitted)
     return submitted->idempotency_key || td_labels_get(&submitted->labels, "run");
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* A digest of all but the file, whatever the order and spelling of the parameters. Labels and
  * values hold no control characters, so tabs and line ends keep them apart. Servers of different
  * versions must agree on it. */
@@ -89,7 +85,7 @@ static char *first_identity(const struct td_submitted *submitted)
     g_auto(GStrv) pairs = td_values_pairs(submitted->values);
     for (char **pair = pairs; *pair; pair++)
         g_ptr_array_add(lines, g_strjoin("\t", "metric", *pair, NULL));
-    g_ptr_array_sort(lines, compare_texts);
+    td_sort_texts(lines);
     g_ptr_array_add(lines, g_strjoin("\t", "key", submitted->idempotency_key, NULL));
     g_ptr_array_add(lines, NULL);
     g_autofree char *text = g_strjoinv("\n", (char **)lines->pdata);

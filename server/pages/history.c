@@ -42,7 +42,8 @@ static const char *option_html(GPtrArray *pool, const char *value)
                          : "(none named)");
 }
 
-/* The first option is the one that is shown. `member` is a label's offset in struct td_choice. */
+/* The first option is the one that is shown. `member` is a label's offset in struct
+ * td_history_choice. */
 static const char *select_html(GPtrArray *pool, const char *name, const char *shown,
                                const GArray *choices, size_t member)
 {
@@ -50,7 +51,8 @@ static const char *select_html(GPtrArray *pool, const char *name, const char *sh
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_add(seen, (void *)shown);
     for (guint i = 0; i < choices->len; i++) {
-        char *value = G_STRUCT_MEMBER(char *, &g_array_index(choices, struct td_choice, i), member);
+        char *value =
+            G_STRUCT_MEMBER(char *, &g_array_index(choices, struct td_history_choice, i), member);
         if (g_hash_table_add(seen, value) && g_hash_table_size(seen) <= MOST_OPTIONS)
             g_string_append(options, option_html(pool, value));
     }
@@ -70,11 +72,11 @@ static void add_form(const struct page *page)
                         td_say(pool, "%s%s%s%s<button>Show</button></form>\n",
                                td_form_start(pool, page->sheet->request, page->path),
                                select_html(pool, "branch", track->branch, series->branches,
-                                           offsetof(struct td_choice, branch)),
+                                           offsetof(struct td_history_choice, branch)),
                                select_html(pool, "scenario", track->scenario, series->settings,
-                                           offsetof(struct td_choice, scenario)),
+                                           offsetof(struct td_history_choice, scenario)),
                                select_html(pool, "model", track->model, series->settings,
-                                           offsetof(struct td_choice, model))));
+                                           offsetof(struct td_history_choice, model))));
 }
 
 static void add_extent(const struct page *page)

@@ -14,13 +14,14 @@ static bool choose_track(struct td_shown_series *series, const char *build, stru
         return false;
     if (!track->branch)
         track->branch = series->branches->len
-                            ? g_array_index(series->branches, struct td_choice, 0).branch
+                            ? g_array_index(series->branches, struct td_history_choice, 0).branch
                             : "";
     series->settings = td_select_setting_choices(&series->query, build, err);
     if (!series->settings)
         return false;
     for (guint i = 0; i < series->settings->len; i++) {
-        const struct td_choice *choice = &g_array_index(series->settings, struct td_choice, i);
+        const struct td_history_choice *choice =
+            &g_array_index(series->settings, struct td_history_choice, i);
         if (td_label_matches(choice->scenario, track->scenario) &&
             td_label_matches(choice->model, track->model)) {
             track->scenario = choice->scenario;

@@ -24,7 +24,7 @@ struct td_shown_build {
 
 typedef struct td_shown_series {
     struct td_history_query query;       /* with what was chosen for the labels that it lacked */
-    GArray *branches, *settings;         /* of struct td_choice */
+    GArray *branches, *settings;         /* of struct td_history_choice */
     GArray *builds;                      /* of struct td_shown_build, the oldest first */
     guint newer, older;                  /* how many builds are not among them */
     const struct td_shown_build *chosen; /* NULL if the one that was asked for is not there */

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-    BYTES_AN_EVENT = 230,     /* in a timeline */
+    BYTES_AN_EVENT = 250,     /* in a timeline */
     MANY_EVENTS = 400 * 1000, /* above which Perfetto gets a part, unless the reader insists */
     EVENTS_A_PART = 150 * 1000,
 };
