@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/wire.h"
 #include "codec/core/bisect.h"
+#include "codec/formats/perfetto/packets/kinds.h"
 
 #include <glib.h>
 
@@ -206,9 +207,20 @@ void td_clock_graph_link(struct td_clock_graph *graph)
     set_trace_clocks(graph);
 }
 
-uint32_t td_clock_graph_default(const struct td_clock_graph *graph)
+/* The service and the system's own data sources read the boot clock, whichever is the primary. */
+uint32_t td_clock_graph_default(const struct td_clock_graph *graph, uint32_t kind)
 {
-    return graph->primary;
+    switch (kind) {
+    case TD_PACKET_SERVICE_EVENT:
+    case TD_PACKET_PROCESS_TREE:
+    case TD_PACKET_PROCESS_STATS:
+    case TD_PACKET_SYS_STATS:
+    case TD_PACKET_PERF_SAMPLE:
+    case TD_PACKET_PROFILE_PACKET:
+        return graph->timeline;
+    default:
+        return graph->primary;
+    }
 }
 
 /* By the last point that is not after `ns`, or else by the first. */

@@ -43,8 +43,8 @@ bool td_clock_graph_add(struct td_clock_graph *graph, uint32_t sequence, struct 
 /* After the last snapshot. Also sets `trace->clocks`. */
 void td_clock_graph_link(struct td_clock_graph *graph);
 
-/* The clock of packets that name none. */
-uint32_t td_clock_graph_default(const struct td_clock_graph *graph);
+/* The clock of a packet of that kind that names none. */
+uint32_t td_clock_graph_default(const struct td_clock_graph *graph, uint32_t kind);
 
 /* TD_NULL if no snapshots lead from that clock to the timeline, or the time falls outside it. */
 int64_t td_clock_graph_convert(const struct td_clock_graph *graph, uint32_t sequence,

@@ -180,7 +180,7 @@ static bool walk_packet(struct walk *walk, const struct td_packet_header *header
     struct td_sequence *sequence = td_sequences_follow(&walk->sequences, header);
     uint32_t clock = header->clock ? header->clock : sequence->default_clock;
     if (!clock)
-        clock = td_clock_graph_default(packets->clocks);
+        clock = td_clock_graph_default(packets->clocks, header->kind);
     /* A snapshot sets its incremental clocks, and does not also advance them. */
     bool has_time = header->has_timestamp && header->kind != TD_PACKET_CLOCK_SNAPSHOT;
     uint64_t ns = has_time ? td_sequences_time(&walk->sequences, sequence, header, clock) : 0;
