@@ -232,8 +232,9 @@ def test_an_end_that_is_left_out_makes_no_other_close_its_slice(ingest, db):
 def test_a_buffers_losses_are_weighed_in_events(ingest, db):
     def recording(start, size):
         ring, full = {1: 4 * size, 2: 4, 3: 3, 13: 3 * size}, {1: size, 2: 2, 18: 4, 19: 5}
+        others = {8: 999, 10: 3, 15: 2}
         earlier = stats({3: 1, 13: size}) + packet("battery", bytes(50))
-        return packet("trace_config") + earlier + markers(start, dropped=1) + stats(ring, full, more={8: 999, 15: 2})
+        return packet("trace_config") + earlier + markers(start, dropped=1) + stats(ring, full, more=others)
 
     size = len(recording(1_000, 200))
     assert len(recording(2_000, size)) == size
@@ -242,6 +243,7 @@ def test_a_buffers_losses_are_weighed_in_events(ingest, db):
         "overwritten in the ring buffer (estimated)": 2 * 3 * 2,
         "discarded by a full buffer (estimated)": 2 * 2 * 2,
         "dropped by a writer": 2 * 5,
+        "broken in a buffer": 2 * 3,
         "not flushed at the end": 2,
     }
 

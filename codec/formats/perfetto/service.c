@@ -61,7 +61,8 @@ static bool take_stats(struct service *service, struct td_bytes body, struct td_
         return false;
     service->has_stats = true;
     service->losses =
-        (struct td_buffer_losses){.flush_failed = stats->final_flush_outcome == FLUSH_FAILED};
+        (struct td_buffer_losses){.broken = (double)stats->invalid_packets,
+                                  .flush_failed = stats->final_flush_outcome == FLUSH_FAILED};
     for (size_t i = 0; i < stats->n_buffer_stats; i++)
         td_buffer_losses_add(&service->losses, counts_of(stats->buffer_stats[i]));
     return true;
