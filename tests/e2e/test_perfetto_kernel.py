@@ -159,6 +159,32 @@ def test_what_the_packets_beside_the_bundles_say(load):
     }
 
 
+def test_the_systems_packets_stay_on_the_boot_clock_under_another_primary_one(load):
+    select = load(
+        perfetto.snapshot(primary="monotonic", monotonic=100, boottime=9_000),
+        perfetto.packet("service_event", {2: 1}, ts=9_000),
+        bundle([switch(9_100, IDLE, APP), switch(9_200, APP, IDLE)]),
+        perfetto.packet("process_stats", {1: {1: 500, 3: 64}}, ts=9_150),
+        perfetto.packet("sys_stats", {1: {1: 1, 2: 64}}, ts=9_160),
+    )
+    assert select("ts, dur", "sched_slice", "tid <> 0") == [(9_100, 100)]
+    assert select("ts", "process_memory") + select("ts", "system_memory") == [(9_150,), (9_160,)]
+
+
+def test_an_older_recorders_ring_buffer_counts_from_where_it_has_all_cpus(load):
+    """The end of "moved" was on CPU 0, in the part of the first round that was overwritten."""
+    bundles = [
+        bundle([ftrace.begin(10, APP, "moved")], cpu=2),
+        bundle([ftrace.begin(110, APP, "whole"), ftrace.end(120, APP), ftrace.end(190, APP)], cpu=0),
+        bundle([ftrace.begin(130, OTHER, "other")], cpu=2),
+        bundle([ftrace.end(290, OTHER)], cpu=1),
+    ]
+    wrapped, whole = (load(TREE, *bundles, perfetto.packet("trace_stats", {1: {3: chunks}})) for chunks in (1, 0))
+    assert wrapped("name, dur", "slice") == [("other", 160), ("whole", 10)]
+    assert counts(wrapped, "skipped_events") == {"before all CPUs have events": 1}
+    assert whole("dur", "slice", "name = 'moved'") == [(180,)]
+
+
 def test_a_reused_tid_and_an_unlisted_thread_go_to_their_own_process(load):
     reborn, brief = Task(501, 700, "reborn"), Task(502, 700, "brief")
 

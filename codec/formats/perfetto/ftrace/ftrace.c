@@ -19,7 +19,8 @@ enum {
 struct bundle {
     uint64_t cpu, clock;
     int64_t clock_reading, boot_reading; /* of one instant; 0 if not given */
-    int64_t first_time, previous_end;
+    int64_t first_time;
+    int64_t previous_end; /* TD_NULL before Perfetto 44 */
     bool follows_loss, has_errors;
 };
 
@@ -30,6 +31,12 @@ struct cpu {
     uint64_t noticed; /* losses that its bundles tell of */
 };
 
+/* The recorder reads the CPUs in order, again and again. */
+struct rounds {
+    uint64_t count; /* that have begun */
+    uint64_t first_cpu, last_cpu;
+};
+
 struct ftrace {
     struct td_trace *trace;
     struct td_bundles bundles;
@@ -38,6 +45,7 @@ struct ftrace {
     TD_VEC(struct cpu) cpus;
     struct td_map streams; /* sequence -> its number, from 1 */
     uint64_t drops;
+    struct rounds rounds;
     struct bundle timed; /* the first with events, or rather the first that reads both clocks */
     int64_t offset;      /* from the events' clock to the timeline */
 };
@@ -126,14 +134,36 @@ static void add_chunk(struct ftrace *ftrace, const struct td_packet *packet,
                           .flags = follows_gap ? TD_AFTER_LOSS : 0};
 }
 
+static void note_round(struct rounds *rounds, uint64_t cpu)
+{
+    if (!rounds->count)
+        rounds->first_cpu = cpu;
+    rounds->count += !rounds->count || cpu < rounds->last_cpu;
+    rounds->last_cpu = cpu;
+}
+
+/* A ring buffer overwrites each CPU's oldest bundles up to another time. If a CPU's first bundle
+ * does not state it, the order does: the oldest round is cut, and the CPUs before the cut begin
+ * only with the next. One that begins later still had nothing to report. */
+static int64_t overwritten_until(const struct ftrace *ftrace, const struct bundle *first)
+{
+    if (first->previous_end != TD_NULL)
+        return first->previous_end;
+    bool is_before_cut = first->cpu <= ftrace->rounds.first_cpu && ftrace->rounds.count <= 2;
+    bool has_events = first->first_time != INT64_MAX;
+    return ftrace->recording.has_wrapped && is_before_cut && has_events ? first->first_time : 0;
+}
+
 /* A dropped packet may have been any CPU's. After an error the recorder skips the rest of a page.
- * A ring buffer overwrites each CPU's oldest bundles up to another time. */
+ */
 static void note_bundle(struct ftrace *ftrace, const struct td_packet *packet,
                         const struct bundle *bundle)
 {
     struct cpu *cpu = &TD_VEC_AT(ftrace->trace->heap, &ftrace->cpus, bundle->cpu);
+    note_round(&ftrace->rounds, bundle->cpu);
     if (!cpu->is_seen)
-        ftrace->bundles.complete_from = MAX(ftrace->bundles.complete_from, bundle->previous_end);
+        ftrace->bundles.complete_from =
+            MAX(ftrace->bundles.complete_from, overwritten_until(ftrace, bundle));
     cpu->is_seen = true;
     ftrace->drops += packet->follows_loss;
     cpu->has_gap |= bundle->follows_loss || cpu->drops != ftrace->drops;
@@ -154,7 +184,7 @@ static void note_bundle(struct ftrace *ftrace, const struct td_packet *packet,
 static bool scan_bundle(void *context, const struct td_packet *packet, struct td_error *err)
 {
     struct ftrace *ftrace = context;
-    struct bundle bundle = {.first_time = INT64_MAX};
+    struct bundle bundle = {.first_time = INT64_MAX, .previous_end = TD_NULL};
     struct td_reader in = td_reader(packet->body);
     for (struct td_field field; td_next_field(&in, &field);)
         if (!scan_field(ftrace, &field, &bundle))

@@ -18,6 +18,8 @@ enum {
     CPU_OVERRUN = TD_TAG(3, VARINT),
     CPU_COMMIT_OVERRUN = TD_TAG(4, VARINT),
     CPU_DROPPED = TD_TAG(8, VARINT),
+    SERVICE_BUFFER = TD_TAG(1, BYTES),
+    BUFFER_OVERWRITTEN = TD_TAG(3, VARINT),
 };
 
 struct reading {
@@ -62,13 +64,24 @@ static bool note_statistics(struct reading *reading, struct td_bytes message, st
                                  td_trace_offset(reading->trace, message.data));
 }
 
+static bool shows_wrapping(struct td_bytes trace_stats)
+{
+    struct td_reader in = td_reader(trace_stats);
+    for (struct td_field field; td_next_field(&in, &field);)
+        if (field.tag == SERVICE_BUFFER && td_find_field(field.bytes, BUFFER_OVERWRITTEN).value)
+            return true;
+    return false;
+}
+
 static bool note_packet(void *context, const struct td_packet *packet, struct td_error *err)
 {
     struct reading *reading = context;
     struct td_kernel_recording *recording = reading->recording;
     if (packet->kind == TD_PACKET_FTRACE_STATS)
         return note_statistics(reading, packet->body, err);
-    if (packet->kind == TD_PACKET_SYSTEM_INFO) {
+    if (packet->kind == TD_PACKET_TRACE_STATS) {
+        recording->has_wrapped |= shows_wrapping(packet->body);
+    } else if (packet->kind == TD_PACKET_SYSTEM_INFO) {
         struct td_bytes utsname = td_find_field(packet->body, SYSTEM_UTSNAME).bytes;
         recording->has_older_states |=
             has_older_states(td_find_field(utsname, UTSNAME_RELEASE).bytes);
@@ -83,8 +96,8 @@ bool td_kernel_recording_read(struct td_trace *trace, struct td_packets *packets
                               struct td_kernel_recording *recording, struct td_error *err)
 {
     struct reading reading = {.trace = trace, .recording = recording};
-    const uint32_t *kinds =
-        TD_KINDS(TD_PACKET_FTRACE_STATS, TD_PACKET_SYSTEM_INFO, TD_PACKET_SERVICE_EVENT);
+    const uint32_t *kinds = TD_KINDS(TD_PACKET_FTRACE_STATS, TD_PACKET_SYSTEM_INFO,
+                                     TD_PACKET_SERVICE_EVENT, TD_PACKET_TRACE_STATS);
     bool ok = td_packets_each(packets, kinds, note_packet, &reading, err);
     if (reading.keeps_older)
         recording->start = 0;

@@ -11,6 +11,7 @@ struct td_cpu_losses {
 struct td_kernel_recording {
     int64_t start;         /* on the timeline; 0 if unknown, or if older events were asked for */
     bool has_older_states; /* the bits of prev_state are those of Linux before 4.14 */
+    bool has_wrapped;      /* a ring buffer of the service overwrote packets */
     TD_VEC(struct td_cpu_losses) losses; /* by CPU */
 };
 
