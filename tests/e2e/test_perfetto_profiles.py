@@ -221,6 +221,12 @@ def test_heap_dumps_are_running_totals(load):
     assert trace.quality("lost_events") == {"heap profile: its buffer overran": 1}
 
 
+def test_a_heap_that_was_dumped_once_has_no_peak(load):
+    trace = load(dump(0, 10, [totals(1, 900, 800)], interned=STACKS))
+    assert trace.metrics("^heap") == {"heap_live/app": 100}
+    assert trace.quality("missing_values") == {"peak of a heap that was dumped once": 1}
+
+
 def test_android_10_defines_its_stacks_for_one_dump_only(load):
     def with_tables(index, function, samples, sequence=5, continued=None):
         tables = {1: texts(function), 2: {1: 1, 2: 1}, 3: {1: 1, 2: [1]}}

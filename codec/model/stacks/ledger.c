@@ -89,7 +89,8 @@ static void add_metrics(struct td_trace *trace, const struct td_account *account
                                .of = process,
                                .value = (double)account->peak_bytes,
                                .importance = (double)account->peak_bytes};
-    td_metrics_add(trace, metric);
+    if (!account->lacks_peak)
+        td_metrics_add(trace, metric);
     if (account->ends_at_peak)
         return;
     metric.family = account->from_statistics ? families[account->kind].reported_live

@@ -35,6 +35,7 @@ struct td_account {
     uint32_t index; /* dense */
     bool from_statistics;
     bool is_partial;   /* its recorder gave up or lost reports, so it gives no metrics */
+    bool lacks_peak;   /* only its end is known */
     bool ends_at_peak; /* what was live at the end is not known */
     td_sum live_bytes, peak_bytes; /* so far; kept up by the caller */
     int64_t peak_ts;

@@ -233,6 +233,10 @@ static void finish_heap(struct reader *reader, const struct heap *heap)
     if (account) {
         account->is_partial |= heap->was_abandoned || heap->sequence->has_losses;
         account->ends_at_peak |= heap->at_peak.count > 0;
+        bool is_dumped_once = heap->dump_count == 1 && !heap->at_peak.count;
+        account->lacks_peak |= is_dumped_once;
+        td_trace_count(trace, TD_Q_MISSING_VALUES, "peak of a heap that was dumped once",
+                       is_dumped_once);
     }
 }
 
