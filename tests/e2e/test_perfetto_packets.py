@@ -136,6 +136,12 @@ def test_damage_in_the_middle_is_refused(inspect, damage, words):
     assert words in error["message"]
 
 
+def test_a_file_that_is_cut_in_its_first_compressed_packet_is_unfinished(inspect):
+    data = deflated(A)[:-3]
+    result = inspect(data)
+    assert (result["format"], result["unfinished"], result["quality"]["skipped_bytes"]) == ("perfetto", True, len(data))
+
+
 def test_limits_hold_for_what_is_expanded(inspect):
     big = deflated(packet("battery", bytes(2**20)))
     assert "--max-record-size" in inspect(big, "--max-record-size", 2**16)["error"]["message"]

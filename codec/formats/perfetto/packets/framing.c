@@ -124,9 +124,26 @@ static bool has_binary_byte(struct td_bytes bytes)
     return false;
 }
 
+/* Such a packet holds up to half a megabyte, so a small file that is cut off has no whole one. */
+static bool begins_compressed(struct td_bytes file)
+{
+    struct td_reader in = td_reader(file);
+    if (!td_take_tag(&in, TD_TAG_PACKET))
+        return false;
+    uint64_t size = td_read_varint(&in);
+    size_t left = in.left;
+    uint64_t tag = td_read_varint(&in);
+    uint64_t body_size = td_read_varint(&in);
+    return !in.failed && body_size == size - (left - in.left) &&
+           (tag == TD_TAG(TD_PACKET_COMPRESSED_PACKETS, BYTES) ||
+            tag == TD_TAG(TD_PACKET_ZSTD_COMPRESSED_PACKETS, BYTES));
+}
+
 /* There is no magic number, and a packet's tag is a line feed. */
 bool td_perfetto_recognise(struct td_bytes file)
 {
+    if (begins_compressed(file))
+        return true;
     bool is_known = false, is_binary = false;
     struct td_reader in = td_reader(file);
     for (int i = 0; i < PACKETS_TO_RECOGNISE && in.left; i++) {
