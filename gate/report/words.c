@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+#define LEAST_PLAIN_PERCENT 1e-4 /* %g would give less an exponent */
+#define LEAST_PERCENT 1e-10      /* less is an error of rounding */
+
 enum {
     KEPT_AT_EACH_END = 150, /* characters of a long name */
     NAMED_MODELS = 3,
@@ -134,8 +137,12 @@ const char *td_say_change(GPtrArray *pool, struct td_change change, const char *
 {
     if (isnan(change.percent))
         return td_say_rise(pool, change.amount, unit);
-    bool has_few_digits = fabs(change.percent) >= 0.1 && fabs(change.percent) < 1e6;
-    return td_say(pool, has_few_digits ? "%+.1f%%" : "%+.1g%%", change.percent);
+    double size = fabs(change.percent);
+    if (size < LEAST_PERCENT)
+        return "+0%";
+    if (size < LEAST_PLAIN_PERCENT)
+        return td_say(pool, "%+.*f%%", (int)-floor(log10(size)), change.percent);
+    return td_say(pool, size >= 0.1 && size < 1e6 ? "%+.1f%%" : "%+.1g%%", change.percent);
 }
 
 const char *td_say_detectable(GPtrArray *pool, const struct td_figures *figures, const char *unit)
