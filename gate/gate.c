@@ -126,6 +126,40 @@ static void warn_of_short_pools(struct td_gate_result *result, const struct td_g
     }
 }
 
+static bool knows_run_of(const struct td_measurements *measurements,
+                         const struct td_gate_query *query, const char *build)
+{
+    for (guint i = 0; i < measurements->runs->len; i++) {
+        const struct td_run *run = measurements->runs->pdata[i];
+        if (g_str_equal(run->build, build) && td_label_matches(run->scenario, query->scenario) &&
+            td_label_matches(run->model, query->model))
+            return true;
+    }
+    return false;
+}
+
+/* Most often its name is misspelt. */
+static void warn_of_unknown_build(struct td_gate_result *result,
+                                  const struct td_measurements *measurements,
+                                  const struct td_gate_query *query, enum td_role side)
+{
+    const char *build = side == TD_ROLE_BASELINE ? query->baseline : query->candidate;
+    if (build && !knows_run_of(measurements, query, build))
+        td_result_warn(result, "no run of the %s, build \"%s\", is known%s%s", td_side_name(side),
+                       build, query->scenario ? " in this scenario" : "",
+                       query->model ? " on this model" : "");
+}
+
+static struct td_gate_result *result_of(struct td_judgement *judgement,
+                                        const struct td_gate_query *query)
+{
+    struct td_gate_result *result = td_result_new(judgement);
+    td_warn_of_judgement(result, judgement);
+    warn_of_unknown_build(result, judgement->measurements, query, TD_ROLE_BASELINE);
+    warn_of_unknown_build(result, judgement->measurements, query, TD_ROLE_CANDIDATE);
+    return result;
+}
+
 /* A gate that asks for more runs has not had its last word. */
 static bool queue_if_red(PGconn *db, const struct td_verdict_record *record,
                          const struct td_gate_result *result, struct td_error *err)
@@ -152,10 +186,10 @@ static bool store_verdict(PGconn *db, const struct td_gate *gate, struct td_gate
                                        .result_json = stored->json,
                                        .briefs = stored->briefs,
                                        .flame_graphs = stored->flame_graphs};
-    if (td_db_begin(db, err) && td_insert_verdict(db, &record, &result->verdict_id, err) &&
-        queue_if_red(db, &record, result, err) && td_db_commit(db, err))
+    bool ok = td_db_begin(db, err) && td_insert_verdict(db, &record, &result->verdict_id, err) &&
+              queue_if_red(db, &record, result, err);
+    if (td_db_end(db, ok, err))
         return true;
-    td_db_rollback(db);
     result->verdict_id = 0;
     return false;
 }
@@ -189,8 +223,7 @@ static struct td_gate_result *run_on_database(PGconn *db, const struct td_gate *
     g_autoptr(td_judgement) judgement = td_judge(measurements, gate->policy);
     if (!is_complete(&candidate) || !is_complete(&baseline))
         judgement->verdict = td_graver_verdict(judgement->verdict, TD_DATA_MISSING);
-    struct td_gate_result *result = td_result_new(judgement);
-    td_warn_of_judgement(result, judgement);
+    struct td_gate_result *result = result_of(judgement, &gate->query);
     result->project = td_result_text(result, gate->query.project);
     result->links_root = td_result_text(result, gate->public_url);
     warn_of_arrivals(result, &baseline);
@@ -214,9 +247,7 @@ struct td_gate_result *td_gate_run(const struct td_gate *gate, struct td_error *
     if (gate->table) {
         choose_sides(gate->table, &gate->query);
         g_autoptr(td_judgement) judgement = td_judge(gate->table, gate->policy);
-        struct td_gate_result *result = td_result_new(judgement);
-        td_warn_of_judgement(result, judgement);
-        return result;
+        return result_of(judgement, &gate->query);
     }
     /* The first connection is not waited for, since the password may be wrong. */
     g_autoptr(PGconn) db = td_db_open(gate->database_url, err);

@@ -167,6 +167,7 @@ def test_the_baseline_can_be_a_branch(load, gate):
     assert (result["baseline"]["builds"], result["history"]["builds"]) == (["2"], ["1", "3"])
     assert gate("--baseline-branch", "main", "--baseline-builds", "2")["baseline"]["builds"] == ["1", "2"]
     assert gate("--baseline-branch", "misspelt")["verdict"] == "missing"
+    assert 'no run of the baseline, build "a", is known' in gate()["warnings"]
 
 
 WAITING = {"PGAPPNAME": "waiting gate"}

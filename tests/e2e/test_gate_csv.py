@@ -223,6 +223,24 @@ def test_a_metric_lost_on_one_model_is_missing(gate):
     assert gate(table + rows("b", times(2), model="x"))["verdict"] == "regression"
 
 
+def test_a_build_without_any_run_is_named(run):
+    def unknown(baseline, candidate, *flags):
+        table = rows("a", STEADY) + rows("b", STEADY) + rows("c", STEADY, scenario="other")
+        done = run(table, "--baseline", baseline, "--candidate", candidate, *flags)
+        return done.returncode, [line for line in json.loads(done.stdout)["warnings"] if "is known" in line]
+
+    assert unknown("a", "b") == (0, [])
+    assert unknown("typo", "b") == (5, ['no run of the baseline, build "typo", is known'])
+    assert unknown("a", "c", "--scenario", "s") == (5, ['no run of the candidate, build "c", is known in this scenario'])
+
+
+@pytest.mark.parametrize(("change", "text"), [(-400, "-0.00004%"), (2, "+0.0000002%"), (3000, "+0.0003%"), (0, "+0%")])
+def test_a_tiny_change_has_no_exponent(offline, change, text):
+    table = HEADER + rows("a", [10**9] * 5) + rows("b", [10**9 + change] * 5)
+    report = offline("gate", "--csv", "-", "--baseline", "a", "--candidate", "b", input=table).stdout
+    assert f" {text} " in report and "e-" not in report
+
+
 def test_calibration_refuses_what_it_cannot_do(run):
     table = rows("a", STEADY * 2)
     assert run(table, "--calibrate", "--baseline", "a").returncode == 0
