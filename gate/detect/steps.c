@@ -69,15 +69,20 @@ static size_t room_after(const struct search *search, size_t at)
     return room;
 }
 
+/* Between a step at `at` and the step or the end of the series at `other`. */
+static size_t shortest_level(const struct search *search, size_t at, size_t other)
+{
+    if (other == 0 || other == search->series.count)
+        return SHORTEST_END_LEVEL;
+    bool is_beside_sharp = search->places[at].sharp_gap > 0 || search->places[other].sharp_gap > 0;
+    return is_beside_sharp ? SHORTEST_SHARP_LEVEL : SHORTEST_LEVEL;
+}
+
 static bool has_room(const struct search *search, size_t at)
 {
     size_t left = room_before(search, at), right = room_after(search, at);
-    if (search->places[at].sharp_gap > 0)
-        return !search->places[at].is_step && MIN(left, right) >= SHORTEST_SHARP_LEVEL;
-    bool reaches_start = left == at, reaches_end = at + right == search->series.count;
-    return !search->places[at].is_step &&
-           left >= (reaches_start ? SHORTEST_END_LEVEL : SHORTEST_LEVEL) &&
-           right >= (reaches_end ? SHORTEST_END_LEVEL : SHORTEST_LEVEL);
+    return !search->places[at].is_step && left >= shortest_level(search, at, at - left) &&
+           right >= shortest_level(search, at, at + right);
 }
 
 static void copy_without_outliers(struct td_group side, double *out)

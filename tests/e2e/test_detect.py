@@ -89,6 +89,13 @@ def test_a_sharp_step_is_measured_between_its_own_levels(detect):
     assert [change["change_percent"] for change in changes] == [50, 100]
 
 
+def test_a_sharp_step_does_not_take_the_blame_for_one_soon_after(detect):
+    """The later step is not sharp itself, since one build falls most of the way back."""
+    changes = detect(noisy(np.repeat([60, 80, 130, 100, 130], [5, 3, 4, 1, 40])))["change_points"]
+    assert [change["index"] for change in changes] == [5, 8]
+    assert [change["change_percent"] for change in changes] == pytest.approx([33.3, 62.5], abs=2)
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
