@@ -231,7 +231,10 @@ def test_a_build_without_any_run_is_named(run):
 
     assert unknown("a", "b") == (0, [])
     assert unknown("typo", "b") == (5, ['no run of the baseline, build "typo", is known'])
-    assert unknown("a", "c", "--scenario", "s") == (5, ['no run of the candidate, build "c", is known in this scenario'])
+    assert unknown("a", "c", "--scenario", "s") == (
+        5,
+        ['no run of the candidate, build "c", is known in this scenario'],
+    )
 
 
 @pytest.mark.parametrize(("change", "text"), [(-400, "-0.00004%"), (2, "+0.0000002%"), (3000, "+0.0003%"), (0, "+0%")])
