@@ -107,11 +107,8 @@ bool td_add_commits(PGconn *db, const char *project, const char *branch, struct 
     g_autofree char *text = td_user_file_text(file, TD_LARGEST_COMMIT_LIST, err);
     if (!text || !td_db_begin(db, err))
         return false;
-    if (td_lock_commits(db, project, err) && add_text(db, project, branch, text, out, err) &&
-        td_db_commit(db, err))
-        return true;
-    td_db_rollback(db);
-    return false;
+    bool ok = td_lock_commits(db, project, err) && add_text(db, project, branch, text, out, err);
+    return td_db_end(db, ok, err);
 }
 
 cJSON *td_commits_added_json(const char *project, const struct td_commits_added *counts)

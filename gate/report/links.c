@@ -4,17 +4,10 @@
 
 #include <inttypes.h>
 
-/* Takes over the address, which may be NULL. */
-static const char *keep(GPtrArray *pool, char *address)
-{
-    g_ptr_array_add(pool, address);
-    return address;
-}
-
 const char *td_verdict_address(GPtrArray *pool, const struct td_gate_result *result)
 {
     return result->verdict_id
-               ? keep(pool, td_link_to_verdict(result->links_root, result->verdict_id))
+               ? td_keep(pool, td_link_to_verdict(result->links_root, result->verdict_id))
                : NULL;
 }
 
@@ -49,7 +42,7 @@ const char *td_history_address(GPtrArray *pool, const struct td_gate_result *res
         .scenario = metric->scenario,
         .model = shown_model(metric),
         .build = builds->len > 0 && metric->runs[TD_ROLE_CANDIDATE] ? builds->pdata[0] : NULL};
-    return keep(pool, td_link_to_history(result->links_root, &target));
+    return td_keep(pool, td_link_to_history(result->links_root, &target));
 }
 
 const char *td_say_history_link(GPtrArray *pool, const struct td_gate_result *result,
@@ -65,7 +58,7 @@ static const char *say_trace(GPtrArray *pool, const struct td_gate_result *resul
     const char *name = td_say(pool, "%s%" PRId64, noun, id);
     if (g_hash_table_contains(result->runs->gone_traces, &id))
         return td_say(pool, "%s (gone)", name);
-    return td_say_link(pool, keep(pool, td_link_to_trace(result->links_root, id)), name);
+    return td_say_link(pool, td_keep(pool, td_link_to_trace(result->links_root, id)), name);
 }
 
 static const char *say_each(GPtrArray *pool, const struct td_gate_result *result, const char *noun,

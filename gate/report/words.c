@@ -13,7 +13,7 @@ enum {
     NAMED_MODELS = 3,
 };
 
-static const char *keep(GPtrArray *pool, char *text)
+const char *td_keep(GPtrArray *pool, char *text)
 {
     g_ptr_array_add(pool, text);
     return text;
@@ -25,7 +25,7 @@ const char *td_say(GPtrArray *pool, const char *format, ...)
     va_start(arguments, format);
     char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return keep(pool, text);
+    return td_keep(pool, text);
 }
 
 /* CI systems obey these anywhere in a line of a log or of a JUnit file. */
@@ -59,7 +59,7 @@ static bool is_plain_ascii(const char *text)
 const char *td_say_escaped(GPtrArray *pool, const char *text)
 {
     if (is_plain_ascii(text))
-        return keep(pool, g_strdup(text));
+        return td_keep(pool, g_strdup(text));
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *shown = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
@@ -69,7 +69,7 @@ const char *td_say_escaped(GPtrArray *pool, const char *text)
         else
             g_string_append_unichar(shown, letter);
     }
-    return keep(pool, g_string_free(shown, false));
+    return td_keep(pool, g_string_free(shown, false));
 }
 
 const char *td_say_quoted(GPtrArray *pool, const char *text)
@@ -109,13 +109,13 @@ const char *td_unlinked(GPtrArray *pool, const char *phrase)
         else if (*at != *TD_LINK_END)
             g_string_append_c(text, *at);
     }
-    return keep(pool, g_string_free(text, false));
+    return td_keep(pool, g_string_free(text, false));
 }
 
 const char *td_unquoted(GPtrArray *pool, const char *phrase)
 {
     g_auto(GStrv) pieces = g_strsplit(td_unlinked(pool, phrase), TD_QUOTE, -1);
-    return keep(pool, g_strjoinv("", pieces));
+    return td_keep(pool, g_strjoinv("", pieces));
 }
 
 const char *td_say_count(GPtrArray *pool, size_t count, const char *noun)
@@ -125,7 +125,7 @@ const char *td_say_count(GPtrArray *pool, size_t count, const char *noun)
 
 const char *td_say_amount(GPtrArray *pool, double value, const char *unit)
 {
-    return keep(pool, td_amount_text(value, unit));
+    return td_keep(pool, td_amount_text(value, unit));
 }
 
 const char *td_say_rise(GPtrArray *pool, double value, const char *unit)
@@ -210,7 +210,7 @@ static const char *say_models(GPtrArray *pool, const struct td_metric_result *me
     }
     if (models->len > NAMED_MODELS)
         g_string_append_printf(text, ", and %u more", models->len - NAMED_MODELS);
-    return keep(pool, g_string_free(text, false));
+    return td_keep(pool, g_string_free(text, false));
 }
 
 /* Of a regression that a test found on one model, the reason only names that model. */
@@ -229,7 +229,7 @@ const char *td_say_note(GPtrArray *pool, const struct td_metric_result *metric)
                    td_say(pool, "needs %s a side on each model",
                           td_say_count(pool, metric->more_runs, "more run")));
     add_clause(note, "; ", say_models(pool, metric));
-    return keep(pool, g_string_free(note, false));
+    return td_keep(pool, g_string_free(note, false));
 }
 
 const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metric)
@@ -239,7 +239,7 @@ const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metri
     /* Past a budget, the change is not why it failed, and may be none. */
     GString *sentence = g_string_new(metric->is_past_budget ? say_reason(pool, metric) : "");
     if (metric->is_past_budget && isnan(figures->baseline))
-        return keep(pool, g_string_free(sentence, false));
+        return td_keep(pool, g_string_free(sentence, false));
     add_clause(sentence, "; ", td_say_change(pool, figures->change, unit));
     const char *interval = td_say_interval(pool, figures, unit);
     if (*interval)
@@ -250,5 +250,5 @@ const char *td_say_finding(GPtrArray *pool, const struct td_metric_result *metri
         add_clause(sentence, "; detectable ", td_say_detectable(pool, figures, unit));
         add_clause(sentence, "; ", td_say_note(pool, metric));
     }
-    return keep(pool, g_string_free(sentence, false));
+    return td_keep(pool, g_string_free(sentence, false));
 }

@@ -15,6 +15,9 @@
 #define TD_LINK_TEXT "\x03"
 #define TD_LINK_END "\x04"
 
+/* Hands `text`, which may be NULL, to the pool, and returns it. */
+const char *td_keep(GPtrArray *pool, char *text);
+
 const char *td_say(GPtrArray *pool, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* `text` with escapes such as \x1b for what a terminal, a CI log or XML would act on. */

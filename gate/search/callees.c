@@ -40,16 +40,6 @@ static void sum_below(struct below *below)
     }
 }
 
-/* TD_TOP if none grew. */
-static guint grew_most(const struct below *below, const struct td_amount *amounts, guint except)
-{
-    guint best = TD_TOP;
-    for (guint id = TD_FIRST_FUNCTION; id < below->profiles->functions->len; id++)
-        if (id != except && td_gain(amounts[id]) > td_gain(amounts[best]))
-            best = id;
-    return best;
-}
-
 static bool rest_clearly_grew(const struct below *below, guint callee)
 {
     const struct td_profiles *profiles = below->profiles;
@@ -65,7 +55,7 @@ static bool rest_clearly_grew(const struct below *below, guint callee)
 /* If the rest grew at the callee's pace, the function does more of everything. */
 static bool is_one_callees(const struct below *below, struct td_amount whole)
 {
-    guint callee = grew_most(below, below->total, TD_TOP);
+    guint callee = td_grew_most(below->profiles, below->total, TD_TOP);
     struct td_amount part = below->total[callee];
     double share = td_gain(part) / td_gain(whole);
     return share >= NEARLY_ALL ||
@@ -75,9 +65,9 @@ static bool is_one_callees(const struct below *below, struct td_amount whole)
 
 static bool is_two_callees(const struct below *below, struct td_amount whole)
 {
-    guint first = grew_most(below, below->self, TD_TOP);
+    guint first = td_grew_most(below->profiles, below->self, TD_TOP);
     struct td_amount both =
-        td_plus(below->self[first], below->self[grew_most(below, below->self, first)]);
+        td_plus(below->self[first], below->self[td_grew_most(below->profiles, below->self, first)]);
     struct td_amount rest = td_minus(whole, both);
     return td_gain(both) >= BY_FAR_MOST * td_gain(whole) &&
            rest.baseline >= LEAST_STEADY * whole.baseline && td_lags(rest, both, SAME_PACE);

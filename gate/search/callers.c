@@ -82,19 +82,6 @@ static struct td_amount *step_up(struct climb *climb, struct td_amount *all)
     return amounts;
 }
 
-/* TD_TOP if the cost grew under none. */
-static guint grew_most(const struct climb *climb, const struct td_amount *amounts, guint except)
-{
-    guint best = TD_TOP;
-    double most = 0;
-    for (guint id = TD_FIRST_FUNCTION; id < climb->profiles->functions->len; id++)
-        if (id != except && td_gain(amounts[id]) > most) {
-            best = id;
-            most = td_gain(amounts[id]);
-        }
-    return best;
-}
-
 static double *values_of(const struct climb *climb, guint caller, bool are_its)
 {
     g_autofree bool *nodes = td_no_nodes(climb->profiles);
@@ -201,7 +188,7 @@ static void climb_on(struct climb *climb, double least_gain, struct td_blame *bl
     while (true) {
         struct td_amount all;
         g_autofree struct td_amount *amounts = step_up(climb, &all);
-        guint caller = grew_most(climb, amounts, TD_TOP);
+        guint caller = td_grew_most(climb->profiles, amounts, TD_TOP);
         double gain = td_gain(amounts[caller]);
         if (caller == TD_TOP || gain < ONE_CALLER * td_gain(all) || gain < least_gain)
             return;
@@ -225,7 +212,8 @@ static bool blame_users(struct climb *climb, double least_gain, GArray *blames)
 {
     struct td_amount all;
     g_autofree struct td_amount *amounts = step_up(climb, &all);
-    guint first = grew_most(climb, amounts, TD_TOP), second = grew_most(climb, amounts, first);
+    guint first = td_grew_most(climb->profiles, amounts, TD_TOP),
+          second = td_grew_most(climb->profiles, amounts, first);
     if (first == TD_TOP || td_gain(all) < least_gain)
         /* With no user above it, all of a thread may be under it. */
         return climb->cost.with_callees;
@@ -247,7 +235,7 @@ static bool blame_users(struct climb *climb, double least_gain, GArray *blames)
 void td_find_blame(const struct td_profiles *profiles, struct td_cost cost, GArray *blames)
 {
     const struct td_function *function = td_function_at(profiles, cost.function);
-    double least_gain = LEAST_SEEN * td_gain(cost.with_callees ? function->total : function->self);
+    double least_gain = LEAST_SEEN * td_gain(td_amount_of(profiles, cost));
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
     g_autofree bool *is_passed = g_new0(bool, profiles->functions->len);
     struct climb climb = {profiles, cost, calls, is_passed, false};

@@ -10,6 +10,12 @@ struct td_cost {
     bool with_callees;
 };
 
+static inline struct td_amount td_amount_of(const struct td_profiles *profiles, struct td_cost cost)
+{
+    const struct td_function *function = td_function_at(profiles, cost.function);
+    return cost.with_callees ? function->total : function->self;
+}
+
 struct td_blame {
     guint function;      /* that of the cost, or one of its callers */
     guint node;          /* of that function, where most of the growth is; TD_TOP if unknown */

@@ -24,6 +24,11 @@ static inline double td_gain(struct td_amount amount)
     return amount.candidate - amount.baseline;
 }
 
+static inline double td_both_sides(struct td_amount amount)
+{
+    return amount.baseline + amount.candidate;
+}
+
 static inline struct td_amount td_plus(struct td_amount a, struct td_amount b)
 {
     return (struct td_amount){a.baseline + b.baseline, a.candidate + b.candidate};

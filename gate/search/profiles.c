@@ -119,11 +119,6 @@ void td_profiles_add_to_node(struct td_profiles *profiles, guint node, guint run
     add_to_mean(profiles, &td_node_at(profiles, node)->self, run, self);
 }
 
-static double size_of(const struct td_node *node)
-{
-    return node->total.baseline + node->total.candidate;
-}
-
 static void place_node(struct td_profiles *profiles, guint id)
 {
     struct td_node *node = td_node_at(profiles, id);
@@ -135,7 +130,8 @@ static void place_node(struct td_profiles *profiles, guint id)
     if (node->outer_call == TD_TOP)
         function->in_tree = td_plus(function->in_tree, node->total);
     if (function->heaviest_node == TD_TOP ||
-        size_of(node) > size_of(td_node_at(profiles, function->heaviest_node)))
+        td_both_sides(node->total) >
+            td_both_sides(td_node_at(profiles, function->heaviest_node)->total))
         function->heaviest_node = id;
 }
 
@@ -220,4 +216,17 @@ guint td_user_of(const struct td_profiles *profiles, guint node)
         user = td_node_at(profiles, node)->function;
     }
     return user;
+}
+
+guint td_grew_most(const struct td_profiles *profiles, const struct td_amount *amounts,
+                   guint except)
+{
+    guint best = TD_TOP;
+    double most = 0;
+    for (guint id = TD_FIRST_FUNCTION; id < profiles->functions->len; id++)
+        if (id != except && td_gain(amounts[id]) > most) {
+            best = id;
+            most = td_gain(amounts[id]);
+        }
+    return best;
 }

@@ -96,4 +96,9 @@ static inline struct td_node *td_node_at(const struct td_profiles *profiles, gui
 /* The nearest other function above a node that is not system code; TD_TOP if there is none. */
 guint td_user_of(const struct td_profiles *profiles, guint node);
 
+/* The function but `except` that grew most in `amounts`, which are by function; TD_TOP if none
+ * grew. */
+guint td_grew_most(const struct td_profiles *profiles, const struct td_amount *amounts,
+                   guint except);
+
 #endif

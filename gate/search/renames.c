@@ -35,15 +35,10 @@ static void clear_lone(void *lone)
     g_array_unref(((struct lone *)lone)->callers);
 }
 
-static double size_of(struct td_amount amount)
-{
-    return amount.baseline + amount.candidate;
-}
-
 static GArray *find_callers(const struct td_profiles *profiles, guint function)
 {
     GArray *callers = g_array_new(false, false, sizeof(struct caller));
-    double whole = size_of(td_function_at(profiles, function)->in_tree);
+    double whole = td_both_sides(td_function_at(profiles, function)->in_tree);
     for (guint id = TD_TOP + 1; id < profiles->nodes->len; id++) {
         const struct td_node *node = td_node_at(profiles, id);
         if (node->function != function || node->outer_call != TD_TOP || whole == 0)
@@ -53,7 +48,7 @@ static GArray *find_callers(const struct td_profiles *profiles, guint function)
             i++;
         if (i == callers->len)
             g_array_append_vals(callers, &(struct caller){user, 0}, 1);
-        g_array_index(callers, struct caller, i).share += size_of(node->total) / whole;
+        g_array_index(callers, struct caller, i).share += td_both_sides(node->total) / whole;
     }
     return callers;
 }
@@ -78,7 +73,8 @@ static GArray *find_lone(const struct td_profiles *profiles, enum td_stored_role
         const struct td_function *function = td_function_at(profiles, id);
         struct td_amount total = function->total;
         double own = side == TD_STORED_BASELINE ? total.baseline : total.candidate;
-        if (function->is_named && !function->is_system && own > least && own == size_of(total))
+        if (function->is_named && !function->is_system && own > least &&
+            own == td_both_sides(total))
             g_array_append_vals(found,
                                 &(struct lone){id, find_callers(profiles, id),
                                                is_lone_library(profiles, function->library)},
@@ -120,7 +116,7 @@ static guint *find_main_callees(const struct td_profiles *profiles)
     for (guint id = TD_TOP + 1; id < profiles->nodes->len; id++) {
         const struct td_node *node = td_node_at(profiles, id);
         guint caller = td_node_at(profiles, node->parent)->function;
-        double size = size_of(node->total);
+        double size = td_both_sides(node->total);
         if (node->function >= TD_FIRST_FUNCTION && size > sizes[caller]) {
             sizes[caller] = size;
             callees[caller] = node->function;

@@ -22,12 +22,6 @@ struct hunt {
     double collector_gain;
 };
 
-static struct td_amount amount_of(const struct td_profiles *profiles, struct td_cost cost)
-{
-    const struct td_function *function = td_function_at(profiles, cost.function);
-    return cost.with_callees ? function->total : function->self;
-}
-
 /* How much a cost grew at these nodes, or with NULL at all that the tree has. */
 static double gain_at(const struct td_profiles *profiles, struct td_cost cost, const bool *nodes)
 {
@@ -44,7 +38,7 @@ static double gain_at(const struct td_profiles *profiles, struct td_cost cost, c
 
 static bool is_within(const struct td_profiles *profiles, struct td_cost cost, const bool *nodes)
 {
-    return gain_at(profiles, cost, nodes) >= CONTAINED * td_gain(amount_of(profiles, cost));
+    return gain_at(profiles, cost, nodes) >= CONTAINED * td_gain(td_amount_of(profiles, cost));
 }
 
 /* Code that was split off its caller, or that has a name on one side only, seems to grow. */
@@ -80,8 +74,8 @@ static bool is_origin_with_callees(const struct hunt *hunt, guint id)
 
 static int largest_cost_first(const void *a, const void *b, void *profiles)
 {
-    double first = td_gain(amount_of(profiles, *(const struct td_cost *)a));
-    double second = td_gain(amount_of(profiles, *(const struct td_cost *)b));
+    double first = td_gain(td_amount_of(profiles, *(const struct td_cost *)a));
+    double second = td_gain(td_amount_of(profiles, *(const struct td_cost *)b));
     return TD_COMPARE(second, first);
 }
 
@@ -90,7 +84,7 @@ static int largest_cost_first(const void *a, const void *b, void *profiles)
 static bool may_be_within(const struct td_profiles *profiles, struct td_cost cost,
                           const bool *nodes)
 {
-    double gain = td_gain(amount_of(profiles, cost));
+    double gain = td_gain(td_amount_of(profiles, cost));
     double cut = gain_at(profiles, (struct td_cost){TD_CUT_CALLEES, false}, nodes);
     return gain_at(profiles, cost, nodes) +
                CLAMP(cut, 0, fmax(gain - gain_at(profiles, cost, NULL), 0)) >=

@@ -165,8 +165,8 @@ static bool begin_attempt(struct job *job, struct td_error *err)
 static bool load_in_child(struct job *job, struct td_error *err)
 {
     int64_t start = g_get_monotonic_time();
-    td_stats_step_worked(
-        job->tools->stats); /* or a past outage would count until a long load ends */
+    /* Or a past outage would count until a long load ends. */
+    td_stats_step_worked(job->tools->stats);
     /* No trace is given up for what the loads beside it did to the memory or the processors. */
     bool alone = job->attempt.failures + 1 >= MAX_ATTEMPTS || td_trial_is_due(&job->attempt);
     if (!td_child_load(&job->tools->child, &job->upload, job->spool, alone, &job->outcome, err))
