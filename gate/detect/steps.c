@@ -273,6 +273,12 @@ static bool is_wandering(const struct search *search, size_t at)
     return true;
 }
 
+/* The points next to it show it, whatever the windows do. */
+static bool is_sure(const struct place *place)
+{
+    return place->bounds_excursion || place->sharp_gap > 0;
+}
+
 /* False steps hide some of the wandering, so dropping one can expose another. */
 static void drop_wandering(struct search *search)
 {
@@ -280,8 +286,7 @@ static void drop_wandering(struct search *search)
         dropped = false;
         for (size_t at = 1; at < search->series.count; at++) {
             struct place *place = &search->places[at];
-            bool is_sure = place->bounds_excursion || place->sharp_gap > 0;
-            if (place->is_step && !is_sure && is_wandering(search, at)) {
+            if (place->is_step && !is_sure(place) && is_wandering(search, at)) {
                 place->is_step = false;
                 dropped = true;
             }
@@ -289,12 +294,22 @@ static void drop_wandering(struct search *search)
     }
 }
 
+static struct td_step measure_within(const struct search *search, size_t at, size_t left,
+                                     size_t right)
+{
+    return (struct td_step){at,
+                            td_median_of(before(search, at, MIN(room_before(search, at), left))),
+                            td_median_of(after(search, at, MIN(room_after(search, at), right)))};
+}
+
+/* A window can reach past a step that was missed, and must not turn a sure rise into a fall. */
 static struct td_step measure(const struct search *search, size_t at)
 {
     const struct place *place = &search->places[at];
-    return (struct td_step){
-        at, td_median_of(before(search, at, MIN(room_before(search, at), place->left))),
-        td_median_of(after(search, at, MIN(room_after(search, at), place->right)))};
+    struct td_step wide = measure_within(search, at, place->left, place->right);
+    struct td_step near = measure_within(search, at, SHORTEST_SHARP_LEVEL, SHORTEST_SHARP_LEVEL);
+    bool agree = (wide.after - wide.before) * (near.after - near.before) > 0;
+    return agree || !is_sure(place) ? wide : near;
 }
 
 GArray *td_find_steps(struct td_group series)

@@ -96,6 +96,11 @@ def test_a_sharp_step_does_not_take_the_blame_for_one_soon_after(detect):
     assert [change["change_percent"] for change in changes] == pytest.approx([33.3, 62.5], abs=2)
 
 
+def test_a_rise_soon_after_a_fall_is_no_improvement(detect):
+    rise = detect(np.repeat([130, 110, 60, 80, 60], [4, 8, 3, 4, 1]))["change_points"][-1]
+    assert (rise["index"], rise["verdict"], rise["before"], rise["after"]) == (15, "regression", 60, 80)
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
