@@ -10,7 +10,7 @@ static const char tallies_sql[] =
                        " AND ($4::text IS NULL OR model = $4) GROUP BY 1, 2, 3";
 
 static const char build_sql[] =
-    "SELECT $2, store.build_commit($1, $2), min(branch), " TD_MICROSECONDS_SQL(
+    "SELECT $2, store.build_commit($1, $2), store.build_branch($1, $2), " TD_MICROSECONDS_SQL(
         "min(run_at)") " FROM store.run WHERE project = $1 AND build = $2";
 
 static const char branch_builds_sql[] = "SELECT build, commit, $2, " TD_MICROSECONDS_SQL(

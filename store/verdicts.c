@@ -8,7 +8,7 @@ static const char insert_sql[] =
     " brief_name, brief_scenario, brief_verdict, brief_reason, brief_unit, brief_gated,"
     " brief_baseline_runs, brief_candidate_runs, brief_baseline, brief_candidate, brief_change,"
     " brief_low, brief_high, brief_detectable)"
-    " VALUES ($1, $2, (SELECT min(branch) FROM store.run WHERE project = $6 AND build = $2),"
+    " VALUES ($1, $2, store.build_branch($6, $2),"
     " $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)"
     " RETURNING verdict_id";
 

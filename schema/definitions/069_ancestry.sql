@@ -111,3 +111,9 @@ CREATE OR REPLACE FUNCTION store.build_commit(of_project text, of_build text) RE
 LANGUAGE sql STABLE
 RETURN store.full_hash(of_project, (SELECT min(commit) FROM store.run
                                     WHERE project = of_project AND build = of_build));
+
+-- OFFSET 0 keeps min() off the index on branches, along which it would pass all older runs.
+CREATE OR REPLACE FUNCTION store.build_branch(of_project text, of_build text) RETURNS text
+LANGUAGE sql STABLE
+RETURN (SELECT min(branch) FROM (SELECT branch FROM store.run
+                                 WHERE project = of_project AND build = of_build OFFSET 0) AS own);
