@@ -6,7 +6,7 @@
 
 static const char frames_sql[] =
     "SELECT layout, frame_id, function, path, source_file, line, inlined FROM store.any_frame"
-    " WHERE trace_id = $1 AND EXISTS (SELECT FROM store.any_weight WHERE trace_id = $1)";
+    " WHERE trace_id = $1";
 
 /* A fresh trace has no statistics, so these look up by index in place of joining. Events come in
  * the recording's order, or once that has expired by name; those that sum a hybrid CPU's first. */
@@ -142,13 +142,14 @@ static void read_roll_up(void *context, const PGresult *row)
 static bool read_rows(PGconn *db, const char *id, struct visit *visit, struct td_error *err)
 {
     visit->visitor->frame(visit->visitor->context, &missing_callers);
+    int64_t has_detail = 0;
     if (!visit->visitor->skips_detail &&
-        (!td_db_each_row(db, frames_sql, TD_PARAMS(id), read_frame, visit, err) ||
-         !td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err)))
+        !td_db_ask_int(db, "SELECT store.has_weights($1)::int", TD_PARAMS(id), &has_detail, err))
         return false;
-    if (visit->source == TD_FROM_DETAIL)
-        return true;
-    return td_db_each_row(db, roll_up_sql, TD_PARAMS(id), read_roll_up, visit, err);
+    if (!has_detail)
+        return td_db_each_row(db, roll_up_sql, TD_PARAMS(id), read_roll_up, visit, err);
+    return td_db_each_row(db, frames_sql, TD_PARAMS(id), read_frame, visit, err) &&
+           td_db_each_row(db, detail_sql, TD_PARAMS(id), read_detail, visit, err);
 }
 
 bool td_store_count_samples(PGconn *db, int64_t trace_id, struct td_sample_counts *counts,

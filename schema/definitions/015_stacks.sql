@@ -106,6 +106,13 @@ FROM store.catalogue, LATERAL (
     FROM store_scan.stack_weight(chosen_id)) AS weight
 $$, store.chosen_events('perf_weight')));
 
+-- A flame graph asks this of every trace, and planning takes far longer than the answer.
+CREATE OR REPLACE FUNCTION store.has_weights(trace bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM store.any_weight WHERE trace_id = trace);
+END $$;
+
 CALL store.declare_view('store.allocation_row',
     'SELECT * FROM ' || store.unpacked('allocation_stack', 'store.allocation_stack'));
 
