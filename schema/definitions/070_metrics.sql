@@ -66,6 +66,14 @@ $$;
 
 -- In what follows, OFFSET 0 keeps each trace an index lookup, however much history there is.
 
+-- metric_overflow, for those who ask it of many traces. Opening a trace's partition takes longer
+-- than reading all its other metrics, and only a load, which counts its rows, puts any there.
+CALL store.declare_view('store.counted_overflow', $$
+SELECT chosen.trace_id, name, value, unit, direction, combine, weight FROM store.trace AS chosen,
+LATERAL (SELECT * FROM tracedock.metric_overflow WHERE trace_id = chosen.trace_id OFFSET 0) AS rest
+WHERE row_counts ? 'metric_overflow'
+$$);
+
 -- The overflow rows of a run that another of its traces has in `metric`.
 CREATE OR REPLACE FUNCTION store.overflow_in_run(run bigint) RETURNS SETOF store.metric
 LANGUAGE plpgsql STABLE ROWS 1 SECURITY DEFINER
@@ -146,8 +154,7 @@ LANGUAGE sql STABLE AS $$
         SELECT * FROM store.any_metric
         WHERE trace_id = trace AND (cardinality(names) > 1 OR cardinality(patterns) > 0)
         UNION ALL
-        SELECT * FROM tracedock.metric_overflow WHERE trace_id = trace
-        OFFSET 0) AS reading
+        SELECT * FROM store.counted_overflow WHERE trace_id = trace) AS reading
     WHERE name = ANY (names) OR name LIKE ANY (patterns)
 $$;
 

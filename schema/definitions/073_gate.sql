@@ -50,7 +50,7 @@ UNION ALL
 SELECT trace_id, 'thread', event, process, NULL, thread, period FROM store.any_profile_thread
 UNION ALL
 SELECT trace_id, kind, measure, NULL, NULL, substr(name, length(prefix) + 1), value
-FROM (TABLE tracedock.metric UNION ALL TABLE tracedock.metric_overflow) AS metric
+FROM (TABLE tracedock.metric UNION ALL TABLE store.counted_overflow) AS metric
 JOIN (VALUES ('thread', 'cpu_time', 'thread_cpu_time/'), ('slice', 'slice_self', 'slice_self/'))
     AS family (kind, measure, prefix) ON starts_with(name, prefix)
 UNION ALL

@@ -3,26 +3,42 @@
 -- OFFSET 0 keeps each trace an index lookup, however much history there is.
 -- A gate asks many times, and planning costs more than reading, so those functions keep their plans.
 
+-- Whether a trace's load gave this table rows. Starting a query on blocks takes longer than all
+-- the rest of a look-up, even if there are none.
+CREATE OR REPLACE FUNCTION store.was_given(trace bigint, relation text) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM store.trace AS own WHERE trace_id = trace AND row_counts ? relation);
+END $$;
+
 -- With `is_pattern`, the name may have * and ?. A defined time is split while its events last.
 CREATE OR REPLACE FUNCTION store.splits_of_trace(
     trace bigint, of_project text, wanted smallint, wanted_name text, is_pattern boolean)
 RETURNS SETOF tracedock.wait_split
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    of_subject text := store.wait_subject_name(wanted);
     definition store.metric_definition;
+    pattern text;
+    is_stored boolean;
 BEGIN
-    IF store.wait_subject_name(wanted) = 'defined' THEN
+    IF of_subject = 'defined' THEN
         SELECT * INTO definition FROM store.metric_definition
         WHERE (project, name) = (of_project, wanted_name) AND is_current;
         wanted_name := store.defined_split_name(definition);
     END IF;
+    pattern := CASE WHEN is_pattern THEN store.like_pattern(wanted_name) END;
     RETURN QUERY
-    SELECT * FROM (SELECT * FROM tracedock.wait_split WHERE trace_id = trace
-                   UNION ALL
-                   SELECT * FROM tracedock.wait_split_overflow WHERE trace_id = trace OFFSET 0) AS s
-    WHERE subject = store.wait_subject_name(wanted)
-      AND (name = wanted_name OR is_pattern AND name LIKE store.like_pattern(wanted_name));
-    IF NOT FOUND AND definition.definition_id IS NOT NULL THEN
+    SELECT * FROM tracedock.wait_split
+    WHERE trace_id = trace AND subject = of_subject AND (name = wanted_name OR name LIKE pattern);
+    is_stored := FOUND;
+    IF store.was_given(trace, 'wait_split_overflow') THEN
+        RETURN QUERY
+        SELECT * FROM tracedock.wait_split_overflow
+        WHERE trace_id = trace AND subject = of_subject AND (name = wanted_name OR name LIKE pattern);
+        is_stored := is_stored OR FOUND;
+    END IF;
+    IF NOT is_stored AND definition.definition_id IS NOT NULL THEN
         RETURN QUERY SELECT * FROM store.defined_split(trace, definition);
     END IF;
 END $$;
@@ -30,14 +46,19 @@ END $$;
 CREATE OR REPLACE FUNCTION store.causes_of_split(split tracedock.wait_split)
 RETURNS SETOF tracedock.wait_cause
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    is_stored boolean;
 BEGIN
     RETURN QUERY
-    SELECT * FROM (SELECT * FROM tracedock.wait_cause WHERE trace_id = split.trace_id
-                   UNION ALL
-                   SELECT * FROM tracedock.wait_cause_overflow WHERE trace_id = split.trace_id
-                   OFFSET 0) AS cause
-    WHERE split_id = split.split_id;
-    IF NOT FOUND AND split.subject = 'defined' THEN
+    SELECT * FROM tracedock.wait_cause WHERE (trace_id, split_id) = (split.trace_id, split.split_id);
+    is_stored := FOUND;
+    IF store.was_given(split.trace_id, 'wait_cause_overflow') THEN
+        RETURN QUERY
+        SELECT * FROM tracedock.wait_cause_overflow
+        WHERE (trace_id, split_id) = (split.trace_id, split.split_id);
+        is_stored := is_stored OR FOUND;
+    END IF;
+    IF NOT is_stored AND split.subject = 'defined' THEN
         RETURN QUERY
         SELECT cause.* FROM store.metric_definition AS definition,
                             store.defined_causes(split.trace_id, definition) AS cause

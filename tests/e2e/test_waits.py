@@ -261,6 +261,16 @@ def test_a_percentile_is_split_by_the_frames_near_it_and_rows_are_bounded(ingest
     tables = ["wait_split WHERE subject = 'slice'", "wait_split_overflow", "wait_cause"]
     assert db.one(f"SELECT {', '.join(map(count, tables))}") == (24, 500 - 24, 24)
 
+    # What the gate reads of all slices is the same, whichever table a row found room in.
+    of_runs = "SELECT sum(dur) FROM store.{}_of_runs(ARRAY(SELECT run_id FROM run), 2::smallint, '*', true)".format
+    slices = "(TABLE wait_split UNION ALL TABLE wait_split_overflow) AS s WHERE subject = 'slice'"
+    assert db.value(of_runs("splits")) == db.value(f"SELECT sum(dur) FROM {slices}")
+    assert db.value("SELECT count(*) FROM wait_cause_overflow") > 0
+    causes = "(TABLE wait_cause UNION ALL TABLE wait_cause_overflow) AS c"
+    assert db.value(of_runs("waits")) == db.value(
+        f"SELECT sum(dur) FROM {causes} WHERE split_id IN (SELECT split_id FROM {slices})"
+    )
+
 
 def test_frequency_is_averaged_over_busy_time(ingest, db):
     changes = [ftrace.frequency(0, 1000), ftrace.frequency(3, 2000), ftrace.frequency(5, 9000)]
