@@ -36,7 +36,9 @@ def record(bench: Bench, text: str, frequency: int, call_graph: str, *flags: str
     program, data = folder / "spin", folder / "perf.data"
     subprocess.run(["cc", *flags, "-Wl,--build-id", "-x", "c", "-", "-o", program], input=text, text=True, check=True)
     event = ["-e", "cpu-clock", "-c", str(10**9 // frequency), "--call-graph", call_graph]
-    subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", *event, "-o", data, program], check=True)
+    # perf otherwise leaves out the build id of a library that no sample hit, as can happen to libc.
+    options = ["-q", "-N", "--no-bpf-event", "--buildid-all"]
+    subprocess.run(["perf", "record", *options, *event, "-o", data, program], check=True)
     return program, data
 
 
