@@ -124,10 +124,9 @@ static bool read_trace(PGconn *db, struct reader *reader, struct td_stack_source
 
 static const char *describe_loss(struct td_calls *profile, const struct td_sample_counts *samples)
 {
-    static const char stopped[] =
-        "the sampler stopped early, so weights are too low and the recording's end is missing";
     if (samples->stops) /* nobody counted the samples that it did not take */
-        return stopped;
+        return "the sampler stopped early, so weights are too low and the recording's end is "
+               "missing";
     if (samples->lost <= 0)
         return NULL;
     double percent = 100 * samples->lost / (samples->lost + samples->kept);

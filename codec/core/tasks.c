@@ -19,7 +19,6 @@ TD_TABLE(process, TD_ROWS, PROCESS_COLUMNS);
 
 enum {
     RECENT_THREADS = 4096,
-    CUT_NAME_SIZE = 15,
 };
 
 struct td_tasks {
@@ -198,7 +197,7 @@ void td_tasks_rename(struct td_tasks *tasks, struct td_thread *thread, struct td
 bool td_names_match(struct td_bytes a, struct td_bytes b)
 {
     struct td_bytes shorter = a.size < b.size ? a : b, longer = a.size < b.size ? b : a;
-    if (shorter.size < CUT_NAME_SIZE)
+    if (shorter.size < TD_KERNEL_NAME_LENGTH)
         return shorter.size && td_bytes_equal(a, b);
     return td_bytes_equal(shorter, td_bytes_head(longer, shorter.size)) ||
            td_bytes_equal(shorter, td_bytes_skip(longer, longer.size - shorter.size));

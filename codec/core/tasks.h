@@ -9,6 +9,10 @@
 
 #include "codec/core/trace.h"
 
+enum {
+    TD_KERNEL_NAME_LENGTH = 15, /* the kernel cuts a process's name to this, at either end */
+};
+
 /* How far to trust a thread's name. One replaces those of equal or lower rank. */
 enum td_source {
     TD_FROM_NOWHERE,

@@ -1,5 +1,6 @@
 #include "gate/explain/subject.h"
 
+#include "codec/core/tasks.h"
 #include "gate/search/growth.h"
 #include "store/definitions.h"
 

@@ -5,10 +5,6 @@
 
 #include "gate/explain/question.h"
 
-enum {
-    TD_KERNEL_NAME_LENGTH = 15, /* the kernel cuts a process's name to this, at either end */
-};
-
 enum td_subject_kind {
     TD_ABOUT_OTHER,
     TD_ABOUT_TIME,  /* of which running may be a part */

@@ -1,7 +1,7 @@
 #include "gate/explain/waits_device.h"
 
 #include "base/heap.h"
-#include "gate/explain/subject.h"
+#include "codec/core/tasks.h"
 
 #include <math.h>
 #include <string.h>

@@ -29,6 +29,11 @@ static uint64_t interned_key(uint32_t state, uint32_t field)
     return (uint64_t)state << 32 | field;
 }
 
+uint64_t td_interned_id(struct td_bytes entry)
+{
+    return td_find_field(entry, TAG_INTERNED_ID).value;
+}
+
 static bool intern_entries(struct td_packets *packets, uint32_t state, struct td_bytes data)
 {
     struct td_reader in = td_reader(data);
@@ -36,7 +41,7 @@ static bool intern_entries(struct td_packets *packets, uint32_t state, struct td
          !td_heap_exceeded(packets->trace->heap, 0) && td_next_field(&in, &field);) {
         if (!field.bytes.size)
             continue;
-        uint64_t iid = td_find_field(field.bytes, TAG_INTERNED_ID).value;
+        uint64_t iid = td_interned_id(field.bytes);
         struct td_bytes *entry =
             td_map_put(&packets->interned, interned_key(state, td_field_number(&field)), iid);
         if (!entry->data) /* the first holds, as in Perfetto */

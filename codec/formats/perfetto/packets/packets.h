@@ -55,6 +55,9 @@ bool td_packets_each(struct td_packets *packets, const uint32_t *kinds, td_packe
 #define TD_KINDS(...) ((const uint32_t[]){__VA_ARGS__, TD_KINDS_END})
 #define TD_KINDS_END UINT32_MAX
 
+/* The `iid` of an entry of any kind; 0 if it has none. */
+uint64_t td_interned_id(struct td_bytes entry);
+
 /* The entry with that `iid` in field number `field` of InternedData, as a whole message, for a
  * packet's `state`. No value (`data` is NULL) if there is none. Also after the walk. */
 struct td_bytes td_packets_interned(const struct td_packets *packets, uint32_t state,

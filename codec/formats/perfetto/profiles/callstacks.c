@@ -109,7 +109,7 @@ void td_callstacks_add_tables(struct td_callstacks *callstacks, const struct td_
         if (number > LAST_TABLE_IN_PACKET || !field.bytes.size)
             continue;
         uint64_t key = key_of(dump_scope(callstacks, packet->state), number);
-        uint64_t iid = td_find_field(field.bytes, TD_TAG(1, VARINT)).value;
+        uint64_t iid = td_interned_id(field.bytes);
         *(struct td_bytes *)td_map_put(&callstacks->in_packets, key, iid) = field.bytes;
     }
 }

@@ -4,7 +4,6 @@
 
 enum {
     MAX_MARKS = 256, /* during one start-up; overlapping ones would else take quadratic time */
-    CUT_NAME = 15,   /* the kernel keeps this much of a name, and Android gives it the end */
 };
 
 struct startup {
@@ -13,14 +12,15 @@ struct startup {
     int64_t end_ts;
 };
 
-/* A package's processes are named PACKAGE or PACKAGE:SUFFIX. */
+/* A package's processes are named PACKAGE or PACKAGE:SUFFIX. Of a long name, Android gives the
+ * kernel the end. */
 static bool names_package(struct td_bytes name, struct td_bytes package)
 {
     if (name.size && td_bytes_equal(name, package))
         return true;
     struct td_bytes stem = name, suffix;
     td_bytes_split(name, ":", &stem, &suffix);
-    if (name.size == CUT_NAME && stem.size < package.size)
+    if (name.size == TD_KERNEL_NAME_LENGTH && stem.size < package.size)
         package = td_bytes_skip(package, package.size - stem.size);
     return stem.size && td_bytes_equal(stem, package);
 }
